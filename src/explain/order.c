@@ -109,15 +109,14 @@ static bool moves_the_truth(struct inquiry *inquiry, unsigned tpb, GPtrArray *mo
 {
     struct study *study = inquiry->study;
     struct lab *lab = study->lab;
-    struct simulation exact = reference_simulation(study);
-    g_autoptr(trial_t) own = study->reference ? NULL : simulate(lab, lab->stage, exact, error);
+    const struct trial *exact = study_exact(study, error);
     g_autoptr(trial_t) other =
-        own || study->reference ? simulate(lab, lab_stage(lab, tpb, NULL), exact, error) : NULL;
+        exact ? simulate(lab, lab_stage(lab, tpb, NULL), reference_simulation(study), error) : NULL;
     if (!other)
         return false;
     FOR_EACH_COMPARED(index, study) {
         const struct plan_array *array = plan_array(study->plan, index);
-        struct gap gap = trial_gap(other, own ? own : study->reference, index);
+        struct gap gap = trial_gap(other, exact, index);
         if (!study->envelopes[index].is_zero &&
             (gap.mismatched || gap.largest > spacing_at(array->type, gap.scale)))
             g_ptr_array_add(moved, array->name);

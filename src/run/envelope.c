@@ -91,16 +91,14 @@ static bool mark_unexplained(struct study *study)
 /* Atomics can also hand out tickets and places. Then high precision, too, depends on the order. */
 static bool check_order_in_truth(struct study *study, GError **error)
 {
-    struct simulation exact = reference_simulation(study);
-    g_autoptr(trial_t) own = study->reference ? NULL : simulate(study->lab, study->lab->stage, exact, error);
-    exact.machine.seed = 1;
-    g_autoptr(trial_t) shuffled =
-        own || study->reference ? simulate(study->lab, study->lab->stage, exact, error) : NULL;
+    const struct trial *exact = study_exact(study, error);
+    struct simulation other_order = reference_simulation(study);
+    other_order.machine.seed = 1;
+    g_autoptr(trial_t) shuffled = exact ? simulate(study->lab, study->lab->stage, other_order, error) : NULL;
     if (!shuffled)
         return false;
     FOR_EACH_COMPARED(index, study)
-        study->order_changes_truth |=
-            is_beyond_rounding(study, index, trial_gap(shuffled, own ? own : study->reference, index));
+        study->order_changes_truth |= is_beyond_rounding(study, index, trial_gap(shuffled, exact, index));
     return true;
 }
 

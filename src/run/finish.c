@@ -43,6 +43,7 @@ static void study_free(struct study *study)
     trial_free(study->cpu);
     trial_free(study->device);
     trial_free(study->reference);
+    trial_free(study->stand_in);
     lab_close(study->lab);
     g_free(study->envelopes);
     g_free(study);

@@ -33,6 +33,13 @@ struct simulation reference_simulation(const struct study *study)
                                                       : double_double_simulation();
 }
 
+const struct trial *study_exact(struct study *study, GError **error)
+{
+    if (!study->reference && !study->stand_in)
+        study->stand_in = simulate(study->lab, study->lab->stage, reference_simulation(study), error);
+    return study->reference ? study->reference : study->stand_in;
+}
+
 /* Against 256 bits. */
 static double cost_at(unsigned precision)
 {

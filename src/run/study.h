@@ -20,6 +20,7 @@ struct study {
     struct record *record;
     const GPtrArray *programs;              /* of the CPU side, once that has run */
     struct trial *cpu, *device, *reference; /* NULL for a side that did not run */
+    struct trial *stand_in;                 /* for a reference that did not run; see study_exact */
     struct envelope *envelopes;             /* by array of the plan */
     const char *nonfinite_array;            /* one that holds a NaN or an infinity, or NULL */
     struct location nonfinite_origin;
@@ -97,7 +98,8 @@ bool compute_reference(struct study *study, GError **error);
 bool settle_reference(struct study *study, GError **error);
 /* The reference as the study computed it, to be varied. */
 struct simulation reference_simulation(const struct study *study);
-
+/* The reference. Under --reference none, a run in double-double, made when first asked for. */
+const struct trial *study_exact(struct study *study, GError **error);
 struct simulation double_double_simulation(void);
 
 /* envelope.c */
