@@ -104,8 +104,7 @@ static void observe(void *observer, const struct measure *measure, const struct 
     }
     if (options->sink) {
         double errors[BLOCK_SIZE];
-        for (size_t i = 0; i < block->count; i++)
-            errors[i] = block_mismatches(block, measure, i) ? INFINITY : block->gap[i];
+        block_errors(block, measure, errors);
         send_errors(comparer, at, errors, block->count);
     }
 }

@@ -9,17 +9,12 @@ static void *start_map(int rank, const uint64_t *extent)
     return map_new(rank, extent);
 }
 
-static void add_to_map(void *map, uint64_t first, const double *errors, size_t count)
-{
-    map_add(map, first, errors, count);
-}
-
 static void drop_map(void *map)
 {
     map_free(map);
 }
 
-const struct error_sink diff_map_sink = {start_map, add_to_map, drop_map};
+const struct error_sink diff_map_sink = {start_map, map_add, drop_map};
 
 static void print_plot(struct diff_array *array)
 {
@@ -30,12 +25,11 @@ static void print_plot(struct diff_array *array)
                   (const char *[]){styled(STYLE_BOLD, escaped(array->name)),
                                    text_format("%s %s", format_name(stats->format), shape), array->note,
                                    NULL});
+    struct comparison comparison = {"A", "B", stats};
     if (array->errors) {
-        map_finish(g_steal_pointer(&array->errors), stats->scale > 0 ? stats->scale : 1,
-                   stats->scale > 0 ? "A vs B, error rel. to max" : "A vs B, absolute error");
+        map_finish(g_steal_pointer(&array->errors), &comparison);
         return;
     }
-    struct comparison comparison = {"A", "B", stats};
     histogram_print(&comparison, 1);
     putchar('\n');
     histogram_print_figures(&comparison, 1, array->rank, array->extent);

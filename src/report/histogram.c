@@ -160,7 +160,7 @@ static const char *panel_cell(const struct plot *plot, const struct row *row, co
                        styled(style, bar_text(count, largest, MAX(1, width - text_width(figures)))));
 }
 
-static const char *comparison_title(const struct comparison *comparison)
+const char *comparison_title(const struct comparison *comparison)
 {
     return text_format("%s vs %s", comparison->a, comparison->b);
 }

@@ -16,6 +16,8 @@ struct comparison {
     const struct stats *stats;
 };
 
+/* "GPU vs reference" */
+const char *comparison_title(const struct comparison *comparison);
 /* Prints bars over the full width: side by side, or one below the other where there is no room. */
 void histogram_print(const struct comparison *comparisons, int count);
 /* Prints mean, quantiles, bias and the like, and the worst element, for each comparison. */

@@ -91,8 +91,9 @@ static uint64_t locate(const struct direction *direction, uint64_t index, uint64
     return cell;
 }
 
-void map_add(struct map *map, uint64_t first, const double *errors, size_t count)
+void map_add(void *context, uint64_t first, const double *errors, size_t count)
 {
+    struct map *map = context;
     for (uint64_t at = 0, run; at < count; at += run) {
         run = count - at;
         uint64_t row = locate(&map->down, first + at, &run), column = locate(&map->across, first + at, &run);
@@ -180,15 +181,18 @@ static void print_rows(const struct map *map, const struct shading *shading)
     }
 }
 
-void map_finish(struct map *map, double scale, const char *measure)
+void map_finish(struct map *map, const struct comparison *comparison)
 {
+    double scale = comparison->stats->scale;
+    const char *measure =
+        text_format("%s, %s", comparison_title(comparison), scale > 0 ? "error rel. to max" : "absolute error");
     struct shading shading = choose_shading(map);
     if (shading.edge[SHADES - 1] == 0 && !shading.mismatch) {
         print_wrapped(0, text_format("%s: none anywhere", measure));
     } else {
         print_wrapped(0, text_format("%s; %s", measure, axes_text(map)));
         print_rows(map, &shading);
-        print_legend(&shading, scale);
+        print_legend(&shading, scale > 0 ? scale : 1);
     }
     map_free(map);
 }

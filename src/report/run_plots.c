@@ -35,14 +35,9 @@ static void print_map(const struct outcome *outcome, const struct measured_array
     const struct shape *shape = &array->recorded->shape;
     struct array_pair pair = pairing_arrays(array->recorded, outcome->main);
     struct comparison comparison = outcome_comparison(outcome, array, outcome->main);
-    g_autofree double *errors = g_new(double, pair.count);
-    errors_of_arrays(&pair, NULL, errors);
     struct map *map = map_new(shape->rank, shape->extent);
-    map_add(map, 0, errors, pair.count);
-    double scale = comparison.stats->scale;
-    map_finish(map, scale > 0 ? scale : 1,
-               text_format("%s vs %s, %s", comparison.a, comparison.b,
-                           scale > 0 ? "error rel. to max" : "absolute error"));
+    errors_of_arrays(&pair, map_add, map);
+    map_finish(map, &comparison);
 }
 
 static double sample_error(const struct growth_sample *sample, enum pairing pairing)
@@ -72,7 +67,7 @@ static void print_growth(const struct outcome *outcome, const struct measured_ar
         }
         struct comparison names = outcome_comparison(outcome, NULL, pairings[which]);
         if (measured && outcome_shows(outcome, array, pairings[which]))
-            curves[count++] = (struct curve){text_format("%s vs %s", names.a, names.b), marks[which], curve};
+            curves[count++] = (struct curve){comparison_title(&names), marks[which], curve};
     }
     if (!count) {
         print_wrapped(0, "Not sampled over time: no step() of the case covers this array.");

@@ -1,8 +1,8 @@
 #include "stats/array.h"
 
+#include "number/lanes.h"
+#include "stats/bits.h"
 #include "stats/measure.h"
-
-#include <math.h>
 
 struct number_format element_format(enum element_type type)
 {
@@ -14,17 +14,20 @@ union widened {
     int64_t integers[BLOCK_SIZE];
 };
 
-/* Elements that are left out become zeros. */
-static void widen(union widened *out, enum element_type type, const void *values, const uint8_t *written,
-                  size_t first, size_t count)
+/* The block from `first` on, as doubles or 64-bit integers: in `room`, unless it is stored so. Elements
+ * that are left out become zeros. */
+static const void *widen(union widened *room, enum element_type type, const void *values,
+                         const uint8_t *written, size_t first, size_t count)
 {
 #define AS_CASE(id, name, c_type) \
     case ELEMENT_##id: \
         for (size_t i = 0; i < count && is_float; i++) \
-            out->floats[i] = (double)((const c_type *)values)[first + i]; \
+            room->floats[i] = (double)((const c_type *)values)[first + i]; \
         for (size_t i = 0; i < count && !is_float; i++) \
-            out->integers[i] = (int64_t)((const c_type *)values)[first + i]; \
+            room->integers[i] = (int64_t)((const c_type *)values)[first + i]; \
         break;
+    if (type == ELEMENT_F64 && !written)
+        return (const double *)values + first;
     const bool is_float = element_is_float(type);
     switch (type) {
         ELEMENT_TYPES(AS_CASE)
@@ -32,42 +35,47 @@ static void widen(union widened *out, enum element_type type, const void *values
     }
     for (size_t i = 0; written && i < count; i++)
         if (!written[first + i])
-            out->integers[i] = 0;
+            room->integers[i] = 0;
+    return room;
 }
 
-static double scale_of(const struct array_pair *pair)
+VECTORISED static double scale_of(const struct array_pair *pair)
 {
-    double scale = 0;
-    union widened b;
+    int64_t largest = 0;
+    union widened room;
     for (size_t at = 0; element_is_float(pair->type) && at < pair->count; at += BLOCK_SIZE) {
         size_t count = MIN(BLOCK_SIZE, pair->count - at);
-        widen(&b, pair->type, pair->b, pair->written, at, count);
+        const double *b = widen(&room, pair->type, pair->b, pair->written, at, count);
         for (size_t i = 0; i < count; i++)
-            if (fabs(b.floats[i]) > scale && isfinite(b.floats[i]))
-                scale = fabs(b.floats[i]);
+            largest = MAX(largest, bits_of(finite_magnitude(b[i])));
     }
-    return scale;
+    return double_of(largest);
 }
 
-static struct stats measure_pair(const struct array_pair *pair, struct measure *measure)
+static void measure_block_at(struct stats *stats, const struct measure *measure, const struct array_pair *pair,
+                             size_t at)
 {
-    measure->format = element_format(pair->type);
-    measure->scale = scale_of(pair);
-    struct stats stats = {.format = measure->format};
-    union widened a, b, residual;
-    for (size_t at = 0; at < pair->count; at += BLOCK_SIZE) {
-        size_t count = MIN(BLOCK_SIZE, pair->count - at);
-        widen(&a, pair->type, pair->a, pair->written, at, count);
-        widen(&b, pair->type, pair->b, pair->written, at, count);
-        if (!element_is_float(pair->type)) {
-            measure_integers(&stats, measure, a.integers, b.integers, pair->type == ELEMENT_U64, count, at);
-        } else if (pair->residual) {
-            widen(&residual, ELEMENT_F64, pair->residual, pair->written, at, count);
-            measure_against_reference(&stats, measure, a.floats, b.floats, residual.floats, count, at);
-        } else {
-            measure_floats(&stats, measure, a.floats, b.floats, count, at);
-        }
-    }
+    size_t count = MIN(BLOCK_SIZE, pair->count - at);
+    union widened room[3];
+    const void *a = widen(&room[0], pair->type, pair->a, pair->written, at, count);
+    const void *b = widen(&room[1], pair->type, pair->b, pair->written, at, count);
+    if (!element_is_float(pair->type))
+        measure_integers(stats, measure, a, b, pair->type == ELEMENT_U64, count, at);
+    else if (!pair->residual)
+        measure_floats(stats, measure, a, b, count, at);
+    else
+        measure_against_reference(stats, measure, a, b,
+                                  widen(&room[2], ELEMENT_F64, pair->residual, pair->written, at, count), count,
+                                  at);
+}
+
+struct stats stats_of_arrays(const struct array_pair *pair, struct tolerance tolerance)
+{
+    struct measure measure = {
+        .format = element_format(pair->type), .tolerance = tolerance, .scale = scale_of(pair)};
+    struct stats stats = {.format = measure.format};
+    for (size_t at = 0; at < pair->count; at += BLOCK_SIZE)
+        measure_block_at(&stats, &measure, pair, at);
     size_t left_out = 0;
     for (size_t i = 0; pair->written && i < pair->count; i++)
         left_out += !pair->written[i];
@@ -76,35 +84,30 @@ static struct stats measure_pair(const struct array_pair *pair, struct measure *
     return stats;
 }
 
-struct stats stats_of_arrays(const struct array_pair *pair, struct tolerance tolerance)
-{
-    return measure_pair(pair, &(struct measure){.tolerance = tolerance});
-}
-
-struct errors {
-    double *ulps, *absolute;
+struct recipient {
+    error_taker *take;
+    void *context;
 };
 
-static void keep_errors(void *observer, const struct measure *measure, const struct block *block)
+static void hand_over(void *observer, const struct measure *measure, const struct block *block)
 {
-    const struct errors *errors = observer;
-    for (size_t i = 0; i < block->count; i++) {
-        bool mismatch = block_mismatches(block, measure, i);
-        double ulp = block_is_near_zero(block, measure, i) ? 0 : fabs(block->ulp[i]);
-        if (errors->ulps)
-            errors->ulps[block->first + i] = mismatch ? INFINITY : ulp;
-        if (errors->absolute)
-            errors->absolute[block->first + i] = mismatch ? INFINITY : block->gap[i];
-    }
+    const struct recipient *recipient = observer;
+    double errors[BLOCK_SIZE];
+    block_errors(block, measure, errors);
+    recipient->take(recipient->context, block->first, errors, block->count);
 }
 
-void errors_of_arrays(const struct array_pair *pair, double *ulps, double *absolute)
+void errors_of_arrays(const struct array_pair *pair, error_taker *take, void *context)
 {
-    for (size_t i = 0; ulps && i < pair->count; i++)
-        ulps[i] = 0;
-    for (size_t i = 0; absolute && i < pair->count; i++)
-        absolute[i] = 0;
-    struct errors errors = {ulps, absolute};
-    measure_pair(pair,
-                 &(struct measure){.tolerance = NO_TOLERANCE, .observe = keep_errors, .observer = &errors});
+    struct measure measure = {.format = element_format(pair->type),
+                              .tolerance = NO_TOLERANCE,
+                              .observe = hand_over,
+                              .observer = &(struct recipient){take, context}};
+#pragma omp parallel
+    {
+        struct stats unused = {0};
+#pragma omp for
+        for (size_t at = 0; at < pair->count; at += BLOCK_SIZE)
+            measure_block_at(&unused, &measure, pair, at);
+    }
 }

@@ -17,6 +17,8 @@ struct number_format element_format(enum element_type type);
 
 struct stats stats_of_arrays(const struct array_pair *pair, struct tolerance tolerance);
 
-/* Each element's error, for maps: in ULPs (0 near zero), and absolute. Infinite for a non-finite mismatch,
- * and 0 for an element left out. Either output may be NULL. */
-void errors_of_arrays(const struct array_pair *pair, double *ulps, double *absolute);
+/* Takes the errors of `count` elements from `first` on: |A - B|, or infinity for a non-finite mismatch. */
+typedef void error_taker(void *context, uint64_t first, const double *errors, size_t count);
+
+/* Hands over each stretch that holds an error, from several threads at once. */
+void errors_of_arrays(const struct array_pair *pair, error_taker *take, void *context);

@@ -70,7 +70,7 @@ void round_floats(double *values, size_t count, struct number_format format)
 VECTORISED static void fill_magnitudes(struct block *restrict block, const double *restrict values)
 {
     for (size_t i = 0, count = block->count; i < count; i++)
-        block->base[i] = masked(fabs(values[i]), mask_if(bits_of(fabs(values[i])) < EXPONENT_BITS));
+        block->base[i] = finite_magnitude(values[i]);
 }
 
 /* Returns false if a difference is not finite. */
@@ -145,13 +145,30 @@ void measure_floats(struct stats *stats, const struct measure *measure, const do
 }
 
 /* The spacing halves below a power of two, so a value that was rounded up to one has the smaller unit. */
-static double unit_of_exact(double rounded, double residual, struct number_format format)
+static inline double unit_of_exact(double rounded, double residual, struct number_format format)
 {
-    int64_t binade = bits_of(fabs(rounded));
-    if (residual != 0 && (residual < 0) != (rounded < 0) && binade > 0)
-        binade--;
-    return MAX(double_of(binade & EXPONENT_BITS), power_of_two(format.emin)) *
-           power_of_two(1 - format.precision);
+    int64_t inward = mask_if(residual != 0) & (mask_if(residual < 0) ^ mask_if(rounded < 0));
+    int64_t binade = MAX(bits_of(fabs(rounded)) + inward, bits_of(power_of_two(format.emin)));
+    return double_of(binade & EXPONENT_BITS) * power_of_two(1 - format.precision);
+}
+
+/* Turns a block's errors against the rounded reference into those against the exact one. */
+VECTORISED static void add_residuals(struct block *restrict block, const double *restrict a,
+                                     const double *restrict rounded, const double *restrict residual,
+                                     struct number_format format)
+{
+    for (size_t i = 0, count = block->count; i < count; i++) {
+        double x = a[i], r = rounded[i], dropped = residual[i], unit = unit_of_exact(r, dropped, format);
+        double shrink = is_finite(x - r) ? 1 : 0.5;
+        double ulp = (x * shrink - r * shrink) / (unit * shrink) - dropped;
+        /* Correct rounding to zero loses all of a value, yet nothing could be nearer. */
+        double rel = masked(fabs(ulp / (r / unit + dropped)), mask_if(x != 0) | mask_if(r != 0));
+        int64_t finite = mask_if(is_finite(x)) & mask_if(is_finite(r)) & mask_if(is_finite(dropped));
+        double bounded = copysign(double_of(MIN(bits_of(fabs(ulp)), bits_of(ULP_CEILING))), ulp);
+        block->ulp[i] = either(finite, bounded, block->ulp[i]);
+        block->gap[i] = either(finite, fabs(x - r - dropped * unit), block->gap[i]);
+        block->rel[i] = either(finite, rel, block->rel[i]);
+    }
 }
 
 void measure_against_reference(struct stats *stats, const struct measure *measure, const double *a,
@@ -163,17 +180,7 @@ void measure_against_reference(struct stats *stats, const struct measure *measur
     for (size_t at = 0; at < count; at += BLOCK_SIZE) {
         start_block(&block, a + at, rounded + at, count - at, first + at);
         fill_from_floats(&block, measure->format);
-        for (size_t i = 0; i < block.count; i++) {
-            double x = a[at + i], r = rounded[at + i], dropped = residual[at + i];
-            if (!isfinite(x) || !isfinite(r) || !isfinite(dropped))
-                continue;
-            double unit = unit_of_exact(r, dropped, measure->format);
-            double ulp = (isinf(x - r) ? x / unit - r / unit : (x - r) / unit) - dropped;
-            block.ulp[i] = CLAMP(ulp, -ULP_CEILING, ULP_CEILING);
-            block.gap[i] = fabs(x - r - dropped * unit);
-            /* Correct rounding to zero loses all of a value, yet nothing could be nearer. */
-            block.rel[i] = x == 0 && r == 0 ? 0 : fabs(ulp / (r / unit + dropped));
-        }
+        add_residuals(&block, a + at, rounded + at, residual + at, measure->format);
         tally_block(stats, measure, &block);
     }
 }

@@ -48,6 +48,7 @@ void measure_numbers(struct stats *stats, const struct measure *measure, const s
                      const struct number *b, bool exact_integers, size_t count, uint64_t first);
 
 bool block_mismatches(const struct block *block, const struct measure *measure, size_t index);
-bool block_is_near_zero(const struct block *block, const struct measure *measure, size_t index);
+/* |A - B| for each pair; infinite for a mismatch. */
+void block_errors(const struct block *block, const struct measure *measure, double *errors);
 /* Mismatches, or is beyond the tolerance. */
 bool block_fails(const struct block *block, const struct measure *measure, size_t index);

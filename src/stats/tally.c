@@ -33,7 +33,15 @@ bool block_mismatches(const struct block *block, const struct measure *measure, 
            (pair.a.kind == NUMBER_INFINITE && pair.a.negative != pair.b.negative);
 }
 
-bool block_is_near_zero(const struct block *block, const struct measure *measure, size_t index)
+void block_errors(const struct block *block, const struct measure *measure, double *errors)
+{
+    memcpy(errors, block->gap, block->count * sizeof *errors);
+    for (size_t i = 0; block->mismatched && i < block->count; i++)
+        if (block_mismatches(block, measure, i))
+            errors[i] = INFINITY;
+}
+
+static bool is_near_zero(const struct block *block, const struct measure *measure, size_t index)
 {
     double ulp = fabs(block->ulp[index]);
     return stats_is_near_zero(measure->format, measure->scale, block->base[index], ulp) &&
@@ -118,7 +126,7 @@ static size_t set_near_zero_apart(struct stats *stats, const struct measure *mea
 {
     size_t found = 0;
     for (size_t i = 0; i < block->count; i++) {
-        if (!block_is_near_zero(block, measure, i))
+        if (!is_near_zero(block, measure, i))
             continue;
         bool fails = block_fails(block, measure, i);
         stats->failing += fails;
@@ -171,10 +179,14 @@ void tally_block(struct stats *stats, const struct measure *measure, struct bloc
     if (measure->observe)
         measure->observe(measure->observer, measure, block);
     note_mismatches(stats, measure, block);
-    size_t near_zero = measure->scale > 0 ? set_near_zero_apart(stats, measure, block) : 0;
 
     _Alignas(64) uint8_t bins[BLOCK_SIZE];
     struct sums sums = sum_errors(block, &measure->tolerance, bins);
+    /* Most blocks have no error large enough to be near zero, whatever the element's size. */
+    bool suspect = measure->scale > 0 && stats_is_near_zero(measure->format, measure->scale, 0, sums.max_ulp);
+    size_t near_zero = suspect ? set_near_zero_apart(stats, measure, block) : 0;
+    if (near_zero)
+        sums = sum_errors(block, &measure->tolerance, bins);
     count_bins(stats->histogram, bins, block->count, stats_bin_of(sums.max_ulp));
     stats->histogram[0] -= block->mismatched + near_zero;
     note_worst(stats, measure, block, sums.max_ulp);

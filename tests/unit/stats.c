@@ -173,6 +173,8 @@ static void the_unit_is_that_of_the_unrounded_reference(void **state G_GNUC_UNUS
     assert_true(error_of(1, 1, 0.5) == 0.5);
     assert_true(error_of(DBL_MIN + DBL_TRUE_MIN, DBL_MIN, -0.25) == 1.25);
     assert_true(error_of(3 * DBL_TRUE_MIN, 0, 0.25) == 2.75);
+    assert_true(error_of(0x1p1023, -0x1p1023, 0) == 0x1p53);
+    assert_true(error_of(1 + 0x1p-52, 1, NAN) == 1 && error_of(1, NAN, 0.25) == 0);
 }
 
 static void near_zero_and_unwritten_elements_stay_out(void **state G_GNUC_UNUSED)
@@ -188,9 +190,8 @@ static void near_zero_and_unwritten_elements_stay_out(void **state G_GNUC_UNUSED
 
     /* A large value where zero belongs is a real error. */
     pair.count = 4;
-    double ulps[4];
-    errors_of_arrays(&pair, ulps, NULL);
-    assert_true(ulps[0] == 2 && ulps[1] == 0 && ulps[2] == 0 && ulps[3] > 1e60);
+    stats = stats_of_arrays(&pair, NO_TOLERANCE);
+    assert_true(stats.near_zero == 1 && stats.max_ulp > 1e60 && stats.worst.index == 3);
 }
 
 static void tolerances_follow_their_globs(void **state G_GNUC_UNUSED)
