@@ -1,8 +1,6 @@
 /* Integer instructions. One loop serves every width and signedness: values are zero-extended to 64 bits. */
 #include "exec/batch.h"
-
-__extension__ typedef __int128 int128;
-__extension__ typedef unsigned __int128 uint128;
+#include "int128.h"
 
 struct integer_type {
     uint64_t bits, mask, sign; /* `sign` is 0 for an unsigned type */

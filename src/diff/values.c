@@ -212,8 +212,8 @@ static void decode_block(struct decoded *decoded, const struct pairing *pairing,
         bool lanes = decoded->value_size == sizeof(uint64_t);
         decoded->values[side] =
             lanes ? decode_lanes(pairing->type[side], elements, decoded->count, own) : own;
-        for (size_t i = 0; !lanes && i < decoded->count; i++)
-            own->numbers[i] = decode_number(pairing->type[side], strided_at(elements, i));
+        if (!lanes)
+            decode_numbers(pairing->type[side], elements, decoded->count, own->numbers);
     }
 }
 

@@ -114,7 +114,7 @@ const void *decode_lanes(const struct datatype *type, struct strided elements, s
     return lanes;
 }
 
-static uint128 load_wide(const struct datatype *type, const uint8_t *element)
+static inline uint128 load_wide(const struct datatype *type, const uint8_t *element)
 {
     uint128 bits = 0;
     if (type->size == sizeof bits && is_native_order(type)) {
@@ -136,26 +136,53 @@ static uint128 ones(unsigned width)
     return width ? ~(uint128)0 >> (128 - width) : 0;
 }
 
+static void decode_wide_integers(const struct datatype *type, struct strided elements, size_t count,
+                                 struct number *numbers)
+{
+    const uint128 all = ones(type->digits.width);
+    for (size_t i = 0; i < count; i++) {
+        uint128 digits = load_wide(type, strided_at(elements, i)) >> type->digits.position & all;
+        bool negative = type->is_signed && digits > all / 2;
+        numbers[i] = (struct number){.significand = negative ? -digits & all : digits, .negative = negative};
+    }
+}
+
+static enum number_kind special_kind(const struct datatype *type, uint128 digits)
+{
+    uint128 fraction = ones((unsigned)type->format.precision - 1);
+    if (type->specials == SPECIALS_IEEE)
+        return digits & fraction ? NUMBER_NAN : NUMBER_INFINITE;
+    return type->specials == SPECIALS_ONE_NAN && digits == fraction ? NUMBER_NAN : NUMBER_FINITE;
+}
+
+static void decode_wide_floats(const struct datatype *type, struct strided elements, size_t count,
+                               struct number *numbers)
+{
+    const int fraction_bits = type->format.precision - 1, offset = type->bias + fraction_bits;
+    const uint128 all = ones(type->digits.width), leading = (uint128)type->implied_bit << fraction_bits,
+                  sign = (uint128)1 << type->sign.position;
+    const int special = (int)ones(type->exponent.width);
+    for (size_t i = 0; i < count; i++) {
+        uint128 bits = load_wide(type, strided_at(elements, i)), digits = bits >> type->digits.position & all;
+        int field = (int)(bits >> type->exponent.position) & special;
+        numbers[i].significand = field ? digits | leading : digits;
+        numbers[i].exponent = MAX(field, 1) - offset;
+        numbers[i].kind = field == special ? special_kind(type, digits) : NUMBER_FINITE;
+        numbers[i].negative = bits & sign;
+    }
+}
+
+void decode_numbers(const struct datatype *type, struct strided elements, size_t count,
+                    struct number *numbers)
+{
+    (type->kind == DATATYPE_FLOAT ? decode_wide_floats : decode_wide_integers)(type, elements, count,
+                                                                               numbers);
+}
+
 struct number decode_number(const struct datatype *type, const uint8_t *element)
 {
-    uint128 bits = load_wide(type, element),
-            digits = bits >> type->digits.position & ones(type->digits.width);
-    if (type->kind != DATATYPE_FLOAT) {
-        bool negative = type->is_signed && digits > ones(type->digits.width) / 2;
-        return (struct number){.significand = negative ? -digits & ones(type->digits.width) : digits,
-                               .negative = negative};
-    }
-    int field = (int)(bits >> type->exponent.position & ones(type->exponent.width));
-    unsigned fraction_bits = (unsigned)type->format.precision - 1;
-    struct number number = {.significand = digits | (uint128)(type->implied_bit && field) << fraction_bits,
-                            .exponent = MAX(field, 1) - type->bias - (int)fraction_bits,
-                            .negative = bits >> type->sign.position & 1};
-    if (field == (int)ones(type->exponent.width)) {
-        if (type->specials == SPECIALS_IEEE)
-            number.kind = digits & ones(fraction_bits) ? NUMBER_NAN : NUMBER_INFINITE;
-        else if (type->specials == SPECIALS_ONE_NAN && digits == ones(fraction_bits))
-            number.kind = NUMBER_NAN;
-    }
+    struct number number;
+    decode_numbers(type, (struct strided){element, 0}, 1, &number);
     return number;
 }
 

@@ -20,6 +20,8 @@ bool decode_has_lanes(const struct datatype *type);
 const void *decode_lanes(const struct datatype *type, struct strided elements, size_t count, void *lanes);
 /* For numbers of any type. */
 struct number decode_number(const struct datatype *type, const uint8_t *element);
+void decode_numbers(const struct datatype *type, struct strided elements, size_t count,
+                    struct number *numbers);
 /* A string without its padding; it need not end with a NUL. */
 const char *decode_string(const struct datatype *type, const uint8_t *element, size_t *length);
 /* An enum's name for a value, or NULL. */

@@ -184,8 +184,8 @@ static void print_rows(const struct map *map, const struct shading *shading)
 void map_finish(struct map *map, const struct comparison *comparison)
 {
     double scale = comparison->stats->scale;
-    const char *measure =
-        text_format("%s, %s", comparison_title(comparison), scale > 0 ? "error rel. to max" : "absolute error");
+    const char *measure = text_format("%s, %s", comparison_title(comparison),
+                                      scale > 0 ? "error rel. to max" : "absolute error");
     struct shading shading = choose_shading(map);
     if (shading.edge[SHADES - 1] == 0 && !shading.mismatch) {
         print_wrapped(0, text_format("%s: none anywhere", measure));

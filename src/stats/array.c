@@ -52,8 +52,8 @@ VECTORISED static double scale_of(const struct array_pair *pair)
     return double_of(largest);
 }
 
-static void measure_block_at(struct stats *stats, const struct measure *measure, const struct array_pair *pair,
-                             size_t at)
+static void measure_block_at(struct stats *stats, const struct measure *measure,
+                             const struct array_pair *pair, size_t at)
 {
     size_t count = MIN(BLOCK_SIZE, pair->count - at);
     union widened room[3];
@@ -65,8 +65,8 @@ static void measure_block_at(struct stats *stats, const struct measure *measure,
         measure_floats(stats, measure, a, b, count, at);
     else
         measure_against_reference(stats, measure, a, b,
-                                  widen(&room[2], ELEMENT_F64, pair->residual, pair->written, at, count), count,
-                                  at);
+                                  widen(&room[2], ELEMENT_F64, pair->residual, pair->written, at, count),
+                                  count, at);
 }
 
 struct stats stats_of_arrays(const struct array_pair *pair, struct tolerance tolerance)

@@ -5,7 +5,8 @@
 
 #define EXPONENT_BITS INT64_C(0x7ff0000000000000)
 
-/* Signed, since AVX2 compares no other integers. Doubles that are not negative have the order of their bits. */
+/* Signed, since AVX2 compares no other integers. Doubles that are not negative have the order of their bits.
+ */
 static inline int64_t bits_of(double value)
 {
     return (int64_t)f64_bits(value);

@@ -255,6 +255,34 @@ static void fill_from_numbers(struct block *block, size_t i, struct number_forma
     block->differing++;
 }
 
+/* Most pairs lie close together in one binade, of a size that doubles can measure, and need no rounding.
+ * Returns false for any other. */
+static inline bool fill_from_close_numbers(struct block *block, size_t i, const struct number *a,
+                                           const struct number *b, struct number_format format)
+{
+    enum { MODERATE = 800 };
+    int binade = b->exponent + format.precision - 1;
+    bool below = a->significand < b->significand;
+    uint128 steps = below ? b->significand - a->significand : a->significand - b->significand;
+    if (a->kind != NUMBER_FINITE || b->kind != NUMBER_FINITE || a->negative != b->negative ||
+        a->exponent != b->exponent || steps > UINT64_MAX || format.precision == 0)
+        return false;
+    bool normal = a->significand >> (format.precision - 1) == 1 &&
+                  b->significand >> (format.precision - 1) == 1 && binade >= MAX(format.emin, -MODERATE) &&
+                  binade <= MIN(format.emax, MODERATE);
+    if (!normal && (a->significand || b->significand))
+        return false;
+    double unit = normal ? power_of_two(b->exponent) : 0, ulp = unsigned_to_double((uint64_t)steps);
+    double size = unsigned_to_double((uint64_t)(b->significand >> 64)) * 0x1p64 +
+                  unsigned_to_double((uint64_t)b->significand);
+    block->ulp[i] = double_of(bits_of(ulp) | (mask_if(below != b->negative) & INT64_MIN));
+    block->gap[i] = ulp * unit;
+    block->base[i] = size * unit;
+    block->rel[i] = normal ? ulp / size : 0;
+    block->differing += steps != 0;
+    return true;
+}
+
 void measure_numbers(struct stats *stats, const struct measure *measure, const struct number *a,
                      const struct number *b, bool exact_integers, size_t count, uint64_t first)
 {
@@ -263,7 +291,8 @@ void measure_numbers(struct stats *stats, const struct measure *measure, const s
     for (size_t at = 0; at < count; at += BLOCK_SIZE) {
         start_block(&block, a + at, b + at, count - at, first + at);
         for (size_t i = 0; i < block.count; i++)
-            fill_from_numbers(&block, i, measure->format, exact_integers);
+            if (!fill_from_close_numbers(&block, i, &a[at + i], &b[at + i], measure->format))
+                fill_from_numbers(&block, i, measure->format, exact_integers);
         tally_block(stats, measure, &block);
     }
 }

@@ -1,10 +1,10 @@
 /* Numbers of any stored format, held exactly, and the distance between two of them. */
 #pragma once
 
+#include "int128.h"
+
 #include <stdbool.h>
 #include <stdint.h>
-
-__extension__ typedef unsigned __int128 uint128;
 
 enum { NUMBER_MAX_PRECISION = 124 };
 

@@ -125,6 +125,31 @@ static void the_vector_path_agrees_with_the_exact_one(void **state G_GNUC_UNUSED
     }
 }
 
+static void close_wide_numbers_measure_as_far_ones_do(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(5);
+    for (int trial = 0; trial < TRIALS; trial++) {
+        struct measure measure = {.format = {trial % 2 ? 64 : 113, -16382, 16383}, .tolerance = NO_TOLERANCE};
+        struct number pair[2], doubled[2];
+        uint128 top = (uint128)(g_rand_int(random) | 1U << 31) << (measure.format.precision - 32);
+        int exponent = g_rand_int_range(random, -1000, 800);
+        for (int side = 0; side < 2; side++) {
+            uint128 significand = trial % 7 ? top + (g_rand_int(random) >> trial % 32) : 0;
+            pair[side] = (struct number){significand, exponent, NUMBER_FINITE, trial % 3 == 0};
+            /* The same value, in a form that must be rounded first. */
+            doubled[side] = (struct number){significand * 2, exponent - 1 - (side && !significand),
+                                            NUMBER_FINITE, trial % 3 == 0};
+        }
+        struct stats quick = {0}, slow = {0};
+        measure_numbers(&quick, &measure, &pair[0], &pair[1], false, 1, 0);
+        measure_numbers(&slow, &measure, &doubled[0], &doubled[1], false, 1, 0);
+        assert_memory_equal(&quick, &slow, offsetof(struct stats, format));
+        assert_true(quick.signed_ulp_sum == slow.signed_ulp_sum && quick.max_abs == slow.max_abs);
+        assert_true(fabs(quick.max_rel - slow.max_rel) <= 4 * DBL_EPSILON * slow.max_rel);
+        assert_true(fabs(quick.scale - slow.scale) <= DBL_EPSILON * slow.scale);
+    }
+}
+
 static void non_finite_values_match_only_their_like(void **state G_GNUC_UNUSED)
 {
     const double a[] = {NAN, INFINITY, 0.0, INFINITY, NAN, -INFINITY, 1};
@@ -231,6 +256,7 @@ int main(void)
         cmocka_unit_test(distance_counts_the_steps_of_nextafter),
         cmocka_unit_test(both_roundings_agree_with_mpfr),
         cmocka_unit_test(the_vector_path_agrees_with_the_exact_one),
+        cmocka_unit_test(close_wide_numbers_measure_as_far_ones_do),
         cmocka_unit_test(non_finite_values_match_only_their_like),
         cmocka_unit_test(extremes_keep_every_digit),
         cmocka_unit_test(the_unit_is_that_of_the_unrounded_reference),
