@@ -1,5 +1,7 @@
 #include "base/progress.h"
 
+#include "base/text.h"
+
 #include <math.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -29,7 +31,7 @@ struct progress *progress_start(uint64_t total, const char *label_format, ...)
     va_start(arguments, label_format);
     g_autofree char *label = g_strdup_vprintf(label_format, arguments);
     va_end(arguments);
-    progress->label = g_strescape(label, "\"\\");
+    progress->label = g_strdup(text_escape(label, false)); /* ASCII, so that it can be cut anywhere */
     progress->total = MAX(total, 1);
     progress->start = g_get_monotonic_time();
     progress->visible = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
@@ -41,17 +43,17 @@ static double fraction_done(const struct progress *progress)
     return fmin((double)progress->done / (double)progress->total, 1);
 }
 
-double progress_seconds_left(const struct progress *progress)
+/* At the pace so far; 0 before there is one. */
+static double seconds_left(const struct progress *progress)
 {
-    double fraction = progress ? fraction_done(progress) : 0;
-    if (fraction == 0)
-        return 0;
-    return (double)(g_get_monotonic_time() - progress->start) / G_USEC_PER_SEC * (1 - fraction) / fraction;
+    double fraction = fraction_done(progress);
+    double spent = (double)(g_get_monotonic_time() - progress->start) / G_USEC_PER_SEC;
+    return fraction > 0 ? spent * (1 - fraction) / fraction : 0;
 }
 
 static void draw(const struct progress *progress)
 {
-    double left = ceil(progress_seconds_left(progress));
+    double left = ceil(seconds_left(progress));
     const char *unit = left < 100 ? "s" : left < 6000 ? "min" : "h";
     left /= left < 100 ? 1 : left < 6000 ? 60 : 3600;
     g_autofree char *line = g_strdup_printf("%s: %.0f%%, about %.0f %s left", progress->label,
@@ -101,7 +103,5 @@ void progress_note(const char *format, ...)
     va_start(arguments, format);
     g_autofree char *note = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *printable = g_strescape(note, "\"\\");
-    g_autofree char *line = g_strdup_printf("fpcompare: %s\n", printable);
-    replace_line(line);
+    replace_line(text_format("fpcompare: %s\n", text_escape(note, g_get_charset(NULL))));
 }

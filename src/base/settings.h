@@ -8,6 +8,8 @@ enum ftz { FTZ_OFF, FTZ_F32, FTZ_ALL };
 enum reference_kind { REFERENCE_MPFR, REFERENCE_DD, REFERENCE_NONE };
 enum device_choice { DEVICE_AUTO, DEVICE_GPU, DEVICE_EMULATED };
 
+enum { DEFAULT_TPB = 256, MAX_TPB = 1024 };
+
 /* As options, dumps and JSON spell them; each list ends with NULL. */
 extern const char *const ftz_names[], *const reference_names[];
 

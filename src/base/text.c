@@ -6,7 +6,9 @@
 
 static const char *keep(const char *text)
 {
+    static GMutex lock;
     static GStringChunk *kept;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     if (!kept)
         kept = g_string_chunk_new(1 << 16);
     return g_string_chunk_insert(kept, text);
@@ -72,6 +74,34 @@ const char *text_escape(const char *raw, bool utf8)
         at = valid ? g_utf8_next_char(at) : at + 1;
     }
     return keep(text->str);
+}
+
+const char *text_joined(const char *first, const char *second)
+{
+    return *first ? text_format("%s; %s", first, second) : second;
+}
+
+static const char *with_commas(const GPtrArray *words, guint count)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < count; i++)
+        g_string_append_printf(text, "%s%s", i ? ", " : "", (const char *)words->pdata[i]);
+    return keep(text->str);
+}
+
+const char *text_listed(const GPtrArray *words)
+{
+    if (words->len < 2)
+        return with_commas(words, words->len);
+    return text_format("%s and %s", with_commas(words, words->len - 1),
+                       (const char *)words->pdata[words->len - 1]);
+}
+
+const char *text_first_few(const GPtrArray *words, uint64_t total, guint most)
+{
+    guint shown = MIN(words->len, most);
+    const char *text = with_commas(words, shown);
+    return total > shown ? text_format("%s and %s more", text, text_count(total - shown)) : text;
 }
 
 const char *text_count(uint64_t count)

@@ -1,5 +1,5 @@
 /* Short strings for reports. What these return lasts as long as the program, so that calls nest and
- * nothing is freed; use them for what is printed, not for each element. For the main thread only. */
+ * nothing is freed; use them for what is printed, not for each element. */
 #pragma once
 
 #include <glib.h>
@@ -16,6 +16,13 @@ const char *text_clipped(const char *text, int width);
 
 /* Spells out what is not printable, and with !utf8 all that is not ASCII. */
 const char *text_escape(const char *raw, bool utf8);
+
+/* "first; second", or the second alone if the first is empty. */
+const char *text_joined(const char *first, const char *second);
+/* "a", "a and b", "a, b and c" */
+const char *text_listed(const GPtrArray *words);
+/* "a, b, c and 5 more": up to `most` of the words, which are the first of `total`. */
+const char *text_first_few(const GPtrArray *words, uint64_t total, guint most);
 
 /* 36,864 */
 const char *text_count(uint64_t count);

@@ -11,7 +11,8 @@ struct script *script_of(lua_State *lua)
     return (struct script *)sandbox_of(lua);
 }
 
-const char *script_describe(lua_State *lua, int index)
+/* "2.5", "nil", "the array 'u'". The text stays on the stack. */
+static const char *describe(lua_State *lua, int index)
 {
     const unsigned *array = luaL_testudata(lua, index, ARRAY_HANDLE);
     if (array)
@@ -28,7 +29,7 @@ const char *script_describe(lua_State *lua, int index)
 
 void script_refuse(lua_State *lua, int index, const char *what, const char *wanted)
 {
-    sandbox_raise(lua, "%s must be %s, but is %s", what, wanted, script_describe(lua, index));
+    sandbox_raise(lua, "%s must be %s, but is %s", what, wanted, describe(lua, index));
 }
 
 const char *script_string(lua_State *lua, int index, const char *what)
@@ -101,7 +102,7 @@ bool script_to_element(lua_State *lua, int index, enum element_type type, uint64
 {
     struct plan_value number;
     return script_to_number(lua, index, &number) &&
-           plan_value_bits(&number, (enum storage_kind)element_name(type)[0], element_size(type), bits);
+           plan_value_bits(&number, storage_of(type), element_size(type), bits);
 }
 
 uint64_t script_element(lua_State *lua, int index, enum element_type type, const char *what)

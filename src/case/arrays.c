@@ -1,10 +1,10 @@
 /* Arrays, and where their values come from. */
+#include "base/text.h"
 #include "case/files.h"
 #include "case/script.h"
 #include "io/h5.h"
 #include "splitmix.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,7 +15,9 @@
 #define SECONDS_PER_ELEMENT 1e-5
 #define MAX_ELEMENTS (UINT64_C(1) << 40)
 
-enum { MAX_ARRAYS = 4096, INIT = 4 };
+enum { MAX_ARRAYS = 4096 };
+/* Where array(NAME, TYPE, SHAPE, INIT) has its first values on Lua's stack. */
+enum { INIT = 4 };
 
 struct uniform {
     double low, high;
@@ -66,14 +68,6 @@ static int call_dataset(lua_State *lua)
     return 1;
 }
 
-static const char *describe_shape(lua_State *lua, const struct shape *shape)
-{
-    GString *text = g_string_new(NULL);
-    for (int axis = 0; axis < shape->rank; axis++)
-        g_string_append_printf(text, "%s%" PRIu64, axis ? " x " : "", shape->extent[axis]);
-    return sandbox_take(lua, g_string_free(text, false));
-}
-
 /* Another rank is a reshaping. Other extents at the same rank are most likely a transpose. */
 static bool shapes_agree(const struct shape *a, const struct shape *b)
 {
@@ -98,7 +92,8 @@ static void read_dataset(lua_State *lua, int index, struct plan_array *array, vo
         array->shape = shape;
     if (!shapes_agree(&shape, &array->shape))
         sandbox_raise(lua, "'%s' is %s, but %s in %s is %s; %s", array->name,
-                      describe_shape(lua, &array->shape), path, file, describe_shape(lua, &shape),
+                      text_shape(array->shape.rank, array->shape.extent), path, file,
+                      text_shape(shape.rank, shape.extent),
                       shape_count(&shape) == array->count
                           ? "shapes are in C order, so is one of them transposed?"
                       : values == &array->initial ? "give nil as the shape to take the dataset's"
@@ -163,7 +158,7 @@ static void fill_from_function(lua_State *lua, struct filler *filler)
 static void fill_uniform(lua_State *lua, struct filler *filler, struct uniform uniform)
 {
     enum element_type type = filler->array.type;
-    enum storage_kind kind = (enum storage_kind)element_name(type)[0];
+    enum storage_kind kind = storage_of(type);
     while (filler->next < filler->end) {
         double unit = (double)(splitmix64(&uniform.seed) >> 11) * 0x1p-53;
         double number = uniform.low + (uniform.high - uniform.low) * unit;

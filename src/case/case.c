@@ -1,6 +1,7 @@
 #include "case/case.h"
 
 #include "base/suggest.h"
+#include "base/text.h"
 #include "case/files.h"
 #include "case/script.h"
 #include "error.h"
@@ -24,11 +25,9 @@ static bool find_case(struct plan *plan, const char *name, GError **error)
 {
     g_auto(GStrv) cases = built_in_cases();
     plan->built_in = g_strv_contains((const char *const *)cases, name);
-    if (g_str_has_suffix(name, ".cu") || g_str_has_suffix(name, ".ptx")) {
-        g_autofree char *quoted = g_shell_quote(name);
+    if (g_str_has_suffix(name, ".cu") || g_str_has_suffix(name, ".ptx"))
         return fail(error, "%s is a source, not a case; write a case for it with: fpcompare init %s", name,
-                    quoted);
-    }
+                    text_shell_word(name));
     bool has_ending = g_str_has_suffix(name, ".lua");
     if (!plan->built_in && !has_ending && !g_file_test(name, G_FILE_TEST_IS_REGULAR))
         return refuse_name(name, cases, error);
@@ -39,11 +38,6 @@ static bool find_case(struct plan *plan, const char *name, GError **error)
     return true;
 }
 
-static void free_key(void *key)
-{
-    g_bytes_unref(key);
-}
-
 static bool run_script(struct script *script, GError **error)
 {
     const struct plan *plan = script->plan;
@@ -51,7 +45,8 @@ static bool run_script(struct script *script, GError **error)
     g_autoptr(GBytes) text = case_file_read(plan->case_path, plan->built_in, error);
     if (!text)
         return false;
-    g_autoptr(GHashTable) launches = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, free_key, NULL);
+    g_autoptr(GHashTable) launches =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     g_autoptr(GByteArray) key = g_byte_array_new();
     script->launches = launches;
     script->key = key;
@@ -68,7 +63,7 @@ static bool run_script(struct script *script, GError **error)
     return ran;
 }
 
-static bool check_block_size(const struct plan *plan, unsigned tpb, GError **error)
+bool case_check_block_size(const struct plan *plan, unsigned tpb, GError **error)
 {
     g_autoptr(GString) sizes = g_string_new(NULL);
     for (unsigned i = 0; i < plan->block_sizes->len; i++) {
@@ -112,7 +107,6 @@ static struct plan *load(const char *name, struct script *script, GError **error
     const struct settings *settings = script->settings;
     struct plan *plan = script->plan = plan_new();
     if (find_case(plan, name, error) && run_script(script, error) && check_complete(plan, error) &&
-        check_block_size(plan, settings->arithmetic.tpb, error) &&
         add_compiler_settings(plan, settings, error))
         return plan;
     plan_free(plan);

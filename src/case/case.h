@@ -16,6 +16,8 @@ struct plan *case_from_source(const char *path, const struct settings *settings,
 const char *case_assigned_value(const char *assignment, const char *name);
 /* The value that the parameter `name` took, or NULL if the case did not read it. */
 const char *case_parameter(const struct plan *plan, const char *name);
+/* Fails if the case's block_sizes leave `tpb` out. */
+bool case_check_block_size(const struct plan *plan, unsigned tpb, GError **error);
 /* Fails, with a suggestion, if the settings set a parameter that none of the plans read. */
 bool case_check_parameters(const struct plan *const *plans, size_t count, const struct settings *settings,
                            GError **error);

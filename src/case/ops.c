@@ -77,11 +77,11 @@ static void choose_block(struct script *script, int rank, uint64_t block[3])
 
 static void check_limits(lua_State *lua, const uint64_t grid[3], const uint64_t block[3])
 {
-    if (block[0] * block[1] * block[2] > MAX_BLOCK_THREADS || block[2] > MAX_BLOCK_DEPTH)
+    if (block[0] * block[1] * block[2] > MAX_TPB || block[2] > MAX_BLOCK_DEPTH)
         sandbox_raise(lua,
                       "a block of %" PRIu64 " x %" PRIu64 " x %" PRIu64
                       " threads is too large: CUDA allows %d in all, and %d along z",
-                      block[0], block[1], block[2], MAX_BLOCK_THREADS, MAX_BLOCK_DEPTH);
+                      block[0], block[1], block[2], MAX_TPB, MAX_BLOCK_DEPTH);
     if (grid[0] > INT32_MAX || grid[1] > MAX_GRID_HEIGHT || grid[2] > MAX_GRID_HEIGHT)
         sandbox_raise(lua,
                       "a grid of %" PRIu64 " x %" PRIu64 " x %" PRIu64
@@ -95,7 +95,7 @@ static void read_shape(lua_State *lua, int index, struct plan_launch *launch)
     check_shape_keys(lua, index);
     int rank = read_extents(lua, index, "threads", INT64_MAX, threads);
     bool has_grid = read_extents(lua, index, "grid", INT32_MAX, grid);
-    bool has_block = read_extents(lua, index, "block", MAX_BLOCK_THREADS, block);
+    bool has_block = read_extents(lua, index, "block", MAX_TPB, block);
     if (rank ? has_grid : !has_grid || !has_block)
         sandbox_raise(lua, "the launch's shape must be either " SHAPE_EXAMPLE);
     if (!has_block)

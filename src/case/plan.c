@@ -35,11 +35,6 @@ static void free_constant(void *pointer)
     g_free(constant);
 }
 
-static void free_sample(void *sample)
-{
-    g_array_unref(sample);
-}
-
 struct plan *plan_new(void)
 {
     struct plan *plan = g_new0(struct plan, 1);
@@ -50,7 +45,7 @@ struct plan *plan_new(void)
     plan->variables = g_ptr_array_new_with_free_func(g_free);
     plan->launches = g_ptr_array_new_with_free_func(free_launch);
     plan->constants = g_ptr_array_new_with_free_func(free_constant);
-    plan->samples = g_ptr_array_new_with_free_func(free_sample);
+    plan->samples = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     plan->arrays = g_array_new(false, true, sizeof(struct plan_array));
     g_array_set_clear_func(plan->arrays, clear_array);
     plan->ops = g_array_new(false, false, sizeof(struct plan_op));
@@ -98,6 +93,12 @@ size_t plan_array_bytes(const struct plan_array *array)
 size_t plan_member_size(const struct plan_member *member)
 {
     return member->is_array ? sizeof(uint64_t) : element_size(member->type);
+}
+
+enum storage_kind storage_of(enum element_type type)
+{
+    bool is_signed = type == ELEMENT_I64 || type == ELEMENT_I32;
+    return element_is_float(type) ? STORED_FLOAT : is_signed ? STORED_SIGNED : STORED_UNSIGNED;
 }
 
 static bool float_bits(const struct plan_value *value, size_t size, uint64_t *bits)

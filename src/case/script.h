@@ -7,8 +7,6 @@
 
 #include <lauxlib.h>
 
-enum { MAX_BLOCK_THREADS = 1024 };
-
 struct script {
     struct sandbox sandbox; /* first, so that a Lua state leads here */
     const struct settings *settings;
@@ -31,8 +29,6 @@ void script_add_array_types(lua_State *lua);
 
 /* arguments.c. `what` names the value in messages, as in "the grid". */
 struct script *script_of(lua_State *lua);
-/* "the number 2.5", "nil", "the array 'u'". The text stays on the stack. */
-const char *script_describe(lua_State *lua, int index);
 _Noreturn void script_refuse(lua_State *lua, int index, const char *what, const char *wanted);
 const char *script_string(lua_State *lua, int index, const char *what);
 uint64_t script_count(lua_State *lua, int index, const char *what, uint64_t least, uint64_t most);

@@ -1,4 +1,5 @@
 /* The functions that say what to compile, and those that read the user's settings. */
+#include "base/text.h"
 #include "case/case.h"
 #include "case/files.h"
 #include "case/script.h"
@@ -26,12 +27,7 @@ static const char *round_trip_text(lua_State *lua, int index)
 {
     if (lua_type(lua, index) != LUA_TNUMBER || lua_isinteger(lua, index))
         return luaL_tolstring(lua, index, NULL);
-    static const char *const formats[] = {"%.15g", "%.16g", "%.17g"};
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    double value = lua_tonumber(lua, index);
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        if (g_ascii_strtod(g_ascii_formatd(text, sizeof text, formats[i], value), NULL) == value)
-            break;
+    const char *text = text_double(lua_tonumber(lua, index));
     return lua_pushfstring(lua, "%s%s", text, strpbrk(text, ".en") ? "" : ".0");
 }
 
@@ -139,10 +135,10 @@ static int call_param(lua_State *lua)
 
 static int call_block_sizes(lua_State *lua)
 {
-    uint64_t sizes[MAX_BLOCK_THREADS];
+    uint64_t sizes[MAX_TPB];
     if (lua_gettop(lua) != 1)
         sandbox_raise(lua, "block_sizes takes one list, as in block_sizes{128, 256}");
-    int count = script_counts(lua, 1, "block_sizes", MAX_BLOCK_THREADS, sizes, MAX_BLOCK_THREADS);
+    int count = script_counts(lua, 1, "block_sizes", MAX_TPB, sizes, MAX_TPB);
     GArray *allowed = g_array_set_size(script_of(lua)->plan->block_sizes, (unsigned)count);
     for (int i = 0; i < count; i++)
         g_array_index(allowed, unsigned, i) = (unsigned)sizes[i];

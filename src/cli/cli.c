@@ -1,5 +1,6 @@
 #include "cli/cli.h"
 
+#include "base/progress.h"
 #include "base/suggest.h"
 #include "cli/commands.h"
 #include "cli/help.h"
@@ -16,12 +17,6 @@ enum { MAX_THREADS = 1024 };
 #define AS_POINTER(name) &name##_command,
 static const struct command *const commands[] = {COMMANDS(AS_POINTER) NULL};
 
-void cli_print_error(const char *message)
-{
-    fflush(stdout);
-    fprintf(stderr, "fpcompare: %s\n", escaped(message));
-}
-
 static const struct command *find_command(const char *name, GError **error)
 {
     const char *names[G_N_ELEMENTS(commands)];
@@ -31,11 +26,8 @@ static const struct command *find_command(const char *name, GError **error)
         if (g_str_equal(name, names[count]))
             return commands[count];
     }
-    const char *nearest = suggest_nearest(name, names, count);
-    if (nearest)
-        fail(error, "no command '%s'; did you mean '%s'?", name, nearest);
-    else
-        fail(error, "no command '%s'; see 'fpcompare --help'", name);
+    g_autofree char *hint = suggest(name, names, count);
+    fail(error, "no command '%s'%s", name, *hint ? hint : "; see 'fpcompare --help'");
     return NULL;
 }
 
@@ -162,6 +154,7 @@ enum status cli_main(int argc, char **argv)
     enum status status = dispatch(argc - 1, argv + 1, &error);
     if (!error && finish_output(&error))
         return status;
-    cli_print_error(error->message);
+    fflush(stdout);
+    progress_note("%s", error->message);
     return STATUS_ERROR;
 }

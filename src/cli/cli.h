@@ -49,9 +49,6 @@ struct command {
 
 enum status cli_main(int argc, char **argv);
 
-/* Prints a message on stderr, for a command that goes on after an error. */
-void cli_print_error(const char *message);
-
 /* Checked values. A message names the option, the value and what was wanted. */
 bool option_integer(const struct given_option *option, guint64 min, guint64 max, guint64 *value,
                     GError **error);

@@ -3,18 +3,7 @@
 
 #include "cli/cli.h"
 
-// clang-format off
-#define COMMANDS(X) \
-    X(run) \
-    X(explain) \
-    X(diff) \
-    X(report) \
-    X(hist) \
-    X(ulp) \
-    X(list) \
-    X(init) \
-    /* end */
-// clang-format on
+#define COMMANDS(X) X(run) X(explain) X(diff) X(report) X(hist) X(ulp) X(list) X(init)
 
 #define AS_DECLARATION(name) extern const struct command name##_command;
 COMMANDS(AS_DECLARATION)

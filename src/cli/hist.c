@@ -95,9 +95,10 @@ static enum status hist_of_files(const struct invocation *invocation, struct plo
         diff_options_add(&options.only, *pattern);
     bool named = options.only;
     g_autoptr(diff_result) result = NULL;
-    if (choice.growth || g_file_test(inputs.path[A], G_FILE_TEST_IS_DIR))
-        fail(error,
-             "two files have no time steps, and hist takes no folders; 'fpcompare diff' shows a series");
+    if (choice.growth)
+        fail(error, "--growth needs a dump, since two files have no time steps");
+    else if (g_file_test(inputs.path[A], G_FILE_TEST_IS_DIR))
+        fail(error, "%s is a folder; 'fpcompare diff' compares those", inputs.path[A]);
     else
         result = diff_compare(&inputs, &options, error);
     diff_options_clear(&options);
@@ -131,7 +132,7 @@ const struct command hist_command = {
     .summary = "draw ULP histograms, error maps and error growth",
     .description =
         "Draws full-width ULP histograms of a dump, or of two files against each other. ARRAY is a "
-        "name or a glob; without one, every array is drawn.",
+        "name or a glob; without one, every array of a dump is drawn, and the twelve worst of two files.",
     .examples = "fpcompare hist fpcompare-out/lbm.h5 u\n"
                 "fpcompare hist gpu.h5 cpu.h5 /fields/rho --map\n"
                 "fpcompare hist fpcompare-out/lbm.h5 --map --growth",

@@ -1,19 +1,2 @@
-sources += files(
-  'cases.c',
-  'checks.c',
-  'explain.c',
-  'cli.c',
-  'diff.c',
-  'help.c',
-  'init.c',
-  'list.c',
-  'options.c',
-  'source.c',
-  'hist.c',
-  'options.c',
-  'report.c',
-  'request.c',
-  'results.c',
-  'ulp.c',
-  'run.c',
-)
+sources += files('cases.c', 'checks.c', 'cli.c', 'diff.c', 'explain.c', 'help.c', 'hist.c', 'init.c', 'list.c',
+  'options.c', 'report.c', 'request.c', 'results.c', 'run.c', 'source.c', 'ulp.c')

@@ -2,13 +2,7 @@
 
 #include "number/number.h"
 
-enum {
-    DEFAULT_TPB = 256,
-    MAX_TPB = 1024,
-    DEFAULT_PRECISION = 256,
-    MAX_REPEAT = 100000,
-    MAX_GPU_INDEX = 1023
-};
+enum { DEFAULT_PRECISION = 256, MAX_REPEAT = 100000, MAX_GPU_INDEX = 1023 };
 enum { MAX_STEM = 160, HASH_DIGITS = 8 };
 
 enum {
@@ -42,10 +36,11 @@ const struct option_spec request_options[] = {
     {OPTION_NO_CPU, "no-cpu", NULL, "with --reference none: dump the device's result alone, with no verdict"},
     {OPTION_DEVICE, "device", "WHICH",
      "auto (default: emulate where there is no GPU), gpu, gpu:N or emulated"},
-    {OPTION_ARCH, "arch", "sm_NN", "build for this architecture (default: the GPU's own)"},
-    {'I', "include", "DIR", "add an include folder"},
-    {'D', "define", "NAME[=X]", "define a macro"},
-    {OPTION_FORCE, "force", NULL, "launch on the GPU even after a defect that could hang or fault it"},
+    {OPTION_ARCH, "arch", "ARCH", "build for ARCH, such as sm_80 (default: the GPU's own)"},
+    {'I', "include", "DIR", "look for headers in DIR too"},
+    {'D', "define", "NAME[=VALUE]", "define a macro"},
+    {OPTION_FORCE, "force", NULL,
+     "lift the limits on loops, and use the GPU even after a defect that could hang it"},
     {'o', "output", "FILE", "where the dump goes, or a folder for it (default: fpcompare-out/)"},
     {0},
 };

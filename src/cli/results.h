@@ -1,5 +1,4 @@
-/* Sends the outcomes of `run`, `explain` and `report` where the options say: the terminal or JSON, and JUnit.
- */
+/* Sends the outcomes of `run`, `explain` and `report` to the terminal or JSON, and to JUnit. */
 #pragma once
 
 #include "cli/checks.h"

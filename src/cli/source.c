@@ -1,10 +1,10 @@
 #include "cli/source.h"
 
-enum { OPTION_ARCH = OPTION_SETTINGS, ANY_TPB = 256 };
+enum { OPTION_ARCH = OPTION_SETTINGS };
 
 const struct option_spec source_options[] = {
-    {'I', NULL, "DIR", "look for headers in DIR too"},
-    {'D', NULL, "NAME[=VALUE]", "define a macro"},
+    {'I', "include", "DIR", "look for headers in DIR too"},
+    {'D', "define", "NAME[=VALUE]", "define a macro"},
     {OPTION_ARCH, "arch", "ARCH", "compile for ARCH (default sm_90)"},
     {0},
 };
@@ -20,7 +20,7 @@ static char **values_of(const struct invocation *invocation, int id)
 
 struct settings source_settings(const struct invocation *invocation)
 {
-    struct settings settings = {.arithmetic.tpb = ANY_TPB,
+    struct settings settings = {.arithmetic.tpb = DEFAULT_TPB,
                                 .includes = values_of(invocation, 'I'),
                                 .defines = values_of(invocation, 'D')};
     for (int i = 0; i < invocation->option_count; i++)

@@ -4,17 +4,12 @@
 
 #define MATH_PROBE "fpcompare_math_probe"
 
-static void free_types(void *types)
-{
-    g_array_unref(types);
-}
-
 static struct build *build_new(const struct unit *unit)
 {
     struct build *build = g_new0(struct build, 1);
     build->kernels = g_ptr_array_new_with_free_func(g_free);
     build->variables = g_ptr_array_new_with_free_func(g_free);
-    build->kernel_types = g_ptr_array_new_with_free_func(free_types);
+    build->kernel_types = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     build->variable_types = g_array_new(false, false, sizeof(struct cxx_type));
     build->from_ptx = unit_is_ptx(unit);
     build->source_hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, unit->source);

@@ -1,5 +1,4 @@
-/* The queue of builds. nvcc spends its time on CUDA's headers, which runs cannot share, so each core gets
- * one. */
+/* The queue of builds. Each core runs one nvcc, whose time goes on CUDA's headers and cannot be shared. */
 #include "compile/unit.h"
 
 struct job {

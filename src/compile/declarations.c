@@ -142,8 +142,8 @@ static const struct token *read_scope(const struct token *token, const char *sco
             head = ++token;
         } else if (!is(token, "{")) {
             token++;
-        } else if (head += is(head, "inline"), is(head, "namespace")) {
-            g_autofree char *name = spell(head + 1, token),
+        } else if (is(head + is(head, "inline"), "namespace")) {
+            g_autofree char *name = spell(head + is(head, "inline") + 1, token),
                             *inner = g_strconcat(scope, name, *name ? "::" : "", NULL);
             head = token = read_scope(token + 1, inner, kernels);
         } else if (is(head, "extern") && token == head + 2) {

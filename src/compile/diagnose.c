@@ -1,5 +1,6 @@
 /* From the compiler's many lines to one that names the user's file, or the line of their case. */
 #include "base/suggest.h"
+#include "base/text.h"
 #include "compile/unit.h"
 
 #include <string.h>
@@ -20,11 +21,11 @@ bool diagnose_unknown(const struct unit *unit, const struct use *use, const char
     g_autofree char *name =
         g_strndup(use->name, unit_is_ptx(unit) ? strlen(use->name) : strcspn(use->name, "<"));
     g_autofree char *hint = suggest(name, (const char *const *)known->pdata, known->len);
-    g_autoptr(GString) advice = g_string_new(hint);
-    for (unsigned i = 0; !*hint && i < MIN(known->len, MAX_LISTED); i++)
-        g_string_append_printf(advice, "%s%s", i ? ", " : "; it has ", (const char *)known->pdata[i]);
-    return fail(error, "%s:%d: %s has no %s '%s'%s%s", unit->case_path, use->line, unit->source_path, kind,
-                name, advice->str, !*hint && known->len > MAX_LISTED ? " and more" : "");
+    const char *advice = *hint || !known->len
+                             ? hint
+                             : text_format("; it has %s", text_first_few(known, known->len, MAX_LISTED));
+    return fail(error, "%s:%d: %s has no %s '%s'%s", unit->case_path, use->line, unit->source_path, kind,
+                name, advice);
 }
 
 static bool diagnose_kernel(const struct unit *unit, const struct use *use, const char *message,

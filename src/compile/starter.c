@@ -23,8 +23,7 @@ static bool is_taken(const struct starter *starter, const char *name)
     return g_strv_contains(reserved, name) || g_hash_table_contains(starter->taken, name);
 }
 
-/* Kernels that use one name with one type share a variable. Sets *is_new if it has yet to be given a value.
- */
+/* Kernels that use one name with one type share a variable. Sets *is_new if it has no value yet. */
 static const char *variable_for(struct starter *starter, const char *name, const char *kind, bool *is_new)
 {
     char *key = g_strconcat(kind, " ", name, NULL), *variable = g_hash_table_lookup(starter->variables, key);

@@ -70,10 +70,14 @@ bool toolkit_run(const struct unit *unit, const char *program, const char *argum
     if (!toolkit->nvcc)
         return fail(error, "cannot find nvcc on PATH, in $CUDA_HOME or in /usr/local/cuda; install the CUDA "
                            "toolkit (./dev does; no GPU is needed), or name nvcc in FPCOMPARE_NVCC");
-    g_autofree char *folder = g_path_get_dirname(toolkit->nvcc), *line = g_strconcat("- ", arguments, NULL);
-    g_auto(GStrv) command = g_regex_split_simple(" +", g_strchomp(line), 0, 0);
-    g_free(command[0]);
-    command[0] =
+    g_autofree char *folder = g_path_get_dirname(toolkit->nvcc);
+    g_autofree char *path =
         g_str_equal(program, "nvcc") ? g_strdup(toolkit->nvcc) : g_build_filename(folder, program, NULL);
+    g_auto(GStrv) words = g_strsplit(arguments, " ", -1);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, path);
+    for (char **word = words; *word; word++)
+        g_strv_builder_add(builder, *word);
+    g_auto(GStrv) command = g_strv_builder_end(builder);
     return scratch_run(&toolkit->scratch, unit->folder, (const char *const *)command, complaint, error);
 }

@@ -96,21 +96,23 @@ static bool write_built_ins(const char *folder, GError **error)
     return true;
 }
 
+static bool link_folder(const char *link, const char *folder, GError **error)
+{
+    g_autofree char *here = g_get_current_dir();
+    g_autofree char *target = g_build_filename(g_path_is_absolute(folder) ? "/" : here, folder, NULL);
+    return symlink(target, link) == 0 || fail_to_make(link, error);
+}
+
 bool unit_make_folder(struct unit *unit, GError **error)
 {
     unit->folder = g_build_filename(unit->toolkit->scratch.path, "XXXXXX", NULL);
-    if (!g_mkdtemp(unit->folder))
-        return fail_to_make(unit->folder, error);
-    for (unsigned i = 0; i < unit->folders->len; i++) {
-        const char *folder = unit->folders->pdata[i];
-        g_autofree char *link = g_strdup_printf("%s/" LINK "%u", unit->folder, i),
-                        *here = g_get_current_dir();
-        g_autofree char *target = g_build_filename(g_path_is_absolute(folder) ? "/" : here, folder, NULL);
-        if (i == 0 && unit->built_in ? !write_built_ins(link, error)
-                                     : symlink(target, link) != 0 && !fail_to_make(link, error))
-            return false;
+    bool made = g_mkdtemp(unit->folder) || fail_to_make(unit->folder, error);
+    for (unsigned i = 0; made && i < unit->folders->len; i++) {
+        g_autofree char *link = g_strdup_printf("%s/" LINK "%u", unit->folder, i);
+        made = i == 0 && unit->built_in ? write_built_ins(link, error)
+                                        : link_folder(link, unit->folders->pdata[i], error);
     }
-    return true;
+    return made;
 }
 
 static bool add_defines(const struct unit *unit, GString *wrapper, GError **error)

@@ -38,7 +38,8 @@ struct unit {
 bool toolkit_open(struct toolkit *toolkit, const char *arch, const char *gpu_arch, GError **error);
 /* The scratch folder must have been closed. */
 void toolkit_clear(struct toolkit *toolkit);
-/* Runs a program of the toolkit in the unit's folder. `arguments` are words of ours, parted by blanks. */
+/* Runs a program of the toolkit in the unit's folder. `arguments` are words of ours, parted by single blanks.
+ */
 bool toolkit_run(const struct unit *unit, const char *program, const char *arguments, char **complaint,
                  GError **error);
 

@@ -6,12 +6,12 @@
 static void add_experiment(struct inquiry *inquiry, GPtrArray *classes, const char *label,
                            const struct trial *trial)
 {
-    guint class = 0;
-    while (class < classes->len && !trials_agree(trial, classes->pdata[class]))
-        class ++;
-    if (class == classes->len)
+    guint bits_class = 0;
+    while (bits_class < classes->len && !trials_agree(trial, classes->pdata[bits_class]))
+        bits_class++;
+    if (bits_class == classes->len)
         g_ptr_array_add(classes, (void *)trial);
-    struct experiment experiment = {g_strdup(label), class, study_error(inquiry->study, trial),
+    struct experiment experiment = {g_strdup(label), bits_class, study_error(inquiry->study, trial),
                                     trial->gpu_seconds};
     g_array_append_val(inquiry->study->record->experiments, experiment);
 }

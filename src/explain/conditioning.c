@@ -1,5 +1,4 @@
-/* Problems that magnify any rounding, on the CPU as on the GPU: by a branch, by cancellation, or over time.
- */
+/* Problems that magnify any rounding, on every side: by a branch, by cancellation, or over time. */
 #include "explain/inquiry.h"
 
 #include <math.h>

@@ -52,7 +52,7 @@ static bool conclude(struct inquiry *inquiry, GError **error)
             record, VERDICT_ROUNDING,
             text_format("%s: the %s and the CPU differ because of %s.%s%s",
                         study->device_adds_error || ruined ? "No defect" : "Rounding only, no defect", device,
-                        listed(reasons), ruin,
+                        text_listed(reasons), ruin,
                         study->nonfinite_array
                             ? text_format(" %s holds NaN or infinity.", study->nonfinite_array)
                             : ""));

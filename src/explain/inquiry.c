@@ -136,18 +136,6 @@ bool is_among(const GPtrArray *names, const char *name)
     return g_ptr_array_find_with_equal_func((GPtrArray *)names, name, g_str_equal, NULL);
 }
 
-const char *listed(const GPtrArray *words)
-{
-    const char *text = "";
-    for (guint i = 0; i < words->len; i++)
-        text = text_format("%s%s%s", text,
-                           i == 0                ? ""
-                           : i + 1 == words->len ? " and "
-                                                 : ", ",
-                           (const char *)words->pdata[i]);
-    return text;
-}
-
 void inquiry_advise(struct inquiry *inquiry, const char *format, ...)
 {
     va_list arguments;

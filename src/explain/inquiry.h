@@ -45,8 +45,6 @@ void cause_add_lines_of(const struct inquiry *inquiry, struct cause *cause,
 /* Empty where the trial lacks the array. */
 struct stats stats_against_truth(const struct study *study, const struct trial *trial, unsigned index);
 bool is_among(const GPtrArray *names, const char *name);
-/* "a", "a and b", "a, b and c" */
-const char *listed(const GPtrArray *words);
 void inquiry_advise(struct inquiry *inquiry, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* arithmetic.c */

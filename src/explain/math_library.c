@@ -54,7 +54,7 @@ static void name_functions(struct inquiry *inquiry, struct cause *cause, const G
         if (function_called(instruction) && is_among(named, function_called(instruction)))
             cause_add_line(inquiry->study, cause, instruction->location);
     cause_explain(cause, REMEDY, "%s %s round%s differently from the host's, which moves the result %s.",
-                  is_certain ? "CUDA's" : "Some of CUDA's", listed(named), named->len == 1 ? "s" : "",
+                  is_certain ? "CUDA's" : "Some of CUDA's", text_listed(named), named->len == 1 ? "s" : "",
                   distance);
 }
 

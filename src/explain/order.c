@@ -1,7 +1,7 @@
 /* The order of sums: of atomics within a run, and of trees that follow the block size. */
 #include "explain/inquiry.h"
 
-enum { SMALLEST_SWEPT = 32, LARGEST_SWEPT = 1024 };
+enum { SMALLEST_SWEPT = 32 };
 
 static bool is_atomic_sum(const struct instruction *instruction)
 {
@@ -46,7 +46,7 @@ static GArray *other_block_sizes(const struct inquiry *inquiry)
 {
     const struct plan *plan = inquiry->study->plan;
     GArray *sizes = g_array_copy(plan->block_sizes);
-    for (unsigned tpb = SMALLEST_SWEPT; plan->block_sizes->len == 0 && tpb <= LARGEST_SWEPT; tpb *= 2)
+    for (unsigned tpb = SMALLEST_SWEPT; plan->block_sizes->len == 0 && tpb <= MAX_TPB; tpb *= 2)
         g_array_append_val(sizes, tpb);
     for (guint i = sizes->len; i-- > 0;)
         if (!plan->reads_tpb || g_array_index(sizes, unsigned, i) == inquiry->chosen.tpb)
@@ -87,18 +87,18 @@ void note_where_defect_hides(struct inquiry *inquiry)
     struct study *study = inquiry->study;
     g_autoptr(GArray) sizes = other_block_sizes(inquiry);
     g_autoptr(GPtrArray) clean = g_ptr_array_new();
-    for (guint i = sizes->len; i-- > 0 && work_of(study->cpu) < LONG_RUN_WORK / 100;) {
+    for (guint i = 0; i < sizes->len && work_of(study->cpu) < LONG_RUN_WORK / 100; i++) {
         g_autoptr(trial_t) trial = check_block_size(inquiry, g_array_index(sizes, unsigned, i));
         if (trial && !trial_has_defect(trial) && !trial_finding(trial, FINDING_MARKING) &&
             !trial_finding(trial, FINDING_STEERING))
-            g_ptr_array_insert(clean, 0, (void *)text_format("%u", g_array_index(sizes, unsigned, i)));
+            add_size(clean, g_array_index(sizes, unsigned, i));
     }
     if (clean->len)
         inquiry_advise(
             inquiry,
             "With %s threads a block the checks find nothing, but that only hides the defect: it is back "
             "when the problem outgrows such a block, or no longer fits it.",
-            listed(clean));
+            text_listed(clean));
     else if (trial_finding(study->cpu, FINDING_RACE) && sizes->len)
         inquiry_advise(
             inquiry, "Another block size is no cure: a larger block only hides a race, by making it rarer.");
@@ -126,8 +126,9 @@ static bool moves_the_truth(struct inquiry *inquiry, unsigned tpb, GPtrArray *mo
 
 struct sweep {
     GPtrArray *defective; /* block sizes, as text */
-    GPtrArray *own_work;  /* arrays whose exact value follows the block size */
-    bool truth_holds;     /* at the last size that was tested */
+    unsigned smallest_defective, largest_valid;
+    GPtrArray *own_work; /* arrays whose exact value follows the block size */
+    bool truth_holds;    /* at the last size that was tested */
     bool has_cause;
     bool is_at_end; /* of the sizes */
 };
@@ -147,8 +148,10 @@ static bool try_block_size(struct inquiry *inquiry, unsigned tpb, struct sweep *
     g_autoptr(trial_t) cpu = check_block_size(inquiry, tpb);
     if (!cpu || trial_has_defect(cpu)) {
         add_size(sweep->defective, tpb);
+        sweep->smallest_defective = MIN(sweep->smallest_defective, tpb);
         return true;
     }
+    sweep->largest_valid = MAX(sweep->largest_valid, tpb);
     g_autoptr(GPtrArray) own_work = g_ptr_array_new();
     if (!trials_agree(cpu, study->cpu) && (!sweep->truth_holds || study_exceeds_rounding(study, cpu))) {
         if (!moves_the_truth(inquiry, tpb, own_work, error))
@@ -184,7 +187,10 @@ bool test_block_sizes(struct inquiry *inquiry, GError **error)
 {
     g_autoptr(GArray) sizes = other_block_sizes(inquiry);
     g_autoptr(GPtrArray) defective = g_ptr_array_new(), own_work = g_ptr_array_new();
-    struct sweep sweep = {defective, own_work, false, false, false};
+    struct sweep sweep = {.defective = defective,
+                          .smallest_defective = UINT_MAX,
+                          .largest_valid = inquiry->chosen.tpb,
+                          .own_work = own_work};
     bool only_ends = work_of(inquiry->study->cpu) > LONG_RUN_WORK;
     for (guint i = 0; i < sizes->len; i++) {
         sweep.is_at_end = i == 0 || i + 1 == sizes->len;
@@ -193,25 +199,17 @@ bool test_block_sizes(struct inquiry *inquiry, GError **error)
             return false;
     }
 
-    bool only_larger = defective->len > 0;
-    unsigned largest_valid = inquiry->chosen.tpb;
-    for (guint i = 0; i < sizes->len; i++) {
-        unsigned tpb = g_array_index(sizes, unsigned, i);
-        bool is_valid = !is_among(defective, text_format("%u", tpb));
-        largest_valid = is_valid ? MAX(largest_valid, tpb) : largest_valid;
-    }
-    for (guint i = 0; i < defective->len; i++)
-        only_larger &= g_ascii_strtoull(defective->pdata[i], NULL, 10) > largest_valid;
-    if (only_larger)
-        study_note(inquiry->study, "The case is valid up to %u threads a block, not with %s.", largest_valid,
-                   listed(defective));
+    /* A size that was left out of a long run is not known to be valid. */
+    if (defective->len && !only_ends && sweep.smallest_defective > sweep.largest_valid)
+        study_note(inquiry->study, "The case is valid up to %u threads a block, not with %s.",
+                   sweep.largest_valid, text_listed(defective));
     else if (defective->len)
         study_note(inquiry->study, "The case is valid at this block size, but not with %s threads a block.",
-                   listed(defective));
+                   text_listed(defective));
     if (own_work->len)
         study_note(
             inquiry->study,
             "The computation itself depends on the block size: even the reference moves with it, in %s.",
-            listed(own_work));
+            text_listed(own_work));
     return true;
 }

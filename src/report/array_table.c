@@ -7,44 +7,39 @@
 
 enum { MIN_SPARKLINE = 10, MAX_SPARKLINE = 24, EXPLAINED_ARRAYS = 4 };
 
-static const char *joined(const char *first, const char *second)
-{
-    return first && *first ? text_format("%s; %s", first, second) : second;
-}
-
 const char *array_complaint(const struct outcome *outcome, const struct measured_array *array)
 {
-    const char *complaint = NULL;
+    const char *complaint = "";
     uint64_t beyond = outcome_beyond_tolerance(outcome, array);
     if (array->recorded->device_unexplained)
         complaint = "beyond rounding";
     if (array->recorded->expected_unexplained)
-        complaint = joined(complaint, "expected is beyond rounding");
+        complaint = text_joined(complaint, "expected is beyond rounding");
     if (beyond)
-        complaint = joined(complaint, text_format("%s beyond the tolerance", text_count(beyond)));
+        complaint = text_joined(complaint, text_format("%s beyond the tolerance", text_count(beyond)));
     return complaint;
 }
 
 static const char *remarks(const struct outcome *outcome, const struct measured_array *array)
 {
     const struct stats *stats = &array->stats[outcome->main];
-    const char *complaint = array_complaint(outcome, array);
-    const char *text = complaint ? styled(STYLE_BAD, complaint) : "";
+    const char *text = styled(STYLE_BAD, array_complaint(outcome, array));
     for (enum pairing pairing = 0; pairing < PAIRING_COUNT; pairing++) {
         uint64_t mismatches = array->stats[pairing].nonfinite_mismatch;
         struct comparison names = outcome_comparison(outcome, NULL, pairing);
         bool follows = pairing == DEVICE_VS_CPU && outcome->has_truth; /* from the other two */
         if (mismatches && outcome_shows(outcome, array, pairing) && !follows)
-            text =
-                joined(text, styled(STYLE_WARNING, text_format("%s vs %s: %s", names.a, names.b,
-                                                               text_counted(mismatches, "NaN or inf mismatch",
-                                                                            "NaN or inf mismatches"))));
+            text = text_joined(
+                text, styled(STYLE_WARNING, text_format("%s vs %s: %s", names.a, names.b,
+                                                        text_counted(mismatches, "NaN or inf mismatch",
+                                                                     "NaN or inf mismatches"))));
     }
     if (stats->near_zero)
-        text = joined(text, styled(STYLE_DIM, text_format("%s near zero", text_count(stats->near_zero))));
+        text =
+            text_joined(text, styled(STYLE_DIM, text_format("%s near zero", text_count(stats->near_zero))));
     uint64_t unwritten = array->has[outcome->main] ? shape_count(&array->recorded->shape) - stats->count : 0;
     if (unwritten)
-        text = joined(text, styled(STYLE_DIM, text_format("%s never written", text_count(unwritten))));
+        text = text_joined(text, styled(STYLE_DIM, text_format("%s never written", text_count(unwritten))));
     return text;
 }
 
@@ -113,7 +108,7 @@ static void add_row(struct table *table, const struct outcome *outcome, const st
 static bool is_listed(const struct outcome *outcome, const struct measured_array *array)
 {
     if (!outcome->record->explained || outcome->array_count <= EXPLAINED_ARRAYS + 1 ||
-        array_complaint(outcome, array) || array->stats[outcome->main].nonfinite_mismatch)
+        *array_complaint(outcome, array) || array->stats[outcome->main].nonfinite_mismatch)
         return true;
     double error = stats_max_norm_error(&array->stats[outcome->main]);
     int worse = 0;

@@ -10,7 +10,8 @@
 
 enum { FINDINGS_SHOWN = 20, ARRAYS_SHOWN = 20, WITNESSES_SHOWN = 5, LISTS_SHOWN = 8, SPARKLINE_WIDTH = 12 };
 
-const char *diff_place(const struct diff_array *array, uint64_t index)
+/* "[3,7]" or "line 12" */
+static const char *place_of(const struct diff_array *array, uint64_t index)
 {
     return array->origin == FROM_TEXT ? text_format("line %" PRIu64, index)
                                       : text_index(array->rank, array->extent, index);
@@ -35,11 +36,6 @@ void diff_print_findings(const struct diff_result *result, bool verbose)
         print_wrapped(2, text_format("and %s more; -v shows all", text_count(hidden)));
 }
 
-static const char *with(const char *notes, const char *note)
-{
-    return *notes ? text_format("%s; %s", notes, note) : note;
-}
-
 /* Few printed digits, or whole numbers, make a count of a double's ULPs vast and idle. */
 static bool ulps_tell(const struct diff_array *array)
 {
@@ -54,21 +50,23 @@ static const char *notes_on(const struct diff_array *array)
     if (stats->nonfinite_mismatch)
         notes = styled(STYLE_BAD, text_format("%s NaN or inf", text_count(stats->nonfinite_mismatch)));
     if (stats->other_mismatch && stats->max_abs > 0)
-        notes = with(notes, styled(STYLE_BAD, text_format("%s unlike", text_count(stats->other_mismatch))));
+        notes = text_joined(notes,
+                            styled(STYLE_BAD, text_format("%s unlike", text_count(stats->other_mismatch))));
     if (array->last_digits > 0 && array->last_digits < 999.5)
-        notes = with(notes, text_format("%.0f in the last printed digit", fmax(array->last_digits, 1)));
+        notes =
+            text_joined(notes, text_format("%.0f in the last printed digit", fmax(array->last_digits, 1)));
     if (ulps_tell(array) && stats_worst_is_near_zero(stats))
-        notes = with(notes, "max ULP is near zero");
+        notes = text_joined(notes, "max ULP is near zero");
     if (array->first_line)
-        notes = with(notes, text_format("from line %" PRIu64, array->first_line));
+        notes = text_joined(notes, text_format("from line %" PRIu64, array->first_line));
     if (array->nearer && stats->differing)
-        notes = with(notes, text_format("%s nearer: L2 error A %s, B %s",
-                                        array->nearer == NEARER_A   ? "A"
-                                        : array->nearer == NEARER_B ? "B"
-                                                                    : "neither",
-                                        text_error(array->reference_error[A]),
-                                        text_error(array->reference_error[B])));
-    return array->note ? with(notes, array->note) : notes;
+        notes = text_joined(notes, text_format("%s nearer: L2 error A %s, B %s",
+                                               array->nearer == NEARER_A   ? "A"
+                                               : array->nearer == NEARER_B ? "B"
+                                                                           : "neither",
+                                               text_error(array->reference_error[A]),
+                                               text_error(array->reference_error[B])));
+    return array->note ? text_joined(notes, array->note) : notes;
 }
 
 static void add_array_row(struct table *table, const struct diff_array *array, int span, bool tolerant)
@@ -119,7 +117,7 @@ static void print_table(const struct diff_result *result, const GPtrArray *shown
 static void print_pair(const struct diff_array *array, const char *what, uint64_t index, const char *a,
                        const char *b)
 {
-    const char *place = diff_place(array, index);
+    const char *place = place_of(array, index);
     print_hanging("  ", text_format("%s%s%s%s: A %s, B %s", styled(STYLE_BOLD, escaped(array->name)),
                                     *place ? what : "", *place ? " at " : "", place, escaped(a), escaped(b)));
 }
@@ -163,7 +161,7 @@ static void print_list(const struct diff_array *array)
     table_add_column(table, "rel", ALIGN_RIGHT, 1);
     for (guint i = 0; i < listed->len; i++) {
         const struct listed *element = &g_array_index(listed, struct listed, i);
-        const char *place = array->rank ? diff_place(array, element->index) : "value";
+        const char *place = array->rank ? place_of(array, element->index) : "value";
         table_add_cell(table, element->row ? text_format("%s (%s)", escaped(element->row), place) : place);
         table_add_cell(table, escaped(element->value[A]));
         table_add_cell(table, escaped(element->value[B]));

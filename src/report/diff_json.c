@@ -86,32 +86,39 @@ static json_object *json_summary(json_object *object, const struct diff_result *
 }
 
 /* Long lists are printed an entry at a time, since a tree of them all would take many times the memory. */
-static void print_entry(const char *lead, json_object *entry)
+static void print_value(json_object *value)
 {
-    fputs(lead, stdout);
-    fputs(json_object_to_json_string_ext(entry, JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE),
+    fputs(json_object_to_json_string_ext(value, JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE),
           stdout);
-    json_object_put(entry);
+    json_object_put(value);
+}
+
+static void print_entry(json_object *entry, guint *count)
+{
+    fputs((*count)++ ? ",\n    " : "\n    ", stdout);
+    print_value(entry);
 }
 
 enum list { FILES, FINDINGS, ARRAYS, ATTRIBUTES };
 
 static void print_entries(const struct diff_result *result, enum list list, guint *count)
 {
-    if (list == FILES)
-        print_entry((*count)++ ? ",\n    " : "\n    ",
-                    json_summary(json_named(&(diff_result){0}, result->name), result));
+    if (list == FILES) {
+        json_object *object = json_object_new_object();
+        json_set_text(object, "name", result->name);
+        print_entry(json_summary(object, result), count);
+    }
     for (guint i = 0; list == FINDINGS && i < result->findings->len; i++) {
         const struct finding *finding = result->findings->pdata[i];
         json_object *object = json_named(result, finding->name);
         json_set_text(object, "kind", finding_kind_name(finding->kind));
         json_set_text(object, "message", finding->message);
-        print_entry((*count)++ ? ",\n    " : "\n    ", object);
+        print_entry(object, count);
     }
     for (guint i = 0; list >= ARRAYS && i < result->arrays->len; i++) {
         const struct diff_array *array = result->arrays->pdata[i];
         if ((array->origin == FROM_ATTRIBUTE) == (list == ATTRIBUTES))
-            print_entry((*count)++ ? ",\n    " : "\n    ", json_array(result, array));
+            print_entry(json_array(result, array), count);
     }
 }
 
@@ -125,7 +132,7 @@ void diff_report_json(const struct diff_inputs *inputs, const struct diff_result
     json_object_object_foreach(summary, key, value)
     {
         printf("%s\n  \"%s\": ", lead, key);
-        print_entry("", json_object_get(value));
+        print_value(json_object_get(value));
         lead = ",";
     }
     json_object_put(summary);

@@ -24,11 +24,6 @@ static const char *arrays_text(const struct diff_result *result, uint64_t count)
                              : text_counted(count, "array", "arrays");
 }
 
-static const char *joined(const char *list, const char *item)
-{
-    return *list ? text_format("%s; %s", list, item) : item;
-}
-
 static const char *values_text(const struct diff_result *result)
 {
     const struct stats *totals = &result->totals;
@@ -42,11 +37,11 @@ static const char *values_text(const struct diff_result *result)
         text =
             text_format("%s, by at most %s of the largest value", text, text_error(result->max_norm_error));
     if (totals->nonfinite_mismatch)
-        text = joined(text, text_format("%s NaN or infinite on one side",
-                                        text_counted(totals->nonfinite_mismatch, "is", "are")));
+        text = text_joined(text, text_format("%s NaN or infinite on one side",
+                                             text_counted(totals->nonfinite_mismatch, "is", "are")));
     if (totals->failing && totals->failing < totals->differing)
-        text =
-            joined(text, text_format("%s beyond the tolerance", text_counted(totals->failing, "is", "are")));
+        text = text_joined(
+            text, text_format("%s beyond the tolerance", text_counted(totals->failing, "is", "are")));
     return text;
 }
 
@@ -60,14 +55,14 @@ const char *diff_headline(const struct diff_result *result)
     if (result->error_count)
         text = text_format("%s could not be compared", text_counted(result->error_count, "thing", "things"));
     if (result->totals.differing)
-        text = joined(text, values_text(result));
+        text = text_joined(text, values_text(result));
     if (result->difference_count)
-        text = joined(text, text_format("%s of %s",
-                                        text_counted(result->difference_count, "mismatch", "mismatches"),
-                                        result->is_text ? "text" : "structure"));
+        text = text_joined(text, text_format("%s of %s",
+                                             text_counted(result->difference_count, "mismatch", "mismatches"),
+                                             result->is_text ? "text" : "structure"));
     if (result->attributes.differing)
-        text = joined(text,
-                      text_counted(result->attributes.differing, "attribute differs", "attributes differ"));
+        text = text_joined(
+            text, text_counted(result->attributes.differing, "attribute differs", "attributes differ"));
     if (!*text) {
         text = text_format("%s in %s", text_counted(result->totals.count, "value", "values"),
                            arrays_text(result, result->data.compared));
@@ -102,14 +97,14 @@ static void print_nearer(const struct diff_result *result)
     if (count[NEARER_A])
         text = text_format("A is nearer the reference in %s", arrays_text(result, count[NEARER_A]));
     if (count[NEARER_B])
-        text = joined(text,
-                      text_format("B is nearer the reference in %s", arrays_text(result, count[NEARER_B])));
+        text = text_joined(
+            text, text_format("B is nearer the reference in %s", arrays_text(result, count[NEARER_B])));
     if (count[NEARER_NEITHER])
-        text = joined(text, text_format("A and B are as near the reference in %s",
-                                        arrays_text(result, count[NEARER_NEITHER])));
+        text = text_joined(text, text_format("A and B are as near the reference in %s",
+                                             arrays_text(result, count[NEARER_NEITHER])));
     if (count[NEARER_UNKNOWN])
-        text = joined(text, text_format("The reference has no match for %s",
-                                        arrays_text(result, count[NEARER_UNKNOWN])));
+        text = text_joined(text, text_format("The reference has no match for %s",
+                                             arrays_text(result, count[NEARER_UNKNOWN])));
     if (*text)
         print_wrapped(0, text_format("%s.", text));
 }
@@ -138,7 +133,7 @@ static void print_parting(const struct diff_result *result)
     putchar('\n');
     print_wrapped(0, "The two first part here:");
     for (int side = A; side < SIDES; side++)
-        printf("  %c:%" PRIu64 "  %s\n", "AB"[side], result -> parting_line[side],
+        printf("  %c:%" PRIu64 "  %s\n", side == A ? 'A' : 'B', result->parting_line[side],
                escaped(result->parting_text[side]));
     if (result->failing_line > result->parting_line[A])
         print_wrapped(0, text_format("They first part beyond the tolerance at line %" PRIu64 ".",
@@ -147,14 +142,8 @@ static void print_parting(const struct diff_result *result)
 
 static void print_names(const char *lead, const GPtrArray *names, uint64_t count, bool verbose)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    guint shown = verbose ? names->len : MIN(names->len, NAMES_SHOWN);
-    for (guint i = 0; i < shown; i++)
-        g_string_append_printf(text, "%s%s", i ? ", " : "", escaped(names->pdata[i]));
-    if (count > shown)
-        g_string_append_printf(text, " and %s more", text_count(count - shown));
-    if (shown)
-        print_hanging(lead, text->str);
+    if (names->len)
+        print_hanging(lead, escaped(text_first_few(names, count, verbose ? names->len : NAMES_SHOWN)));
 }
 
 static void print_what_is_equal(const struct diff_result *result, bool verbose)

@@ -22,5 +22,3 @@ void diff_print_heading(const struct diff_inputs *inputs, const struct diff_resu
 /* The findings, and a table of the arrays with their worst elements. */
 void diff_print_findings(const struct diff_result *result, bool verbose);
 void diff_print_arrays(const struct diff_result *result, bool verbose);
-/* "[3,7]" or "line 12" */
-const char *diff_place(const struct diff_array *array, uint64_t index);

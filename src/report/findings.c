@@ -55,11 +55,8 @@ static const char *cause_title(const struct cause *cause)
 {
     const char *title =
         styled(cause_is_defect(cause->kind) ? STYLE_BAD : STYLE_BOLD, cause_name(cause->kind));
-    guint shown = MIN(cause->arrays->len, MAX_ARRAYS_A_CAUSE);
-    for (guint i = 0; i < shown; i++)
-        title = text_format("%s%s%s", title, i ? ", " : " in ", escaped(cause->arrays->pdata[i]));
-    return shown < cause->arrays->len ? text_format("%s and %u more", title, cause->arrays->len - shown)
-                                      : title;
+    const char *arrays = text_first_few(cause->arrays, cause->arrays->len, MAX_ARRAYS_A_CAUSE);
+    return *arrays ? text_format("%s in %s", title, escaped(arrays)) : title;
 }
 
 static void print_cause(const struct cause *cause)

@@ -204,8 +204,9 @@ void histogram_print(const struct comparison *comparisons, int count)
     }
 }
 
-const char *witness_text(const struct comparison *comparison, const struct witness *witness, int rank,
-                         const uint64_t *extent)
+/* "[3,7]: GPU 0.1, CPU 0.10000000000000002" */
+static const char *witness_text(const struct comparison *comparison, const struct witness *witness, int rank,
+                                const uint64_t *extent)
 {
     g_autofree char *a = number_text(witness->a, comparison->stats->format);
     g_autofree char *b = number_text(witness->b, comparison->stats->format);

@@ -23,7 +23,3 @@ void histogram_print(const struct comparison *comparisons, int count);
 /* Prints mean, quantiles, bias and the like, and the worst element, for each comparison. */
 void histogram_print_figures(const struct comparison *comparisons, int count, int rank,
                              const uint64_t *extent);
-
-/* "[3,7]: GPU 0.1, CPU 0.10000000000000002" */
-const char *witness_text(const struct comparison *comparison, const struct witness *witness, int rank,
-                         const uint64_t *extent);

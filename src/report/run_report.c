@@ -174,7 +174,7 @@ void run_report_junit(const struct outcome *outcome, struct junit *junit)
         const struct stats *stats = &array->stats[outcome->main];
         const char *name = text_format("array %s", array->recorded->name);
         const char *complaint = array_complaint(outcome, array);
-        if (complaint)
+        if (*complaint)
             junit_add(junit, record->name, name, JUNIT_FAILED,
                       text_format("%s (max %s ULP, %s of the largest value)", complaint,
                                   text_ulp(stats->max_ulp, !stats->fractional),

@@ -4,7 +4,7 @@
 #include "stats/bits.h"
 #include "stats/measure.h"
 
-struct number_format element_format(enum element_type type)
+static struct number_format element_format(enum element_type type)
 {
     return type == ELEMENT_F64 ? FORMAT_F64 : type == ELEMENT_F32 ? FORMAT_F32 : FORMAT_INTEGER;
 }

@@ -13,8 +13,6 @@ struct array_pair {
     const uint8_t *written; /* 0 for an element to leave out. NULL: none is */
 };
 
-struct number_format element_format(enum element_type type);
-
 struct stats stats_of_arrays(const struct array_pair *pair, struct tolerance tolerance);
 
 /* Takes the errors of `count` elements from `first` on: |A - B|, or infinity for a non-finite mismatch. */

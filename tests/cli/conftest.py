@@ -48,6 +48,12 @@ class Program:
         assert result.stdout, result.stderr
         return json.loads(result.stdout, parse_constant=reject_constant)
 
+    def own_case(self, source, script):
+        """Writes own.cu and a case for it, and returns the case's name."""
+        (self.folder / "own.cu").write_text(source)
+        (self.folder / "own.lua").write_text(f'source "own.cu"\n{script}')
+        return "own.lua"
+
     def error(self, *arguments, **options):
         """Returns the message of a run that must exit 2 with one line on stderr."""
         message = self(*arguments, status=2, **options).stderr

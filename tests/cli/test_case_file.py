@@ -49,7 +49,7 @@ def case(tmp_path):
     ('array("w", "f32", {1}, 1e300)', "fits f32"),
     ('array("w", "f64", {4}, uniform(0, 1))', "SEED"),
     ('array("w", "f64", {3, 2}, dataset("in.h5", "/x"))', "transposed"),
-    ('array("w", "f64", {5}, dataset("in.h5", "/x"))', "is 2 x 3; give nil"),
+    ('array("w", "f64", {5}, dataset("in.h5", "/x"))', "is 2x3; give nil"),
     ('array("w", "f64", nil, dataset("in.h5", "/y"))', "/y"),
     ('array("w", "f64", nil, dataset("out.h5", "/x"))', "out.h5"),
     ('array("w", "i32", nil, dataset("in.h5", "/x"))', "/x"),
@@ -79,12 +79,17 @@ def test_a_mistake_gets_its_line_and_a_fix(fpcompare, case, line, wanted):
     (LAUNCH.replace(", u", ""), "names no source"),
     (START, "launches no kernel"),
     ('source "other.cu"', "c.lua:1: cannot read other.cu"),
-    (START + "block_sizes{64, 128}\n" + LAUNCH, "set --tpb to one of 64, 128"),
     (START.encode("utf-16"), "save it as UTF-8"),
     (START + 'local s = ("x"):rep(2 ^ 31 - 2)', "ran out of memory"),
 ])
 def test_a_case_that_cannot_run_says_why(fpcompare, case, text, wanted):
     assert wanted in fpcompare.error("list", case(text))
+
+
+def test_block_sizes_bind_a_run_but_not_a_listing(fpcompare, case):
+    name = case(START + "block_sizes{64, 128}\n" + LAUNCH)
+    assert "set --tpb to one of 64, 128" in fpcompare.error("run", name)
+    fpcompare("list", name, status=0)
 
 
 def test_a_case_too_large_is_refused_before_its_arrays_are_filled(fpcompare, case):

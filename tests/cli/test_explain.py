@@ -19,12 +19,6 @@ def causes(case, active=None):
     return {cause["cause"]: cause for cause in case["causes"] if active in (None, cause["active"])}
 
 
-def own_case(fpcompare, source, script):
-    (fpcompare.folder / "own.cu").write_text(source)
-    (fpcompare.folder / "own.lua").write_text(f'source "own.cu"\n{script}')
-    return "own.lua"
-
-
 def line_of(path, text):
     (number,) = [number for number, line in enumerate(Path(path).read_text().splitlines(), 1) if text in line]
     return number
@@ -86,7 +80,7 @@ def test_causes_at_work_are_told_from_those_of_other_settings(fpcompare):
 
 
 def test_only_the_function_that_differs_is_named(fpcompare):
-    case = explain(fpcompare, own_case(fpcompare, """
+    case = explain(fpcompare, fpcompare.own_case("""
         __global__ void k(double *y, double *z, const double *x) {
             int i = threadIdx.x;
             y[i] = fmod(x[i], 0.3);
@@ -100,7 +94,7 @@ def test_only_the_function_that_differs_is_named(fpcompare):
 
 
 def test_lines_are_ranked_and_the_cancelling_one_is_named(fpcompare):
-    case = explain(fpcompare, own_case(fpcompare, """
+    case = explain(fpcompare, fpcompare.own_case("""
         __global__ void k(float *root, float *spare, const float *b) {
             float x = b[threadIdx.x];
             spare[threadIdx.x] = (x + 0.001f) - x;
@@ -115,7 +109,7 @@ def test_lines_are_ranked_and_the_cancelling_one_is_named(fpcompare):
 
 
 def test_a_sweep_invents_no_bug_and_no_cause(fpcompare):
-    case = explain(fpcompare, own_case(fpcompare, """
+    case = explain(fpcompare, fpcompare.own_case("""
         __global__ void k(double *per_block, double *stream, const double *x) {
             __shared__ double s[256];
             int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -132,7 +126,7 @@ def test_a_sweep_invents_no_bug_and_no_cause(fpcompare):
 
 
 def test_an_array_that_is_zero_by_symmetry_raises_no_alarm(fpcompare):
-    case = explain(fpcompare, own_case(fpcompare, """
+    case = explain(fpcompare, fpcompare.own_case("""
         __global__ void k(double *zero, const double *x) {
             double a = x[threadIdx.x], b = x[threadIdx.x + 1];
             zero[threadIdx.x] = (a + b) * (a - b) / 3 - (a * a - b * b) / 3;
@@ -142,7 +136,7 @@ def test_an_array_that_is_zero_by_symmetry_raises_no_alarm(fpcompare):
 
 
 def test_places_handed_out_by_an_atomic_are_not_called_rounding(fpcompare):
-    name = own_case(fpcompare, """
+    name = fpcompare.own_case("""
         __global__ void k(double *queue, int *length, const double *x) {
             queue[atomicAdd(length, 1)] = x[blockIdx.x * blockDim.x + threadIdx.x];
         }""", """
@@ -153,7 +147,7 @@ def test_places_handed_out_by_an_atomic_are_not_called_rounding(fpcompare):
 
 
 def test_the_first_nan_is_shown_even_where_all_sides_agree(fpcompare):
-    name = own_case(fpcompare, """
+    name = fpcompare.own_case("""
         __global__ void k(double *y, const double *x) {
             double root = sqrt(x[threadIdx.x]);
             y[threadIdx.x] = root + 1;
@@ -164,7 +158,7 @@ def test_the_first_nan_is_shown_even_where_all_sides_agree(fpcompare):
 
 
 def test_a_branch_that_only_follows_chaos_is_not_blamed(fpcompare):
-    case = explain(fpcompare, own_case(fpcompare, """
+    case = explain(fpcompare, fpcompare.own_case("""
         __global__ void k(int *count, const float *x) {
             float v = x[threadIdx.x];
             for (int i = 0; i < 200; i++) { v = 3.9f * v * (1 - v); if (v > 0.5f) count[threadIdx.x]++; }
@@ -175,7 +169,7 @@ def test_a_branch_that_only_follows_chaos_is_not_blamed(fpcompare):
 
 
 def test_a_size_at_which_the_kernel_is_wrong_hides_no_cause_at_the_others(fpcompare):
-    case = explain(fpcompare, own_case(fpcompare, """
+    case = explain(fpcompare, fpcompare.own_case("""
         __global__ void k(float *sum, const float *x) {
             __shared__ float s[1024];
             s[threadIdx.x] = 0;

@@ -26,18 +26,12 @@ def run(fpcompare, *words, status=0):
     return case, sides
 
 
-def own_case(fpcompare, source, script):
-    (fpcompare.folder / "own.cu").write_text(source)
-    (fpcompare.folder / "own.lua").write_text(f'source "own.cu"\n{script}')
-    return "own.lua"
-
-
 def same_bits(a, b):
     return a.keys() == b.keys() and all(a[name].tobytes() == b[name].tobytes() for name in a)
 
 
 def logistic(fpcompare, rounds):
-    return own_case(fpcompare, LOGISTIC, f'launch("k", {{grid = 1, block = 2}}, array("x", "f64", {{2}}, {{0.3, 0.7}}), {rounds})')
+    return fpcompare.own_case(LOGISTIC, f'launch("k", {{grid = 1, block = 2}}, array("x", "f64", {{2}}, {{0.3, 0.7}}), {rounds})')
 
 
 @pytest.mark.parametrize("dump", GPU_DUMPS, ids=[path.stem for path in GPU_DUMPS])
@@ -85,7 +79,7 @@ def test_atomics_add_in_thread_order_and_the_reference_is_their_exact_sum(fpcomp
     terms, cells = rng.normal(size=(3000, 2)) * 10.0 ** rng.integers(-6, 6, (3000, 2)), rng.integers(0, 70, (3000, 2))
     with h5py.File(fpcompare.folder / "in.h5", "w") as file:
         file["terms"], file["cells"] = terms, cells.astype("i4")
-    name = own_case(fpcompare, """
+    name = fpcompare.own_case("""
         __global__ void k(double *sums, const double *terms, const int *cells, int n) {
             int i = blockIdx.x * blockDim.x + threadIdx.x;
             for (int j = 2 * i; i < n && j < 2 * i + 2; j++) atomicAdd(&sums[cells[j]], terms[j]);
@@ -144,7 +138,7 @@ def test_the_users_own_result_is_held_to_rounding(fpcompare, program, status):
     x = np.linspace(1, 200, 64)
     with h5py.File(fpcompare.folder / "in.h5", "w") as file:
         file["x"], file["y"] = x, program(x)
-    name = own_case(fpcompare, SCALE, """
+    name = fpcompare.own_case(SCALE, """
         local y = array("y", "f64", {64})
         launch("k", {grid = 1, block = 64}, y, array("x", "f64", nil, dataset("in.h5", "x")))
         expect(y, dataset("in.h5", "y"))""")
@@ -153,7 +147,7 @@ def test_the_users_own_result_is_held_to_rounding(fpcompare, program, status):
 
 
 def test_a_defect_is_reported_even_if_no_store_hit_an_array(fpcompare):
-    name = own_case(fpcompare, "__global__ void k(double *y) { y[4 + threadIdx.x] = 1; }",
+    name = fpcompare.own_case("__global__ void k(double *y) { y[4 + threadIdx.x] = 1; }",
                     'launch("k", {grid = 1, block = 4}, array("y", "f64", {4}))')
     case, _ = run(fpcompare, name, status=1)
     assert [cause["cause"] for cause in case["causes"]] == ["out-of-bounds"]
