@@ -85,8 +85,8 @@ static void advise_on_nearness(struct inquiry *inquiry)
                              ? text_format("The %s is nearer the exact result", study_device_word(study))
                          : device > CLEARLY * cpu ? "The CPU is nearer the exact result"
                                                   : "Both are about as near the exact result";
-    inquiry_advise(inquiry, "%s: RMS error %s, against the CPU's %s.", nearer, text_error(device),
-                   text_error(cpu));
+    inquiry_advise(inquiry, "%s: RMS error %s (%s), %s (CPU).", nearer, text_error(device),
+                   study->record->emulated ? "device" : "GPU", text_error(cpu));
 }
 
 /* Where every element is right to about as many digits as the largest, a bound relative to each one is

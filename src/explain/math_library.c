@@ -2,8 +2,7 @@
 #include "explain/inquiry.h"
 
 static const char *const REMEDY =
-    "Neither library rounds correctly, so compare within a tolerance, or build the same "
-    "implementation for both sides.";
+    "Neither rounds correctly: compare within a tolerance, or use one implementation on both sides.";
 
 /* NULL if the instruction is no call to the math library. */
 static const char *function_called(const struct instruction *instruction)

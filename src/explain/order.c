@@ -37,7 +37,7 @@ bool test_thread_order(struct inquiry *inquiry, GError **error)
     struct cause *cause = cause_if_moved(inquiry, CAUSE_SUMMATION_ORDER, true, moved, from);
     cause_add_lines_of(inquiry, cause, is_atomic_sum);
     cause_explain(cause, "For the same bits on every run, add in a fixed order: gather, or reduce as a tree.",
-                  "Threads reach the atomics in another order each run, which moves the result %s.",
+                  "Atomics add in another order each run, moving the result %s.",
                   distance_text(inquiry, moved, from));
     return true;
 }
@@ -167,7 +167,7 @@ static bool try_block_size(struct inquiry *inquiry, unsigned tpb, struct sweep *
     if (cause && !sweep->has_cause)
         cause_explain(cause,
                       "For the same bits at any block size, fix the shape of the sum, or add in fixed point.",
-                      "The shape of a sum follows the block size: --tpb %u moves the result %s.", tpb,
+                      "A sum's shape follows the block size: --tpb %u moves the result %s.", tpb,
                       distance_text(inquiry, cpu, study->cpu));
     sweep->has_cause |= cause != NULL;
 

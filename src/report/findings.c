@@ -11,6 +11,7 @@ enum {
     MAX_ARRAYS_A_CAUSE = 6,
     MAX_LINES_A_CAUSE = 3,
     MAX_LINE_ERRORS = 3,
+    NEGLIGIBLE_RATIO = 20, /* of the worst line's error to another's */
     MIN_SOURCE_WIDTH = 30
 };
 
@@ -159,9 +160,25 @@ static const struct experiment *add_experiments(struct table *table, const struc
     return row;
 }
 
+/* Where atomics give every run bits of its own and about the same error, the advice says all there is. */
+static bool experiments_tell(const struct record *record)
+{
+    enum { ABOUT_THE_SAME = 10 };
+    const struct experiment *rows = (const struct experiment *)record->experiments->data;
+    for (guint i = 0; i < record->experiments->len; i++) {
+        bool tells = !record->advice->len || !isnan(rows[i].gpu_seconds);
+        for (guint j = 0; j < record->experiments->len; j++)
+            tells |= i != j && (rows[i].bits_class == rows[j].bits_class ||
+                                rows[i].error > ABOUT_THE_SAME * rows[j].error);
+        if (tells)
+            return true;
+    }
+    return false;
+}
+
 void findings_print_experiments(const struct record *record)
 {
-    if (!record->experiments->len)
+    if (!experiments_tell(record))
         return;
     print_title("Results by setting (same letter, same bits)");
     struct table *table = table_new(2);
@@ -180,6 +197,8 @@ void findings_print_line_errors(const struct record *record)
 {
     guint shown = record->order_dependent ? 0 : MIN(record->line_errors->len, MAX_LINE_ERRORS);
     const struct line_error *rows = (const struct line_error *)record->line_errors->data;
+    while (shown > 1 && NEGLIGIBLE_RATIO * rows[shown - 1].error < rows[0].error)
+        shown--;
     int width = 0;
     for (guint i = 0; i < shown; i++)
         width = MAX(width, text_width(escaped(source_place(&rows[i].line))));

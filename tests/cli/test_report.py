@@ -240,6 +240,16 @@ def test_explain_stays_short_but_hides_no_failure(fpcompare, dump):
     assert re.search(r"--tpb 32, 64 +B to C +up to 3.0e-09\n +--tpb 128 +A ", text)
 
 
+@pytest.mark.parametrize("last, shown", [({}, False), ({"bits_class": 0}, True), ({"error": 0.1}, True),
+                                         ({"gpu_seconds": 1e-3}, True)])
+def test_explain_leaves_out_what_tells_nothing(fpcompare, dump, last, shown):
+    rows = [dict(label=f"run {bits}", bits_class=bits, error=1e-15 * (bits + 1), gpu_seconds=NAN) for bits in range(3)]
+    rows[-1] |= last
+    lines = [{**line(number, "x"), "error": error} for number, error in [(1, 1e-15), (2, 1e-16), (3, 1e-17)]]
+    text = fpcompare("report", dump(explained=1, experiments=rows, line_errors=lines, advice=["No setting."])).stdout
+    assert ("Results by setting" in text) == shown and re.findall(r"demo.cu:(\d)", text) == ["1", "2"]
+
+
 def test_a_stored_dump_of_format_1_opens_whole(fpcompare, root):
     path = root / "data" / "format-1.h5"
     (case,) = fpcompare.json("hist", path, "--growth", status=0)["cases"]
