@@ -72,7 +72,7 @@ struct probe {
     enum { ROUNDS_NOTHING_ELSE, ROUNDS_RESULTS, ROUNDS_OPERANDS } rounding;
 };
 
-/* The share of the CPU's error in an array that the probe brings back. */
+/* The share of the CPU's error in an array, or of its NaNs and infinities, that the probe brings back. */
 bool measure_line(struct inquiry *inquiry, struct probe probe, unsigned array, double *share, GError **error);
 
 /* decisions.c */

@@ -57,9 +57,11 @@ bool measure_line(struct inquiry *inquiry, struct probe probe, unsigned array, d
 {
     struct study *study = inquiry->study;
     g_autoptr(trial_t) trial = run_probe(study, reference_simulation(study), probe, error);
-    *share = trial && !trial->left_range
-                 ? trial_gap(trial, study->reference, array).largest / study->envelopes[array].cpu_error
-                 : 0;
+    struct gap gap =
+        trial && !trial->left_range ? trial_gap(trial, study->reference, array) : (struct gap){0};
+    const struct envelope *whole = &study->envelopes[array];
+    *share = fmax(whole->cpu_error > 0 ? gap.largest / whole->cpu_error : 0,
+                  (double)gap.mismatched / (double)MAX(whole->cpu_mismatched, 1));
     return trial != NULL;
 }
 

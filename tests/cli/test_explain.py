@@ -168,6 +168,16 @@ def test_a_branch_that_only_follows_chaos_is_not_blamed(fpcompare):
     assert any("branch differently at own.cu:4" in note for note in case["notes"])
 
 
+def test_a_branch_that_only_follows_an_overflow_is_not_blamed(fpcompare):
+    case = explain(fpcompare, fpcompare.own_case("""
+        __global__ void k(float *y, const float *x) {
+            float v = x[threadIdx.x], square = v * v;
+            y[threadIdx.x] = square / v > 2 * v ? square : v;
+        }""", """
+        launch("k", {grid = 1, block = 8}, array("y", "f32", {8}), array("x", "f32", {8}, uniform(1e25, 2e25, 1)))"""))
+    assert causes(case)["ill-conditioned"]["lines"] == [3]
+
+
 def test_a_size_at_which_the_kernel_is_wrong_hides_no_cause_at_the_others(fpcompare):
     case = explain(fpcompare, fpcompare.own_case("""
         __global__ void k(float *sum, const float *x) {
