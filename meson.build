@@ -11,7 +11,7 @@ add_project_arguments('-Wconversion', '-Wshadow', '-ffp-contract=off', '-fno-mat
 
 glib = dependency('glib-2.0', version: '>=2.68', include_type: 'system')
 mpfr = [dependency('mpfr', version: '>=4.1', include_type: 'system'), dependency('gmp', include_type: 'system')]
-hdf5 = dependency('hdf5', language: 'c', include_type: 'system')
+hdf5 = dependency('hdf5', version: '>=1.10.5', language: 'c', include_type: 'system')
 lua = dependency('lua5.4', 'lua-5.4', 'lua', version: '>=5.4', include_type: 'system')
 json = dependency('json-c', version: '>=0.15', include_type: 'system')
 deflate = dependency('libdeflate', include_type: 'system')

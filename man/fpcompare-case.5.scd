@@ -143,6 +143,11 @@ operation and element that it records. A plan may hold 5,000,000 operations,
 dimensions, which together must fit the machine's memory. A case or source file
 may have 256 MiB.
 
+The memory that a run needs is held, before it starts, against the GPU's and the
+machine's, and against any limit of a container, a batch job or *ulimit*. A run
+that outgrows it later stops with status 2. A launch that the CPU runs may have
+2^36 threads; *--force* lifts that.
+
 On a GPU, a launch may take 60 s, or the seconds in *FPCOMPARE_GPU_SECONDS*,
 plus ten times as long as the kernel's first launch took.
 

@@ -1,9 +1,10 @@
+#include "base/last_resort.h"
 #include "cli/cli.h"
 
 #include <locale.h>
 #include <signal.h>
 
-int main(int argc, char **argv)
+static int run(int argc, char **argv)
 {
     /* Only the character set follows the user's locale: numbers always have a decimal point. */
     setlocale(LC_CTYPE, "");
@@ -11,4 +12,9 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     return (int)cli_main(argc, argv);
+}
+
+int main(int argc, char **argv)
+{
+    return last_resort_run(run, argc, argv);
 }

@@ -1,5 +1,6 @@
 /* Arrays, and where their values come from. */
 #include "base/text.h"
+#include "base/memory.h"
 #include "case/files.h"
 #include "case/script.h"
 #include "io/h5.h"
@@ -7,7 +8,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 #define UNIFORM "uniform(...)"
 #define DATASET "dataset(...)"
@@ -221,7 +221,7 @@ static const char *check_name(lua_State *lua, const struct plan *plan)
 static void count_elements(lua_State *lua, struct plan_array *array)
 {
     struct script *script = script_of(lua);
-    double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)getpagesize();
+    double memory = memory_resident_limit();
     double bytes = (double)element_size(array->type);
     for (int axis = 0; axis < array->shape.rank; axis++)
         bytes *= (double)array->shape.extent[axis];

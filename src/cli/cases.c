@@ -73,7 +73,7 @@ static bool prepare(const struct invocation *invocation, const struct request *r
             return false;
         g_ptr_array_add(plans, plan);
         if (!case_check_block_size(plan, settings->arithmetic.tpb, error) ||
-            !run_check_memory(plan, settings, error))
+            !run_check_size(plan, settings, error))
             return false;
     }
     return case_check_parameters((const struct plan *const *)plans->pdata, plans->len, settings, error) &&

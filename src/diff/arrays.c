@@ -17,6 +17,8 @@ static void queue_references(void *data, const char *name, const struct datatype
                              const uint8_t *const element[SIDES])
 {
     const struct source *source = data;
+    if (reference_is_null(type[A], element[A]) && reference_is_null(type[B], element[B]))
+        return;
     walk_queue_references(source->walk, name, reference_new(&source->object[A], type[A], element[A]),
                           reference_new(&source->object[B], type[B], element[B]));
 }
@@ -83,6 +85,17 @@ static void compare_matched(struct walk *walk, const struct object object[SIDES]
     match_finish(match, !error);
 }
 
+static bool borrows(struct walk *walk, const struct array_match *match)
+{
+    for (int side = A; side < SIDES; side++) {
+        const GPtrArray *files = match->reader[side].other_files;
+        for (guint i = 0; files && i < files->len; i++)
+            if (walk_borrows(walk, side, files->pdata[i], match->name))
+                return true;
+    }
+    return false;
+}
+
 static void compare_arrays(struct walk *walk, const struct object object[SIDES], const hid_t id[SIDES],
                            const char *name, bool exact)
 {
@@ -99,7 +112,7 @@ static void compare_arrays(struct walk *walk, const struct object object[SIDES],
         if (!reader_open(&match.reader[side], &object[side], id[side], &error))
             walk_fail(walk, side, name, error->message);
     const struct reader *a = &match.reader[A], *b = &match.reader[B];
-    if (!error && !walk_borrows(walk, (bool[]){a->from_here, b->from_here}, name) && shapes_agree(&match)) {
+    if (!error && !borrows(walk, &match) && shapes_agree(&match)) {
         compare_matched(walk, object, &match);
         if (H5Tcommitted(a->stored_type) > 0 && H5Tcommitted(b->stored_type) > 0)
             walk_queue_types(walk, name, a->stored_type, b->stored_type);

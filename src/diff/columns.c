@@ -1,6 +1,7 @@
 #include "diff/columns.h"
 
 #include "diff/values.h"
+#include "io/long_number.h"
 
 #include <math.h>
 #include <string.h>
@@ -199,9 +200,18 @@ static void compare_spellings(struct columns *columns)
             g_strdup("digits around a comma are compared as spelled; give --decimal comma or point");
 }
 
-static struct number exact_integer(const struct numeral *numeral)
+/* Whether the numerals at hand need more than a double, and so go into `exact`. */
+static bool read_exactly(const struct columns *columns, struct number exact[SIDES])
 {
-    return (struct number){.significand = numeral->integer, .negative = numeral->value < 0};
+    const struct numeral *const *numeral = columns->numeral;
+    if (numeral[A]->kind != NUMERAL_INTEGER || numeral[B]->kind != NUMERAL_INTEGER) {
+        const char *text[SIDES] = {columns->row[A]->text->str, columns->row[B]->text->str};
+        return numerals_differ_beyond_double(text, numeral, exact);
+    }
+    for (int side = A; side < SIDES; side++)
+        exact[side] =
+            (struct number){.significand = numeral[side]->integer, .negative = numeral[side]->value < 0};
+    return (numeral[A]->integer | numeral[B]->integer) >> 53;
 }
 
 static void note_last_digits(struct column *column, const struct numeral *a, const struct numeral *b)
@@ -230,11 +240,11 @@ static void compare_numerals(struct columns *columns, struct column *column, siz
     column->measure.observe = tally_has_room(tally, columns->list_limit) ? observe : NULL;
     column->measure.observer = columns;
 
+    struct number exact[SIDES];
     if (a->kind >= NUMERAL_LABEL || b->kind >= NUMERAL_LABEL)
         compare_spellings(columns);
-    else if (a->kind == NUMERAL_INTEGER && b->kind == NUMERAL_INTEGER && (a->integer | b->integer) >> 53)
-        measure_numbers(&tally->stats, &column->measure, (struct number[]){exact_integer(a)},
-                        (struct number[]){exact_integer(b)}, true, 1, line);
+    else if (read_exactly(columns, exact))
+        measure_numbers(&tally->stats, &column->measure, &exact[A], &exact[B], true, 1, line);
     else
         measure_floats(&tally->stats, &column->measure, &a->value, &b->value, 1, line);
 

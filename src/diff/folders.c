@@ -3,8 +3,9 @@
 #include "base/progress.h"
 #include "diff/diff.h"
 #include "error.h"
+#include "io/bytes.h"
 
-#include <stdio.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,9 +19,13 @@ struct listing {
 static bool list_files(struct listing *listing, const char *folder, const char *within, GError **error)
 {
     g_autoptr(GDir) entries = g_dir_open(folder, 0, error);
+    if (!entries)
+        return false;
     g_autofree char *real = realpath(folder, NULL);
-    if (!entries || !real || g_hash_table_contains(listing->ancestors, real))
-        return entries;
+    if (!real)
+        return fail(error, "%s: %s", folder, g_strerror(errno));
+    if (g_hash_table_contains(listing->ancestors, real))
+        return true;
     g_hash_table_add(listing->ancestors, real);
     bool ok = true;
     for (const char *entry; ok && (entry = g_dir_read_name(entries));) {
@@ -42,23 +47,6 @@ static bool list_files(struct listing *listing, const char *folder, const char *
 static int in_series(const void *a, const void *b)
 {
     return strverscmp(*(char *const *)a, *(char *const *)b);
-}
-
-/* Pictures and programs lie among results. Those that are the same need not be understood. */
-static bool same_bytes(const char *a, const char *b)
-{
-    FILE *file[SIDES] = {fopen(a, "rb"), fopen(b, "rb")};
-    bool same = file[A] && file[B];
-    for (size_t got = 1; same && got;) {
-        char bytes[SIDES][1 << 14];
-        got = fread(bytes[A], 1, sizeof bytes[A], file[A]);
-        same = fread(bytes[B], 1, sizeof bytes[B], file[B]) == got && !memcmp(bytes[A], bytes[B], got) &&
-               !ferror(file[A]) && !ferror(file[B]);
-    }
-    for (int side = A; side < SIDES; side++)
-        if (file[side])
-            fclose(file[side]);
-    return same;
 }
 
 static struct diff_result *compare_member(const struct diff_inputs *inputs,
@@ -84,7 +72,7 @@ static struct diff_result *compare_member(const struct diff_inputs *inputs,
         diff_add_only_in(result, sides == 1U << A ? A : B, name, "a file");
     else if (!regular)
         diff_add_finding(result, FINDING_ERROR, name, "%s: not a regular file on both sides", name);
-    else if (hdf5 || !same_bytes(a, b))
+    else if (hdf5 || !same_bytes(a, b)) /* equal pictures and programs need not be understood */
         diff_add_finding(result, FINDING_ERROR, name, "%s", error->message);
     return result;
 }

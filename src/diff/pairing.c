@@ -128,7 +128,7 @@ static void pair_elements(struct array_match *match, struct pairing *pairing, st
 static struct pairing *pair_types(struct array_match *match, const struct datatype *a,
                                   const struct datatype *b, struct position at)
 {
-    if (a->kind != b->kind || (a->kind == DATATYPE_OPAQUE && a->size != b->size)) {
+    if (!datatype_same_kind(a, b)) {
         g_autofree char *in_a = datatype_describe(a), *in_b = datatype_describe(b);
         diff_add_finding(match->result, FINDING_TYPE, at.name, "%s in A, %s in B", in_a, in_b);
         return NULL;

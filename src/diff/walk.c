@@ -1,8 +1,9 @@
 #include "diff/walk.h"
 
+#include "diff/borrowing.h"
 #include "error.h"
+#include "io/sources.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_DEPTH = 1000 };
@@ -122,17 +123,29 @@ static void fail_to_open(struct walk *walk, int side, const char *name)
     walk_fail(walk, side, name, error->message);
 }
 
-bool walk_borrows(struct walk *walk, const bool from_here[SIDES], const char *name)
+bool walk_borrows(struct walk *walk, int side, const char *used, const char *name)
 {
-    if (from_here[A] == from_here[B])
+    if (g_hash_table_contains(walk->own_files[side], used))
         return false;
-    int side = from_here[A] ? A : B;
-    g_autofree char *folder = g_path_get_dirname(walk->inputs->path[!side]);
-    g_autofree char *other = realpath(folder, NULL), *here = realpath(".", NULL);
-    if (g_strcmp0(other, here) != 0)
+    if (!is_borrowed(used, walk->inputs->path[side], walk->inputs->path[!side])) {
+        g_hash_table_add(walk->own_files[side], g_strdup(used));
         return false;
-    walk_fail(walk, side, name, "needs a file that is not beside it; the one found is the other side's own");
+    }
+    g_autofree char *what =
+        g_strdup_printf("takes its data from %s, which is the other side's own; put its copy beside it, or "
+                        "compare the two copies themselves",
+                        used);
+    walk_fail(walk, side, name, what);
     return true;
+}
+
+static bool link_borrows(struct walk *walk, int side, const struct object *group, const struct object *target,
+                         const char *name)
+{
+    if (target->identity.file == group->identity.file)
+        return false;
+    g_autofree char *used = h5_file_path(target->id);
+    return walk_borrows(walk, side, used, name);
 }
 
 void walk_queue_references(struct walk *walk, const char *name, struct reference *a, struct reference *b)
@@ -226,8 +239,8 @@ static void follow_links(struct walk *walk, const struct object group[SIDES], co
             break;
         }
     }
-    bool from_here[] = {arrival[A] == ARRIVED_FROM_HERE, arrival[B] == ARRIVED_FROM_HERE};
-    if (target[A].id && target[B].id && !walk_borrows(walk, from_here, name)) {
+    if (target[A].id && target[B].id && !link_borrows(walk, A, &group[A], &target[A], name) &&
+        !link_borrows(walk, B, &group[B], &target[B], name)) {
         /* A dataset is reported under each of its own names, but not again behind a link. */
         bool own_name = link[A].type == H5L_TYPE_HARD && link[B].type == H5L_TYPE_HARD;
         bool is_new = visit(walk, target[A].identity, target[B].identity, name);
@@ -307,7 +320,8 @@ static void compare_member(struct walk *walk, const struct object group[SIDES], 
 static void compare_groups(struct walk *walk, const struct object group[SIDES], const char *name, bool sweep)
 {
     if (walk->depth == MAX_DEPTH) {
-        walk_fail(walk, A, name, "lies more than 1000 groups deep");
+        g_autofree char *start = excerpt(name, strlen(name), 0);
+        walk_fail(walk, A, start, "lies more than 1,000 groups deep");
         return;
     }
     g_autoptr(GArray) in_a = list_links(walk, &group[A], A, name, sweep);
@@ -410,7 +424,15 @@ bool diff_hdf5(const struct diff_inputs *inputs, const struct diff_options *opti
     g_autoptr(GHashTable) visits = g_hash_table_new_full(hash_both, same_both, g_free, NULL);
     g_autoptr(GHashTable) reached_a = g_hash_table_new(hash_a, same_a);
     g_autoptr(GHashTable) reached_b = g_hash_table_new(hash_b, same_b);
-    struct walk walk = {inputs, options, result, name, .visits = visits, .reached = {reached_a, reached_b}};
+    g_autoptr(GHashTable) own_a = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) own_b = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct walk walk = {inputs,
+                        options,
+                        result,
+                        name,
+                        .visits = visits,
+                        .reached = {reached_a, reached_b},
+                        .own_files = {own_a, own_b}};
     struct object root[SIDES] = {{0}, {0}};
     struct link link[SIDES] = {{0}, {0}};
     bool opened = open_root(&walk, A, in_a, &root[A], &link[A], error) &&

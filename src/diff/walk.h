@@ -23,12 +23,14 @@ struct walk {
     GQueue later;               /* links and references, followed once all that has a plain name is done */
     GQueue stores;              /* groups whose members have serial numbers for names */
     bool by_reference;          /* the objects at hand were reached by one */
+
+    GHashTable *own_files[SIDES]; /* paths known not to be borrowed */
 };
 
 /* Records that `name` on one side could not be read. `what` follows the name in a sentence. */
 void walk_fail(struct walk *walk, int side, const char *name, const char *what);
-/* Whether data was taken from the other side's folder, which is a failure. */
-bool walk_borrows(struct walk *walk, const bool from_here[SIDES], const char *name);
+/* Whether `used`, the file that holds the data of `name` on one side, is the other's. That is a failure. */
+bool walk_borrows(struct walk *walk, int side, const char *used, const char *name);
 void walk_queue_references(struct walk *walk, const char *name, struct reference *a, struct reference *b);
 /* Compares the attributes of two named types that datasets use. */
 void walk_queue_types(struct walk *walk, const char *name, hid_t a, hid_t b);

@@ -82,20 +82,27 @@ static void *start(void *pointer)
     return NULL;
 }
 
+/* Leaves the name empty where there is no GPU. Makes no context, and so is quick. */
+static bool find_device(struct gpu *gpu, int index, GError **error)
+{
+    int count;
+    if (!count_devices(gpu, &count, error))
+        return false;
+    if (count > 0 && index >= count)
+        return fail(error, "there is no GPU %d: they are numbered from 0, and %s %d", index,
+                    g_getenv("CUDA_VISIBLE_DEVICES") ? "CUDA_VISIBLE_DEVICES leaves" : "this machine has",
+                    count);
+    return count == 0 || describe(gpu, index, error);
+}
+
 bool gpu_open(int index, struct gpu **gpu, GError **error)
 {
     struct gpu found = {0};
-    int count;
     *gpu = NULL;
-    if (!count_devices(&found, &count, error))
+    if (!find_device(&found, index, error))
         return false;
-    if (count == 0)
+    if (!*found.info.name)
         return true;
-    if (index >= count)
-        return fail(error, "there is no GPU %d: they are numbered from 0, and this machine has %d", index,
-                    count);
-    if (!describe(&found, index, error))
-        return false;
     *gpu = g_memdup2(&found, sizeof found);
     (*gpu)->starter = g_thread_new("gpu-start", start, *gpu);
     return true;
@@ -129,15 +136,31 @@ const struct gpu_info *gpu_info(const struct gpu *gpu)
     return &gpu->info;
 }
 
-bool gpu_check_memory(struct gpu *gpu, const struct plan *plan, GError **error)
+static bool check_fit(const struct gpu *gpu, const struct plan *plan, size_t room, const char *which,
+                      GError **error)
 {
-    size_t needed = 0, available, total;
-    if (!gpu_enter(gpu, error) || !CALL(gpu, error, cuMemGetInfo, &available, &total))
-        return false;
+    size_t needed = 0;
     for (unsigned i = 0; i < plan->arrays->len; i++)
         needed += plan_array_bytes(plan_array(plan, i));
-    return needed <= available ||
-           fail(error, "%s: its arrays take %.3g GB, and the %s has %.3g GB free of %.3g; use a smaller size",
-                plan->case_path, (double)needed * 1e-9, gpu->info.name, (double)available * 1e-9,
-                (double)total * 1e-9);
+    return needed <= room ||
+           fail(error, "%s: its arrays take %.3g GB, and the %s has %.3g GB %s; use a smaller size",
+                plan->case_path, (double)needed * 1e-9, gpu->info.name, (double)room * 1e-9, which);
+}
+
+bool gpu_check_capacity(int index, const struct plan *plan, bool *present, GError **error)
+{
+    struct gpu gpu = {0};
+    size_t total;
+    if (!find_device(&gpu, index, error))
+        return false;
+    *present = *gpu.info.name;
+    return !*present || (CALL(&gpu, error, cuDeviceTotalMem, &total, gpu.device) &&
+                         check_fit(&gpu, plan, total, "in all", error));
+}
+
+bool gpu_check_memory(struct gpu *gpu, const struct plan *plan, GError **error)
+{
+    size_t available, total;
+    return gpu_enter(gpu, error) && CALL(gpu, error, cuMemGetInfo, &available, &total) &&
+           check_fit(gpu, plan, available, "free", error);
 }

@@ -7,7 +7,7 @@ typedef int cu_result;
 typedef unsigned long long cu_address;
 typedef void *cu_handle; /* a context, module, function, stream, event or graph */
 
-enum { CU_STUB_LIBRARY = 34, CU_NO_DEVICE = 100, CU_NOT_READY = 600 };
+enum { CU_STUB_LIBRARY = 34, CU_NO_DEVICE = 100, CU_NOT_READY = 600, CU_LAUNCH_TIMEOUT = 702 };
 enum { CU_DEVICE_MAJOR = 75, CU_DEVICE_MINOR = 76 };
 enum { CU_FUNCTION_MAX_THREADS = 0, CU_FUNCTION_MAX_DYNAMIC_SHARED = 8 };
 enum { CU_CAPTURE_THREAD_LOCAL = 1 };
@@ -23,6 +23,7 @@ enum { CU_LAUNCH_END, CU_LAUNCH_BUFFER, CU_LAUNCH_BUFFER_SIZE };
     X(cuDeviceGet, "", int *device, int index) \
     X(cuDeviceGetName, "", char *name, int size, int device) \
     X(cuDeviceGetAttribute, "", int *value, int attribute, int device) \
+    X(cuDeviceTotalMem, "_v2", size_t *size, int device) \
     X(cuDevicePrimaryCtxRetain, "", cu_handle *context, int device) \
     X(cuDevicePrimaryCtxRelease, "_v2", int device) \
     X(cuCtxSetCurrent, "", cu_handle context) \
@@ -46,6 +47,7 @@ enum { CU_LAUNCH_END, CU_LAUNCH_BUFFER, CU_LAUNCH_BUFFER_SIZE };
       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, cu_handle stream, \
       void **parameters, void **extra) \
     X(cuStreamCreate, "", cu_handle *stream, unsigned flags) \
+    X(cuStreamQuery, "", cu_handle stream) \
     X(cuStreamSynchronize, "", cu_handle stream) \
     X(cuStreamBeginCapture, "_v2", cu_handle stream, int mode) \
     X(cuStreamEndCapture, "", cu_handle stream, cu_handle *graph) \

@@ -16,7 +16,10 @@ struct gpu_info {
 bool gpu_open(int index, struct gpu **gpu, GError **error);
 void gpu_close(struct gpu *gpu);
 const struct gpu_info *gpu_info(const struct gpu *gpu);
-/* Fails if the plan's arrays do not fit into the GPU's free memory. Needs no build, so ask early. */
+/* Fails if there is such a GPU and the plan's arrays exceed all its memory. An outline of the plan is enough.
+ */
+bool gpu_check_capacity(int index, const struct plan *plan, bool *present, GError **error);
+/* Fails if they exceed its free memory. Needs no build, so ask early. */
 bool gpu_check_memory(struct gpu *gpu, const struct plan *plan, GError **error);
 
 /* A bound plan's arrays on the GPU, initialised, and a device build loaded. It borrows all three. */
@@ -29,9 +32,5 @@ void gpu_run_free(struct gpu_run *run);
 bool gpu_run_ops(struct gpu_run *run, size_t begin, size_t end, GError **error);
 /* Copies all of an array into `values`. */
 bool gpu_run_read(struct gpu_run *run, unsigned array, void *values, GError **error);
-/* Puts arrays and the module's variables back to their first state, and the time to zero. */
-bool gpu_run_reset(struct gpu_run *run, GError **error);
 /* The time of the operations run so far, by device events. */
 double gpu_run_seconds(const struct gpu_run *run);
-/* The most threads a block that plan.kernels[kernel] can be launched with. */
-unsigned gpu_run_max_block(const struct gpu_run *run, unsigned kernel);

@@ -32,7 +32,8 @@ static bool queue_launch(struct gpu_run *run, const struct plan_op *op, GError *
     if (block[0] * block[1] * block[2] > (unsigned)kernel->max_threads)
         return fail(
             error,
-            "%s:%d: %s uses so many registers that a block can have at most %d threads; use a smaller --tpb",
+            "%s:%d: by its registers or its __launch_bounds__, a block of %s can have at most %d threads; "
+            "use a smaller --tpb",
             run->plan->case_path, op->line, name, kernel->max_threads);
     size_t size = launch->parameters->len;
     g_autofree char *bytes = g_memdup2(launch->parameters->data, size);
@@ -45,7 +46,7 @@ static bool queue_launch(struct gpu_run *run, const struct plan_op *op, GError *
     if (CALL(run->gpu, error, cuLaunchKernel, kernel->function, grid[0], grid[1], grid[2], block[0], block[1],
              block[2], launch->shared_bytes, run->gpu->stream, NULL, size ? extra : NULL))
         return true;
-    g_prefix_error(error, "%s:%d: at or before this launch of %s, ", run->plan->case_path, op->line, name);
+    g_prefix_error(error, "%s:%d: at this launch of %s, ", run->plan->case_path, op->line, name);
     return false;
 }
 
@@ -200,6 +201,17 @@ static char *name_culprit(const struct gpu_run *run, size_t begin, size_t end)
                            end - begin > 1 ? ", or a later launch," : "");
 }
 
+static bool report_fault(struct gpu_run *run, size_t begin, size_t end, cu_result result, GError **error)
+{
+    run->gpu->broken = true;
+    g_autofree char *culprit = name_culprit(run, begin, end);
+    if (result == CU_LAUNCH_TIMEOUT)
+        return fail(error, "%s took longer than a GPU that drives a display allows; use a smaller size",
+                    culprit);
+    return fail(error, "%s faulted on the GPU: %s; --device emulated shows the line", culprit,
+                gpu_result_text(run->gpu, result));
+}
+
 /* The driver's own waits cannot time out, so this polls, ever less often. */
 static bool wait_for_batch(struct gpu_run *run, size_t begin, size_t end, GError **error)
 {
@@ -212,17 +224,30 @@ static bool wait_for_batch(struct gpu_run *run, size_t begin, size_t end, GError
         if (waited > 1e-3)
             g_usleep((gulong)MIN(1e4, waited * 1e4));
     }
-    if (result == 0)
-        return true;
+    if (result != CU_NOT_READY)
+        return result == 0 || report_fault(run, begin, end, result, error);
     gpu->broken = true;
     g_autofree char *culprit = name_culprit(run, begin, end);
-    if (result == CU_NOT_READY)
-        return fail(error,
-                    "%s has not ended on the GPU after %.0f s; if it is only slow, set " PATIENCE_VARIABLE
-                    " to more, and if not, --device emulated shows where it is stuck",
-                    culprit, limit);
-    return fail(error, "%s faulted on the GPU: %s; --device emulated shows the line", culprit,
-                gpu_result_text(gpu, result));
+    return fail(error,
+                "%s has not ended on the GPU after %.0f s; if it is only slow, set " PATIENCE_VARIABLE
+                " to more, and if not, --device emulated shows where it is stuck",
+                culprit, limit);
+}
+
+static bool start_batch(struct gpu_run *run, size_t *at, size_t end, GError **error)
+{
+    struct gpu *gpu = run->gpu;
+    size_t begin = *at;
+    if (!find_loop(run, begin, error) || !CALL(gpu, error, cuEventRecord, gpu->started, gpu->stream))
+        return false;
+    if (queue_batch(run, at, end, error) && CALL(gpu, error, cuEventRecord, gpu->finished, gpu->stream))
+        return true;
+    /* After a fault every call fails, so the one that did may not be the cause. */
+    cu_result result = gpu->cuStreamQuery(gpu->stream);
+    if (result == 0 || result == CU_NOT_READY)
+        return false;
+    g_clear_error(error);
+    return report_fault(run, begin, MAX(*at, begin + 1), result, error);
 }
 
 static bool run_batch(struct gpu_run *run, size_t *at, size_t end, GError **error)
@@ -230,9 +255,7 @@ static bool run_batch(struct gpu_run *run, size_t *at, size_t end, GError **erro
     struct gpu *gpu = run->gpu;
     size_t begin = *at;
     float milliseconds;
-    if (!find_loop(run, begin, error) || !CALL(gpu, error, cuEventRecord, gpu->started, gpu->stream) ||
-        !queue_batch(run, at, end, error) || !CALL(gpu, error, cuEventRecord, gpu->finished, gpu->stream) ||
-        !wait_for_batch(run, begin, *at, error) ||
+    if (!start_batch(run, at, end, error) || !wait_for_batch(run, begin, *at, error) ||
         !CALL(gpu, error, cuEventElapsedTime, &milliseconds, gpu->started, gpu->finished))
         return false;
     run->seconds += 1e-3 * milliseconds;

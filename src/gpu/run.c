@@ -55,8 +55,8 @@ static bool load_module(struct gpu_run *run, GError **error)
     struct gpu *gpu = run->gpu;
     const struct build *build = run->build;
     if (!CALL(gpu, error, cuModuleLoadData, &run->module, g_bytes_get_data(build->cubin, NULL))) {
-        g_prefix_error(error, "the driver (%s) cannot load what %s built: ", gpu->info.driver,
-                       build->compiler);
+        g_prefix_error(error, "the driver (%s) cannot load what %s built, and may need an older nvcc: ",
+                       gpu->info.driver, build->compiler);
         return false;
     }
     for (unsigned i = 0; i < build->kernels->len; i++) {
@@ -75,22 +75,6 @@ static bool load_module(struct gpu_run *run, GError **error)
     return true;
 }
 
-static bool unload_module(struct gpu_run *run, GError **error)
-{
-    cu_handle graph = run->replay.graph, module = g_steal_pointer(&run->module);
-    run->replay = (struct replay){0};
-    return (!graph || CALL(run->gpu, error, cuGraphExecDestroy, graph)) &&
-           (!module || CALL(run->gpu, error, cuModuleUnload, module));
-}
-
-/* Only loading the module again gives its variables their first values. */
-bool gpu_run_reset(struct gpu_run *run, GError **error)
-{
-    run->seconds = 0;
-    return gpu_enter(run->gpu, error) && unload_module(run, error) && load_module(run, error) &&
-           initialize_arrays(run, error);
-}
-
 struct gpu_run *gpu_run_new(struct gpu *gpu, const struct plan *plan, const struct build *build,
                             GError **error)
 {
@@ -103,7 +87,7 @@ struct gpu_run *gpu_run_new(struct gpu *gpu, const struct plan *plan, const stru
                             .variables = g_new0(cu_address, plan->variables->len),
                             .constant_offsets = g_hash_table_new(NULL, NULL)};
     if (gpu_check_memory(gpu, plan, error) && allocate_arrays(run, error) && upload_constants(run, error) &&
-        gpu_run_reset(run, error))
+        load_module(run, error) && initialize_arrays(run, error))
         return run;
     gpu_run_free(run);
     return NULL;
@@ -111,7 +95,9 @@ struct gpu_run *gpu_run_new(struct gpu *gpu, const struct plan *plan, const stru
 
 static bool release(struct gpu_run *run)
 {
-    bool works = gpu_enter(run->gpu, NULL) && unload_module(run, NULL);
+    bool works = gpu_enter(run->gpu, NULL) &&
+                 (!run->replay.graph || CALL(run->gpu, NULL, cuGraphExecDestroy, run->replay.graph)) &&
+                 (!run->module || CALL(run->gpu, NULL, cuModuleUnload, run->module));
     for (unsigned i = 0; works && i < run->plan->arrays->len && run->arrays[i]; i++)
         works = CALL(run->gpu, NULL, cuMemFree, run->arrays[i]);
     return works && (!run->constants || CALL(run->gpu, NULL, cuMemFree, run->constants));
@@ -139,9 +125,4 @@ bool gpu_run_read(struct gpu_run *run, unsigned array, void *values, GError **er
 double gpu_run_seconds(const struct gpu_run *run)
 {
     return run->seconds;
-}
-
-unsigned gpu_run_max_block(const struct gpu_run *run, unsigned kernel)
-{
-    return (unsigned)run->kernels[kernel].max_threads;
 }

@@ -5,12 +5,15 @@
 #include <string.h>
 
 enum { MAX_NUMBER_SIZE = 16, MAX_EXPONENT_BITS = 15 };
+/* HDF5's time to read a type doubles with each array or sequence that lies within another. */
+enum { MAX_DEPTH = 256, MAX_NESTED_ARRAYS = 16 };
 
 void datatype_free(struct datatype *type)
 {
     if (!type)
         return;
     g_free(type->name);
+    g_free(type->tag);
     g_clear_pointer(&type->parts, g_ptr_array_unref);
     g_clear_pointer(&type->labels, g_hash_table_unref);
     g_free(type);
@@ -77,10 +80,12 @@ static bool read_enum(struct datatype *type, hid_t id, GError **error)
     return true;
 }
 
+static struct datatype *read_type(hid_t id, const struct datatype *owner, GError **error);
+
 /* Takes `id` over. */
 static bool add_part(struct datatype *type, hid_t id, const char *name, size_t offset, GError **error)
 {
-    struct datatype *part = datatype_new(id, error);
+    struct datatype *part = read_type(id, type, error);
     h5_release(id);
     if (!part)
         return false;
@@ -120,6 +125,14 @@ static bool read_array(struct datatype *type, hid_t id, GError **error)
     return size == type->size || fail(error, "has a damaged array type");
 }
 
+static bool read_tag(struct datatype *type, hid_t id)
+{
+    char *tag = H5Tget_tag(id);
+    type->tag = tag && *tag ? g_strdup(tag) : NULL;
+    H5free_memory(tag);
+    return true;
+}
+
 static bool read_reference(struct datatype *type, hid_t id, GError **error)
 {
     type->indirect = true;
@@ -141,7 +154,7 @@ static bool read_class(struct datatype *type, hid_t id, GError **error)
     case H5T_TIME: type->kind = DATATYPE_TIME; return read_integer(type, id, error);
     case H5T_FLOAT: type->kind = DATATYPE_FLOAT; return read_float(type, id, error);
     case H5T_ENUM: type->kind = DATATYPE_ENUM; return read_enum(type, id, error);
-    case H5T_OPAQUE: type->kind = DATATYPE_OPAQUE; return true;
+    case H5T_OPAQUE: type->kind = DATATYPE_OPAQUE; return read_tag(type, id);
     case H5T_REFERENCE: type->kind = DATATYPE_REFERENCE; return read_reference(type, id, error);
     case H5T_COMPOUND: type->kind = DATATYPE_COMPOUND; return read_members(type, id, error);
     case H5T_ARRAY: type->kind = DATATYPE_ARRAY; return read_array(type, id, error);
@@ -164,15 +177,41 @@ static bool read_class(struct datatype *type, hid_t id, GError **error)
     }
 }
 
-struct datatype *datatype_new(hid_t id, GError **error)
+static bool check_nesting(const struct datatype *type, GError **error)
+{
+    int depth = 0, arrays = 0;
+    for (const struct datatype *owner = type->owner; owner; owner = owner->owner, depth++)
+        arrays += owner->kind != DATATYPE_COMPOUND;
+    if (arrays > MAX_NESTED_ARRAYS)
+        return fail(error, "has a type with more than %d arrays or rows within one another",
+                    MAX_NESTED_ARRAYS);
+    return depth <= MAX_DEPTH || fail(error, "has a type that is nested more than %d deep", MAX_DEPTH);
+}
+
+static struct datatype *read_type(hid_t id, const struct datatype *owner, GError **error)
 {
     struct datatype *type = g_new0(struct datatype, 1);
+    type->owner = owner;
     type->size = H5Tget_size(id);
     type->parts = g_ptr_array_new_with_free_func((GDestroyNotify)datatype_free);
-    if (read_class(type, id, error) && (type->size > 0 || fail(error, "has a type of no size")))
+    if (check_nesting(type, error) && read_class(type, id, error) &&
+        (type->size > 0 || fail(error, "has a type of no size")))
         return type;
     datatype_free(type);
     return NULL;
+}
+
+struct datatype *datatype_new(hid_t id, GError **error)
+{
+    return read_type(id, NULL, error);
+}
+
+bool datatype_same_kind(const struct datatype *a, const struct datatype *b)
+{
+    /* h5py keeps the unit of NumPy's dates in the tag. */
+    return a->kind == b->kind &&
+           (a->kind != DATATYPE_OPAQUE ||
+            (a->size == b->size && (!a->tag || !b->tag || g_str_equal(a->tag, b->tag))));
 }
 
 const struct datatype *datatype_member(const struct datatype *compound, const char *name)
@@ -197,14 +236,14 @@ static gboolean label_is_missing(void *value G_GNUC_UNUSED, void *label, void *l
 
 bool datatype_equivalent(const struct datatype *a, const struct datatype *b)
 {
-    if (a->kind != b->kind || a->digits.width != b->digits.width || a->is_signed != b->is_signed ||
+    if (!datatype_same_kind(a, b) || a->digits.width != b->digits.width || a->is_signed != b->is_signed ||
         !format_equal(a->format, b->format) || a->parts->len != b->parts->len || a->style != b->style ||
         a->rank != b->rank || memcmp(a->extent, b->extent, sizeof a->extent) != 0)
         return false;
     if (a->kind == DATATYPE_ENUM)
         return g_hash_table_size(a->labels) == g_hash_table_size(b->labels) &&
                !g_hash_table_find(a->labels, label_is_missing, b->labels);
-    if (a->kind == DATATYPE_OPAQUE || a->kind == DATATYPE_STRING)
+    if (a->kind == DATATYPE_STRING)
         return a->size == b->size && a->indirect == b->indirect;
     for (guint i = 0; i < a->parts->len; i++) {
         const struct datatype *part = a->parts->pdata[i], *other = datatype_member(b, part->name);
@@ -224,7 +263,9 @@ char *datatype_describe(const struct datatype *type)
     case DATATYPE_TIME: return g_strdup("time");
     case DATATYPE_ENUM: return g_strdup("enum");
     case DATATYPE_STRING: return g_strdup("string");
-    case DATATYPE_OPAQUE: return g_strdup_printf("opaque (%zu bytes)", type->size);
+    case DATATYPE_OPAQUE:
+        return g_strdup_printf("opaque (%zu bytes%s%s)", type->size, type->tag ? ", " : "",
+                               type->tag ? type->tag : "");
     case DATATYPE_REFERENCE: return g_strdup("reference");
     case DATATYPE_COMPOUND: return g_strdup("compound");
     case DATATYPE_ARRAY: return g_strdup("array");

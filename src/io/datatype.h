@@ -30,10 +30,11 @@ struct bit_field {
 struct datatype {
     enum datatype_kind kind;
     size_t size;
-    bool indirect;    /* holds pointers or references, which only the library can read */
-    char *name;       /* as a member of a compound */
-    size_t offset;    /* likewise */
-    GPtrArray *parts; /* a compound's members; the element of an array or a sequence */
+    bool indirect;                /* holds pointers or references, which only the library can read */
+    char *name;                   /* as a member of a compound */
+    size_t offset;                /* likewise */
+    GPtrArray *parts;             /* a compound's members; the element of an array or a sequence */
+    const struct datatype *owner; /* that it is a part of, or NULL */
 
     H5T_order_t order;
     struct bit_field digits; /* an integer's bits, or a float's mantissa */
@@ -45,6 +46,7 @@ struct datatype {
     struct number_format format;
 
     GHashTable *labels; /* of an enum: GBytes of the stored value -> name */
+    char *tag;          /* of an opaque type, or NULL */
     H5T_str_t padding;  /* of a string that is not `indirect` */
     enum reference_style style;
     int rank; /* of an array */
@@ -55,6 +57,8 @@ struct datatype {
 struct datatype *datatype_new(hid_t id, GError **error);
 void datatype_free(struct datatype *type);
 
+/* Whether values of the two can be compared at all. Says nothing of their parts. */
+bool datatype_same_kind(const struct datatype *a, const struct datatype *b);
 /* Equal but for byte order, padding and the order of members. */
 bool datatype_equivalent(const struct datatype *a, const struct datatype *b);
 /* "float (f32)", "string". Free with g_free. */

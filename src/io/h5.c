@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -44,34 +43,6 @@ bool h5_fail(GError **error, const char *format, ...)
     return fail(error, "%s (%s)", what, cause);
 }
 
-static char last_words[1024];
-
-static void on_crash(int signal G_GNUC_UNUSED)
-{
-    ssize_t written G_GNUC_UNUSED = write(STDERR_FILENO, last_words, strlen(last_words));
-    _exit(2);
-}
-
-void h5_guard(const char *subject)
-{
-    static char spare_stack[1 << 16];
-    static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGABRT};
-    static struct sigaction before[G_N_ELEMENTS(signals)];
-    bool was_on = *last_words;
-    *last_words = '\0';
-    if (subject) {
-        g_snprintf(last_words, sizeof last_words,
-                   "fpcompare: crashed while reading %.800s; a file is damaged, or needs a newer HDF5\n",
-                   subject);
-        /* After a failed read the library may be unable to shut down, and would say so at length. */
-        H5dont_atexit();
-        sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
-    }
-    const struct sigaction guard = {.sa_handler = on_crash, .sa_flags = SA_ONSTACK};
-    for (size_t i = 0; was_on != (subject != NULL) && i < G_N_ELEMENTS(signals); i++)
-        sigaction(signals[i], subject ? &guard : &before[i], subject ? &before[i] : NULL);
-}
-
 static bool holds_at(int descriptor, off_t offset, const char *signature)
 {
     char bytes[16];
@@ -81,6 +52,9 @@ static bool holds_at(int descriptor, off_t offset, const char *signature)
 
 static bool find_signature(int descriptor)
 {
+    /* The header of a tar archive would pass for a user block, and its first member for all of it. */
+    if (holds_at(descriptor, 257, "ustar"))
+        return false;
     off_t size = lseek(descriptor, 0, SEEK_END);
     for (off_t offset = 0; offset < size && offset < (off_t)1 << 40; offset = MAX(512, 2 * offset))
         if (holds_at(descriptor, offset, "\211HDF\r\n\032\n"))
@@ -218,73 +192,4 @@ hid_t h5_native_type(enum element_type type)
     case ELEMENT_U32: return H5T_NATIVE_UINT32;
     default: return H5T_NATIVE_UINT8;
     }
-}
-
-static H5T_conv_ret_t refuse_loss(H5T_conv_except_t kind G_GNUC_UNUSED, hid_t from G_GNUC_UNUSED,
-                                  hid_t to G_GNUC_UNUSED, void *source G_GNUC_UNUSED,
-                                  void *target G_GNUC_UNUSED, void *lost)
-{
-    *(bool *)lost = true;
-    return H5T_CONV_UNHANDLED;
-}
-
-static bool read_shape(hid_t dataset, struct shape *shape, GError **error)
-{
-    g_auto(h5_id) stored = H5Dget_type(dataset);
-    g_auto(h5_id) space = H5Dget_space(dataset);
-    H5T_class_t class = H5Tget_class(stored);
-    if ((class != H5T_FLOAT && class != H5T_INTEGER && class != H5T_ENUM) ||
-        H5Sget_simple_extent_type(space) == H5S_NULL)
-        return fail(error, "is not an array of plain numbers");
-    hsize_t extent[H5S_MAX_RANK] = {1};
-    int rank = H5Sget_simple_extent_dims(space, extent, NULL);
-    if (rank < 0 || rank > SHAPE_MAX_RANK)
-        return fail(error, "has more than %d dimensions", SHAPE_MAX_RANK);
-    *shape = (struct shape){.rank = MAX(rank, 1)};
-    size_t bytes = sizeof(double);
-    for (int axis = 0; axis < shape->rank; axis++) {
-        shape->extent[axis] = extent[axis];
-        if (!g_size_checked_mul(&bytes, bytes, extent[axis]))
-            return fail(error, "does not fit in memory");
-    }
-    return true;
-}
-
-static bool read_values(hid_t dataset, enum element_type type, struct shape *shape, void **values,
-                        GError **error)
-{
-    g_auto(h5_id) creation = H5Dget_create_plist(dataset);
-    if (!read_shape(dataset, shape, error) || !h5_check_sources(dataset, creation, &(bool){false}, error))
-        return false;
-    *values = g_try_malloc0_n(MAX(shape_count(shape), 1), element_size(type));
-    if (!*values)
-        return fail(error, "does not fit in memory");
-    bool lost = false;
-    g_auto(h5_id) transfer = H5Pcreate(H5P_DATASET_XFER);
-    if (!element_is_float(type))
-        H5Pset_type_conv_cb(transfer, refuse_loss, &lost);
-    if (H5Dread(dataset, h5_native_type(type), H5S_ALL, H5S_ALL, transfer, *values) < 0)
-        return h5_fail_to_read(dataset, error);
-    return !lost || fail(error, "has values that %s cannot hold", element_name(type));
-}
-
-void *h5_read_array(const char *path, const char *name, enum element_type type, struct shape *shape,
-                    GError **error)
-{
-    g_auto(h5_id) file = h5_open(path, error);
-    if (file < 0)
-        return NULL;
-    g_auto(h5_id) access = H5Pcreate(H5P_DATASET_ACCESS);
-    H5Pset_efile_prefix(access, "${ORIGIN}");
-    g_auto(h5_id) dataset = H5Dopen2(file, name, access);
-    if (dataset < 0) {
-        h5_fail(error, "%s: cannot open a dataset %s", path, name);
-        return NULL;
-    }
-    void *values = NULL;
-    if (read_values(dataset, type, shape, &values, error))
-        return values;
-    g_prefix_error(error, "%s: %s ", path, name);
-    g_free(values);
-    return NULL;
 }

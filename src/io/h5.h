@@ -16,10 +16,6 @@ void h5_silence(void);
 /* As fail(), followed by the cause that HDF5 gave for the call that has just failed. */
 bool h5_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* HDF5 can crash on a damaged file. From now on a crash ends the program with status 2 and one line that
- * names `subject`, which must be safe to print; NULL ends that. */
-void h5_guard(const char *subject);
-
 /* Whether a readable file bears HDF5's signature, at its start or after a user block. */
 bool h5_has_signature(const char *path);
 /* What a file is that begins with this string, and what to do about it; NULL if that is not known. */
@@ -30,12 +26,6 @@ hid_t h5_open(const char *path, GError **error);
 /* For one pass over a file. The cache would grow to 32 MiB as stored, which is many times that in memory. */
 void h5_bound_cache(hid_t file);
 
-char *h5_file_path(hid_t location);
-/* Finds a file that another names, as HDF5 does: under the folders in the environment's `variable`, beside
- * the naming file, and last in the current folder, which sets `from_here`. NULL if it is nowhere. */
-char *h5_locate(hid_t location, const char *name, const char *variable, bool *from_here);
-/* Fails when a virtual dataset lacks a source, which HDF5 would silently read as fill values. */
-bool h5_check_sources(hid_t dataset, hid_t creation, bool *from_here, GError **error);
 /* As h5_fail after a failed H5Dread; names a filter that is missing. */
 bool h5_fail_to_read(hid_t dataset, GError **error);
 

@@ -1,5 +1,7 @@
 #include "io/object.h"
 
+#include "io/sources.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -210,15 +212,6 @@ static herr_t note_failure(unsigned depth, const H5E_error2_t *entry, void *data
     return 0;
 }
 
-static bool came_from_here(const struct object *group, const struct link *link, const struct object *target)
-{
-    const char *file, *path;
-    G_GNUC_UNUSED g_autofree char *value = read_link(group, link, &file, &path);
-    bool from_here = false;
-    g_free(h5_locate(group->id, file, "HDF5_EXT_PREFIX", &from_here));
-    return from_here && target->identity.file != group->identity.file;
-}
-
 enum arrival link_follow(const struct object *group, const struct link *link, struct object *target)
 {
     if (link->type == H5L_TYPE_HARD) {
@@ -228,8 +221,7 @@ enum arrival link_follow(const struct object *group, const struct link *link, st
         return object_adopt(target, id) ? ARRIVED : UNREADABLE;
     }
     if (object_adopt(target, H5Oopen(group->id, link->name, H5P_DEFAULT)))
-        return link->type == H5L_TYPE_EXTERNAL && came_from_here(group, link, target) ? ARRIVED_FROM_HERE
-                                                                                      : ARRIVED;
+        return ARRIVED;
     enum arrival arrival = UNREADABLE;
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_failure, &arrival);
     return arrival;

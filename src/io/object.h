@@ -50,7 +50,6 @@ char *link_describe(const struct object *group, const struct link *link);
 
 enum arrival {
     ARRIVED,
-    ARRIVED_FROM_HERE, /* in a file that is in the current folder, and not beside the link's own */
     NO_SUCH_OBJECT,
     NO_SUCH_FILE,
     UNREADABLE /* h5_fail has the cause */
@@ -64,6 +63,8 @@ struct destination {
     struct object object; /* none when the reference is null or broken */
     char *part;           /* "the whole object", or which region or attribute */
 };
+
+bool reference_is_null(const struct datatype *type, const uint8_t *element);
 
 /* A stored reference that outlives the buffer that it was read into. */
 struct reference;

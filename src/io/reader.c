@@ -1,6 +1,7 @@
 #include "io/reader.h"
 
 #include "error.h"
+#include "io/sources.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -87,7 +88,9 @@ static void open_external(struct reader *reader, hid_t creation)
         int64_t position = 0;
         hsize_t size = 0;
         H5Pget_external(creation, (unsigned)i, sizeof name - 1, name, (void *)&position, &size);
-        char *path = h5_locate(reader->id, name, "HDF5_EXTFILE_PREFIX", &reader->from_here);
+        char *path = h5_locate(reader->id, name, "HDF5_EXTFILE_PREFIX");
+        if (path)
+            g_ptr_array_add(reader->other_files, g_strdup(path));
         struct segment segment = {path ? path : g_strdup(name), (uint64_t)position, size};
         g_array_append_val(reader->segments, segment);
     }
@@ -107,10 +110,12 @@ static bool choose_method(struct reader *reader, GError **error)
         return h5_fail(error, "has no readable layout");
     if (H5Pget_layout(creation) == H5D_CHUNKED)
         return open_chunks(reader, creation, error);
+    reader->other_files = g_ptr_array_new_with_free_func(g_free);
     reader->is_virtual = H5Pget_layout(creation) == H5D_VIRTUAL;
-    if (H5Pget_external_count(creation) > 0 && !reader->type->indirect)
-        open_external(reader, creation);
-    return h5_check_sources(reader->id, creation, &reader->from_here, error);
+    if (H5Pget_external_count(creation) <= 0 || reader->type->indirect)
+        return h5_check_sources(reader->id, creation, reader->other_files, error);
+    open_external(reader, creation);
+    return true;
 }
 
 bool reader_open(struct reader *reader, const struct object *object, hid_t id, GError **error)
@@ -130,6 +135,7 @@ void reader_clear(struct reader *reader)
     h5_release(reader->stored_type);
     datatype_free(reader->type);
     g_clear_pointer(&reader->segments, g_array_unref);
+    g_clear_pointer(&reader->other_files, g_ptr_array_unref);
 }
 
 /* 0 for a chunk that was never written, or cannot be found. */
@@ -142,11 +148,13 @@ static size_t stored_size(const struct reader *reader, const hsize_t *start)
 GArray *reader_written_parts(const struct reader *reader)
 {
     g_autoptr(GArray) parts = g_array_new(false, true, sizeof(struct box));
-    if (reader->type->indirect || (reader->method != READ_BY_LIBRARY && reader->method != READ_CHUNKS))
+    if (reader->method != READ_BY_LIBRARY && reader->method != READ_CHUNKS)
         return NULL;
     g_auto(h5_id) space = H5Dget_space(reader->id);
     g_auto(h5_id) creation = H5Dget_create_plist(reader->id);
     H5D_space_status_t status = H5D_SPACE_STATUS_ERROR;
+    if (H5Pget_external_count(creation) > 0)
+        return NULL;
     if (H5Pget_layout(creation) == H5D_CONTIGUOUS && H5Dget_space_status(reader->id, &status) >= 0)
         return status == H5D_SPACE_STATUS_NOT_ALLOCATED ? g_steal_pointer(&parts) : NULL;
 
@@ -250,7 +258,7 @@ static bool read_by_library(const struct reader *reader, struct cursor *cursor, 
             return h5_fail_to_read(reader->id, error);
     }
     cursor->indirect_count = reader->type->indirect ? box_volume(box) : 0;
-    return true;
+    return !reader->is_virtual || h5_check_sources_were_read(error);
 }
 
 /* Returns the chunk's stored size, or 0 to leave the chunk to the library. */

@@ -15,7 +15,7 @@ struct reader {
     enum read_method method;
     bool chunked, is_virtual;
     hsize_t chunk[H5S_MAX_RANK];
-    bool from_here; /* see ARRIVED_FROM_HERE */
+    GPtrArray *other_files; /* paths, from h5_locate, of those that hold its data; may be NULL */
 
     int descriptor;
     uint64_t position; /* of contiguous data */

@@ -16,15 +16,21 @@ struct reference {
     } stored;
 };
 
+bool reference_is_null(const struct datatype *type, const uint8_t *element)
+{
+    bool null = true;
+    for (size_t i = 0; i < type->size; i++)
+        null &= element[i] == 0;
+    return null;
+}
+
 struct reference *reference_new(const struct object *holder, const struct datatype *type,
                                 const uint8_t *element)
 {
     struct reference *reference = g_new0(struct reference, 1);
     reference->holder = object_copy(holder);
     reference->style = type->style;
-    reference->null = true;
-    for (size_t i = 0; i < type->size; i++)
-        reference->null &= element[i] == 0;
+    reference->null = reference_is_null(type, element);
     memcpy(&reference->stored, element, MIN(type->size, sizeof reference->stored));
 #if H5_VERSION_GE(1, 12, 0)
     H5R_ref_t borrowed = reference->stored.revised;

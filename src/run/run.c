@@ -181,7 +181,7 @@ struct study *study_run(struct lab *lab, bool explains, GError **error)
                             .record = begin_record(lab),
                             .envelopes = g_new0(struct envelope, lab->stage->plan->arrays->len)};
     bool has_cpu = lab->settings->cpu;
-    bool good = run_check_memory(study->plan, lab->settings, error) &&
+    bool good = run_check_size(study->plan, lab->settings, error) &&
                 (!has_cpu || run_cpu(study, explains, error)) && run_device_and_reference(study, error) &&
                 record_device(study, error) && (!has_cpu || judge(study, error));
     if (!good) {

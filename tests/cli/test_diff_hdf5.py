@@ -1,6 +1,7 @@
 """`diff` and `hist` on HDF5 files, dumps and folders."""
 
 import os
+import tarfile
 import xml.etree.ElementTree as ElementTree
 
 import h5py
@@ -185,27 +186,26 @@ def test_links(fpcompare, pair):
     assert "gone.h5" in fpcompare.error(*pair(*[{"l": h5py.ExternalLink("gone.h5", "/x")}] * 2))
 
 
-@pytest.mark.parametrize("way", ["link", "virtual", "storage"])
-def test_a_missing_part_is_never_taken_from_the_other_side(fpcompare, tmp_path, way):
-    (tmp_path / "b").mkdir()
-    with h5py.File(tmp_path / "part.h5", "w") as file:
-        file["x"] = RAMP
-    for path in ["a.h5", "b/b.h5"]:
-        with h5py.File(tmp_path / path, "w") as file:
-            if way == "link":
-                file["x"] = h5py.ExternalLink("part.h5", "/x")
-            elif way == "storage":
-                file.create_dataset("x", (24,), "u1", external=[("part.h5", 0, 24)])
-            else:
-                layout = h5py.VirtualLayout((24,), "f8")
-                layout[:] = h5py.VirtualSource("part.h5", "x", (24,))
-                file.create_virtual_dataset("x", layout)
-    assert "b/b.h5: /x" in fpcompare.error("diff", "a.h5", "b/b.h5")
-    os.link(tmp_path / "part.h5", tmp_path / "b/part.h5")
-    fpcompare("diff", "a.h5", "b/b.h5", status=0)
-    for path in ["part.h5", "b/part.h5"]:
-        os.unlink(tmp_path / path)
-    assert "part.h5" in fpcompare.error("diff", "a.h5", "b/b.h5")
+def test_an_archive_is_not_taken_for_its_first_file(fpcompare, pair, tmp_path):
+    pair({"x": RAMP}, {"x": RAMP + 1})
+    for name in "ab":
+        with tarfile.open(tmp_path / f"{name}.tar", "w", format=tarfile.GNU_FORMAT) as archive:
+            archive.add(tmp_path / "a.h5", "first.h5")
+            archive.add(tmp_path / f"{name}.h5", "second.h5")
+    assert "neither HDF5 nor" in fpcompare.error("diff", "a.tar", "b.tar")
+
+
+def test_equal_counts_of_unlike_units_are_unlike_dates(fpcompare, pair):
+    dates = [np.array([5], unit).astype(h5py.opaque_dtype(np.dtype(unit))) for unit in ["M8[s]", "M8[ms]"]]
+    assert findings(fpcompare.json(*pair({"t": dates[0]}, {"t": dates[1]}), status=1)) == {("/t", "type")}
+    fpcompare(*pair({"t": dates[0]}, {"t": dates[0]}), status=0)
+
+
+def test_strings_that_were_never_written_take_no_time(fpcompare, pair):
+    def fill(file, is_b):
+        file.create_dataset("x", (2**40,), h5py.string_dtype(), chunks=(1024,))[2**39] = "ab"[is_b]
+    x = arrays(fpcompare.json(*pair(fill), status=1, timeout=60))["/x"]
+    assert (x["count"], x["differing"]) == (2**40, 1)
 
 
 @pytest.mark.parametrize("content, cause", [

@@ -25,6 +25,8 @@ def moved(report):
     ("NaNNaN-Infinity", "nan(ind) 1.#QNAN0 -1.#INF"), ("1.0Q+01 \u22122", "10 -2"), ("x=  1.e5", "x =100000."),
     ("0.25+100", "2.5e99"), ("step100 ", "step 100"), ("\ufeffa 1\r\n\r\nb 2\r", "a\u00a01\nb 2"),
     ("CFL0.50", "CFL 0.5"), ("9007199254740993", "9007199254740992.0"),
+    ("0.1", "0.100000000000000000000000000000000005"), ("0.10000000000000001000", "0.10000000000000000555"),
+    ("1.000000000000000055511E-01", "0x1.999999999999ap-4"), ("4.9e-324", "5e-324"), ("1.0Q-400", "0.1-399"),
 ])
 def test_spellings_of_the_same_numbers(fpcompare, pair, a, b):
     fpcompare(*pair(a, b), status=0)
@@ -44,6 +46,16 @@ def test_integers_beyond_a_double(fpcompare, pair):
     assert fpcompare.json(*command, status=1)["totals"]["max_abs"] == 1
     fpcompare(*command, "--atol", 1, status=0)
     fpcompare(*command, "--atol", 0.5, status=1)
+
+
+@pytest.mark.parametrize("a, b, gap", [
+    ("1.00000000000000000000000000Q+00", "1.00000000000000000000000003Q+00", 3e-26),
+    ("-0x1.0000000000000002p0", "-0x1p0", 2**-63), ("1e-400", "2e-400", 5e-324), ("0", "-1e-400", 5e-324),
+    ("1." + "0" * 60 + "1", "1." + "0" * 60 + "2", 2**-119),
+])
+def test_digits_beyond_a_double(fpcompare, pair, a, b, gap):
+    assert fpcompare.json(*pair(a, b), status=1)["totals"]["max_abs"] == pytest.approx(gap, rel=1e-6, abs=0)
+    fpcompare(*pair(a, b), "--ulp", 1, status=0)
 
 
 def log(steps, drift=lambda step: 0):

@@ -1,0 +1,118 @@
+#include "base/last_resort.h"
+
+#include "base/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The rest is for the kernel, and for what is filled between two looks. */
+#define USABLE_SHARE 0.95
+
+enum { LOOK_EVERY_MICROSECONDS = 50000, WATCHER_STACK = 1 << 18 };
+
+static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGABRT};
+static struct sigaction usual[NSIG];
+static char crash_line[1024], memory_line[200];
+static bool has_returned;
+
+static _Noreturn void give_up(const char *line)
+{
+    static atomic_flag spoken = ATOMIC_FLAG_INIT;
+    while (atomic_flag_test_and_set(&spoken))
+        pause();
+    ssize_t written G_GNUC_UNUSED = write(STDERR_FILENO, line, strlen(line));
+    _exit(2);
+}
+
+/* Libraries abort, or use a null pointer, when an allocation fails. */
+static void on_crash(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
+{
+    if (errno == ENOMEM)
+        give_up(memory_line);
+    if (*crash_line)
+        give_up(crash_line);
+    /* A fault happens again on return, which leaves a debugger or a sanitiser its place. */
+    sigaction(number, &usual[number], NULL);
+    if (info->si_code <= 0)
+        raise(number);
+}
+
+static void on_glib_error(const char *domain, GLogLevelFlags level, const char *message, void *data)
+{
+    if (strstr(message, " allocat") || strstr(message, "would overflow"))
+        give_up(memory_line);
+    g_log_default_handler(domain, level, message, data);
+}
+
+/* OpenMP exits with 1 when it cannot start a thread. */
+static void on_exit_by_library(void)
+{
+    if (!has_returned)
+        give_up("fpcompare: stopped by the error above; fewer --threads may help\n");
+}
+
+/* The bytes in use that the kernel cannot take back; 0 if it does not say. */
+static double resident_bytes(int statm)
+{
+    enum { MAPPED, RESIDENT, OF_FILES, FIELDS };
+    char text[256] = "", *at = text;
+    ssize_t got G_GNUC_UNUSED = pread(statm, text, sizeof text - 1, 0);
+    double pages[FIELDS];
+    for (int i = 0; i < FIELDS; i++)
+        pages[i] = (double)strtoull(at, &at, 10);
+    return (pages[RESIDENT] - pages[OF_FILES]) * getpagesize();
+}
+
+/* Linux grants more memory than it has, and kills without a word once that is used. */
+static void *watch_memory(void *limit)
+{
+    int statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    while (resident_bytes(statm) < USABLE_SHARE * *(const double *)limit)
+        g_usleep(LOOK_EVERY_MICROSECONDS);
+    give_up(memory_line);
+}
+
+static void guard_memory(void)
+{
+    static double limit;
+    limit = memory_resident_limit();
+    g_snprintf(memory_line, sizeof memory_line,
+               "fpcompare: out of memory, with a limit of %.3g GB; use a smaller input or fewer --threads\n",
+               memory_limit() * 1e-9);
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_glib_error, NULL);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, WATCHER_STACK);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_create(&(pthread_t){0}, &attributes, watch_memory, &limit);
+    pthread_attr_destroy(&attributes);
+}
+
+int last_resort_run(int (*body)(int argc, char **argv), int argc, char **argv)
+{
+    static char spare_stack[1 << 16];
+    sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
+    const struct sigaction guard = {.sa_sigaction = on_crash, .sa_flags = SA_ONSTACK | SA_SIGINFO};
+    for (size_t i = 0; i < G_N_ELEMENTS(crashes); i++)
+        sigaction(crashes[i], &guard, &usual[crashes[i]]);
+    guard_memory();
+    atexit(on_exit_by_library);
+    int status = body(argc, argv);
+    has_returned = true;
+    return status;
+}
+
+void last_resort_blame(const char *cause)
+{
+    *crash_line = '\0';
+    if (cause)
+        g_snprintf(crash_line, sizeof crash_line, "fpcompare: %.1000s\n", cause);
+}

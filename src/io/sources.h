@@ -1,0 +1,19 @@
+/* The other files that a file names: the sources of virtual datasets, external links and storage. */
+#pragma once
+
+#include "io/h5.h"
+
+#include <stdbool.h>
+
+/* As it was opened. Free with g_free. */
+char *h5_file_path(hid_t location);
+/* Finds a file that another names, as HDF5 does: under the folders in the environment's `variable`, beside
+ * the naming file, in the current folder, and beside the target if the naming file is a symbolic link. The
+ * path is relative only if it was found from the current folder. NULL if it is nowhere. */
+char *h5_locate(hid_t location, const char *name, const char *variable);
+
+/* HDF5 reads a source of a virtual dataset that it cannot open as fill values, with no error. Call the first
+ * before reading such a dataset, and the second after. The paths of the files that the library will open for
+ * the dataset join `files`, which may be NULL. */
+bool h5_check_sources(hid_t dataset, hid_t creation, GPtrArray *files, GError **error);
+bool h5_check_sources_were_read(GError **error);

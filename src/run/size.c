@@ -1,0 +1,54 @@
+/* Refuses a case that is too large, before any long work. */
+#include "run/run.h"
+
+#include "base/memory.h"
+#include "error.h"
+#include "gpu/gpu.h"
+
+/* The executor needs many minutes for this many threads that do nothing. */
+#define MAX_THREADS 0x1p36
+
+static bool check_host_memory(const struct plan *plan, const struct settings *settings, GError **error)
+{
+    double needed = 0, available = memory_limit();
+    for (guint i = 0; i < plan->arrays->len; i++) {
+        const struct plan_array *array = plan_array(plan, i);
+        /* The executor's copy and its shadow, the sides' results, and the reference's tails. */
+        double copies = !settings->cpu ? 2 : 5;
+        if (settings->cpu && element_is_float(array->type) && settings->reference != REFERENCE_NONE)
+            copies += settings->reference == REFERENCE_DD
+                          ? 2
+                          : settings->precision / (8.0 * (double)element_size(array->type));
+        needed += copies * (double)plan_array_bytes(array);
+    }
+    return needed <= available ||
+           fail(error, "%s: the run needs about %.1f GB of memory and has %.1f GB; make the case smaller%s",
+                plan->case_path, needed / 1e9, available / 1e9,
+                settings->reference == REFERENCE_NONE ? "" : ", or try --reference dd or none");
+}
+
+static bool check_threads(const struct plan *plan, GError **error)
+{
+    for (guint i = 0; i < plan->launches->len; i++) {
+        const struct plan_launch *launch = plan->launches->pdata[i];
+        double threads = 1;
+        for (int axis = 0; axis < 3; axis++)
+            threads *= (double)launch->grid[axis] * launch->block[axis];
+        if (threads > MAX_THREADS)
+            return fail(
+                error,
+                "%s:%d: a launch of %.3g threads would take the CPU very long; use a smaller grid, or "
+                "--force",
+                plan->case_path, launch->line, threads);
+    }
+    return true;
+}
+
+bool run_check_size(const struct plan *plan, const struct settings *settings, GError **error)
+{
+    bool has_gpu = false;
+    return (settings->device == DEVICE_EMULATED ||
+            gpu_check_capacity(settings->gpu_index, plan, &has_gpu, error)) &&
+           check_host_memory(plan, settings, error) &&
+           (settings->force || (has_gpu && !settings->cpu) || check_threads(plan, error));
+}
