@@ -39,7 +39,8 @@ struct machine {
     size_t heap_bytes;
     uint64_t launches, next_thread;
     _Atomic uint64_t float_operations, math_calls, longest_loop;
-    atomic_bool left_range;
+    _Atomic uint64_t loop_limit;
+    atomic_bool left_range, is_abandoned;
 };
 
 struct running_launch {
@@ -244,7 +245,8 @@ void loaded_program_free(void *data);
 
 static inline bool launch_is_stopped(const struct running_launch *launch)
 {
-    return atomic_load_explicit(&launch->result, memory_order_relaxed) != LAUNCH_DONE;
+    return atomic_load_explicit(&launch->result, memory_order_relaxed) != LAUNCH_DONE ||
+           flag_is_set(&launch->machine->is_abandoned);
 }
 
 static inline bool order_matters(const struct machine_launch *request)

@@ -10,7 +10,6 @@ enum {
     SHARED_BUDGET = 1 << 16,    /* bytes of shared memory a batch, where it has several blocks */
     RESIDENT_THREADS = 1 << 18, /* about what the largest GPUs hold at once */
     IDLE_POLL_LIMIT = 1 << 23,
-    DOUBLE_DOUBLE_BITS = 106,
 };
 
 bool stop_launch(struct running_launch *launch, enum launch_result result)
@@ -295,6 +294,8 @@ enum launch_result machine_launch(struct machine *machine, const struct machine_
     } else {
         run_in_sequence(&launch);
     }
+    if (machine->is_abandoned && stop_launch(&launch, LAUNCH_FAILED))
+        fail(&launch.error, "%s: the launch was abandoned", program->name);
     if (launch.error)
         g_propagate_error(error, launch.error);
     return launch.result;

@@ -50,7 +50,8 @@ struct machine *machine_new(const struct ptx_module *module, const struct machin
                                 .programs = g_hash_table_new_full(NULL, NULL, NULL, loaded_program_free),
                                 .findings = findings_new(),
                                 .output = g_string_new(NULL),
-                                .next_thread = 1};
+                                .next_thread = 1,
+                                .loop_limit = options->loop_limit};
     signals_init(&machine->signals);
     bool good = true;
     for (int zone = 0; zone < ZONE_FIRST_VARIABLE && good; zone++) {
@@ -150,6 +151,16 @@ void machine_set_variable(struct machine *machine, const char *symbol, const voi
         span_store(&(struct span){.region = region, .offset = offset, .count = 1}, 1,
                    (struct column){&byte, NULL});
     }
+}
+
+void machine_limit_loops(struct machine *machine, uint64_t loop_limit)
+{
+    machine->loop_limit = loop_limit;
+}
+
+void machine_abandon(struct machine *machine)
+{
+    machine->is_abandoned = true;
 }
 
 const void *machine_array_bytes(const struct machine *machine, unsigned array)

@@ -69,6 +69,9 @@ void machine_set_variable(struct machine *machine, const char *symbol, const voi
 /* Shares the work out as OpenMP tasks, so call it from one thread of a parallel region. */
 enum launch_result machine_launch(struct machine *machine, const struct machine_launch *request,
                                   GError **error);
+/* Any thread may call these two while a launch runs. After the second, every launch fails. */
+void machine_limit_loops(struct machine *machine, uint64_t loop_limit);
+void machine_abandon(struct machine *machine);
 
 const void *machine_array_bytes(const struct machine *machine, unsigned array);
 /* Whether a launch stored to the array, or to one that was copied into it. */

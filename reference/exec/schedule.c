@@ -126,7 +126,7 @@ static void count_loop(struct batch *batch, const struct instruction *branch)
 {
     static const uint64_t EFFORT_LIMIT = UINT64_C(1) << 34;
     size_t lane = batch->runs[0].begin;
-    uint64_t loops = ++batch->loops[lane], limit = batch->options->loop_limit;
+    uint64_t loops = ++batch->loops[lane], limit = batch->launch->machine->loop_limit;
     batch->most_loops = MAX(batch->most_loops, loops);
     batch->effort = branch->counts ? 0 : batch->effort;
     if (is_standing_still(batch, branch, lane))

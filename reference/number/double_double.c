@@ -341,6 +341,8 @@ static double residual(const struct number_system *system, unsigned width, uint6
 
 struct number_system number_double_double(bool narrow)
 {
-    return (struct number_system){
-        .tail_words = narrow ? 2 : 1, .precision = 106, .select = select_kernel, .residual = residual};
+    return (struct number_system){.tail_words = narrow ? 2 : 1,
+                                  .precision = DOUBLE_DOUBLE_BITS,
+                                  .select = select_kernel,
+                                  .residual = residual};
 }

@@ -80,7 +80,7 @@ struct float_op {
     const struct math_function *function;
 };
 
-enum { MAX_FLOAT_OPERANDS = 4, MIN_PRECISION = 64, MAX_PRECISION = 4096 };
+enum { MAX_FLOAT_OPERANDS = 4, MIN_PRECISION = 64, DOUBLE_DOUBLE_BITS = 106, MAX_PRECISION = 4096 };
 
 /* What a kernel reports back, as a set. */
 enum float_event {

@@ -79,7 +79,7 @@ struct stage *lab_stage(struct lab *lab, unsigned tpb, GError **error)
     struct stage *stage = g_new(struct stage, 1);
     *stage = (struct stage){.tpb = tpb,
                             .plan = plan,
-                            .in_order = g_new0(atomic_bool, plan->kernels->len + 1),
+                            .in_order = g_new0(bool, plan->kernels->len + 1),
                             .written = g_new0(uint8_t *, plan->arrays->len + 1),
                             .step_limit = lab->stage ? lab->stage->step_limit : 0};
     g_ptr_array_add(lab->stages, stage);

@@ -5,17 +5,15 @@
 #include "gpu/gpu.h"
 #include "run/trial.h"
 
-#include <stdatomic.h>
-
 /* The case at one block size. */
 struct stage {
     unsigned tpb;
     struct plan *plan;
     bool is_bound;
-    atomic_bool *in_order; /* by kernel: a race was seen, so thread order must be kept */
-    bool *compared;        /* by array; NULL until the first trial shows what the launches write */
-    uint8_t **written;     /* by array: the checked CPU run's, which alone follows padding through copies */
-    unsigned step_limit;   /* 0: all steps */
+    bool *in_order;      /* by kernel: a race was seen, so thread order must be kept */
+    bool *compared;      /* by array; NULL until the first trial shows what the launches write */
+    uint8_t **written;   /* by array: the checked CPU run's, which alone follows padding through copies */
+    unsigned step_limit; /* 0: all steps */
 };
 
 struct lab {
@@ -65,6 +63,18 @@ size_t stage_op_count(const struct stage *stage);
 void stage_share_written(struct stage *stage, struct trial *trial, bool is_checked);
 
 struct trial *simulate(struct lab *lab, struct stage *stage, struct simulation simulation, GError **error);
+
+/* The parts of a simulation, for one that runs beside others. Only walk_run leaves the lab alone. */
+struct walk;
+struct walk *walk_new(struct lab *lab, struct stage *stage, struct simulation simulation, GError **error);
+/* Call it from one thread of a parallel region. */
+void walk_run(struct walk *walk, GError **error);
+/* Holds a walk, which may be running, to what the lab has learnt since it began; abandons it if need be. */
+void walk_update(struct walk *walk, const struct lab *lab);
+void walk_abandon(struct walk *walk);
+/* Frees the walk. Returns its trial if it ran through, and is what simulate would have given. */
+struct trial *walk_finish(struct walk *walk);
+
 /* The executor standing in for a GPU. Seed 0 keeps the CPU's order of threads. */
 struct simulation emulation(struct arithmetic arithmetic, uint64_t seed);
 struct trial *run_on_gpu(struct lab *lab, struct stage *stage, struct arithmetic arithmetic, bool samples,

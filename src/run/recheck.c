@@ -88,8 +88,7 @@ static void check_unoptimised(struct study *study)
 
     /* Its kernels stay in order where the real ones do, but what it learns is its own. */
     struct stage stage = *lab->stage;
-    g_autofree atomic_bool *in_order =
-        g_memdup2(stage.in_order, (study->plan->kernels->len + 1) * sizeof *in_order);
+    g_autofree bool *in_order = g_memdup2(stage.in_order, (study->plan->kernels->len + 1) * sizeof *in_order);
     stage.in_order = in_order;
     struct simulation debug = {.label = "local arrays",
                                .variant = DEBUG_BUILD,

@@ -6,8 +6,6 @@
 #include <math.h>
 #include <omp.h>
 
-enum { DOUBLE_DOUBLE_BITS = 106 };
-
 /* In floating-point operations at 256 bits. */
 static const double SMALL_WORK = 2e7, SETTLING_BUDGET = 6e8, DOUBLE_DOUBLE_CHECK = 3e6;
 /* A rough pace, good for telling seconds from minutes. */
@@ -38,6 +36,15 @@ const struct trial *study_exact(struct study *study, GError **error)
     if (!study->reference && !study->stand_in)
         study->stand_in = simulate(study->lab, study->lab->stage, reference_simulation(study), error);
     return study->reference ? study->reference : study->stand_in;
+}
+
+struct simulation first_reference(const struct study *study)
+{
+    const struct settings *settings = study->lab->settings;
+    struct simulation simulation = settings->reference == REFERENCE_DD ? double_double_simulation()
+                                                                       : mpfr_simulation(settings->precision);
+    simulation.samples = true;
+    return simulation;
 }
 
 /* Against 256 bits. */
@@ -152,7 +159,7 @@ static bool cpu_error_exceeds(const struct study *study, double f64_bound, doubl
 }
 
 /* Returns why double-double will not do, or NULL after making it the reference. Sets *error on a failure. */
-static const char *try_double_double(struct study *study, GError **error)
+static const char *try_double_double(struct study *study, struct trial **first, GError **error)
 {
     struct lab *lab = study->lab;
     struct simulation quick = double_double_simulation(),
@@ -167,9 +174,8 @@ static const char *try_double_double(struct study *study, GError **error)
     if (!quick_start->left_range && !references_agree(study, quick_start, slow_start))
         return "it differed from MPFR in the first step";
 
-    quick.thread_limit = 0;
-    quick.samples = true;
-    struct trial *whole = simulate(lab, lab->stage, quick, error);
+    struct trial *whole =
+        *first ? g_steal_pointer(first) : simulate(lab, lab->stage, first_reference(study), error);
     if (!whole)
         return NULL;
     adopt(study, whole, REFERENCE_DD, DOUBLE_DOUBLE_BITS);
@@ -203,16 +209,19 @@ static void note_lost_precision(struct study *study)
                           "so it may not be exact.");
 }
 
-bool compute_reference(struct study *study, GError **error)
+bool compute_reference(struct study *study, struct trial *first, GError **error)
 {
     const struct settings *settings = study->lab->settings;
     g_autoptr(GError) failure = NULL;
-    const char *objection = settings->reference == REFERENCE_DD ? try_double_double(study, &failure) : NULL;
-    if (failure || objection)
+    const char *objection =
+        settings->reference == REFERENCE_DD ? try_double_double(study, &first, &failure) : NULL;
+    if (failure || objection) {
+        g_clear_pointer(&first, trial_free);
         study_note(study, "MPFR took over from double-double, since %s.",
                    objection ? objection : "that did not get through the case");
+    }
     if (settings->reference == REFERENCE_MPFR || failure || objection) {
-        struct trial *reference = run_mpfr(study, settings->precision, error);
+        struct trial *reference = first ? first : run_mpfr(study, settings->precision, error);
         if (!reference)
             return false;
         adopt(study, reference, REFERENCE_MPFR, settings->precision);

@@ -7,6 +7,7 @@
 #include "run/study.h"
 
 #include <math.h>
+#include <omp.h>
 
 enum { STEPS_AFTER_DEFECT = 20 };
 
@@ -17,7 +18,6 @@ static bool run_cpu(struct study *study, bool explains, GError **error)
                              .machine = {.finds_races = true, .finds_unwritten = true},
                              .samples = true,
                              .steps_after_defect = explains ? STEPS_AFTER_DEFECT : 0};
-    warn_of_long_reference(study);
     study->cpu = simulate(study->lab, study->lab->stage, cpu, error);
     if (!study->cpu)
         return false;
@@ -91,31 +91,54 @@ static void choose_device(struct study *study)
             "The GPU was not used, since this defect can hang or fault it; --force runs it all the same.");
 }
 
-/* The two share one team of threads, so that each fills the other's gaps. */
-static bool run_device_and_reference(struct study *study, GError **error)
+static bool has_reference(const struct study *study)
+{
+    const struct settings *settings = study->lab->settings;
+    return settings->cpu && settings->reference != REFERENCE_NONE && !study->record->order_dependent;
+}
+
+static bool run_cpu_and_device(struct study *study, bool explains, struct walk *reference, GError **error)
+{
+    bool good = !study->lab->settings->cpu || run_cpu(study, explains, error);
+    if (reference)
+        walk_update(reference, study->lab);
+    if (good) {
+        choose_device(study);
+        study->device = run_device_once(study, 0, error);
+    }
+    if (reference && !(study->device && has_reference(study)))
+        walk_abandon(reference);
+    return study->device != NULL;
+}
+
+/* The reference takes longest, so it starts at once, in the hope that the CPU side finds nothing that it
+ * should have known. They share one team of threads, and each fills the other's gaps. */
+static bool run_sides(struct study *study, bool explains, GError **error)
 {
     struct lab *lab = study->lab;
-    struct variant variant = device_build(lab->settings->arithmetic);
-    choose_device(study);
-    if (study->record->emulated ? !lab_programs(lab, lab->stage, variant, error)
-                                : !lab_build(lab, lab->stage, variant, error))
+    if (lab->settings->cpu && !lab_programs(lab, lab->stage, HOST_BUILD, error))
         return false;
-    bool has_reference =
-        study->cpu && !study->record->order_dependent && lab->settings->reference != REFERENCE_NONE;
-    g_autoptr(GError) reference_error = NULL;
+    struct walk *early = NULL;
+    if (has_reference(study)) {
+        warn_of_long_reference(study);
+        early = omp_get_max_threads() > 1 ? walk_new(lab, lab->stage, first_reference(study), NULL) : NULL;
+    }
+    bool good = false;
+    struct trial *reference = NULL;
 #pragma omp parallel
 #pragma omp master
     {
 #pragma omp task
-        study->device = run_device_once(study, 0, error);
-        if (has_reference)
-            compute_reference(study, &reference_error);
+        if (early)
+            walk_run(early, NULL);
+            /* A task of its own, or its launches would wait for the reference too. */
+#pragma omp task if (false)
+        good = run_cpu_and_device(study, explains, early, error);
     }
-    if (study->device && reference_error) {
-        g_propagate_error(error, g_steal_pointer(&reference_error));
-        return false;
-    }
-    return study->device != NULL;
+#pragma omp parallel
+#pragma omp master
+    reference = early ? walk_finish(early) : NULL;
+    return good && (!has_reference(study) || compute_reference(study, reference, error));
 }
 
 static bool record_device(struct study *study, GError **error)
@@ -181,8 +204,7 @@ struct study *study_run(struct lab *lab, bool explains, GError **error)
                             .record = begin_record(lab),
                             .envelopes = g_new0(struct envelope, lab->stage->plan->arrays->len)};
     bool has_cpu = lab->settings->cpu;
-    bool good = run_check_size(study->plan, lab->settings, error) &&
-                (!has_cpu || run_cpu(study, explains, error)) && run_device_and_reference(study, error) &&
+    bool good = run_check_size(study->plan, lab->settings, error) && run_sides(study, explains, error) &&
                 record_device(study, error) && (!has_cpu || judge(study, error));
     if (!good) {
         study_abandon(study);

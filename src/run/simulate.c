@@ -8,13 +8,19 @@
 
 struct walk {
     struct stage *stage;
-    const struct simulation *simulation;
+    struct simulation simulation;
     const struct build *build;
     const GPtrArray *programs;
     struct machine *machine;
     struct trial *trial;
     uint64_t threads_left;
     unsigned step, steps;
+    /* The stage's, as they were at the start. */
+    bool *in_order;
+    unsigned step_limit;
+    guint last_kernel;
+    bool is_cut_short, is_outdated;
+    enum launch_result result;
 };
 
 static struct number_system numbers_for(const struct simulation *simulation, const GPtrArray *programs)
@@ -56,15 +62,12 @@ static enum launch_result run_launch(struct walk *walk, const struct plan_launch
         .shared_bytes = launch->shared_bytes,
         .parameters = parameters,
         .block_limit = threads > walk->threads_left ? walk->threads_left / block_size + 1 : 0,
-        .in_order = walk->stage->in_order[launch->kernel]};
+        .in_order = walk->in_order[launch->kernel]};
     memcpy(request.grid, launch->grid, sizeof request.grid);
     memcpy(request.block, launch->block, sizeof request.block);
     walk->threads_left -= MIN(threads, walk->threads_left);
-
-    enum launch_result result = machine_launch(walk->machine, &request, error);
-    if (result == LAUNCH_NEEDS_ORDER)
-        walk->stage->in_order[launch->kernel] = true;
-    return result;
+    walk->last_kernel = launch->kernel;
+    return machine_launch(walk->machine, &request, error);
 }
 
 static const void *read_array(void *machine, unsigned array, G_GNUC_UNUSED GError **error)
@@ -75,12 +78,11 @@ static const void *read_array(void *machine, unsigned array, G_GNUC_UNUSED GErro
 /* Once a defect is known, a few more steps show what it does; thousands would add nothing. */
 static void shorten_after_defect(struct walk *walk)
 {
-    unsigned more = walk->simulation->steps_after_defect;
-    if (!more || walk->stage->step_limit || walk->step + 2 * more > walk->steps)
+    unsigned more = walk->simulation.steps_after_defect;
+    if (!more || walk->step_limit || walk->step + 2 * more > walk->steps)
         return;
     g_autoptr(GArray) findings = machine_findings(walk->machine);
-    if (findings->len && finding_is_defect(g_array_index(findings, struct finding, 0).kind))
-        walk->stage->step_limit = walk->step + more;
+    walk->is_cut_short = findings->len && finding_is_defect(g_array_index(findings, struct finding, 0).kind);
 }
 
 static enum launch_result run_op(struct walk *walk, size_t at, GError **error)
@@ -100,7 +102,7 @@ static enum launch_result run_op(struct walk *walk, size_t at, GError **error)
         break;
     case PLAN_STEP:
         walk->step++;
-        if (walk->simulation->samples && step_is_sampled(walk->step, walk->steps))
+        if (walk->simulation.samples && step_is_sampled(walk->step, walk->steps))
             sample_step(walk->trial, at, walk->step, read_array, walk->machine, NULL);
         shorten_after_defect(walk);
         break;
@@ -108,37 +110,19 @@ static enum launch_result run_op(struct walk *walk, size_t at, GError **error)
     return LAUNCH_DONE;
 }
 
-/* A new step limit calls for a fresh start too, so that every side samples the same steps. */
-static enum launch_result run_ops(struct walk *walk, GError **error)
+void walk_run(struct walk *walk, GError **error)
 {
     struct trial *trial = walk->trial;
-    unsigned step_limit = walk->stage->step_limit;
-    trial->op_count = stage_op_count(walk->stage);
-    walk->steps = steps_within(trial->plan, trial->op_count);
     struct progress *progress =
-        progress_start(trial->op_count, "%s: %s", trial->plan->name, walk->simulation->label);
-    enum launch_result result = LAUNCH_DONE;
-    for (size_t at = 0; at < trial->op_count && result == LAUNCH_DONE && walk->threads_left > 0; at++) {
-        result = run_op(walk, at, error);
-        if (walk->stage->step_limit != step_limit)
-            result = LAUNCH_NEEDS_ORDER;
-        if (machine_left_range(walk->machine))
+        progress_start(trial->op_count, "%s: %s", trial->plan->name, walk->simulation.label);
+    walk->result = add_arrays(walk, error) ? LAUNCH_DONE : LAUNCH_FAILED;
+    for (size_t at = 0; at < trial->op_count && walk->result == LAUNCH_DONE; at++) {
+        walk->result = run_op(walk, at, error);
+        if (walk->threads_left == 0 || walk->is_cut_short || machine_left_range(walk->machine))
             break;
         progress_advance(progress, 1);
     }
     progress_finish(progress);
-    return result;
-}
-
-static enum launch_result run_ops_in_team(struct walk *walk, GError **error)
-{
-    if (omp_in_parallel())
-        return run_ops(walk, error);
-    enum launch_result result = LAUNCH_FAILED;
-#pragma omp parallel
-#pragma omp master
-    result = run_ops(walk, error);
-    return result;
 }
 
 static void keep_array(const struct walk *walk, unsigned index)
@@ -148,7 +132,7 @@ static void keep_array(const struct walk *walk, unsigned index)
     struct trial_array *kept = &walk->trial->arrays[index];
     size_t size = element_size(array->type);
     kept->values = g_memdup2(machine_array_bytes(walk->machine, index), plan_array_bytes(array));
-    if (walk->simulation->numbers != NUMBERS_NATIVE && element_is_float(array->type)) {
+    if (walk->simulation.numbers != NUMBERS_NATIVE && element_is_float(array->type)) {
         kept->residual = g_new(double, array->count);
         for (size_t first = 0; first < array->count; first += ELEMENTS_A_TASK) {
 #pragma omp task
@@ -167,7 +151,7 @@ static void keep_array(const struct walk *walk, unsigned index)
 static void keep_results(const struct walk *walk)
 {
     struct stage *stage = walk->stage;
-    bool is_partial = walk->simulation->thread_limit > 0, decides = !stage->compared && !is_partial;
+    bool is_partial = walk->simulation.thread_limit > 0, decides = !stage->compared && !is_partial;
     walk->trial->findings = machine_findings(walk->machine);
     /* A defect may be the very reason that nothing was written, and must still be reported. */
     bool takes_all = decides && trial_has_defect(walk->trial);
@@ -201,7 +185,7 @@ static void mention_earlier_defect(const struct machine *machine, GError **error
     fail(error, "%s. Before that, %s had %s", failure->message, place, finding_words(first->kind));
 }
 
-struct trial *simulate(struct lab *lab, struct stage *stage, struct simulation simulation, GError **error)
+struct walk *walk_new(struct lab *lab, struct stage *stage, struct simulation simulation, GError **error)
 {
     const GPtrArray *programs = lab_programs(lab, stage, simulation.variant, error);
     if (!programs)
@@ -209,26 +193,86 @@ struct trial *simulate(struct lab *lab, struct stage *stage, struct simulation s
     const struct build *build = lab_build(lab, stage, simulation.variant, NULL);
     simulation.machine.numbers = numbers_for(&simulation, programs);
     simulation.machine.loop_limit = lab->loop_limit;
+    struct machine *machine = machine_new(build->module, &simulation.machine, error);
+    if (!machine)
+        return NULL;
+    struct walk *walk = g_new(struct walk, 1);
+    *walk = (struct walk){.stage = stage,
+                          .simulation = simulation,
+                          .build = build,
+                          .programs = programs,
+                          .machine = machine,
+                          .trial = trial_new(stage->plan),
+                          .threads_left = simulation.thread_limit ? simulation.thread_limit : UINT64_MAX,
+                          .in_order = g_memdup2(stage->in_order, programs->len * sizeof(bool)),
+                          .step_limit = stage->step_limit,
+                          .result = LAUNCH_FAILED};
+    walk->trial->op_count = stage_op_count(stage);
+    walk->steps = steps_within(stage->plan, walk->trial->op_count);
+    return walk;
+}
 
-    /* Each new start puts one more kernel in order, so there are few. */
-    for (;;) {
-        struct walk walk = {.stage = stage,
-                            .simulation = &simulation,
-                            .build = build,
-                            .programs = programs,
-                            .machine = machine_new(build->module, &simulation.machine, error),
-                            .trial = trial_new(stage->plan),
-                            .threads_left = simulation.thread_limit ? simulation.thread_limit : UINT64_MAX};
-        enum launch_result result =
-            walk.machine && add_arrays(&walk, error) ? run_ops_in_team(&walk, error) : LAUNCH_FAILED;
-        if (result == LAUNCH_DONE)
-            keep_results(&walk);
-        else
-            g_clear_pointer(&walk.trial, trial_free);
-        if (result == LAUNCH_FAILED && walk.machine)
-            mention_earlier_defect(walk.machine, error);
-        machine_free(walk.machine);
-        if (result != LAUNCH_NEEDS_ORDER)
-            return walk.trial;
+void walk_update(struct walk *walk, const struct lab *lab)
+{
+    walk->simulation.machine.loop_limit = lab->loop_limit;
+    machine_limit_loops(walk->machine, lab->loop_limit);
+    for (guint kernel = 0; kernel < walk->programs->len; kernel++)
+        walk->is_outdated |= walk->in_order[kernel] != walk->stage->in_order[kernel];
+    if (walk->is_outdated || walk->step_limit != walk->stage->step_limit)
+        walk_abandon(walk);
+}
+
+void walk_abandon(struct walk *walk)
+{
+    walk->is_outdated = true;
+    machine_abandon(walk->machine);
+}
+
+struct trial *walk_finish(struct walk *walk)
+{
+    struct trial *trial = NULL;
+    if (walk->result == LAUNCH_DONE && !walk->is_cut_short && !walk->is_outdated &&
+        machine_work(walk->machine).longest_loop <= walk->simulation.machine.loop_limit) {
+        keep_results(walk);
+        trial = g_steal_pointer(&walk->trial);
     }
+    trial_free(walk->trial);
+    machine_free(walk->machine);
+    g_free(walk->in_order);
+    g_free(walk);
+    return trial;
+}
+
+/* Each new start puts one more kernel in order, so there are few. A new step limit calls for one too, so
+ * that every side samples the same steps. */
+static struct trial *walk_until_done(struct lab *lab, struct stage *stage, struct simulation simulation,
+                                     GError **error)
+{
+    for (;;) {
+        struct walk *walk = walk_new(lab, stage, simulation, error);
+        if (!walk)
+            return NULL;
+        walk_run(walk, error);
+        bool starts_again = walk->result == LAUNCH_NEEDS_ORDER || walk->is_cut_short;
+        if (walk->result == LAUNCH_FAILED)
+            mention_earlier_defect(walk->machine, error);
+        if (walk->result == LAUNCH_NEEDS_ORDER)
+            stage->in_order[walk->last_kernel] = true;
+        if (walk->is_cut_short)
+            stage->step_limit = walk->step + simulation.steps_after_defect;
+        struct trial *trial = walk_finish(walk);
+        if (!starts_again)
+            return trial;
+    }
+}
+
+struct trial *simulate(struct lab *lab, struct stage *stage, struct simulation simulation, GError **error)
+{
+    if (omp_in_parallel())
+        return walk_until_done(lab, stage, simulation, error);
+    struct trial *trial = NULL;
+#pragma omp parallel
+#pragma omp master
+    trial = walk_until_done(lab, stage, simulation, error);
+    return trial;
 }
