@@ -3,6 +3,8 @@
  * Popescu's algorithms, with relative errors below 2^-102; the rest is MPFR's. */
 #include "number/wide_run.h"
 
+#include <glib.h>
+
 struct pair {
     double hi, lo;
 };
@@ -14,6 +16,8 @@ struct events {
 
 /* Below this the low part of a product is subnormal, and loses bits. */
 #define SMALLEST 0x1p-968
+
+static _Alignas(64) const uint64_t NO_TAILS[2 * MAX_LANES];
 
 FOLDED struct pair ordered_sum(double large, double small)
 {
@@ -74,22 +78,32 @@ FOLDED struct pair regular_or(struct pair x, double plain)
     return choose(is_regular(x.hi), x, (struct pair){plain, 0});
 }
 
-FOLDED struct pair add(struct pair a, struct pair b, struct events *events)
+FOLDED struct pair regular_sum(struct pair a, struct pair b)
 {
     struct pair high = exact_sum(a.hi, b.hi), low = exact_sum(a.lo, b.lo);
     struct pair sum = ordered_sum(high.hi, high.lo + low.hi);
-    sum = ordered_sum(sum.hi, sum.lo + low.lo);
-    note(&events->out_of_range, is_finite(a.hi) & is_finite(b.hi) & !is_finite(sum.hi));
-    return regular_or(sum, high.hi);
+    return ordered_sum(sum.hi, sum.lo + low.lo);
 }
 
 /* The cross terms are not fused, so that a * b equals b * a. */
-FOLDED struct pair multiply(struct pair a, struct pair b, struct events *events)
+FOLDED struct pair regular_product(struct pair a, struct pair b)
 {
     double plain = a.hi * b.hi;
-    struct pair product = ordered_sum(plain, fma(a.hi, b.hi, -plain) + (a.hi * b.lo + a.lo * b.hi));
+    return ordered_sum(plain, fma(a.hi, b.hi, -plain) + (a.hi * b.lo + a.lo * b.hi));
+}
+
+FOLDED struct pair add(struct pair a, struct pair b, struct events *events)
+{
+    struct pair sum = regular_sum(a, b);
+    note(&events->out_of_range, is_finite(a.hi) & is_finite(b.hi) & !is_finite(sum.hi));
+    return regular_or(sum, a.hi + b.hi);
+}
+
+FOLDED struct pair multiply(struct pair a, struct pair b, struct events *events)
+{
+    struct pair product = regular_product(a, b);
     note(&events->out_of_range, is_regular(a.hi) & is_regular(b.hi) & !in_range(product.hi));
-    return regular_or(product, plain);
+    return regular_or(product, a.hi * b.hi);
 }
 
 FOLDED struct pair divide(struct pair a, struct pair b, struct events *events)
@@ -214,11 +228,10 @@ FOLDED struct pair evaluate(const struct float_op *op, struct pair a, struct pai
 FOLDED unsigned run(const struct float_op *op, size_t words, struct lanes lanes, struct column result,
                     const struct column *operands)
 {
-    static const uint64_t no_tails[2 * MAX_LANES];
     size_t arity = operation_arity(op);
     struct column x = operands[0], y = operands[arity > 1], z = operands[arity - 1];
-    const uint64_t *x_tail = x.tail ? x.tail : no_tails, *y_tail = y.tail ? y.tail : no_tails;
-    const uint64_t *z_tail = z.tail ? z.tail : no_tails;
+    const uint64_t *x_tail = x.tail ? x.tail : NO_TAILS, *y_tail = y.tail ? y.tail : NO_TAILS;
+    const uint64_t *z_tail = z.tail ? z.tail : NO_TAILS;
     struct events events = {0};
     FOR_EACH_RUN(part, lanes) {
         size_t begin = part->begin, end = part->end;
@@ -241,6 +254,88 @@ FOLDED unsigned run(const struct float_op *op, size_t words, struct lanes lanes,
         }
     }
     return event_set(events);
+}
+
+/* Sums and products of doubles are most of the work, and nearly all are ordinary: finite, in range, with
+ * tails that fit. They are computed as if that were so, which takes half the instructions, and any doubt is
+ * noted. */
+struct doubts {
+    uint64_t any;           /* nonzero after a doubt */
+    uint64_t from_rounding; /* zero after a term that is the rounding constant */
+};
+
+struct stored {
+    uint64_t bits, tail;
+};
+
+#define SIGN type_sign(TYPE_F64)
+
+/* With the given sign, which the value itself does not have. */
+FOLDED struct pair unpack_ordinary(uint64_t bits, uint64_t word, bool is_exact, struct doubts *doubts)
+{
+    struct pair x = {f64_value(bits), is_exact ? 0 : f64_value(word ^ (bits & SIGN))};
+    if (!is_exact)
+        doubts->any |= f64_bits(x.hi + x.lo) ^ bits;
+    return x;
+}
+
+FOLDED struct stored ordinary_result(enum float_opcode code, struct stored x, struct stored y,
+                                     bool y_is_exact, struct doubts *doubts)
+{
+    uint64_t x_size = x.bits & ~SIGN, y_size = y.bits & ~SIGN;
+    if (code == FLOAT_MUL) {
+        struct pair r = regular_product(unpack_ordinary(x_size, x.tail, false, doubts),
+                                        unpack_ordinary(y_size, y.tail, y_is_exact, doubts));
+        doubts->any |= f64_bits(r.lo - r.lo) | (r.hi < SMALLEST ? MIN(x_size, y_size) : 0);
+        return (struct stored){f64_bits(r.hi) | ((x.bits ^ y.bits) & SIGN), f64_bits(r.lo)};
+    }
+    y.bits ^= code == FLOAT_SUB ? SIGN : 0;
+    struct pair r = regular_sum(unpack_ordinary(x.bits, x.tail, false, doubts),
+                                unpack_ordinary(y.bits, y.tail, y_is_exact, doubts));
+    uint64_t constant = format_rounding_bits(TYPE_F64);
+    doubts->from_rounding = MIN(doubts->from_rounding, MIN(x_size ^ constant, y_size ^ constant));
+    doubts->any |= f64_bits(r.lo - r.lo);
+    /* Only -0 + -0 is -0, and a tail of -0 becomes +0. */
+    return (struct stored){f64_bits(r.hi) | (x.bits & y.bits & SIGN),
+                           f64_bits(f64_value(f64_bits(r.lo) ^ (f64_bits(r.hi) & SIGN)) + 0.0)};
+}
+
+FOLDED bool loop_if_ordinary(enum float_opcode code, struct lanes lanes, struct column result,
+                             struct column x, struct column y, bool y_is_exact)
+{
+    struct doubts doubts = {0, UINT64_MAX};
+    FOR_EACH_RUN(part, lanes) {
+        size_t begin = part->begin, end = part->end;
+        INDEPENDENT_LANES
+        for (size_t lane = begin; lane < end; lane++) {
+            struct stored r = ordinary_result(code, (struct stored){x.bits[lane], x.tail[lane]},
+                                              (struct stored){y.bits[lane], y_is_exact ? 0 : y.tail[lane]},
+                                              y_is_exact, &doubts);
+            result.bits[lane] = r.bits;
+            result.tail[lane] = r.tail;
+        }
+    }
+    return !doubts.any && doubts.from_rounding;
+}
+
+/* If it fails, the operands are as they were. */
+FOLDED bool run_if_ordinary(enum float_opcode code, struct lanes lanes, struct column result,
+                            const struct column *operands)
+{
+    bool swaps = code != FLOAT_SUB && !operands[0].tail;
+    struct column x = operands[swaps], y = operands[!swaps];
+    x.tail = x.tail ? x.tail : (uint64_t *)NO_TAILS;
+    _Alignas(64) uint64_t bits[MAX_LANES], tail[MAX_LANES];
+    struct column to = result.bits == x.bits || result.bits == y.bits ? (struct column){bits, tail} : result;
+    if (!(y.tail ? loop_if_ordinary(code, lanes, to, x, y, false)
+                 : loop_if_ordinary(code, lanes, to, x, y, true)))
+        return false;
+    if (to.bits != result.bits)
+        FOR_EACH_LANE(lane, lanes) {
+            result.bits[lane] = bits[lane];
+            result.tail[lane] = tail[lane];
+        }
+    return true;
 }
 
 /* X(opcode, result, source, rounding, tail words) for each form that has a vector loop. */
@@ -266,6 +361,8 @@ FOLDED unsigned run(const struct float_op *op, size_t words, struct lanes lanes,
                                       .source = TYPE_##from, \
                                       .rounding = ROUND_##mode, \
                                       .accepted = op->accepted}; \
+        if ((words) == 1 && form.code <= FLOAT_MUL && run_if_ordinary(form.code, lanes, result, operands)) \
+            return 0; \
         return run(&form, words, lanes, result, operands); \
     }
 COMMON_FORMS(DEFINE_FORM)
