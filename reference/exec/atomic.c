@@ -5,12 +5,19 @@
 /* Past this many entries, threads wait for their turn instead, which keeps the order and bounds memory. */
 enum { LOG_LIMIT = 1 << 21, WAVE_LANES = 64 };
 
+static struct float_op float_op_of(const struct batch *batch, const struct instruction *instruction,
+                                   const struct region *region)
+{
+    struct float_op op = instruction->real;
+    op.ftz = batch->options->flushes_atomics && op.result.bits == 32 && region->space == SPACE_GLOBAL;
+    return op;
+}
+
 static void combine_floats(struct batch *batch, const struct instruction *instruction,
                            const struct region *region, struct lanes lanes, struct column result,
                            struct column old, struct column operand)
 {
-    struct float_op op = instruction->real;
-    op.ftz = batch->options->flushes_atomics && op.result.bits == 32 && region->space == SPACE_GLOBAL;
+    struct float_op op = float_op_of(batch, instruction, region);
     const struct number_system *numbers = &batch->options->numbers;
     float_kernel *kernel =
         op.ftz ? numbers->select(numbers, &op) : batch->launch->loaded->kernels[instruction - batch->code];
@@ -84,11 +91,9 @@ static void apply_now(struct batch *batch, const struct instruction *instruction
 
 static void defer(struct batch *batch, const struct instruction *instruction, size_t span_count)
 {
-    batch->log.keeps_lines_apart = batch->options->observer != NULL;
     for (const struct span *span = batch->spans; span < batch->spans + span_count; span++)
         if (span->region)
-            atomic_log_add(&batch->log, instruction, span, read_column(batch, instruction->operands[1]),
-                           batch->rank);
+            atomic_log_add(&batch->log, instruction, span, read_column(batch, instruction->operands[1]));
 }
 
 bool execute_atomic(struct batch *batch, const struct instruction *instruction)
@@ -113,23 +118,78 @@ bool execute_atomic(struct batch *batch, const struct instruction *instruction)
     return true;
 }
 
-/* How many entries from the first waiting one on do the same to distinct places, and so can be applied as
- * one batch of lanes. Places that only hash alike end the wave early, which is harmless. */
-static uint32_t wave_length(const struct atomic_log *log, uint32_t last_rank)
+static void apply_next(struct batch *batch, struct atomic_queue *queue)
+{
+    size_t words = batch->tail_words, entry = queue->order[queue->applied++];
+    uint64_t bits = 0;
+    struct column value = {queue->values + entry, words ? queue->tails + entry * words : NULL};
+    apply_atomic(batch, queue->instructions[entry], queue->region, queue->offsets[entry],
+                 (struct column[]){value, value},
+                 (struct column){&bits, words ? g_newa(uint64_t, words) : NULL});
+}
+
+/* Applies entries to distinct places as one batch of lanes. Places that only hash alike end the wave early,
+ * which is harmless. */
+static void apply_wave(struct batch *batch, struct atomic_queue *queue, size_t end)
 {
     enum { BUCKET_BITS = 12 };
-    const size_t *offsets = log->entries.offsets + log->applied;
-    const uint32_t *labels = log->entries.labels + log->applied;
-    uint64_t taken[(1 << BUCKET_BITS) / 64] = {0};
-    uint32_t count = 0, most = (uint32_t)MIN(WAVE_LANES, log->count - log->applied);
-    for (uint32_t kind = labels[0] & ~(uint32_t)RANK_MASK; count < most; count++) {
+    size_t words = batch->tail_words, offsets[WAVE_LANES];
+    uint64_t taken[(1 << BUCKET_BITS) / 64] = {0}, bits[2][WAVE_LANES];
+    uint64_t *tails = words ? g_newa(uint64_t, 2 * words * WAVE_LANES) : NULL;
+    struct column old = {bits[0], tails}, value = {bits[1], words ? tails + words * WAVE_LANES : NULL};
+    uint16_t count = 0;
+    for (; count < WAVE_LANES && queue->applied < end; count++, queue->applied++) {
+        size_t entry = queue->order[queue->applied];
+        offsets[count] = queue->offsets[entry];
         uint64_t bucket = offsets[count] * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS),
                  bit = UINT64_C(1) << bucket % 64;
-        if ((taken[bucket / 64] & bit) || (labels[count] ^ kind) > MIN(last_rank, RANK_MASK))
+        if (taken[bucket / 64] & bit)
             break;
         taken[bucket / 64] |= bit;
+        value.bits[count] = queue->values[entry];
+        for (size_t word = 0; word < words; word++)
+            value.tail[count * words + word] = queue->tails[entry * words + word];
     }
-    return count;
+    const struct instruction *instruction = queue->instructions[0];
+    struct span wave = {queue->region, 0, SCATTERED, 0, count, offsets};
+    span_load(&wave, instruction->access.size, old);
+    combine_floats(batch, instruction, queue->region, (struct lanes){1, &(struct lane_run){0, count}}, old,
+                   old, value);
+    span_store(&wave, instruction->access.size, old);
+}
+
+/* Lets the number system add the entries up in place, as far as it will. */
+static void accumulate(struct batch *batch, struct atomic_queue *queue, size_t end)
+{
+    struct region *region = queue->region;
+    const struct number_system *numbers = &batch->options->numbers;
+    struct float_op op = float_op_of(batch, queue->instructions[0], region);
+    if (!numbers->accumulate || op.code != FLOAT_ADD)
+        return;
+    flag_set(&region->changed);
+    if (batch->tail_words)
+        flag_set(&region->has_tails);
+    queue->applied += numbers->accumulate(numbers, &op,
+                                          &(struct scattered_terms){region->bytes,
+                                                                    region->tails,
+                                                                    queue->offsets,
+                                                                    {queue->values, queue->tails},
+                                                                    queue->order + queue->applied,
+                                                                    end - queue->applied});
+}
+
+static void flush_queue(struct batch *batch, struct atomic_queue *queue, size_t end)
+{
+    /* An observer must see the operands beside each result. */
+    bool goes_singly =
+        queue->is_mixed || queue->instructions[0]->atomic != ATOMIC_FLOAT || batch->options->observer;
+    while (goes_singly && queue->applied < end)
+        apply_next(batch, queue);
+    while (queue->applied < end) {
+        accumulate(batch, queue, end);
+        if (queue->applied < end)
+            apply_wave(batch, queue, end);
+    }
 }
 
 void flush_atomics(struct batch *batch, uint32_t last_rank)
@@ -137,33 +197,15 @@ void flush_atomics(struct batch *batch, uint32_t last_rank)
     struct atomic_log *log = &batch->log;
     if (log->count == 0)
         return;
-    size_t words = batch->tail_words;
-    atomic_log_sort(log, words);
+    atomic_log_sort(log, batch->rank, batch->lane_count);
     if (log->has_global)
         take_turn(batch);
-    uint64_t bits[WAVE_LANES];
-    struct column old = {bits, words ? g_newa(uint64_t, words * WAVE_LANES) : NULL};
-    const struct atomic_entries *entries = &log->entries;
-    for (size_t at = log->applied; at < log->count; at = log->applied) {
-        if ((entries->labels[at] & RANK_MASK) > last_rank)
-            return;
-        struct atomic_kind kind =
-            g_array_index(log->kinds, struct atomic_kind, entries->labels[at] >> RANK_BITS);
-        struct column value = {entries->values + at, words ? entries->tails + at * words : NULL};
-        bool is_followed_there = at + 1 < log->count && entries->offsets[at + 1] == entries->offsets[at];
-        /* An observer must see the operands beside the result, which a wave overwrites. */
-        if (kind.instruction->atomic != ATOMIC_FLOAT || is_followed_there || batch->options->observer) {
-            apply_atomic(batch, kind.instruction, kind.region, entries->offsets[at],
-                         (struct column[]){value, value}, old);
-            log->applied++;
-            continue;
-        }
-        struct span wave = {kind.region, 0, SCATTERED, 0, wave_length(log, last_rank), entries->offsets + at};
-        span_load(&wave, kind.instruction->access.size, old);
-        combine_floats(batch, kind.instruction, kind.region,
-                       (struct lanes){1, &(struct lane_run){0, (uint16_t)wave.count}}, old, old, value);
-        span_store(&wave, kind.instruction->access.size, old);
-        log->applied += wave.count;
+    bool is_done = true;
+    for (guint i = 0; i < log->used; i++) {
+        struct atomic_queue *queue = log->queues->pdata[i];
+        flush_queue(batch, queue, atomic_queue_end(queue, last_rank));
+        is_done &= queue->applied == atomic_queue_end(queue, UINT32_MAX);
     }
-    atomic_log_empty(log);
+    if (is_done)
+        atomic_log_empty(log);
 }

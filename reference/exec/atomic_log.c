@@ -2,118 +2,165 @@
 
 #include <string.h>
 
-static void reserve(struct atomic_entries *entries, size_t count, size_t tail_words)
+static void queue_free(void *data)
 {
-    if (count <= entries->capacity)
-        return;
-    entries->capacity = 2 * count;
-    entries->offsets = g_renew(size_t, entries->offsets, entries->capacity);
-    entries->values = g_renew(uint64_t, entries->values, entries->capacity);
-    entries->tails = g_renew(uint64_t, entries->tails, entries->capacity * tail_words + 1);
-    entries->labels = g_renew(uint32_t, entries->labels, entries->capacity);
+    struct atomic_queue *queue = data;
+    g_free(queue->offsets);
+    g_free(queue->values);
+    g_free(queue->tails);
+    g_free(queue->instructions);
+    g_array_unref(queue->unsorted);
+    g_free(queue->order);
+    g_free(queue->spare_order);
+    g_free(queue);
 }
 
-/* Unrolled copies of one atomic share a kind, so that they can be applied together. */
+static struct atomic_queue *find_queue(const struct atomic_log *log, const struct region *region)
+{
+    for (guint i = 0; i < log->used; i++)
+        if (((struct atomic_queue *)log->queues->pdata[i])->region == region)
+            return log->queues->pdata[i];
+    return NULL;
+}
+
+bool atomic_log_has(const struct atomic_log *log, const struct region *region)
+{
+    return find_queue(log, region) != NULL;
+}
+
+static struct atomic_queue *open_queue(struct atomic_log *log, struct region *region)
+{
+    if (!log->queues)
+        log->queues = g_ptr_array_new_with_free_func(queue_free);
+    if (log->used == log->queues->len) {
+        struct atomic_queue *fresh = g_new0(struct atomic_queue, 1);
+        fresh->unsorted = g_array_new(FALSE, FALSE, sizeof(struct lane_run));
+        g_ptr_array_add(log->queues, fresh);
+    }
+    struct atomic_queue *queue = log->queues->pdata[log->used++];
+    queue->region = region;
+    queue->is_mixed = false;
+    queue->count = queue->applied = queue->rank_count = 0;
+    g_array_set_size(queue->unsorted, 0);
+    *(region->space == SPACE_GLOBAL ? &log->has_global : &log->has_shared) = true;
+    return queue;
+}
+
+static void reserve(struct atomic_queue *queue, size_t count)
+{
+    if (count <= queue->capacity)
+        return;
+    size_t capacity = queue->capacity = 2 * count;
+    queue->offsets = g_renew(size_t, queue->offsets, capacity);
+    queue->values = g_renew(uint64_t, queue->values, capacity);
+    queue->tails = g_renew(uint64_t, queue->tails, capacity * queue->region->tail_words + 1);
+    queue->instructions = g_renew(const struct instruction *, queue->instructions, capacity);
+    queue->order = g_renew(uint32_t, queue->order, capacity);
+    queue->spare_order = g_renew(uint32_t, queue->spare_order, capacity);
+}
+
 static bool do_the_same(const struct instruction *a, const struct instruction *b)
 {
     return a->atomic == b->atomic && a->integer == b->integer && a->real.code == b->real.code &&
            a->type.kind == b->type.kind && a->type.bits == b->type.bits;
 }
 
-static uint32_t kind_number(struct atomic_log *log, struct atomic_kind kind, bool keeps_lines_apart)
-{
-    if (!log->kinds)
-        log->kinds = g_array_new(FALSE, FALSE, sizeof kind);
-    for (guint i = 0; i < log->kinds->len; i++) {
-        struct atomic_kind known = g_array_index(log->kinds, struct atomic_kind, i);
-        if (known.region == kind.region && do_the_same(known.instruction, kind.instruction) &&
-            (!keeps_lines_apart || known.instruction == kind.instruction))
-            return i;
-    }
-    g_array_append_val(log->kinds, kind);
-    return log->kinds->len - 1;
-}
-
 VECTORISED void atomic_log_add(struct atomic_log *log, const struct instruction *instruction,
-                               const struct span *span, struct column value, const uint32_t *ranks)
+                               const struct span *span, struct column value)
 {
-    size_t words = span->region->tail_words, at = log->count, count = span->count;
-    struct atomic_entries *entries = &log->entries;
-    reserve(entries, at + count, words);
-    uint32_t kind = kind_number(log, (struct atomic_kind){instruction, span->region}, log->keeps_lines_apart)
-                    << RANK_BITS;
+    struct atomic_queue *queue = find_queue(log, span->region);
+    queue = queue ? queue : open_queue(log, span->region);
     const struct span places = *span;
-    size_t *restrict offsets = entries->offsets + at;
-    uint32_t *restrict labels = entries->labels + at;
+    size_t words = places.region->tail_words, at = queue->count, count = places.count;
+    reserve(queue, at + count);
+    size_t *restrict offsets = queue->offsets + at;
+    const struct instruction **restrict instructions = queue->instructions + at;
     for (size_t i = 0; i < count; i++) {
         offsets[i] = span_offset(&places, i);
-        labels[i] = kind | ranks[places.lane + i];
+        instructions[i] = instruction;
     }
-    memcpy(entries->values + at, value.bits + span->lane, count * sizeof *entries->values);
+    memcpy(queue->values + at, value.bits + places.lane, count * sizeof *queue->values);
     if (value.tail)
-        memcpy(entries->tails + at * words, value.tail + span->lane * words,
-               count * words * sizeof *entries->tails);
+        memcpy(queue->tails + at * words, value.tail + places.lane * words,
+               count * words * sizeof *queue->tails);
     else
-        memset(entries->tails + at * words, 0, count * words * sizeof *entries->tails);
+        memset(queue->tails + at * words, 0, count * words * sizeof *queue->tails);
+
+    struct lane_run lanes = {(uint16_t)places.lane, (uint16_t)(places.lane + count)};
+    g_array_append_val(queue->unsorted, lanes);
+    queue->is_mixed |= !do_the_same(instruction, queue->instructions[0]);
+    queue->count += count;
     log->count += count;
-    log->is_sorted = false;
-    log->regions |= region_bit(span->region);
-    *(span->region->space == SPACE_GLOBAL ? &log->has_global : &log->has_shared) = true;
 }
 
-/* A counting sort. */
-void atomic_log_sort(struct atomic_log *log, size_t tail_words)
+/* Makes room in the order for `added` more entries of each rank, and turns that into where they go. */
+static void open_gaps(struct atomic_queue *queue, uint32_t *added, uint32_t rank_count)
 {
-    if (log->is_sorted || log->count == 0)
-        return;
-    reserve(&log->spare, log->count - log->applied, tail_words);
-    const struct atomic_entries from = log->entries, to = log->spare;
-    uint32_t starts[MAX_LANES] = {0}, last = 0, total = 0;
-    size_t first = log->applied, count = log->count;
-    for (size_t i = first; i < count; i++) {
-        starts[from.labels[i] & RANK_MASK]++;
-        last = MAX(last, from.labels[i] & RANK_MASK);
+    uint32_t *order = queue->spare_order, total = 0;
+    for (size_t rank = 0, next = queue->applied; rank < rank_count; rank++) {
+        while (rank < queue->rank_count && next < queue->rank_ends[rank])
+            order[total++] = queue->order[next++];
+        queue->rank_ends[rank] = total + added[rank];
+        added[rank] = total;
+        total = queue->rank_ends[rank];
     }
-    for (uint32_t rank = 0; rank <= last; rank++) {
-        total += starts[rank];
-        starts[rank] = total - starts[rank];
+    queue->spare_order = queue->order;
+    queue->order = order;
+    queue->applied = 0;
+    queue->rank_count = rank_count;
+}
+
+/* A counting sort that takes a run of lanes at a time. A rank is one lane's, or neighbours share it. */
+VECTORISED static void sort_queue(struct atomic_queue *queue, const uint32_t *ranks, size_t lane_count)
+{
+    struct lanes made = {queue->unsorted->len, &g_array_index(queue->unsorted, struct lane_run, 0)};
+    uint32_t by_lane[MAX_LANES], places[MAX_LANES], entry = (uint32_t)queue->count, last_rank = 0;
+    uint16_t rank_end[MAX_LANES]; /* by lane: the first lane after it that has another rank */
+    memset(by_lane, 0, lane_count * sizeof *by_lane);
+    memset(places, 0, lane_count * sizeof *places);
+    FOR_EACH_LANE(lane, made)
+        by_lane[lane]++;
+    for (size_t end = lane_count, lane = end; lane-- > 0;) {
+        uint32_t rank = ranks[lane], total = by_lane[lane];
+        for (end = lane + 1, rank_end[lane] = (uint16_t)end; lane > 0 && ranks[lane - 1] == rank;) {
+            rank_end[--lane] = (uint16_t)end;
+            total += by_lane[lane];
+        }
+        places[rank] = total;
+        entry -= total;
+        last_rank = MAX(last_rank, rank);
     }
-    for (size_t i = first; i < count; i++) {
-        size_t place = starts[from.labels[i] & RANK_MASK]++;
-        to.offsets[place] = from.offsets[i];
-        to.values[place] = from.values[i];
-        to.labels[place] = from.labels[i];
-        if (tail_words == 1)
-            to.tails[place] = from.tails[i];
-        else if (tail_words)
-            memcpy(to.tails + place * tail_words, from.tails + i * tail_words, tail_words * sizeof *to.tails);
+    open_gaps(queue, places, last_rank + 1);
+
+    uint32_t *order = queue->order;
+    FOR_EACH_RUN(run, made) {
+        size_t lane = run->begin, end = run->end;
+        for (; last_rank + 1 == lane_count && lane < end; lane++)
+            order[places[ranks[lane]]++] = entry++;
+        for (uint32_t count = 0; lane < end; lane += count, entry += count) {
+            count = (uint32_t)(MIN(end, rank_end[lane]) - lane);
+            uint32_t *first = order + places[ranks[lane]];
+            for (uint32_t i = 0; i < count; i++)
+                first[i] = entry + i;
+            places[ranks[lane]] += count;
+        }
     }
-    log->entries = to;
-    log->spare = from;
-    log->count = total;
-    log->applied = 0;
-    log->is_sorted = true;
+    g_array_set_size(queue->unsorted, 0);
+}
+
+void atomic_log_sort(struct atomic_log *log, const uint32_t *ranks, size_t lane_count)
+{
+    for (guint i = 0; i < log->used; i++)
+        if (((struct atomic_queue *)log->queues->pdata[i])->unsorted->len)
+            sort_queue(log->queues->pdata[i], ranks, lane_count);
 }
 
 void atomic_log_empty(struct atomic_log *log)
 {
-    log->count = log->applied = log->regions = 0;
-    log->has_global = log->has_shared = false;
-    if (log->kinds)
-        g_array_set_size(log->kinds, 0);
-}
-
-static void entries_clear(struct atomic_entries *entries)
-{
-    g_free(entries->offsets);
-    g_free(entries->values);
-    g_free(entries->tails);
-    g_free(entries->labels);
+    *log = (struct atomic_log){.queues = log->queues};
 }
 
 void atomic_log_clear(struct atomic_log *log)
 {
-    entries_clear(&log->entries);
-    entries_clear(&log->spare);
-    g_clear_pointer(&log->kinds, g_array_unref);
+    g_clear_pointer(&log->queues, g_ptr_array_unref);
 }

@@ -4,40 +4,43 @@
 #include "exec/region.h"
 #include "ptx/instruction.h"
 
-/* What a logged atomic does, and to which memory. */
-struct atomic_kind {
-    const struct instruction *instruction;
+/* Those of one region. Regions do not share bytes, so each can be applied without regard to the others. */
+struct atomic_queue {
     struct region *region;
-};
+    bool is_mixed; /* its instructions do not all do the same */
 
-struct atomic_entries {
+    /* The entries, in the order of their making. */
+    size_t count, capacity;
     size_t *offsets;
     uint64_t *values, *tails;
-    uint32_t *labels; /* the number of its kind, above the rank of its lane */
-    size_t capacity;
+    const struct instruction **instructions;
+    GArray *unsorted; /* struct lane_run: whose the latest entries are */
+
+    /* The numbers of the other entries, by rank; those before `applied` are done. */
+    uint32_t *order, *spare_order;
+    size_t applied;
+    uint32_t rank_ends[MAX_LANES], rank_count;
 };
 
-enum { RANK_BITS = 10, RANK_MASK = (1 << RANK_BITS) - 1 };
-
-/* Starts zeroed. Entries from `applied` to `count` are waiting. */
+/* Starts zeroed. */
 struct atomic_log {
-    struct atomic_entries entries, spare;
-    size_t applied, count;
-    bool is_sorted, keeps_lines_apart;
-    GArray *kinds;
-    uint64_t regions; /* a bit for each that has entries, hashed */
+    GPtrArray *queues; /* the first `used` have entries */
+    guint used;
+    size_t count;
     bool has_global, has_shared;
 };
 
-/* `value` and `ranks` are by lane. */
+/* `value` is by lane. */
 void atomic_log_add(struct atomic_log *log, const struct instruction *instruction, const struct span *span,
-                    struct column value, const uint32_t *ranks);
-/* By rank, and within a rank in the order of their making. */
-void atomic_log_sort(struct atomic_log *log, size_t tail_words);
+                    struct column value);
+bool atomic_log_has(const struct atomic_log *log, const struct region *region);
+/* By the ranks of the lanes, and within a rank in the order of their making. */
+void atomic_log_sort(struct atomic_log *log, const uint32_t *ranks, size_t lane_count);
 void atomic_log_empty(struct atomic_log *log);
 void atomic_log_clear(struct atomic_log *log);
 
-static inline uint64_t region_bit(const struct region *region)
+/* In a sorted queue, the place in `order` after the last entry of a rank. */
+static inline size_t atomic_queue_end(const struct atomic_queue *queue, uint32_t rank)
 {
-    return UINT64_C(1) << (region->space == SPACE_SHARED ? 63 : (unsigned)(region->array + 1) % 63);
+    return queue->rank_ends[MIN(rank, queue->rank_count - 1)];
 }

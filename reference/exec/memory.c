@@ -72,11 +72,9 @@ void end_watch(struct batch *batch)
 /* Memory with atomics still to be applied must be reached in thread order, which applies them. */
 static bool sees_all_atomics(struct batch *batch, size_t span_count)
 {
-    for (size_t i = 0; batch->log.regions && i < span_count; i++) {
-        const struct region *region = batch->spans[i].region;
-        if (region && region != &batch->local && (batch->log.regions & region_bit(region)))
+    for (size_t i = 0; batch->log.count && i < span_count; i++)
+        if (atomic_log_has(&batch->log, batch->spans[i].region))
             return claim_order(batch);
-    }
     return true;
 }
 

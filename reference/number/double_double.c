@@ -430,6 +430,28 @@ static float_kernel *select_kernel(const struct number_system *system, const str
     return in_mpfr;
 }
 
+VECTORISED static size_t accumulate(const struct number_system *system, const struct float_op *op,
+                                    const struct scattered_terms *shared)
+{
+    const struct scattered_terms terms = *shared;
+    if (op->result.bits != 64 || system->tail_words != 1)
+        return 0;
+    for (size_t i = 0; i < terms.count; i++) {
+        size_t term = terms.order[i], offset = terms.offsets[term];
+        struct stored sum = {0, terms.tails[offset / 8]};
+        memcpy(&sum.bits, terms.bytes + offset, sizeof sum.bits);
+        struct doubts doubts = {0, UINT64_MAX};
+        sum =
+            ordinary_result(FLOAT_ADD, sum, (struct stored){terms.values.bits[term], terms.values.tail[term]},
+                            false, &doubts);
+        if (doubts.any || !doubts.from_rounding)
+            return i;
+        memcpy(terms.bytes + offset, &sum.bits, sizeof sum.bits);
+        terms.tails[offset / 8] = sum.tail;
+    }
+    return terms.count;
+}
+
 static double residual(const struct number_system *system, unsigned width, uint64_t bits,
                        const uint64_t *tail)
 {
@@ -441,5 +463,6 @@ struct number_system number_double_double(bool narrow)
     return (struct number_system){.tail_words = narrow ? 2 : 1,
                                   .precision = DOUBLE_DOUBLE_BITS,
                                   .select = select_kernel,
+                                  .accumulate = accumulate,
                                   .residual = residual};
 }

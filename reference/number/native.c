@@ -318,7 +318,28 @@ static float_kernel *select_kernel(G_GNUC_UNUSED const struct number_system *sys
     return any_form;
 }
 
+FOLDED size_t add_terms(struct scalar_type type, bool ftz, struct scattered_terms terms)
+{
+    const struct float_op add = {.code = FLOAT_ADD, .result = type, .source = type, .ftz = ftz};
+    for (size_t i = 0; i < terms.count; i++) {
+        uint8_t *place = terms.bytes + terms.offsets[terms.order[i]];
+        uint64_t sum = 0;
+        memcpy(&sum, place, type.bits / 8);
+        sum = evaluate(&add, sum, terms.values.bits[terms.order[i]], 0);
+        memcpy(place, &sum, type.bits / 8);
+    }
+    return terms.count;
+}
+
+static size_t accumulate(G_GNUC_UNUSED const struct number_system *system, const struct float_op *op,
+                         const struct scattered_terms *terms)
+{
+    if (op->result.bits == 32)
+        return op->ftz ? add_terms(TYPE_F32, true, *terms) : add_terms(TYPE_F32, false, *terms);
+    return op->result.bits == 64 ? add_terms(TYPE_F64, false, *terms) : 0;
+}
+
 struct number_system number_native(void)
 {
-    return (struct number_system){.select = select_kernel};
+    return (struct number_system){.select = select_kernel, .accumulate = accumulate};
 }

@@ -96,11 +96,24 @@ struct number_system;
 typedef unsigned float_kernel(const struct number_system *system, const struct float_op *op,
                               struct lanes lanes, struct column result, const struct column *operands);
 
+/* Terms to be added to values in memory, one after another, as by atomicAdd. */
+struct scattered_terms {
+    uint8_t *bytes;
+    uint64_t *tails;       /* `tail_words` for every 8 bytes */
+    const size_t *offsets; /* by term */
+    struct column values;  /* likewise */
+    const uint32_t *order; /* the terms to take */
+    size_t count;
+};
+
 struct number_system {
     size_t tail_words;
     unsigned precision; /* in bits; 0 for the kernel's own types */
     /* The kernel for an operation, chosen once per instruction. NULL if there is none. */
     float_kernel *(*select)(const struct number_system *system, const struct float_op *op);
+    /* A short cut, or NULL. It may stop at any term, and returns how many it has added. */
+    size_t (*accumulate)(const struct number_system *system, const struct float_op *op,
+                         const struct scattered_terms *terms);
     /* (value - bits) / ulp(value) of one stored f32 or f64. NULL without tails. */
     double (*residual)(const struct number_system *system, unsigned width, uint64_t bits,
                        const uint64_t *tail);
