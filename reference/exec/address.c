@@ -115,10 +115,32 @@ static inline bool take_scattered(struct batch *batch, const struct extent *exte
     return holds(extent, furthest, access->size) && !(low_bits & (access->align - 1));
 }
 
-/* Even runs are cheaper to copy, and much cheaper to check for races, unless they are short. */
-static inline bool is_short(const struct instruction *instruction, const struct extent *extent, size_t count)
+static inline bool is_near(uint64_t stride)
 {
-    return count < (extent->region->shadow.is_watched && !instruction->access.is_unrivalled ? 4 : 24);
+    return stride + (UINT64_C(1) << REGION_SHIFT) < UINT64_C(2) << REGION_SHIFT;
+}
+
+/* Takes all the lanes as one span, if they repeat the even run that they start with at even steps. */
+static inline bool take_rows(const struct extent *extent, const struct access *access,
+                             const uint64_t *addresses, size_t length, struct span *span)
+{
+    size_t count = span->count;
+    uint64_t stride = addresses[1] - addresses[0], pitch = addresses[length] - addresses[0], uneven = 0;
+    if (length % ROW_MULTIPLE || extent->lane_stride ||
+        addresses[count - 1] - addresses[count - 1 - length] != pitch || (uint32_t)count % (uint32_t)length)
+        return false;
+    for (size_t i = length; i < count; i++)
+        uneven |= (addresses[i] - addresses[i - length]) ^ pitch;
+    bool fits = !uneven && is_near(stride) && is_near(pitch);
+    const size_t corners[] = {0, length - 1, count - length, count - 1};
+    for (size_t i = 0; i < G_N_ELEMENTS(corners); i++)
+        fits &= holds(extent, addresses[corners[i]] + access->offset - extent->address, access->size);
+    size_t first = extent->offset + addresses[0] + access->offset - extent->address;
+    if (!fits || ((first | stride | pitch) & (access->align - 1)))
+        return false;
+    span->offset = first;
+    span->rows = (struct rows){(uint32_t)length, (ptrdiff_t)stride, (ptrdiff_t)pitch};
+    return true;
 }
 
 VECTORISED size_t find_spans(struct batch *batch, const struct instruction *instruction)
@@ -132,22 +154,36 @@ VECTORISED size_t find_spans(struct batch *batch, const struct instruction *inst
             uint64_t address = addresses[lane] + access.offset;
             struct extent extent = find_extent(batch, lane, address);
             size_t left = MIN(run->end, extent.lane_end) - lane, count = even_run(addresses + lane, left);
-            short_spans = count < left && is_short(instruction, &extent, count) ? short_spans + 1 : 0;
-            *span = (struct span){extent.region, 0, SCATTERED, (uint32_t)lane, (uint32_t)left, NULL};
-            if (short_spans == 2 && take_scattered(batch, &extent, &access, addresses + lane, span))
-                continue;
+            if (count < left) {
+                bool is_watched = extent.region->shadow.is_watched && !access.is_unrivalled;
+                /* Even runs are cheaper to copy, and much cheaper to check for races, unless they are short.
+                 */
+                short_spans = count < (is_watched ? 4 : 24) ? short_spans + 1 : 0;
+                *span = (struct span){.region = extent.region,
+                                      .stride = UNEVEN,
+                                      .lane = (uint32_t)lane,
+                                      .count = (uint32_t)left};
+                if (instruction->code == OP_LOAD && !is_watched &&
+                    take_rows(&extent, &access, addresses + lane, count, span))
+                    continue;
+                if (short_spans == 2 && take_scattered(batch, &extent, &access, addresses + lane, span))
+                    continue;
+            } else {
+                short_spans = 0;
+            }
             uint64_t at = address - extent.address,
                      stride = count > 1 ? addresses[lane + 1] - addresses[lane] : 0;
-            bool is_near = stride + (UINT64_C(1) << REGION_SHIFT) < UINT64_C(2) << REGION_SHIFT;
-            if (!is_near || (stride & (access.align - 1)) ||
+            if (!is_near(stride) || (stride & (access.align - 1)) ||
                 !holds(&extent, at + (count - 1) * stride, access.size)) {
                 count = 1;
                 stride = 0;
             }
             bool is_valid = holds(&extent, at, access.size) && !((extent.offset + at) & (access.align - 1));
-            *span = (struct span){is_valid ? extent.region : NULL,          extent.offset + at,
-                                  (ptrdiff_t)(stride + extent.lane_stride), (uint32_t)lane,
-                                  is_valid ? (uint32_t)count : 1,           NULL};
+            *span = (struct span){.region = is_valid ? extent.region : NULL,
+                                  .offset = extent.offset + at,
+                                  .stride = (ptrdiff_t)(stride + extent.lane_stride),
+                                  .lane = (uint32_t)lane,
+                                  .count = is_valid ? (uint32_t)count : 1};
             if (!is_valid)
                 report_fault(batch, instruction, lane, address);
         }

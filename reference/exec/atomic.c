@@ -151,7 +151,7 @@ static void apply_wave(struct batch *batch, struct atomic_queue *queue, size_t e
             value.tail[count * words + word] = queue->tails[entry * words + word];
     }
     const struct instruction *instruction = queue->instructions[0];
-    struct span wave = {queue->region, 0, SCATTERED, 0, count, offsets};
+    struct span wave = {.region = queue->region, .stride = UNEVEN, .count = count, .offsets = offsets};
     span_load(&wave, instruction->access.size, old);
     combine_floats(batch, instruction, queue->region, (struct lanes){1, &(struct lane_run){0, count}}, old,
                    old, value);

@@ -76,7 +76,7 @@ VECTORISED void atomic_log_add(struct atomic_log *log, const struct instruction 
     size_t *restrict offsets = queue->offsets + at;
     const struct instruction **restrict instructions = queue->instructions + at;
     for (size_t i = 0; i < count; i++) {
-        offsets[i] = span_offset(&places, i);
+        offsets[i] = places.offsets ? places.offsets[i] : places.offset + i * (size_t)places.stride;
         instructions[i] = instruction;
     }
     memcpy(queue->values + at, value.bits + places.lane, count * sizeof *queue->values);

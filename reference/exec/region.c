@@ -1,5 +1,7 @@
 #include "exec/region.h"
 
+#include "number/format.h"
+
 #include <string.h>
 
 static size_t cells_in(size_t size)
@@ -34,10 +36,8 @@ void region_forget(struct region *region, size_t offset, size_t size, uint8_t ju
         memset(region->unwritten + offset, NEVER_WRITTEN, size);
 }
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 /* With a constant size and direction, this is one load and one store. */
-ALWAYS_INLINE void transfer_one(uint8_t *memory, uint64_t *word, size_t size, bool stores)
+FOLDED void transfer_one(uint8_t *memory, uint64_t *word, size_t size, bool stores)
 {
     if (size == 4) {
         uint32_t narrow = (uint32_t)*word;
@@ -53,27 +53,44 @@ ALWAYS_INLINE void transfer_one(uint8_t *memory, uint64_t *word, size_t size, bo
     }
 }
 
-/* `places` is a span whose offsets count from `memory`. */
-ALWAYS_INLINE void transfer_all(uint8_t *restrict memory, struct span places, uint64_t *restrict words,
-                                size_t size, bool stores)
+FOLDED void transfer_even(uint8_t *restrict memory, ptrdiff_t stride, size_t count, uint64_t *restrict words,
+                          size_t size, bool stores)
 {
-    memory += places.offset;
-    if (places.stride == (ptrdiff_t)size) {
-        for (size_t i = 0; i < places.count; i++)
-            transfer_one(memory + i * size, words + i, size, stores);
-    } else if (places.stride == 0) {
-        for (size_t i = 0; i < places.count; i++)
-            transfer_one(memory, words + i, size, stores);
-    } else if (places.offsets) {
-        for (size_t i = 0; i < places.count; i++)
-            transfer_one(memory + places.offsets[i], words + i, size, stores);
-    } else {
-        for (size_t i = 0; i < places.count; i++)
-            transfer_one(memory + (ptrdiff_t)i * places.stride, words + i, size, stores);
-    }
+    for (size_t i = 0; i < count; i++)
+        transfer_one(memory + (ptrdiff_t)i * stride, words + i, size, stores);
 }
 
-ALWAYS_INLINE void transfer(uint8_t *memory, struct span places, uint64_t *words, size_t size, bool stores)
+/* With a constant stride, each piece of a row is one vector. */
+FOLDED void load_rows(uint8_t *memory, struct span places, ptrdiff_t stride, uint64_t *words, size_t size)
+{
+    for (const uint64_t *end = words + places.count; words < end; memory += places.rows.pitch)
+        for (ptrdiff_t column = 0; column < places.rows.length; column += ROW_MULTIPLE, words += ROW_MULTIPLE)
+            transfer_even(memory + column * stride, stride, ROW_MULTIPLE, words, size, false);
+}
+
+/* `places` is a span whose offsets count from `memory`. */
+FOLDED void transfer_all(uint8_t *restrict memory, struct span places, uint64_t *restrict words, size_t size,
+                         bool stores)
+{
+    memory += places.offset;
+    if (places.stride == (ptrdiff_t)size)
+        transfer_even(memory, (ptrdiff_t)size, places.count, words, size, stores);
+    else if (places.stride == 0)
+        transfer_even(memory, 0, places.count, words, size, stores);
+    else if (places.stride != UNEVEN)
+        transfer_even(memory, places.stride, places.count, words, size, stores);
+    else if (places.offsets || stores)
+        for (size_t i = 0; i < places.count; i++)
+            transfer_one(memory + places.offsets[i], words + i, size, stores);
+    else if (places.rows.stride == (ptrdiff_t)size)
+        load_rows(memory, places, (ptrdiff_t)size, words, size);
+    else if (places.rows.stride == 0)
+        load_rows(memory, places, 0, words, size);
+    else
+        load_rows(memory, places, places.rows.stride, words, size);
+}
+
+FOLDED void transfer(uint8_t *memory, struct span places, uint64_t *words, size_t size, bool stores)
 {
     switch (size) {
     case 8: transfer_all(memory, places, words, 8, stores); break;
@@ -84,31 +101,55 @@ ALWAYS_INLINE void transfer(uint8_t *memory, struct span places, uint64_t *words
 }
 
 /* Each tail word of a cell holds the matching bytes of every value in the cell. */
-ALWAYS_INLINE struct span tail_places(size_t offset, size_t words)
+FOLDED size_t tail_place(size_t offset, size_t words)
 {
-    return (struct span){
-        .offset = offset / 8 * 8 * words + offset % 8, .stride = 8, .count = (uint32_t)words};
+    return offset / 8 * 8 * words + offset % 8;
 }
 
-ALWAYS_INLINE void transfer_tails(const struct span *span, size_t size, uint64_t *tail, bool stores)
+FOLDED void transfer_tails_singly(struct span span, size_t words, size_t size, uint64_t *tail, bool stores)
+{
+    uint8_t *tails = (uint8_t *)span.region->tails;
+    for (size_t i = 0; i < span.count; i++)
+        transfer_even(tails + tail_place(span_offset(&span, i), words), 8, words, tail + i * words, size,
+                      stores);
+}
+
+/* Not of rows. */
+FOLDED void transfer_long_tails(struct span span, size_t size, uint64_t *tail, bool stores)
+{
+    size_t words = span.region->tail_words;
+    if (size == 8 && span.stride == 8)
+        transfer_even((uint8_t *)span.region->tails + span.offset * words, 8, span.count * words, tail, 8,
+                      stores);
+    else if (size == 4 && words == 2)
+        transfer_tails_singly(span, 2, 4, tail, stores);
+    else if (size == 4)
+        transfer_tails_singly(span, words, 4, tail, stores);
+    else if (size == 8)
+        transfer_tails_singly(span, words, 8, tail, stores);
+    else
+        transfer_tails_singly(span, words, size, tail, stores);
+}
+
+FOLDED void transfer_tails(const struct span *span, size_t size, uint64_t *tail, bool stores)
 {
     size_t words = span->region->tail_words;
-    uint8_t *tails = (uint8_t *)span->region->tails;
     if (words == 1) {
-        transfer(tails, *span, tail, size, stores);
-    } else if (size == 8 && span->stride == 8) {
-        struct span all = {
-            .offset = span->offset * words, .stride = 8, .count = span->count * (uint32_t)words};
-        transfer_all(tails, all, tail, 8, stores);
-    } else {
-        for (size_t i = 0; i < span->count; i++)
-            transfer(tails, tail_places(span_offset(span, i), words), tail + i * words, size, stores);
+        transfer((uint8_t *)span->region->tails, *span, tail, size, stores);
+        return;
     }
+    struct span row = *span;
+    if (span->rows.length) {
+        row.count = span->rows.length;
+        row.stride = span->rows.stride;
+    }
+    for (size_t done = 0; done < span->count; done += row.count, row.offset += (size_t)span->rows.pitch)
+        transfer_long_tails(row, size, tail + done * words, stores);
 }
 
 /* The next batch, or the next turn of a loop, usually goes on where a long run ends. The processor's own
  * prefetcher cannot keep track of all the runs that a kernel has going at once. */
-ALWAYS_INLINE void prefetch_onward(const struct span *span, size_t size, bool with_tails)
+FOLDED void prefetch_onward(const struct span *span, size_t size, bool with_tails)
 {
     enum { CACHE_LINE = 64, LONG_RUN = 64 };
     const struct region *region = span->region;
@@ -138,12 +179,10 @@ static void clear_tails(const struct span *span, size_t size)
         memset(tails + span->offset * words, 0, 8 * words * span->count);
         return;
     }
-    uint64_t zero = 0;
-    for (size_t i = 0; i < span->count; i++) {
-        struct span places = tail_places(span_offset(span, i), words);
-        for (places.count = 1; places.offset < (span_offset(span, i) / 8 + 1) * 8 * words; places.offset += 8)
-            transfer(tails, places, &zero, size, true);
-    }
+    for (size_t i = 0; i < span->count; i++)
+        for (size_t word = 0; word < words; word++)
+            transfer_one(tails + tail_place(span_offset(span, i), words) + 8 * word, &(uint64_t){0}, size,
+                         true);
 }
 
 VECTORISED void span_store(const struct span *span, size_t size, struct column value)

@@ -23,7 +23,15 @@ void region_clear(struct region *region);
 /* Makes bytes unwritten again. Both bounds are multiples of 8, or the end of the region. */
 void region_forget(struct region *region, size_t offset, size_t size, uint8_t junk);
 
-#define SCATTERED PTRDIFF_MAX
+#define UNEVEN PTRDIFF_MAX
+
+enum { ROW_MULTIPLE = 8 };
+
+/* A tile, as a block of two dimensions reads it. */
+struct rows {
+    uint32_t length;         /* a multiple of ROW_MULTIPLE */
+    ptrdiff_t stride, pitch; /* within a row, and from one to the next */
+};
 
 /* Accesses of `size` bytes by `count` lanes, `stride` bytes apart. */
 struct span {
@@ -31,7 +39,9 @@ struct span {
     size_t offset;
     ptrdiff_t stride;
     uint32_t lane, count;
-    const size_t *offsets; /* where they are scattered: each one's place, and `stride` is SCATTERED */
+    /* If the stride is UNEVEN, one of these says where they are. */
+    const size_t *offsets;
+    struct rows rows; /* only for a load that no check watches */
 };
 
 /* `value` is indexed by lane. A load leaves the tail alone if it is NULL; a store takes NULL as exact. */
@@ -40,7 +50,12 @@ void span_store(const struct span *span, size_t size, struct column value);
 
 static inline size_t span_offset(const struct span *span, size_t index)
 {
-    return span->offsets ? span->offsets[index] : span->offset + (size_t)((ptrdiff_t)index * span->stride);
+    if (span->stride != UNEVEN)
+        return span->offset + (size_t)((ptrdiff_t)index * span->stride);
+    if (span->offsets)
+        return span->offsets[index];
+    ptrdiff_t row = (uint32_t)index / span->rows.length, column = (uint32_t)index % span->rows.length;
+    return span->offset + (size_t)(row * span->rows.pitch + column * span->rows.stride);
 }
 
 static inline bool flag_is_set(const atomic_bool *flag)

@@ -433,11 +433,15 @@ static float_kernel *select_kernel(const struct number_system *system, const str
 VECTORISED static size_t accumulate(const struct number_system *system, const struct float_op *op,
                                     const struct scattered_terms *shared)
 {
+    enum { PREFETCH_DISTANCE = 24 };
     const struct scattered_terms terms = *shared;
     if (op->result.bits != 64 || system->tail_words != 1)
         return 0;
     for (size_t i = 0; i < terms.count; i++) {
         size_t term = terms.order[i], offset = terms.offsets[term];
+        size_t ahead = terms.offsets[terms.order[MIN(i + PREFETCH_DISTANCE, terms.count - 1)]];
+        __builtin_prefetch(terms.bytes + ahead);
+        __builtin_prefetch(terms.tails + ahead / 8);
         struct stored sum = {0, terms.tails[offset / 8]};
         memcpy(&sum.bits, terms.bytes + offset, sizeof sum.bits);
         struct doubts doubts = {0, UINT64_MAX};
