@@ -1,24 +1,40 @@
 #compdef fpcompare
-# Commands, options and cases come from the program itself.
+# Commands, options, cases and parameters come from the program itself.
 
-local program=${~words[1]} command=$words[2] previous=$words[CURRENT-1]
+local program=${~words[1]} command=$words[2] previous=$words[CURRENT-1] word
 local -x COLUMNS=1000
 local -a entries
 
 if (( CURRENT == 2 )) || [[ $command == help ]]; then
   entries=(${(f)"$($program --help | sed -nE '/^Commands/,/^$/s/^  ([a-z]+) +/\1:/p')"})
   _describe command entries
+  compadd -- --help --version
   return
+fi
+
+if [[ $PREFIX == --*=* ]]; then
+  previous=${PREFIX%%=*}
+  compset -P 1 '*='
+elif [[ $previous != -* ||
+        -z $($program $command --help 2>/dev/null | grep -E -- "^ +(-., )?$previous(, [^ ]+)? [^ ]") ]]; then
+  previous=operand # the word before is no option that takes a value
 fi
 
 case $previous in
   --color) compadd auto always never ;;
   --reference) compadd mpfr dd none ;;
   --device) compadd auto gpu emulated ;;
+  --decimal) compadd point comma ;;
   --type) compadd f64 f32 f16 bf16 ;;
+  --ftz) compadd f32 ;;
+  --set)
+    for word in ${${${(Q)words[3,-1]}:#-*}:#*.cu}; do
+      compadd -S '' -- ${(f)"$($program list $word 2>/dev/null | sed -nE 's/^  ([^ =]+=).*/\1/p')"}
+    done
+    ;;
   -I | --include) _directories ;;
   -o | --output | --junit | --ref) _files ;;
-  *)
+  operand)
     if [[ $PREFIX == -* ]]; then
       entries=(${(f)"$($program $command --help 2>/dev/null |
         sed -nE 's/^  (-., |    )(--[a-z-]+)[^ ]*( [^ ]+)? */\2:/p')"})

@@ -75,10 +75,14 @@ def test_the_manual_has_every_command_and_option(fpcompare, root):
     ("rep", "report"),
     ("run sha", "shallow-water"),
     ("run --reference d", "dd"),
+    ("run --reference = d", "dd"),
+    ("run --nofma mi", "mine.lua"),
+    ("run lbm --set ta", "tau="),
     ("hist --gr", "--growth"),
     ("report x.h5 --color n", "never"),
 ])
 def test_bash_completes(fpcompare, root, words, offered):
+    (fpcompare.folder / "mine.lua").touch()
     script = """source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
                 _fpcompare "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[*]}" """
     arguments = [root / "completions" / "fpcompare.bash", fpcompare.path, *words.split()]
