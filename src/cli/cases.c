@@ -25,7 +25,7 @@ static bool check_tolerances(const struct invocation *invocation, const struct s
         for (guint array = 0; array < plan->arrays->len; array++)
             tolerances_for(&tolerances, g_array_index(plan->arrays, struct plan_array, array).name);
     }
-    fine = fine && checks_globs_matched(&tolerances, error);
+    fine = fine && tolerances_all_used(&tolerances, error);
     tolerances_clear(&tolerances);
     return fine;
 }

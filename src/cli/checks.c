@@ -36,9 +36,3 @@ bool checks_open_junit(const struct invocation *invocation, const char *suite, s
     *junit = path ? junit_new(path, suite, error) : NULL;
     return !path || *junit;
 }
-
-bool checks_globs_matched(const struct tolerances *tolerances, GError **error)
-{
-    const char *glob = tolerances_unused_glob(tolerances);
-    return !glob || fail(error, "the tolerance for '%s' matches no compared array", glob);
-}

@@ -16,5 +16,3 @@ bool checks_read_tolerances(const struct invocation *invocation, struct toleranc
 /* Sets *junit, to NULL without --junit. */
 bool checks_open_junit(const struct invocation *invocation, const char *suite, struct junit **junit,
                        GError **error);
-/* Fails if a tolerance's glob has matched no array: a mistyped name must not pass for a check. */
-bool checks_globs_matched(const struct tolerances *tolerances, GError **error);

@@ -128,7 +128,7 @@ static enum status diff(const struct invocation *invocation, GError **error)
     }
     /* After a mismatch of structure, the array that a glob names may not have been compared. */
     if (result && !result->difference_count && !result->error_count &&
-        !checks_globs_matched(&options.tolerances, error))
+        !tolerances_all_used(&options.tolerances, error))
         g_clear_pointer(&result, diff_result_free);
 
     if (!result)

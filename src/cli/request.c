@@ -33,7 +33,7 @@ const struct option_spec request_options[] = {
     {OPTION_PRECISION, "precision", "BITS", "of the MPFR reference (default 256)"},
     {OPTION_REFERENCE, "reference", "KIND",
      "mpfr (default); dd, which is quicker; or none: device against CPU"},
-    {OPTION_NO_CPU, "no-cpu", NULL, "with --reference none: dump the device's result alone, with no verdict"},
+    {OPTION_NO_CPU, "no-cpu", NULL, "dump the device's result alone, with no checks and no verdict"},
     {OPTION_DEVICE, "device", "WHICH",
      "auto (default: emulate where there is no GPU), gpu, gpu:N or emulated"},
     {OPTION_ARCH, "arch", "ARCH", "build for ARCH, such as sm_80 (default: the GPU's own)"},

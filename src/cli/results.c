@@ -48,7 +48,7 @@ enum status results_close(struct results *results, GError **error)
 {
     /* After a defect the arrays may be missing. */
     if (!*error && results->passed)
-        checks_globs_matched(&results->tolerances, error);
+        tolerances_all_used(&results->tolerances, error);
     if (*error)
         junit_add(results->junit, "fpcompare", results->command, JUNIT_ERROR, (*error)->message);
     junit_finish(results->junit, *error ? NULL : error);

@@ -1,5 +1,6 @@
 #include "stats/tolerance.h"
 
+#include "base/suggest.h"
 #include "error.h"
 
 #include <fnmatch.h>
@@ -10,12 +11,14 @@ struct bound {
     enum tolerance_kind kind;
     char *glob; /* NULL: every array */
     double value;
-    gint used;
+    bool used;
+    char *hint; /* about a name that the glob nearly matched */
 };
 
 static void clear_bound(void *bound)
 {
     g_free(((struct bound *)bound)->glob);
+    g_free(((struct bound *)bound)->hint);
 }
 
 bool tolerances_add(struct tolerances *tolerances, enum tolerance_kind kind, const char *argument,
@@ -32,7 +35,8 @@ bool tolerances_add(struct tolerances *tolerances, enum tolerance_kind kind, con
         tolerances->bounds = g_array_new(false, false, sizeof(struct bound));
         g_array_set_clear_func(tolerances->bounds, clear_bound);
     }
-    struct bound bound = {kind, equals ? g_strndup(argument, (size_t)(equals - argument)) : NULL, value, 0};
+    struct bound bound = {kind, equals ? g_strndup(argument, (size_t)(equals - argument)) : NULL,
+                          .value = value};
     g_array_append_val(tolerances->bounds, bound);
     return true;
 }
@@ -67,6 +71,13 @@ bool glob_matches(const char *glob, const char *path)
     return false;
 }
 
+static void note_near_miss(struct bound *bound, const char *path)
+{
+    const char *name = strchr(bound->glob, '/') || !strchr(path, '/') ? path : strrchr(path, '/') + 1;
+    if (!bound->hint && suggest_nearest(bound->glob, &name, 1))
+        bound->hint = suggest(bound->glob, &name, 1);
+}
+
 struct tolerance tolerances_for_part(const struct tolerances *tolerances, const char *owner, const char *name)
 {
     double values[] = {-1, -1, -1};
@@ -77,7 +88,9 @@ struct tolerance tolerances_for_part(const struct tolerances *tolerances, const 
                         : !named[bound->kind]) {
             values[bound->kind] = bound->value;
             named[bound->kind] = bound->glob;
-            g_atomic_int_set(&bound->used, 1);
+            bound->used = true;
+        } else if (bound->glob && !bound->used) {
+            note_near_miss(bound, name);
         }
     }
     return (struct tolerance){values[TOLERANCE_ULP], values[TOLERANCE_ATOL], values[TOLERANCE_RTOL]};
@@ -88,12 +101,13 @@ struct tolerance tolerances_for(const struct tolerances *tolerances, const char 
     return tolerances_for_part(tolerances, NULL, name);
 }
 
-const char *tolerances_unused_glob(const struct tolerances *tolerances)
+bool tolerances_all_used(const struct tolerances *tolerances, GError **error)
 {
     for (guint i = 0; tolerances_given(tolerances) && i < tolerances->bounds->len; i++) {
         const struct bound *bound = &g_array_index(tolerances->bounds, struct bound, i);
         if (bound->glob && !bound->used)
-            return bound->glob;
+            return fail(error, "the tolerance for '%s' matches no compared array%s", bound->glob,
+                        bound->hint ? bound->hint : "");
     }
-    return NULL;
+    return true;
 }

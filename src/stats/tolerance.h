@@ -24,13 +24,13 @@ bool tolerances_add(struct tolerances *tolerances, enum tolerance_kind kind, con
 void tolerances_clear(struct tolerances *tolerances);
 bool tolerances_given(const struct tolerances *tolerances);
 /* For each kind, the last bound whose glob matches, or else the last without a glob. `tolerances` may be
- * NULL. */
+ * NULL. It keeps track of the globs that match, so only one thread may ask at a time. */
 struct tolerance tolerances_for(const struct tolerances *tolerances, const char *name);
 /* The same for an array that is part of `owner`, whose bounds cover it too. */
 struct tolerance tolerances_for_part(const struct tolerances *tolerances, const char *owner,
                                      const char *name);
-/* A glob that has matched no name so far, which is likely a typing error; or NULL. */
-const char *tolerances_unused_glob(const struct tolerances *tolerances);
+/* Fails if a glob has matched no name so far: a mistyped name must not pass for a check. */
+bool tolerances_all_used(const struct tolerances *tolerances, GError **error);
 
 bool tolerance_given(struct tolerance tolerance);
 

@@ -90,6 +90,7 @@ def test_tolerances_judge_the_device_against_the_reference(fpcompare, dump):
     fpcompare("report", path, "--ulp", "u=3", status=0)
     fpcompare("report", path, "--ulp", "u=2", status=1)
     assert "'w' matches no" in fpcompare.error("report", path, "--ulp", "w=2")
+    assert "did you mean 'rho'" in fpcompare.error("report", dump({"u": sides(), "rho": sides()}), "--ulp", "roh=2")
 
 
 def test_without_a_reference_tolerances_judge_against_the_cpu(fpcompare, dump):

@@ -229,7 +229,10 @@ static void tolerances_follow_their_globs(void **state G_GNUC_UNUSED)
     assert_false(tolerances_add(&given, TOLERANCE_ATOL, "-1", NULL));
     assert_true(tolerances_for(&given, "/a/run/ux").rtol == 0.5);
     assert_true(tolerances_for(&given, "/a/typo").ulp < 0);
-    assert_string_equal(tolerances_unused_glob(&given), "/typo");
+    g_autoptr(GError) error = NULL;
+    tolerances_for(&given, "/type");
+    assert_false(tolerances_all_used(&given, &error));
+    assert_non_null(strstr(error->message, "'/typo' matches no compared array; did you mean '/"));
 
     const double a[] = {129, 129.00000000001}, b[] = {100, 100};
     assert_int_equal(of_doubles(a, b, 2, tolerances_for(&given, "v")).failing, 1);
