@@ -85,7 +85,7 @@ static bool apply_rewrite(const struct unit *unit, const struct variant *variant
 {
     bool device = variant->kind == BUILD_DEVICE;
     enum ftz ftz = device ? variant->arithmetic.ftz : FTZ_OFF;
-    struct rewrite rewrite = {.pin_rounding = build->from_ptx && !(device && variant->arithmetic.fma),
+    struct rewrite rewrite = {.pin_rounding = device && !variant->arithmetic.fma,
                               .flush_f32 = build->from_ptx && ftz != FTZ_OFF,
                               .flush_rest = ftz == FTZ_ALL};
     if (!rewrite.pin_rounding && !rewrite.flush_f32 && !rewrite.flush_rest)

@@ -124,7 +124,7 @@ static const struct format *to_flush(const char *opcode, const char *type, struc
 static bool may_fuse(const char *opcode, const char *type)
 {
     static const char *const fusing[] = {"add", "sub", "mul", NULL};
-    return is_one_of(opcode, fusing) && *type == 'f' && !strstr(opcode, ".r");
+    return is_one_of(opcode, fusing) && strchr(type, 'f') && !strstr(opcode, ".r");
 }
 
 /* Returns false, having written nothing, for a statement that stays as it is. */
