@@ -51,28 +51,32 @@ static const char *print_conversion(struct batch *batch, size_t lane, const char
     at = copy_count(batch, lane, at + flags, arguments, host);
     if (*at == '.')
         at = copy_count(batch, lane, at + 1, arguments, g_string_append_c(host, '.'));
-    bool is_long = *at && strchr("lzjt", *at);
+    unsigned bits = *at && strchr("lzjt", *at) ? 64 : *at != 'h' ? 32 : at[1] == 'h' ? 8 : 16;
     at += strspn(at, "hlzjt");
     if (!*at)
         return at;
 
     if (strchr("diouxX", *at)) {
-        uint64_t value = next_argument(batch, lane, arguments, is_long ? 8 : 4);
+        uint64_t value = next_argument(batch, lane, arguments, bits == 64 ? 8 : 4) << (64 - bits);
         g_string_append_printf(host, "ll%c", *at);
         g_string_append_printf(out, host->str,
-                               !is_long && strchr("di", *at) ? (int32_t)value : (long long)value);
+                               strchr("di", *at) ? (long long)value >> (64 - bits)
+                                                 : (long long)(value >> (64 - bits)));
     } else if (strchr("eEfFgGaA", *at)) {
-        uint64_t bits = next_argument(batch, lane, arguments, 8);
+        uint64_t pattern = next_argument(batch, lane, arguments, 8);
         double value = 0;
-        memcpy(&value, &bits, sizeof value);
+        memcpy(&value, &pattern, sizeof value);
         g_string_append_printf(out, g_string_append_c(host, *at)->str, value);
     } else if (*at == 's') {
         g_autofree char *text = read_string(batch, lane, next_argument(batch, lane, arguments, 8));
         g_string_append_printf(out, g_string_append_c(host, 's')->str, text);
     } else if (*at == 'p') {
         g_string_append_printf(out, "0x%" G_GINT64_MODIFIER "x", next_argument(batch, lane, arguments, 8));
+    } else if (*at == 'c') {
+        g_string_append_printf(out, g_string_append_c(host, 'c')->str,
+                               (int)next_argument(batch, lane, arguments, 4));
     } else {
-        g_string_append_c(out, *at == 'c' ? (char)next_argument(batch, lane, arguments, 4) : *at);
+        g_string_append_c(out, *at);
     }
     return at + 1;
 }

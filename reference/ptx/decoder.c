@@ -221,8 +221,7 @@ static slot_index read_name(struct decoder *decoder, const char *name)
     static const struct {
         const char *name;
         uint64_t value;
-    } constants[] = {{"WARP_SZ", 32},  {"%smid", 0},     {"%nsmid", 1},
-                     {"%nwarpid", 64}, {"%clock_hi", 0}, {"%globaltimer_hi", 0}};
+    } constants[] = {{"%smid", 0}, {"%nsmid", 1}, {"%nwarpid", 64}, {"%clock_hi", 0}, {"%globaltimer_hi", 0}};
     for (size_t i = 0; i < G_N_ELEMENTS(constants); i++)
         if (strcmp(name, constants[i].name) == 0)
             return literal(decoder, constants[i].value);
@@ -230,6 +229,10 @@ static slot_index read_name(struct decoder *decoder, const char *name)
         return read_clock(decoder, g_str_has_suffix(name, "64") || g_str_has_suffix(name, "timer") ? 64 : 32);
     if (strcmp(name, "%reserved_smem_offset_1") == 0)
         return read_reserved_shared(decoder);
+    /* this_grid() reads these, which only its sync() needs. The optimised build shows whether that is used.
+     */
+    if (decoder->options.is_lenient && g_str_has_prefix(name, "%envreg"))
+        return literal(decoder, 0);
     uint64_t address = symbol_address(decoder->module, name);
     if (!address)
         refuse_name(decoder, name);
@@ -242,6 +245,10 @@ slot_index read_value(struct decoder *decoder, const struct ptx_operand *operand
         refuse(decoder, "an operand of this form");
         return literal(decoder, 0);
     }
+    if (operand->negated && type.bits != 1)
+        refuse(decoder, "a negated operand");
+    if (operand->kind == OPERAND_NAME && operand->value)
+        refuse(decoder, "an offset from %s", operand->name);
     if (operand->kind == OPERAND_NAME)
         return read_name(decoder, operand->name);
     if (operand->kind != OPERAND_VARIABLE)
@@ -252,7 +259,8 @@ slot_index read_value(struct decoder *decoder, const struct ptx_operand *operand
     if (offset + operand->value)
         value =
             emit_integer(decoder, INTEGER_ADD, U64, SLOTS(value, literal(decoder, offset + operand->value)));
-    if (operand->variable->space == SPACE_REG && operand->variable->type.bits > type.bits)
+    /* A number that is added to a register wraps around with it. */
+    if (operand->variable->space == SPACE_REG && (operand->variable->type.bits > type.bits || operand->value))
         value = emit_integer(decoder, INTEGER_CONVERT, bit_type(type.bits), SLOTS(value));
     return operand->negated ? emit_not(decoder, value) : value;
 }

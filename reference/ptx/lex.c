@@ -45,16 +45,22 @@ static const char *lex_number(const char *at, struct token *token)
     if (prefix == 'f' || prefix == 'd' || prefix == 'b') {
         token->kind = prefix == 'f' ? TOKEN_F32 : prefix == 'd' ? TOKEN_F64 : TOKEN_INTEGER;
         token->value = g_ascii_strtoull(at + 2, &end, prefix == 'b' ? 2 : 16);
-        return end;
+        return end + (*end == 'U');
     }
     token->kind = TOKEN_INTEGER;
     token->value = g_ascii_strtoull(at, &end, 0);
-    if (*end == '.' || g_ascii_tolower(*end) == 'e') {
+    char after_digits = at[strspn(at, "0123456789")];
+    if (after_digits == '.' || g_ascii_tolower(after_digits) == 'e') {
         double real = g_ascii_strtod(at, &end);
         token->kind = TOKEN_F64;
         memcpy(&token->value, &real, sizeof real);
     }
     return end + (*end == 'U');
+}
+
+static size_t punctuation_length(const char *at)
+{
+    return (at[1] == at[0] && strchr("<>&|", at[0])) || (at[1] == '=' && strchr("<>=!", at[0])) ? 2 : 1;
 }
 
 static const char *string_end(const char *at)
@@ -72,11 +78,10 @@ GArray *ptx_lex(const char *text, GStringChunk *names)
     for (const char *at = text;;) {
         at = skip_blanks(at, &line);
         struct token token = {.kind = TOKEN_PUNCTUATION, .line = line, .begin = (size_t)(at - text)};
-        const char *end = at + 1;
+        const char *end = at;
         if (!*at) {
             token.kind = TOKEN_END;
-            end = at;
-        } else if (g_ascii_isdigit(*at)) {
+        } else if (g_ascii_isdigit(at[*at == '.'])) {
             end = lex_number(at, &token);
         } else if (*at == '"') {
             token.kind = TOKEN_STRING;
@@ -84,6 +89,8 @@ GArray *ptx_lex(const char *text, GStringChunk *names)
         } else if (*at == '.' || *at == '%' || is_name_character(*at)) {
             token.kind = *at == '.' ? TOKEN_DIRECTIVE : TOKEN_WORD;
             end = word_end(at, token.kind == TOKEN_WORD);
+        } else {
+            end += punctuation_length(at);
         }
         g_string_append_len(g_string_truncate(spelling, 0), at, end - at);
         if (token.kind == TOKEN_STRING) {
@@ -92,6 +99,10 @@ GArray *ptx_lex(const char *text, GStringChunk *names)
                                             : g_strcompress(spelling->str + 1);
             g_string_assign(spelling, unquoted);
             end += *end == '"';
+        }
+        if (token.kind == TOKEN_WORD && strcmp(spelling->str, "WARP_SZ") == 0) {
+            token.kind = TOKEN_INTEGER;
+            token.value = 32;
         }
         token.text = g_string_chunk_insert_const(names, spelling->str);
         token.end = (size_t)(end - text);

@@ -99,6 +99,8 @@ bool ptx_space_named(const char *name, enum ptx_space *space)
 uint64_t ptx_literal_bits(const struct ptx_operand *literal, struct scalar_type type)
 {
     uint64_t bits = literal->value;
+    if (type.bits == 1)
+        return bits != 0;
     if (type.kind != SCALAR_FLOAT || type.bits < 32)
         return type.bits < 64 ? bits & ((UINT64_C(1) << type.bits) - 1) : bits;
     if (literal->kind == (type.bits == 32 ? OPERAND_F32 : OPERAND_F64))

@@ -40,12 +40,14 @@ static bool parse_list(struct parser *parser, const char *close, struct ptx_oper
     return parser_expects(parser, close);
 }
 
-/* term: ['!'] NAME ['.' SELECTOR] [('+' | '-') INTEGER | '[' INTEGER ']'] | literal */
+/* term: ['!' | '-'] NAME ['.' SELECTOR] [('+' | '-') constant | '[' constant ']'] | constant */
 static bool parse_term(struct parser *parser, struct ptx_operand *term)
 {
-    term->negated = parser_accepts(parser, "!");
+    term->negated =
+        (parser_sees(parser, "!") || parser_sees(parser, "-")) && parser->token[1].kind == TOKEN_WORD;
+    parser->token += term->negated;
     if (parser->token->kind != TOKEN_WORD)
-        return parse_literal(parser, term);
+        return parse_constant(parser, term);
     term->name = parser->token++->text;
     term->variable = scope_find(parser, term->name);
     const char *dot = strchr(term->name, '.');
@@ -58,10 +60,10 @@ static bool parse_term(struct parser *parser, struct ptx_operand *term)
 
     struct ptx_operand offset = {0};
     if (term->variable && parser_accepts(parser, "[")) {
-        if (!parser_expects_integer(parser, &offset.value) || !parser_expects(parser, "]"))
+        if (!parse_constant(parser, &offset) || !parser_expects(parser, "]"))
             return false;
         offset.value *= term->variable->type.bits / 8;
-    } else if ((parser_accepts(parser, "+") || parser_sees(parser, "-")) && !parse_literal(parser, &offset)) {
+    } else if ((parser_sees(parser, "+") || parser_sees(parser, "-")) && !parse_constant(parser, &offset)) {
         return false;
     }
     term->value = offset.value;
@@ -72,10 +74,10 @@ static bool parse_term(struct parser *parser, struct ptx_operand *term)
 static bool parse_operand(struct parser *parser, struct ptx_operand *operand)
 {
     bool is_address = parser_sees(parser, "[");
-    const char *close = parser_accepts(parser, "{")   ? "}"
-                        : parser_accepts(parser, "(") ? ")"
-                        : parser_accepts(parser, "[") ? "]"
-                                                      : NULL;
+    const char *close = parser_accepts(parser, "{")                      ? "}"
+                        : parser->in_call && parser_accepts(parser, "(") ? ")"
+                        : parser_accepts(parser, "[")                    ? "]"
+                                                                         : NULL;
     if (!(close ? parse_list(parser, close, operand) : parse_term(parser, operand)))
         return false;
     if (is_address && operand->count == 1)
@@ -108,6 +110,7 @@ static bool parse_statement(struct parser *parser, struct ptx_function *function
     if (parser->token->kind != TOKEN_WORD)
         return parser_rejects(parser, "an instruction");
     statement.opcode = parser->token++->text;
+    parser->in_call = ptx_is(statement.opcode, "call");
 
     struct ptx_operand operands = {0};
     if (!parse_list(parser, ";", &operands))

@@ -4,6 +4,7 @@
 #include <string.h>
 
 static const uint64_t MAX_VARIABLE_BYTES = UINT64_C(1) << 36;
+enum { MAX_DIMENSIONS = 16, MAX_FILLED_BYTES = 1 << 26 };
 
 bool starts_declaration(const struct parser *parser)
 {
@@ -11,7 +12,7 @@ bool starts_declaration(const struct parser *parser)
     return parser->token->kind == TOKEN_DIRECTIVE && ptx_space_named(parser->token->text + 1, &space);
 }
 
-/* address: NAME ['+' INTEGER] | 'generic' '(' NAME ')' ['+' INTEGER] */
+/* address: NAME ['+' constant] | 'generic' '(' NAME ')' ['+' constant] */
 static bool parse_initial_address(struct parser *parser, struct ptx_variable *variable)
 {
     bool wrapped = parser_accepts(parser, "generic") && parser_accepts(parser, "(");
@@ -20,7 +21,7 @@ static bool parse_initial_address(struct parser *parser, struct ptx_variable *va
     struct ptx_relocation relocation = {variable->initial->len, parser->token++->text, 0};
     struct ptx_operand addend = {0};
     if ((wrapped && !parser_expects(parser, ")")) ||
-        (parser_accepts(parser, "+") && !parse_literal(parser, &addend)))
+        (parser_accepts(parser, "+") && !parse_constant(parser, &addend)))
         return false;
     relocation.addend = (int64_t)addend.value;
     if (!variable->relocations)
@@ -29,35 +30,59 @@ static bool parse_initial_address(struct parser *parser, struct ptx_variable *va
     return true;
 }
 
-/* initialiser: '{' initialiser {',' initialiser} '}' | literal | address | MASK '(' address ')' */
-static bool parse_initialiser(struct parser *parser, struct ptx_variable *variable)
+/* value: address | constant. An address counts as 0 until it is relocated. */
+static bool parse_initial_value(struct parser *parser, struct ptx_variable *variable,
+                                struct ptx_operand *value)
 {
-    if (parser_accepts(parser, "{")) {
-        if (!parser_descends(parser))
-            return false;
-        do {
-            if (!parse_initialiser(parser, variable))
-                return false;
-        } while (parser_accepts(parser, ","));
-        parser->depth--;
-        return parser_expects(parser, "}");
-    }
+    *value = (struct ptx_operand){.kind = OPERAND_INTEGER};
+    return parser->token->kind == TOKEN_WORD ? parse_initial_address(parser, variable)
+                                             : parse_constant(parser, value);
+}
 
-    struct ptx_operand literal = {.kind = OPERAND_INTEGER};
-    if (!(parser->token->kind == TOKEN_WORD ? parse_initial_address(parser, variable)
-                                            : parse_literal(parser, &literal)))
+/* element: value | MASK '(' value ')' */
+static bool parse_element(struct parser *parser, struct ptx_variable *variable)
+{
+    struct ptx_operand value;
+    if (!parse_initial_value(parser, variable, &value))
         return false;
-    if (parser_accepts(parser, "(")) {
-        /* A packed address comes as eight masked bytes; the lowest one stands for them all. */
-        if (!parse_initial_address(parser, variable) || !parser_expects(parser, ")"))
+    if (value.value && parser_accepts(parser, "(")) {
+        uint64_t mask = value.value;
+        bool is_address = parser->token->kind == TOKEN_WORD;
+        if (!parse_initial_value(parser, variable, &value) || !parser_expects(parser, ")"))
             return false;
-        if (literal.value != 0xff)
+        /* A packed address comes as eight masked bytes; the lowest one stands for them all. */
+        if (is_address && mask != 0xff)
             g_array_set_size(variable->relocations, variable->relocations->len - 1);
-        literal.value = 0;
+        value.value = (value.value & mask) >> __builtin_ctzll(mask);
     }
-    uint64_t bits = ptx_literal_bits(&literal, variable->type);
+    uint64_t bits = ptx_literal_bits(&value, variable->type);
     g_byte_array_append(variable->initial, (const guint8 *)&bits, MIN((variable->type.bits + 7) / 8, 8));
     return true;
+}
+
+/* initialiser: '{' initialiser {',' initialiser} '}' | element
+ * `row_bytes` has the size of an item of each list in the nest, and then 0. Zeros fill a short one. */
+static bool parse_initialiser(struct parser *parser, struct ptx_variable *variable, const size_t *row_bytes)
+{
+    if (!parser_accepts(parser, "{"))
+        return parse_element(parser, variable);
+    if (!parser_descends(parser))
+        return false;
+    for (bool more = true; more;) {
+        GByteArray *bytes = variable->initial;
+        size_t end = bytes->len + *row_bytes;
+        bool is_row = parser_sees(parser, "{");
+        if (!parse_initialiser(parser, variable, row_bytes + (*row_bytes != 0)))
+            return false;
+        more = parser_accepts(parser, ",");
+        size_t missing = is_row && end > bytes->len ? end - bytes->len : 0;
+        if (missing && end > MAX_FILLED_BYTES)
+            return parser_rejects(parser, "whole rows in so large an array");
+        if (missing)
+            memset(g_byte_array_set_size(bytes, (guint)end)->data + end - missing, 0, missing);
+    }
+    parser->depth--;
+    return parser_expects(parser, "}");
 }
 
 /* qualifiers: SPACE {TYPE | '.align' INTEGER | '.v2' | '.v4' | '.ptr' [SPACE] | '.attribute' '(' ... ')'} */
@@ -91,7 +116,27 @@ static bool parse_qualifiers(struct parser *parser, struct ptx_variable *variabl
     return true;
 }
 
-/* declarator: NAME ['<' INTEGER '>'] {'[' [INTEGER] ']'} ['=' initialiser] */
+/* dimensions: {'[' [constant] ']'} */
+static bool parse_dimensions(struct parser *parser, struct ptx_variable *variable, size_t *row_bytes)
+{
+    size_t counts[MAX_DIMENSIONS], rank = 0;
+    while (rank < MAX_DIMENSIONS && parser_accepts(parser, "[")) {
+        struct ptx_operand count = {0};
+        if ((!parser_sees(parser, "]") && !parse_constant(parser, &count)) || !parser_expects(parser, "]"))
+            return false;
+        counts[rank++] = count.value;
+    }
+    variable->is_array = rank > 0;
+    while (rank-- > 0) {
+        row_bytes[rank] = variable->size;
+        if (!g_size_checked_mul(&variable->size, variable->size, counts[rank]) ||
+            variable->size > MAX_VARIABLE_BYTES)
+            return parser_rejects(parser, "a variable of at most 64 GiB");
+    }
+    return true;
+}
+
+/* declarator: NAME ('<' INTEGER '>' | dimensions ['=' initialiser]) */
 static bool parse_declarator(struct parser *parser, struct ptx_variable *variable)
 {
     if (parser->token->kind != TOKEN_WORD)
@@ -103,19 +148,13 @@ static bool parse_declarator(struct parser *parser, struct ptx_variable *variabl
         return parser_expects_integer(parser, &count) && parser_expects(parser, ">");
     }
     g_hash_table_insert(parser->scope->variables, (char *)variable->name, variable);
-    while (parser_accepts(parser, "[")) {
-        count = parser->token->kind == TOKEN_INTEGER ? parser->token++->value : 0;
-        if (!g_size_checked_mul(&variable->size, variable->size, count) ||
-            variable->size > MAX_VARIABLE_BYTES)
-            return parser_rejects(parser, "a variable of at most 64 GiB");
-        variable->is_array = true;
-        if (!parser_expects(parser, "]"))
-            return false;
-    }
+    size_t row_bytes[MAX_DIMENSIONS + 1] = {0};
+    if (!parse_dimensions(parser, variable, row_bytes))
+        return false;
     if (!parser_accepts(parser, "="))
         return true;
     variable->initial = g_byte_array_new();
-    if (!parse_initialiser(parser, variable))
+    if (!parse_initialiser(parser, variable, row_bytes))
         return false;
     variable->size = MAX(variable->size, variable->initial->len);
     return true;

@@ -91,27 +91,3 @@ const struct ptx_variable *scope_find(struct parser *parser, const char *name)
     }
     return NULL;
 }
-
-/* literal: ['-'] (INTEGER | F32 | F64) */
-bool parse_literal(struct parser *parser, struct ptx_operand *literal)
-{
-    bool negative = parser_accepts(parser, "-");
-    uint64_t value = parser->token->value;
-    switch (parser->token->kind) {
-    case TOKEN_INTEGER:
-        literal->kind = OPERAND_INTEGER;
-        literal->value = negative ? -value : value;
-        break;
-    case TOKEN_F32:
-        literal->kind = OPERAND_F32;
-        literal->value = value ^ (uint64_t)negative << 31;
-        break;
-    case TOKEN_F64:
-        literal->kind = OPERAND_F64;
-        literal->value = value ^ (uint64_t)negative << 63;
-        break;
-    default: return parser_rejects(parser, "an operand");
-    }
-    parser->token++;
-    return true;
-}

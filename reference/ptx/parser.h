@@ -22,6 +22,7 @@ struct parser {
     GHashTable *callers; /* "file line column" -> the struct location that it stands for */
     struct location location;
     bool has_line_info;
+    bool in_call; /* where parentheses hold a list */
     unsigned depth;
     GError **error;
 };
@@ -40,7 +41,8 @@ void scope_open(struct parser *parser);
 void scope_free(void *scope);
 const struct ptx_variable *scope_find(struct parser *parser, const char *name);
 
-bool parse_literal(struct parser *parser, struct ptx_operand *literal);
+/* Parses a constant expression, and gives its value as a literal. */
+bool parse_constant(struct parser *parser, struct ptx_operand *literal);
 bool starts_declaration(const struct parser *parser);
 /* Parses one parameter, or a whole declaration up to its semicolon. Appends to `declared`. */
 bool parse_declaration(struct parser *parser, bool is_parameter, bool is_extern, GPtrArray *declared);
