@@ -11,7 +11,7 @@ enum finding_kind {
     FINDING_MISALIGNED,
     /* These two are faults only if they can change the result. */
     FINDING_MARKING,  /* a race of the kind that graph searches have on purpose; see enum marking */
-    FINDING_STEERING, /* an unwritten value decides a branch, and has no other effect */
+    FINDING_STEERING, /* an unwritten value decides a branch or a vote, and has no other effect */
     /* These are no faults of the kernel. */
     FINDING_LOST_PRECISION,
     FINDING_APPROXIMATE,
@@ -48,6 +48,7 @@ struct finding {
     uint64_t launch;
     bool leaves_warp, leaves_block; /* of a race: some occurrence does */
     bool lacks_fence;               /* likewise: a signal would order the two, had a fence come before it */
+    bool lost_origin;               /* of an unwritten value: both sites are its effect */
     size_t elements;                /* distinct places in that launch, up to MOST_PLACES */
 };
 

@@ -241,6 +241,6 @@ void execute_open_local(struct batch *batch, const struct instruction *instructi
     FOR_EACH_LANE(lane, batch->active) {
         struct extent extent = find_extent(batch, lane, zone_start(ZONE_LOCAL) + addresses[lane]);
         if (extent.region == &batch->local && extent.size)
-            region_forget(extent.region, extent.offset, extent.size, batch->options->junk);
+            region_forget(extent.region, extent.offset, extent.size);
     }
 }

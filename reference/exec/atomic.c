@@ -78,7 +78,7 @@ static void apply_now(struct batch *batch, const struct instruction *instruction
                     (struct column[]){lane_of(batch, operands[0], lane), lane_of(batch, operands[1], lane)},
                     old);
             else
-                load_junk(batch, old, 0, instruction->access.size);
+                load_junk(batch, instruction, old, 0);
             if (result.bits)
                 result.bits[lane] = bits;
             if (result.tail && old.tail)

@@ -170,7 +170,7 @@ void batch_begin(struct batch *batch, struct running_launch *launch, uint64_t in
     batch->shared_is_written = batch->passed_barrier = false;
 
     if (launch->shared_bytes)
-        region_forget(&batch->shared, 0, blocks * launch->shared_bytes, batch->options->junk);
+        region_forget(&batch->shared, 0, blocks * launch->shared_bytes);
     if (batch->options->finds_races) {
         order_begin(&batch->order, &launch->machine->signals, batch->first_thread, batch->lane_count, width);
         if (launch->shared_bytes && batch->program->writes.shared)

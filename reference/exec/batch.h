@@ -212,6 +212,8 @@ bool execute_atomic(struct batch *batch, const struct instruction *instruction);
 void flush_atomics(struct batch *batch, uint32_t last_rank);
 
 /* unwritten.c */
+/* What this instruction reads where there is no value. */
+uint64_t junk_bits(const struct batch *batch, const struct instruction *instruction, unsigned bits);
 void execute_undefined(struct batch *batch, const struct instruction *instruction);
 void pass_on_unwritten(struct batch *batch, const struct instruction *instruction);
 void report_if_unwritten(struct batch *batch, const struct instruction *instruction, slot_index slot);
@@ -274,15 +276,11 @@ static inline bool all_lanes_active(const struct batch *batch)
     return batch->active_count == batch->live_count;
 }
 
-static inline uint64_t junk_bits(const struct batch *batch, size_t size)
-{
-    return size ? batch->options->junk * UINT64_C(0x0101010101010101) >> (64 - 8 * size) : 0;
-}
-
 /* What a lane gets from an address that is not valid. */
-static inline void load_junk(const struct batch *batch, struct column value, size_t lane, size_t size)
+static inline void load_junk(const struct batch *batch, const struct instruction *instruction,
+                             struct column value, size_t lane)
 {
-    value.bits[lane] = junk_bits(batch, size);
+    value.bits[lane] = junk_bits(batch, instruction, 8 * instruction->access.size);
     if (value.tail)
         memset(value.tail + lane * batch->tail_words, 0, batch->tail_words * sizeof *value.tail);
 }

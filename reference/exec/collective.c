@@ -55,7 +55,9 @@ static void execute_shuffle(struct batch *batch, const struct instruction *instr
             absent = new_origin(batch, instruction, lane,
                                 (struct place){.space = SPACE_REG, .array = -1, .offset = source});
         origins[lane] = !is_there ? absent : offered_origins ? offered_origins[from] : WRITTEN;
-        bits[lane] = asks_range ? in_range : is_there ? offered.bits[from] : junk_bits(batch, 4);
+        bits[lane] = asks_range ? in_range
+                     : is_there ? offered.bits[from]
+                                : junk_bits(batch, instruction, 32);
         for (size_t word = 0; tail && word < words; word++)
             tail[lane * words + word] = is_there ? offered.tail[from * words + word] : 0;
     }

@@ -41,7 +41,7 @@ static uint64_t allocate(struct batch *batch, uint64_t size)
         release(machine, zone);
         return 0;
     }
-    region_forget(region, 0, size, batch->options->junk);
+    region_forget(region, 0, size);
     if (batch->options->finds_races && batch->program->writes.anywhere)
         shadow_watch(&region->shadow, size, batch->program->writes.anywhere, launch->first_thread,
                      launch->request->in_order);

@@ -18,7 +18,7 @@ static struct region *add_region(struct machine *machine, struct region form, si
         return NULL;
     }
     if (undefined)
-        region_forget(region, 0, size, machine->options.junk);
+        region_forget(region, 0, size);
     return region;
 }
 
@@ -114,7 +114,7 @@ static void make_exact_and_written(struct region *region)
     if (region->has_tails)
         memset(region->tails, 0, tail_bytes(region));
     region->has_tails = false;
-    g_clear_pointer(&region->unwritten, g_free);
+    g_free(atomic_exchange(&region->unwritten, NULL));
 }
 
 void machine_copy(struct machine *machine, unsigned to, unsigned from)

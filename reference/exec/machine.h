@@ -18,6 +18,8 @@ struct observation {
 /* Called from many threads at once. */
 typedef void float_observer(void *context, const struct observation *observation);
 
+enum { JUNK_KINDS = 6 };
+
 struct machine_options {
     struct number_system numbers;
     /* 0: threads go one after another, in index order. Otherwise warps go in lockstep, and blocks and
@@ -25,8 +27,11 @@ struct machine_options {
     uint64_t seed;
     bool finds_races, finds_unwritten;
     bool flushes_atomics; /* as a GPU does: an f32 atomicAdd on global memory flushes subnormals */
-    uint8_t junk;         /* the byte that unwritten and out-of-bounds memory holds */
     uint64_t loop_limit;  /* backward branches a thread */
+    /* An unwritten or out-of-bounds value is zero, but where one of the `suspects` (struct finding) reads it:
+     * there it is one of the JUNK_KINDS. That needs `finds_unwritten`. */
+    const GArray *suspects;
+    unsigned junk;
     float_observer *observer;
     void *observer_context;
 };

@@ -105,7 +105,7 @@ bool execute_load(struct batch *batch, const struct instruction *instruction)
 
     for (const struct span *span = spans; span < spans + count; span++) {
         if (!span->region) {
-            load_junk(batch, value, span->lane, size);
+            load_junk(batch, instruction, value, span->lane);
             continue;
         }
         if ((span->region->shadow.is_watched || span->region->shadow.has_only_atomics) &&

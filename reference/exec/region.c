@@ -23,13 +23,13 @@ void region_clear(struct region *region)
 {
     g_clear_pointer(&region->bytes, g_free);
     g_clear_pointer(&region->tails, g_free);
-    g_clear_pointer(&region->unwritten, g_free);
+    g_free(atomic_exchange(&region->unwritten, NULL));
     shadow_clear(&region->shadow);
 }
 
-void region_forget(struct region *region, size_t offset, size_t size, uint8_t junk)
+void region_forget(struct region *region, size_t offset, size_t size)
 {
-    memset(region->bytes + offset, junk, size);
+    memset(region->bytes + offset, 0, size);
     if (flag_is_set(&region->has_tails))
         memset(region->tails + offset / 8 * region->tail_words, 0, cells_in(size) * region->tail_words * 8);
     if (region->unwritten)

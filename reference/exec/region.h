@@ -11,8 +11,8 @@ struct region {
     int array; /* its number among the arrays, or -1 */
     size_t size, tail_words;
     uint8_t *bytes;
-    uint64_t *tails;    /* `tail_words` for every 8 bytes */
-    uint8_t *unwritten; /* a state for every byte; NULL when all are written */
+    uint64_t *tails;            /* `tail_words` for every 8 bytes */
+    uint8_t *_Atomic unwritten; /* a state for every byte; NULL when all are written */
     atomic_bool has_tails, changed;
     struct shadow shadow;
 };
@@ -21,7 +21,7 @@ struct region {
 bool region_allocate(struct region *region, size_t size, size_t tail_words, bool tracks_unwritten);
 void region_clear(struct region *region);
 /* Makes bytes unwritten again. Both bounds are multiples of 8, or the end of the region. */
-void region_forget(struct region *region, size_t offset, size_t size, uint8_t junk);
+void region_forget(struct region *region, size_t offset, size_t size);
 
 #define UNEVEN PTRDIFF_MAX
 

@@ -111,6 +111,12 @@ static void report_divergence(struct batch *batch, size_t lane, size_t other)
     findings_add(batch->launch->machine->findings, &finding);
 }
 
+/* Whether threads at two different barrier instructions release each other. */
+static bool can_meet(const struct instruction *a, const struct instruction *b)
+{
+    return !a->aligned && !b->aligned && a->target == b->target;
+}
+
 static bool release_block(struct batch *batch, size_t block)
 {
     size_t begin = block * batch->width, end = begin + batch->width, first = end;
@@ -124,7 +130,7 @@ static bool release_block(struct batch *batch, size_t block)
         first = MIN(first, lane);
         if (batch->resume_pc[lane] != batch->resume_pc[first] &&
             batch->resume_pc[lane] != batch->resume_pc[lane - 1] &&
-            (waits_at(batch, lane)->aligned || waits_at(batch, first)->aligned))
+            !can_meet(waits_at(batch, lane), waits_at(batch, first)))
             report_divergence(batch, first, lane);
     }
     pass_barrier(batch, block);

@@ -3,6 +3,25 @@
  * it reaches global memory, an address, a branch or a vote. */
 #include "exec/batch.h"
 
+uint64_t junk_bits(const struct batch *batch, const struct instruction *instruction, unsigned bits)
+{
+    /* As floats: small, NaN, huge, huge and negative, 1. Then the integer 1. */
+    static const struct {
+        uint64_t wide;
+        uint32_t narrow;
+    } junk[JUNK_KINDS] = {{0x3f3f3f3f3f3f3f3f, 0x3f3f3f3f}, {UINT64_MAX, UINT32_MAX},
+                          {0x7f7f7f7f7f7f7f7f, 0x7f7f7f7f}, {0xfefefefefefefefe, 0xfefefefe},
+                          {0x3ff0000000000000, 0x3f800000}, {1, 1}};
+    unsigned kind = batch->options->junk;
+    const GArray *suspects = batch->options->suspects;
+    for (guint i = 0; suspects && i < suspects->len; i++) {
+        const struct finding *suspect = &g_array_index(suspects, struct finding, i);
+        if (suspect->lost_origin || location_equal(suspect->sites[0].location, instruction->location))
+            return bits == 64 ? junk[kind].wide : junk[kind].narrow & ((UINT64_C(1) << bits) - 1);
+    }
+    return 0;
+}
+
 void set_origins(struct batch *batch, slot_index slot, const uint8_t *origins)
 {
     bool was_marked = batch->flags[slot] & HAS_UNWRITTEN;
@@ -32,7 +51,7 @@ uint8_t new_origin(struct batch *batch, const struct instruction *instruction, s
 void execute_undefined(struct batch *batch, const struct instruction *instruction)
 {
     uint64_t *bits = bits_of(batch, instruction->result),
-             junk = junk_bits(batch, instruction->result_type.bits / 8);
+             junk = junk_bits(batch, instruction, instruction->result_type.bits);
     FOR_EACH_LANE(lane, batch->active)
         bits[lane] = junk;
     drop_tail(batch, instruction->result);
@@ -71,7 +90,8 @@ static uint8_t origin_of_result(const struct batch *batch, const struct instruct
             return WRITTEN;
     /* Where two values are packed into one, the unwritten part may be padding. */
     bool packs = moved_operands(instruction) == 3 && instruction->type.bits > 1;
-    return packs && (!from[0] || !from[1]) ? WRITTEN : first;
+    bool blends = instruction->integer == INTEGER_OR && !(instruction->fields >> !from[0] & 1);
+    return packs && !blends && (!from[0] || !from[1]) ? WRITTEN : first;
 }
 
 void pass_on_unwritten(struct batch *batch, const struct instruction *instruction)
@@ -91,7 +111,9 @@ static void report_effect(struct batch *batch, const struct instruction *instruc
 {
     struct finding effect = finding_at(batch, FINDING_UNWRITTEN, instruction, lane);
     effect.place.space = SPACE_REG;
-    findings_add_effect(batch->launch->machine->findings, origin, &effect, instruction->code == OP_BRANCH);
+    effect.lost_origin = true; /* it stands for the read only if that is not known */
+    findings_add_effect(batch->launch->machine->findings, origin, &effect,
+                        instruction->code == OP_BRANCH || instruction->code == OP_COLLECTIVE);
 }
 
 static void report_lanes(struct batch *batch, const struct instruction *instruction, slot_index slot,
@@ -147,6 +169,7 @@ void load_unwritten(struct batch *batch, const struct instruction *instruction, 
                     size_t count)
 {
     uint8_t origins[MAX_LANES];
+    uint64_t junk = junk_bits(batch, instruction, 8 * instruction->access.size);
     bool any = false;
     for (const struct span *span = spans; span < spans + count; span++) {
         if (is_all_written(span, instruction->access.size))
@@ -154,24 +177,46 @@ void load_unwritten(struct batch *batch, const struct instruction *instruction, 
         if (!any)
             memset(origins, WRITTEN, batch->lane_count);
         any = true;
-        for (size_t i = 0; i < span->count; i++)
-            origins[span->lane + i] = origin_in_memory(batch, instruction, span, i);
+        for (size_t i = 0, lane = span->lane; i < span->count; i++, lane++) {
+            origins[lane] = origin_in_memory(batch, instruction, span, i);
+            if (origins[lane] && span->region->unwritten[span_offset(span, i)] == NEVER_WRITTEN)
+                bits_of(batch, instruction->result)[lane] = junk;
+        }
     }
     if (any || batch->unwritten_slots)
         set_origins(batch, instruction->result, any ? origins : NULL);
+}
+
+/* An array that began as all written may still be given padding, which on a GPU holds anything. */
+static void keep_states(struct region *region)
+{
+    uint8_t *none = NULL, *states = g_malloc0(region->size + 1);
+    if (!atomic_compare_exchange_strong(&region->unwritten, &none, states))
+        g_free(states);
+}
+
+static bool has_unwritten_lane(const uint8_t *origins, const struct span *span)
+{
+    uint8_t any = WRITTEN;
+    for (size_t i = 0; i < span->count; i++)
+        any |= origins[span->lane + i];
+    return any != WRITTEN;
 }
 
 void store_unwritten(struct batch *batch, const struct instruction *instruction, const struct span *span)
 {
     slot_index value = instruction->operands[1];
     size_t size = instruction->access.size;
-    bool carries = batch->flags[value] & HAS_UNWRITTEN;
+    bool carries =
+        (batch->flags[value] & HAS_UNWRITTEN) && has_unwritten_lane(origins_of(batch, value), span);
     bool is_global = span->region->space == SPACE_GLOBAL;
     if (carries && is_global && !instruction->access.may_be_padding) {
         struct lane_run lanes = {(uint16_t)span->lane, (uint16_t)(span->lane + span->count)};
         report_lanes(batch, instruction, value, (struct lanes){1, &lanes});
         carries = false;
     }
+    if (carries && !span->region->unwritten)
+        keep_states(span->region);
     uint8_t *states = span->region->unwritten;
     if (states && !carries && span->stride == (ptrdiff_t)size) {
         memset(states + span->offset, WRITTEN, size * span->count);
@@ -191,11 +236,14 @@ void update_unwritten(struct batch *batch, const struct instruction *instruction
     bool sets = instruction->atomic == ATOMIC_EXCHANGE ||
                 (instruction->atomic == ATOMIC_INTEGER && instruction->integer == INTEGER_AND);
     bool reads = !sets || instruction->result != NO_SLOT;
+    uint64_t junk = junk_bits(batch, instruction, 8 * instruction->access.size);
     for (size_t i = 0; i < span->count; i++) {
         uint8_t origin = reads && batch->options->finds_unwritten
                              ? origin_in_memory(batch, instruction, span, i)
                              : WRITTEN;
         uint8_t *states = span->region->unwritten + span_offset(span, i);
+        if (origin && junk && *states == NEVER_WRITTEN)
+            memcpy(span->region->bytes + span_offset(span, i), &junk, instruction->access.size);
         /* A sum into shared memory that nobody reads is harmless, so the mark stays with it. */
         bool has_effect = span->region->space == SPACE_GLOBAL || instruction->result != NO_SLOT;
         if (origin && has_effect)

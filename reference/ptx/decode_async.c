@@ -28,7 +28,7 @@ static slot_index emit_test(struct decoder *decoder, enum integer_opcode code, s
 }
 
 /* The counter's low half counts the threads that have arrived, and its high half the rounds. */
-static void arrive_for_warp(struct decoder *decoder, bool waits)
+static void arrive_for_warp(struct decoder *decoder, slot_index threads, bool waits)
 {
     if (!decoder->named_barriers)
         decoder->named_barriers =
@@ -37,7 +37,7 @@ static void arrive_for_warp(struct decoder *decoder, bool waits)
     counter.offset = zone_start(ZONE_SHARED) + window_address(decoder->named_barriers);
     slot_index place = emit_integer(decoder, INTEGER_MUL, U32,
                                     SLOTS(read_operand(decoder, 0, U32), literal(decoder, counter.size)));
-    slot_index threads = read_operand(decoder, 1, U32), warp = literal(decoder, 32);
+    slot_index warp = literal(decoder, 32);
     slot_index before = emit_arrival(decoder, place, counter, warp);
     slot_index arrived = emit_integer(decoder, INTEGER_ADD, bit_type(16), SLOTS(before, warp));
     uint32_t unless_last = emit_skip(decoder, emit_test(decoder, INTEGER_LESS, arrived, threads), false);
@@ -54,114 +54,163 @@ static void arrive_for_warp(struct decoder *decoder, bool waits)
 }
 
 /* A warp arrives as one, and counts as 32 threads however many it has left. */
-void decode_named_barrier(struct decoder *decoder, bool waits)
+void decode_named_barrier(struct decoder *decoder, slot_index threads, bool waits)
 {
     slot_index everyone = literal(decoder, UINT32_MAX);
     slot_index below =
         emit_integer(decoder, INTEGER_AND, U32,
                      SLOTS(emit_live_lanes(decoder, everyone), special(decoder, SPECIAL_LANES_BELOW)));
     uint32_t unless_first = emit_skip(decoder, below, false);
-    arrive_for_warp(decoder, waits);
+    arrive_for_warp(decoder, threads, waits);
     land(decoder, unless_first);
     emit(decoder, OP_WARP_SYNC, SLOTS(everyone));
 }
 
-/* An mbarrier holds, from its low end, all arrivals so far, the arrivals of one phase, and the bytes that
- * bulk copies still owe. */
-enum { EXPECTED_SHIFT = 28, OWED_SHIFT = 43 };
+/* An mbarrier holds, from its low end, the arrivals that its phase still awaits, those that each phase starts
+ * with, the phase's parity, and the bytes that bulk copies still owe. */
+enum { COUNT_BITS = 20, PARITY_SHIFT = 2 * COUNT_BITS, OWED_SHIFT = PARITY_SHIFT + 1 };
+static const uint64_t ONE_AWAITED = 1, ONE_EXPECTED = UINT64_C(1) << COUNT_BITS,
+                      ONE_OWED = UINT64_C(1) << OWED_SHIFT;
 
-static slot_index emit_shift(struct decoder *decoder, slot_index value, uint64_t count)
+struct mbarrier {
+    slot_index address;
+    struct access access;
+};
+
+static slot_index emit_with(struct decoder *decoder, enum integer_opcode code, slot_index value,
+                            uint64_t number)
 {
-    return emit_integer(decoder, INTEGER_SHIFT_LEFT, U64, SLOTS(value, literal(decoder, count)));
+    return emit_integer(decoder, code, U64, SLOTS(value, literal(decoder, number)));
 }
 
-static slot_index emit_phase(struct decoder *decoder, slot_index barrier)
+static slot_index emit_parity(struct decoder *decoder, slot_index state)
 {
-    slot_index expected = emit_part(decoder, emit_part(decoder, barrier, 0, OWED_SHIFT), 1, EXPECTED_SHIFT);
-    return emit_integer(decoder, INTEGER_DIV, U64,
-                        SLOTS(emit_part(decoder, barrier, 0, EXPECTED_SHIFT), expected));
+    return emit_part(decoder, state, PARITY_SHIFT, 1);
 }
 
-static slot_index read_barrier(struct decoder *decoder, size_t index, struct access *access)
+static struct mbarrier read_mbarrier(struct decoder *decoder, size_t index)
 {
-    *access = shared_word(8);
-    access->space = take_space(decoder);
+    struct mbarrier barrier = {.access = shared_word(8)};
+    barrier.access.space = take_space(decoder);
     take_one_of(decoder, "release acquire relaxed");
     take_one_of(decoder, "cta cluster");
     take(decoder, "b64");
-    return read_address(decoder, operand_at(decoder, index), access);
+    barrier.address = read_address(decoder, operand_at(decoder, index), &barrier.access);
+    return barrier;
 }
 
-static void decode_mbarrier_test(struct decoder *decoder, slot_index barrier)
+/* Returns the state as it was. The thread that leaves nothing awaited or owed begins the next phase. */
+static slot_index emit_update(struct decoder *decoder, struct mbarrier barrier, slot_index change)
 {
-    slot_index phase = emit_phase(decoder, barrier);
-    if (take(decoder, "parity"))
-        phase = emit_part(decoder, phase, 0, 1);
-    slot_index has_moved_on = emit_test(decoder, INTEGER_NOT_EQUAL, phase, read_operand(decoder, 2, U64));
-    slot_index is_paid =
-        emit_test(decoder, INTEGER_LESS, barrier, literal(decoder, UINT64_C(1) << OWED_SHIFT));
-    write_result(decoder, emit_integer(decoder, INTEGER_AND, PREDICATE, SLOTS(has_moved_on, is_paid)),
-                 PREDICATE);
+    slot_index before = emit_arrival(decoder, barrier.address, barrier.access, change);
+    slot_index after = emit_integer(decoder, INTEGER_ADD, U64, SLOTS(before, change));
+    uint32_t unless_complete =
+        emit_skip(decoder, emit_with(decoder, INTEGER_AND, after, (ONE_EXPECTED - 1) | -ONE_OWED), false);
+    slot_index next = emit_integer(decoder, INTEGER_ADD, U64,
+                                   SLOTS(emit_with(decoder, INTEGER_XOR, after, UINT64_C(1) << PARITY_SHIFT),
+                                         emit_part(decoder, after, 1, COUNT_BITS)));
+    emit_arrival(decoder, barrier.address, barrier.access,
+                 emit_integer(decoder, INTEGER_SUB, U64, SLOTS(next, after)));
+    land(decoder, unless_complete);
+    return before;
+}
+
+static slot_index read_times(struct decoder *decoder, size_t index, uint64_t unit)
+{
+    return emit_with(decoder, INTEGER_MUL, read_operand(decoder, index, U32), unit);
+}
+
+static void decode_mbarrier_arrive(struct decoder *decoder, bool drops)
+{
+    uint64_t arrival = -ONE_AWAITED - (drops ? ONE_EXPECTED : 0);
+    take(decoder, "noComplete");
+    slot_index change = take(decoder, "expect_tx")
+                            ? emit_with(decoder, INTEGER_ADD, read_times(decoder, 2, ONE_OWED), arrival)
+                        : decoder->statement->operand_count > 2 ? read_times(decoder, 2, arrival)
+                                                                : literal(decoder, arrival);
+    write_result(decoder, emit_update(decoder, read_mbarrier(decoder, 1), change), U64);
+}
+
+static void decode_mbarrier_test(struct decoder *decoder)
+{
+    struct mbarrier barrier = read_mbarrier(decoder, 1);
+    slot_index awaited = take(decoder, "parity") ? emit_part(decoder, read_operand(decoder, 2, U32), 0, 1)
+                                                 : emit_parity(decoder, read_operand(decoder, 2, U64));
+    slot_index present = emit_parity(decoder, emit_load(decoder, barrier.address, barrier.access));
+    write_result(decoder, emit_test(decoder, INTEGER_NOT_EQUAL, present, awaited), PREDICATE);
 }
 
 static void decode_mbarrier(struct decoder *decoder)
 {
-    enum { INIT, INVALIDATE, ARRIVE, TEST, TRY };
-    int operation = take_one_of(decoder, "init inval arrive test_wait try_wait");
-    bool expects_bytes = take(decoder, "expect_tx");
-    size_t first = operation >= ARRIVE;
-    struct access access;
-    slot_index address = read_barrier(decoder, first, &access), one = literal(decoder, 1);
-    slot_index count = decoder->statement->operand_count > first + 1 && operation < TEST
-                           ? read_operand(decoder, first + 1, U32)
-                           : one;
-    if (expects_bytes)
-        emit_arrival(decoder, address, access, emit_shift(decoder, count, OWED_SHIFT));
-    if (operation == INIT) {
-        emit(decoder, OP_STORE, SLOTS(address, emit_shift(decoder, count, EXPECTED_SHIFT)))->access = access;
-    } else if (operation == ARRIVE) {
-        take(decoder, "noComplete");
-        write_result(decoder,
-                     emit_phase(decoder, emit_arrival(decoder, address, access, expects_bytes ? one : count)),
-                     U64);
-    } else if (operation >= TEST) {
-        decode_mbarrier_test(decoder, emit_load(decoder, address, access));
+    if (take(decoder, "arrive")) {
+        decode_mbarrier_arrive(decoder, false);
+    } else if (take(decoder, "arrive_drop")) {
+        decode_mbarrier_arrive(decoder, true);
+    } else if (take_one_of(decoder, "test_wait try_wait") >= 0) {
+        decode_mbarrier_test(decoder);
+    } else if (take(decoder, "init")) {
+        struct mbarrier barrier = read_mbarrier(decoder, 0);
+        emit(decoder, OP_STORE, SLOTS(barrier.address, read_times(decoder, 1, ONE_AWAITED + ONE_EXPECTED)))
+            ->access = barrier.access;
+    } else if (take(decoder, "inval")) {
+        read_mbarrier(decoder, 0);
+    } else if (take(decoder, "expect_tx")) {
+        emit_update(decoder, read_mbarrier(decoder, 0), read_times(decoder, 1, ONE_OWED));
+    } else if (take(decoder, "complete_tx")) {
+        emit_update(decoder, read_mbarrier(decoder, 0), read_times(decoder, 1, -ONE_OWED));
     }
 }
 
 /* The fourth operand is how many bytes to read, or whether to read none. Zeros fill the rest. */
-static slot_index read_source_size(struct decoder *decoder, slot_index size)
+static slot_index read_source_size(struct decoder *decoder, uint64_t size)
 {
     const struct ptx_operand *given = decoder->statement->operand_count > 3 ? operand_at(decoder, 3) : NULL;
-    unsigned bits = given && given->variable ? given->variable->type.bits : 32;
-    if (!given || bits == 64) /* a cache policy */
-        return size;
-    slot_index value = read_value(decoder, given, U32);
-    return bits > 1 ? value
-                    : emit_integer(decoder, INTEGER_SELECT, U32, SLOTS(literal(decoder, 0), size, value));
+    bool is_policy = decoder->statement->operand_count == 4 &&
+                     ptx_has_modifier(decoder->statement->opcode, "L2::cache_hint");
+    if (!given || is_policy || (given->kind == OPERAND_INTEGER && given->value == size))
+        return NO_SLOT;
+    if (!given->variable || given->variable->type.bits > 1)
+        return read_value(decoder, given, U32);
+    return emit_integer(
+        decoder, INTEGER_SELECT, U32,
+        SLOTS(literal(decoder, 0), literal(decoder, size), read_value(decoder, given, PREDICATE)));
+}
+
+/* What lies `done` bytes into a source that may end at any byte, with zeros past its end. */
+static slot_index emit_bounded_load(struct decoder *decoder, slot_index source, struct access access,
+                                    unsigned done, slot_index wanted)
+{
+    if (access.size > 1) {
+        access.size /= 2;
+        slot_index low = emit_bounded_load(decoder, source, access, done, wanted);
+        step_access(&access);
+        return emit_pack(decoder, low, emit_bounded_load(decoder, source, access, done + access.size, wanted),
+                         8 * access.size);
+    }
+    slot_index byte = new_register(decoder);
+    emit_move(decoder, byte, literal(decoder, 0));
+    uint32_t unless_wanted =
+        emit_skip(decoder, emit_test(decoder, INTEGER_LESS, literal(decoder, done), wanted), true);
+    emit_move(decoder, byte, emit_load(decoder, source, access));
+    land(decoder, unless_wanted);
+    return byte;
 }
 
 static void decode_copy(struct decoder *decoder)
 {
-    uint64_t size = MIN(operand_at(decoder, 2)->value, 16);
+    enum { WORD = 4 };
+    unsigned size = operand_at(decoder, 2)->value >= 16 ? 16 : operand_at(decoder, 2)->value >= 8 ? 8 : WORD;
+    slot_index wanted = read_source_size(decoder, size);
     drop_cache_hints(decoder);
-    struct access to = {.size = 4, .align = 4, .space = take_space(decoder)}, from = to;
+    struct access to = {.size = WORD, .align = size, .space = take_space(decoder)}, from = to;
     from.space = take_space(decoder);
     slot_index target = read_address(decoder, operand_at(decoder, 0), &to);
     slot_index source = read_address(decoder, operand_at(decoder, 1), &from);
-    slot_index wanted = read_source_size(decoder, literal(decoder, size));
-    for (uint64_t done = 0; done < size; done += 4, to.offset += 4, from.offset += 4) {
-        slot_index word = new_register(decoder), zero = literal(decoder, 0);
-        emit_move(decoder, word, zero);
-        uint32_t unless_wanted =
-            emit_skip(decoder, emit_test(decoder, INTEGER_LESS, literal(decoder, done), wanted), true);
-        slot_index bytes = emit_integer(decoder, INTEGER_SUB, U32, SLOTS(wanted, literal(decoder, done)));
-        slot_index bits = emit_integer(decoder, INTEGER_MUL, U32, SLOTS(bytes, literal(decoder, 8)));
-        emit_move(
-            decoder, word,
-            emit_integer(decoder, INTEGER_EXTRACT, U32, SLOTS(emit_load(decoder, source, from), zero, bits)));
-        land(decoder, unless_wanted);
+    for (unsigned done = 0; done < size; done += WORD, step_access(&to)) {
+        slot_index word = wanted == NO_SLOT ? emit_load(decoder, source, from)
+                                            : emit_bounded_load(decoder, source, from, done, wanted);
         emit(decoder, OP_STORE, SLOTS(target, word))->access = to;
+        step_access(&from);
     }
 }
 
@@ -184,11 +233,9 @@ static void decode_bulk_copy(struct decoder *decoder)
     land(decoder, until_done);
     if (take_one_of(decoder, "bulk_group mbarrier::complete_tx::bytes") < 1)
         return;
-    struct access counter = shared_word(8);
-    slot_index barrier = read_address(decoder, operand_at(decoder, 3), &counter);
-    emit_arrival(decoder, barrier, counter,
-                 emit_integer(decoder, INTEGER_SUB, U64,
-                              SLOTS(literal(decoder, 0), emit_shift(decoder, size, OWED_SHIFT))));
+    struct mbarrier barrier = {.access = shared_word(8)};
+    barrier.address = read_address(decoder, operand_at(decoder, 3), &barrier.access);
+    emit_update(decoder, barrier, emit_with(decoder, INTEGER_MUL, size, -ONE_OWED));
 }
 
 static void decode_cp(struct decoder *decoder)
@@ -198,11 +245,10 @@ static void decode_cp(struct decoder *decoder)
     if (take(decoder, "tensor")) {
         refuse(decoder, "copies through tensor maps");
     } else if (take(decoder, "mbarrier")) {
-        struct access access;
-        slot_index address = read_barrier(decoder, 0, &access);
+        struct mbarrier barrier = read_mbarrier(decoder, 0);
         take(decoder, "arrive");
         if (take(decoder, "noinc"))
-            emit_arrival(decoder, address, access, literal(decoder, 1));
+            emit_update(decoder, barrier, literal(decoder, -ONE_AWAITED));
     } else if (take_one_of(decoder, "commit_group wait_group wait_all") >= 0) {
         take(decoder, "read");
     } else {

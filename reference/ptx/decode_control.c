@@ -139,7 +139,7 @@ static void call_built_in(struct decoder *decoder, struct call call)
             give_result(decoder, emit(decoder, runtime->code, operands), bit_type(runtime->result_bits));
         emit_move(decoder, passed_register(decoder, call.results, 0), result);
     } else {
-        emit(decoder, runtime->code, operands)->target = TRAP_ASSERTION;
+        emit(decoder, runtime->code, operands)->target = runtime->code == OP_TRAP ? TRAP_ASSERTION : 0;
     }
 }
 

@@ -74,7 +74,7 @@ static const struct ptx_operand *element_of(struct decoder *decoder, size_t inde
     return operand->kind == OPERAND_LIST && element < operand->count ? &operand->elements[element] : operand;
 }
 
-static void advance(struct access *access)
+void step_access(struct access *access)
 {
     access->offset += access->size;
     access->align = access->size;
@@ -94,7 +94,7 @@ static void decode_load(struct decoder *decoder)
                      address->value <= address->variable->size &&
                      load.access.align <= address->variable->size - address->value;
     slot_index base = is_preset ? NO_SLOT : read_address(decoder, address, &load.access), values[8];
-    for (unsigned i = 0; i < load.count; i++, advance(&load.access))
+    for (unsigned i = 0; i < load.count; i++, step_access(&load.access))
         values[i] = is_preset ? preset_slot(decoder, (struct preset){.kind = PRESET_PARAMETER,
                                                                      .value = binding->at + address->value +
                                                                               load.access.offset,
@@ -113,7 +113,7 @@ static void decode_store(struct decoder *decoder)
         return;
     }
     slot_index base = read_address(decoder, operand_at(decoder, 0), &store.access);
-    for (unsigned i = 0; i < store.count; i++, advance(&store.access)) {
+    for (unsigned i = 0; i < store.count; i++, step_access(&store.access)) {
         const struct ptx_operand *value = element_of(decoder, 1, i);
         store.access.may_be_padding = i > 0 || (!is_float(store.type) && operand_at(decoder, 0)->value);
         if (value->kind != OPERAND_NAME || value->name[0] != '_' || value->name[1])
@@ -154,7 +154,7 @@ static void decode_atomic(struct decoder *decoder)
         slot_index value = read_value(decoder, element_of(decoder, address + 1, i), whole), old[2] = {0};
         slot_index swapped =
             operation.atomic == ATOMIC_COMPARE_AND_SWAP ? read_operand(decoder, address + 2, whole) : NO_SLOT;
-        for (unsigned part = 0; part < statement.parts; part++, advance(&statement.access)) {
+        for (unsigned part = 0; part < statement.parts; part++, step_access(&statement.access)) {
             slot_index operand =
                 statement.parts == 1 ? value : emit_part(decoder, value, part, statement.type.bits);
             struct instruction *atomic = emit(decoder, OP_ATOMIC, SLOTS(base, operand, swapped));
@@ -206,6 +206,7 @@ bool decode_memory(struct decoder *decoder)
         {"griddepcontrol", decode_hint},
         {"pmevent", decode_hint},
         {"createpolicy", decode_hint},
+        {"applypriority", decode_hint},
         {0},
     };
     return decode_from(decoder, table);

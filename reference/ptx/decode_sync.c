@@ -125,36 +125,67 @@ static void decode_elect(struct decoder *decoder)
                emit_integer_relation(decoder, RELATION_EQUAL, U32, first, special(decoder, SPECIAL_LANE)));
 }
 
-static void decode_barrier(struct decoder *decoder)
+/* Whether some threads only arrive at the barrier that this statement waits at. */
+static bool has_arrivals(struct decoder *decoder)
 {
-    take(decoder, "cta");
-    take(decoder, "sync");
-    if (take(decoder, "warp")) {
-        emit(decoder, OP_WARP_SYNC, SLOTS(read_operand(decoder, 0, U32)));
-        return;
+    const GArray *statements = decoder->routine->statements;
+    const struct ptx_operand *number = operand_at(decoder, 0);
+    for (guint i = 0; number->kind == OPERAND_INTEGER && number->value != 0 && i < statements->len; i++) {
+        const struct ptx_statement *other = &g_array_index(statements, struct ptx_statement, i);
+        if (g_str_has_prefix(other->opcode, "bar") && ptx_has_modifier(other->opcode, "arrive") &&
+            other->operand_count == 2 && other->operands[0].value == number->value)
+            return true;
     }
-    bool aligned = take(decoder, "aligned") || is_mnemonic(decoder, "bar"), reduces = take(decoder, "red");
-    if (take(decoder, "cluster"))
-        refuse(decoder, "thread block clusters");
-    if (reduces && decoder->statement->operand_count > 3)
+    return false;
+}
+
+static slot_index emit_block_size(struct decoder *decoder)
+{
+    slot_index plane =
+        emit_integer(decoder, INTEGER_MUL, U32,
+                     SLOTS(special(decoder, SPECIAL_THREADS_X), special(decoder, SPECIAL_THREADS_Y)));
+    return emit_integer(decoder, INTEGER_MUL, U32, SLOTS(plane, special(decoder, SPECIAL_THREADS_Z)));
+}
+
+static void emit_barrier(struct decoder *decoder, const struct ptx_operand *number, bool aligned)
+{
+    struct instruction *barrier = emit(decoder, OP_BARRIER, NULL);
+    barrier->target = (uint32_t)number->value;
+    barrier->aligned = aligned;
+}
+
+static void decode_block_vote(struct decoder *decoder, bool aligned)
+{
+    if (decoder->statement->operand_count > 3)
         refuse(decoder, "a vote in part of a block");
-    if (!reduces && decoder->statement->operand_count > 1) {
-        decode_named_barrier(decoder, !take(decoder, "arrive"));
-        return;
-    }
-    if (!reduces) {
-        emit(decoder, OP_BARRIER, NULL)->aligned = aligned;
-        return;
-    }
     enum integer_opcode code = take(decoder, "popc")                 ? INTEGER_ADD
                                : take_one_of(decoder, "and or") == 0 ? INTEGER_AND
                                                                      : INTEGER_OR;
     struct scalar_type type = take_type(decoder, NULL);
     emit_move(decoder, EXCHANGE, read_operand(decoder, 2, PREDICATE));
-    emit(decoder, OP_BARRIER, NULL)->aligned = aligned;
+    emit_barrier(decoder, operand_at(decoder, 1), aligned);
     slot_index value = emit_reduction(decoder, code, type, NO_SLOT);
     emit(decoder, OP_BARRIER, NULL);
     write_result(decoder, value, type);
+}
+
+static void decode_barrier(struct decoder *decoder)
+{
+    take(decoder, "cta");
+    take(decoder, "sync");
+    bool aligned = take(decoder, "aligned") || is_mnemonic(decoder, "bar");
+    if (take(decoder, "warp"))
+        emit(decoder, OP_WARP_SYNC, SLOTS(read_operand(decoder, 0, U32)));
+    else if (take(decoder, "cluster"))
+        refuse(decoder, "thread block clusters");
+    else if (take(decoder, "red"))
+        decode_block_vote(decoder, aligned);
+    else if (decoder->statement->operand_count > 1)
+        decode_named_barrier(decoder, read_operand(decoder, 1, U32), !take(decoder, "arrive"));
+    else if (has_arrivals(decoder))
+        decode_named_barrier(decoder, emit_block_size(decoder), true);
+    else
+        emit_barrier(decoder, operand_at(decoder, 0), aligned);
 }
 
 bool decode_sync(struct decoder *decoder)

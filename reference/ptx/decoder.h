@@ -11,6 +11,12 @@ static inline bool is_register(slot_index slot)
     return !(slot & PRESET_BIT);
 }
 
+/* Whether a slot is in a set of registers. */
+static inline bool is_marked(const bool *marked, slot_index slot)
+{
+    return is_register(slot) && marked[slot];
+}
+
 /* One function. Its branch targets count its own instructions. */
 struct routine {
     const struct ptx_function *function;
@@ -94,6 +100,8 @@ void write_pair(struct decoder *decoder, slot_index first, struct scalar_type ty
 slot_index locate(struct decoder *decoder, const struct ptx_variable *variable, uint64_t *offset);
 /* The slot that a memory operand counts from. Fills in the access's offset and space. */
 slot_index read_address(struct decoder *decoder, const struct ptx_operand *address, struct access *access);
+/* On to the next element of a vector, of which only the first has the alignment of the whole. */
+void step_access(struct access *access);
 uint32_t add_window(struct decoder *decoder, enum ptx_space space, const char *name, size_t size);
 
 /* These append an instruction, which stays where it is until the next one. */
@@ -145,7 +153,7 @@ bool decode_control(struct decoder *decoder);
 bool decode_async(struct decoder *decoder);
 bool decode_video(struct decoder *decoder);
 bool decode_local_address(struct decoder *decoder);
-void decode_named_barrier(struct decoder *decoder, bool waits);
+void decode_named_barrier(struct decoder *decoder, slot_index threads, bool waits);
 
 /* Opens a local variable as several windows, if it is a depot that can be split. */
 bool split_depot(struct decoder *decoder, const struct ptx_variable *variable);
@@ -166,6 +174,7 @@ bool *find_branch_targets(const struct routine *routine);
 void routine_simplify(struct routine *routine);
 void routine_trace_addresses(struct routine *routine, struct program *program);
 void routine_find_idioms(struct routine *routine, struct program *program);
+void routine_find_padding(const struct routine *routine);
 void routine_assign_slots(struct routine *routine);
 void link_routines(struct decoder *decoder);
 void program_settle_order(struct program *program);

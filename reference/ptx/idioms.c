@@ -9,11 +9,6 @@ static bool *place_in(const struct routine *routine, bool *set, slot_index slot)
     return is_register(slot) ? &set[slot] : slot == EXCHANGE ? &set[routine->register_count] : NULL;
 }
 
-static bool is_marked(const bool *marked, slot_index slot)
-{
-    return is_register(slot) && marked[slot];
-}
-
 /* The registers that a value reaches through the instructions that `passes` accepts. */
 static bool *follow(const struct routine *routine, slot_index value,
                     bool (*passes)(const struct instruction *))
@@ -186,24 +181,22 @@ static void find_keeping_stores(const struct routine *routine, const struct inst
     }
 }
 
-/* Padding is copied from memory or comes from nowhere, beside other stores of the same line. */
-static void confirm_padding(const struct routine *routine)
+/* A struct that is read, changed in part and written whole puts its other members back as they were. */
+static void find_stores_of_old_values(const struct routine *routine)
 {
-    g_autofree bool *is_computed = g_new0(bool, routine->register_count);
-    g_autoptr(GHashTable) stores = g_hash_table_new(NULL, NULL); /* line -> count */
+    g_autofree const struct instruction **load_of =
+        g_new0(const struct instruction *, routine->register_count);
     FOR_EACH_INSTRUCTION(instruction, routine->instructions) {
-        void *line = GINT_TO_POINTER(instruction->location.line);
-        if (instruction->code == OP_STORE)
-            g_hash_table_insert(stores, line,
-                                GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(stores, line)) + 1));
-        if (is_computation(instruction) && is_register(instruction->result))
-            is_computed[instruction->result] |=
-                !is_move(instruction) || is_marked(is_computed, instruction->operands[0]);
+        slot_index value = instruction->operands[instruction->code == OP_STORE];
+        const struct instruction *load =
+            instruction->operand_count && is_register(value) ? load_of[value] : NULL;
+        bool copies = is_move(instruction) ||
+                      (instruction->code == OP_INTEGER && instruction->integer == INTEGER_CONVERT);
+        if (instruction->code == OP_STORE && load)
+            instruction->access.may_keep |= same_address(instruction, load);
+        if (is_register(instruction->result))
+            load_of[instruction->result] = instruction->code == OP_LOAD ? instruction : copies ? load : NULL;
     }
-    FOR_EACH_INSTRUCTION(store, routine->instructions)
-        store->access.may_be_padding &=
-            !is_marked(is_computed, store->operands[1]) &&
-            GPOINTER_TO_SIZE(g_hash_table_lookup(stores, GINT_TO_POINTER(store->location.line))) > 1;
 }
 
 static bool has_counter(const struct routine *routine, uint32_t first, uint32_t last)
@@ -266,7 +259,7 @@ void routine_find_idioms(struct routine *routine, struct program *program)
         if (chooses && !access->strong)
             find_keeping_stores(routine, instruction);
     }
-    confirm_padding(routine);
+    find_stores_of_old_values(routine);
     if (routine->function->is_kernel)
         find_counted_loops(routine);
 }

@@ -19,7 +19,7 @@ enum opcode {
     OP_CALL,       /* to function number `target`; gone once the program is linked */
     OP_RETURN,     /* to the instruction that the operand numbers */
     OP_EXIT,
-    OP_BARRIER,
+    OP_BARRIER,    /* `target` is its number */
     OP_WARP_SYNC,  /* mask; without one, it only lets lanes that took turns come together again */
     OP_COLLECTIVE, /* reads other lanes' values, between two syncs */
     OP_PRINTF,     /* format, arguments */
@@ -136,6 +136,7 @@ struct instruction {
     bool counts;     /* of a branch: it closes an outermost loop of the kernel that has a counter */
     bool aligned;    /* of a barrier: the whole block must wait at this very one */
     bool block_wide; /* of a fence: it orders nothing for other blocks */
+    uint8_t fields;  /* of an OR: the set of its operands that fill only some of the bits */
     struct access access;
     struct float_op real;
     const char *opcode; /* as the PTX spells it */

@@ -238,14 +238,15 @@ static void extend_reach(const struct study *study, struct reach *reach, const s
 /* Other thread orders, and other leftovers in memory, show how far the defects can move the result. */
 static struct reach measure_reach(struct study *study)
 {
-    static const uint8_t junk[] = {0x3f, 0xff}; /* a small number, and a NaN, in either float type */
     bool by_order = study->record->order_dependent;
     struct reach reach = {0};
-    for (unsigned i = 0; i < (by_order ? THREAD_ORDERS : G_N_ELEMENTS(junk)) && (by_order || !reach.array);
-         i++) {
+    for (unsigned i = 0; i < (by_order ? THREAD_ORDERS : JUNK_KINDS) && (by_order || !reach.array); i++) {
         struct simulation other = {.label = by_order ? "another thread order" : "other leftovers",
                                    .variant = HOST_BUILD,
-                                   .machine = {.seed = by_order ? i + 1 : 0, .junk = by_order ? 0 : junk[i]}};
+                                   .machine = {.seed = i + 1}};
+        if (!by_order)
+            other.machine = (struct machine_options){
+                .finds_unwritten = true, .suspects = study->cpu->findings, .junk = i};
         g_autoptr(trial_t) trial = simulate(study->lab, study->lab->stage, other, NULL);
         if (trial)
             extend_reach(study, &reach, trial, by_order);

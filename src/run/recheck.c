@@ -1,25 +1,52 @@
 /* Second opinions on the CPU side's findings: for defects that the optimiser erased, and for those that may
  * be harmless. */
+#include "base/text.h"
 #include "run/study.h"
 
 #include <math.h>
+#include <string.h>
 
 static bool write_alike(const struct trial *a, const struct trial *b)
 {
     bool alike = a && b && trials_agree(a, b) && trial_has_defect(a) == trial_has_defect(b);
-    for (guint i = 0; alike && i < a->plan->arrays->len; i++)
-        alike = !a->arrays[i].values == !b->arrays[i].values;
+    for (guint i = 0; alike && i < a->plan->arrays->len; i++) {
+        const struct trial_array *x = &a->arrays[i], *y = &b->arrays[i];
+        alike = !x->values == !y->values && !x->written == !y->written &&
+                (!x->written || memcmp(x->written, y->written, plan_array(a->plan, i)->count) == 0);
+    }
     return alike;
+}
+
+/* Only the suspects' own reads get other leftovers, so that neither padding nor another defect can move the
+ * result in their name. */
+static bool leftovers_matter(struct lab *lab, struct stage *stage, struct simulation simulation,
+                             const GArray *suspects, const struct trial *with_zeros)
+{
+    simulation.machine.suspects = suspects;
+    bool matter = false;
+    for (unsigned junk = 0; junk < JUNK_KINDS && !matter; junk++) {
+        simulation.machine.junk = junk;
+        g_autoptr(trial_t) other = simulate(lab, stage, simulation, NULL);
+        matter = !write_alike(other, with_zeros);
+    }
+    return matter;
 }
 
 /* A branch on a value that nothing wrote is harmless if all that it decides is thrown away, as in the unused
  * end of a tile. `trial` is what `simulation` gave. */
-static void judge_steering(struct study *study, struct stage *stage, struct simulation simulation,
+static void judge_steering(struct lab *lab, struct stage *stage, struct simulation simulation,
                            const struct trial *trial)
 {
-    /* As floats: small, huge, huge and negative, NaN. */
-    static const uint8_t leftovers[] = {0x3f, 0x7f, 0xfe, 0xff};
-    if (!trial_finding(trial, FINDING_STEERING))
+    g_autoptr(GArray) suspects = g_array_new(FALSE, FALSE, sizeof(struct finding));
+    g_autoptr(GPtrArray) steering = g_ptr_array_new();
+    for (guint i = 0; i < trial->findings->len; i++) {
+        struct finding *finding = &g_array_index(trial->findings, struct finding, i);
+        if (finding->kind == FINDING_STEERING) {
+            g_array_append_val(suspects, *finding);
+            g_ptr_array_add(steering, finding);
+        }
+    }
+    if (steering->len == 0)
         return;
     /* With a limit, every array that was written is kept; the branch may write one that is not compared. */
     simulation =
@@ -27,16 +54,20 @@ static void judge_steering(struct study *study, struct stage *stage, struct simu
                             .variant = simulation.variant,
                             .machine = {.finds_unwritten = true},
                             .thread_limit = simulation.thread_limit ? simulation.thread_limit : UINT64_MAX};
-    g_autoptr(trial_t) with_zeros = simulate(study->lab, stage, simulation, NULL);
-    bool matters = false;
-    for (size_t i = 0; i < G_N_ELEMENTS(leftovers) && !matters; i++) {
-        simulation.machine.junk = leftovers[i];
-        g_autoptr(trial_t) other = simulate(study->lab, stage, simulation, NULL);
-        matters = !write_alike(other, with_zeros);
-    }
-    for (guint i = 0; matters && i < trial->findings->len; i++) {
-        struct finding *finding = &g_array_index(trial->findings, struct finding, i);
-        if (finding->kind == FINDING_STEERING)
+    g_autoptr(trial_t) with_zeros = simulate(lab, stage, simulation, NULL);
+    if (!leftovers_matter(lab, stage, simulation, suspects, with_zeros))
+        return;
+    /* Those without which the rest still matter are cleared, unless they matter alone. */
+    for (guint i = steering->len; i-- > 0;) {
+        struct finding *finding = steering->pdata[i];
+        g_autoptr(GArray) alone = g_array_new(FALSE, FALSE, sizeof *finding);
+        g_array_append_val(alone, *finding);
+        g_array_remove_index(suspects, i);
+        bool is_needed =
+            suspects->len == 0 || !leftovers_matter(lab, stage, simulation, suspects, with_zeros);
+        if (is_needed)
+            g_array_append_val(suspects, *finding);
+        if (is_needed || leftovers_matter(lab, stage, simulation, alone, with_zeros))
             finding->kind = FINDING_UNWRITTEN;
     }
 }
@@ -101,7 +132,7 @@ static void check_unoptimised(struct study *study)
                    "Local arrays were checked only in the optimised build, since the -G build failed: %s.",
                    error->message);
     if (trial)
-        judge_steering(study, &stage, debug, trial);
+        judge_steering(lab, &stage, debug, trial);
     for (guint i = 0; trial && i < trial->findings->len; i++)
         if (was_erased(study->cpu, &g_array_index(trial->findings, struct finding, i)))
             g_array_append_val(study->cpu->findings, g_array_index(trial->findings, struct finding, i));
@@ -120,6 +151,21 @@ static bool ends_alike(const struct study *study, const struct trial *trial)
     return true;
 }
 
+/* Another order may take a kernel that marks along a path with a true race. */
+static bool races_beside_marking(const struct trial *cpu, const struct trial *other)
+{
+    for (guint i = 0; i < other->findings->len; i++) {
+        const struct finding *race = &g_array_index(other->findings, struct finding, i);
+        for (guint k = 0; race->kind == FINDING_RACE && k < cpu->findings->len; k++) {
+            const struct finding *marking = &g_array_index(cpu->findings, struct finding, k);
+            if (marking->kind == FINDING_MARKING && marking->kernel == race->kernel &&
+                race->place.space == SPACE_GLOBAL)
+                return true;
+        }
+    }
+    return false;
+}
+
 static bool order_changes_nothing(struct study *study)
 {
     bool harmless = true;
@@ -128,7 +174,7 @@ static bool order_changes_nothing(struct study *study)
                                    .variant = HOST_BUILD,
                                    .machine = {.seed = seed, .finds_races = true}};
         g_autoptr(trial_t) trial = simulate(study->lab, study->lab->stage, other, NULL);
-        harmless = trial && !trial_finding(trial, FINDING_RACE) && ends_alike(study, trial);
+        harmless = trial && !races_beside_marking(study->cpu, trial) && ends_alike(study, trial);
     }
     return harmless;
 }
@@ -167,15 +213,32 @@ static void judge_marking(struct study *study)
     }
 }
 
+/* An unwritten member of a struct passes for padding, so the user should hear of it. */
+static void note_padding(struct study *study)
+{
+    FOR_EACH_COMPARED(index, study) {
+        const struct plan_array *array = plan_array(study->plan, index);
+        const uint8_t *written = study->cpu->arrays[index].written;
+        size_t count = 0;
+        for (size_t i = 0; written && !array->undefined && i < array->count; i++)
+            count += !written[i];
+        if (count)
+            study_note(study,
+                       "In %s, %s copied from where nothing wrote, as a struct's padding is, and left out.",
+                       array->name, text_counted(count, "element was", "elements were"));
+    }
+}
+
 void recheck_findings(struct study *study)
 {
     judge_marking(study);
-    judge_steering(study, study->lab->stage, (struct simulation){.variant = HOST_BUILD}, study->cpu);
+    judge_steering(study->lab, study->lab->stage, (struct simulation){.variant = HOST_BUILD}, study->cpu);
     const struct finding *steering = trial_finding(study->cpu, FINDING_STEERING);
     if (steering)
-        study_note(
-            study,
-            "%s branches on a value that nothing wrote. No leftover that was tried changed the result.",
-            place_text(steering->sites[1].location));
+        study_note(study,
+                   "%s branches or votes on a value that nothing wrote. No leftover that was tried changed "
+                   "the result.",
+                   place_text(steering->sites[1].location));
+    note_padding(study);
     check_unoptimised(study);
 }

@@ -53,6 +53,10 @@ IDIOMS = {
     "partial_warp": (T * (T < 203)).reshape(-1, 32).sum(axis=1),
     "unused_halo": (np.roll(X, 1) + np.roll(X, -1)) / 2 * ((T + 1) % 64 > 1),
     "branch_on_halo": [x / (1 + (x > 0.25) + 2 * (x > 0.5)) for x in X[T + (T % 32 == 0)]],
+    "bit_fields": 63 - T % 64 + T,
+    "whole_particle": np.c_[T, T, T, T + 3 * (255 - T)],
+    "vote_on_halo": np.repeat(((X > 0.5) & (T % 64 < 50)).reshape(-1, 32).sum(axis=1), 32),
+    "all_fill_table": X[T % 3],
     "widened_load": 12 + np.array([1, 2, 3, 10])[T % 4],
     "neighbouring_bytes": T,
     "set_where_used": 4 * X * (X > 0.5),
@@ -62,13 +66,18 @@ IDIOMS = {
 }
 
 
-def test_correct_idioms(fpcompare):
-    report = fpcompare("run", KERNELS / "idioms.lua", "-o", "out.h5", status=0).stdout
+@pytest.mark.parametrize("arch", ["sm_90", "sm_120"])
+def test_correct_idioms(fpcompare, arch):
+    report = fpcompare("run", KERNELS / "idioms.lua", "--arch", arch, "--device", "emulated", "-o", "out.h5",
+                       status=0).stdout
     assert "taken as meant" in " ".join(report.split()) and "-G build failed" not in report
     with h5py.File(fpcompare.folder / "out.h5") as dump:
         for side in ["device", "cpu", "reference"]:
             assert [name for name in IDIOMS if not np.array_equal(dump[side][name], IDIOMS[name])] == [], side
             assert np.array_equal(dump[side]["padded_struct"][:, :2].view("f8")[:, 0], X[T ^ 63])
+            assert list(dump[side]["least_in_block"][:, 2]) == list(X.reshape(4, 64).argmin(axis=1) + T[::64])
+        assert dump["written/least_in_block"][...].tolist() == [[1, 1, 1, 0]] * 4
+    assert "In least_in_block, 4 elements were copied from where nothing wrote" in " ".join(report.split())
 
 
 def test_a_marking_race_that_moves_the_result_is_a_defect(fpcompare):
@@ -85,6 +94,15 @@ def test_a_branch_on_unwritten_memory_that_moves_the_result_is_a_defect(fpcompar
         launch("branch_on_unwritten", {{grid = 1, block = 8}}, array("out", "f64", {{8}}),
                array("unset", "f64", {{8}}, undefined))""")
     [cause] = fpcompare.json("run", "branch.lua", status=1)["cases"][0]["causes"]
+    assert cause["cause"] == "uninitialized" and cause["arrays"] == ["unset"]
+
+
+def test_a_branch_that_decides_whether_an_element_is_written_is_a_defect(fpcompare):
+    (fpcompare.folder / "some.cu").write_text(
+        "__global__ void some(double *out, double *unset) { out[0] = 1; if (*unset < 0) out[1] = 1; }")
+    (fpcompare.folder / "some.lua").write_text("""source "some.cu"
+        launch("some", {threads = 1}, array("out", "f64", {2}, undefined), array("unset", "f64", {1}, undefined))""")
+    [cause] = fpcompare.json("run", "some.lua", status=1)["cases"][0]["causes"]
     assert cause["cause"] == "uninitialized" and cause["arrays"] == ["unset"]
 
 

@@ -96,6 +96,8 @@ LIBRARIES = {
     "large_tile": over(64, sum),
     "coalesced": (over(32, sum, X * (T % 3 == 0)) + LANE // 3) * (T % 3 == 0),
     "group_copy": X[T ^ 63],
+    "dropping_out": over(64, sum) * (T % 64 == 0),
+    "staged": X.reshape(4, 32).sum(axis=0)[LANE] * (T % 64 >= 32),
     "split_barrier": 2 * X[T ^ 31],
     "bulk_copy": X[T ^ 63],
     "atomic_refs": np.r_[X.sum(), X.max(), np.zeros(126)],
@@ -130,7 +132,7 @@ def check_sides(fpcompare, wanted):
 def test_the_language(fpcompare, options):
     result = fpcompare(*case("features.cu", FEATURES), "--device", "emulated", *options.split(), status=0)
     check_sides(fpcompare, FEATURES)
-    assert "thread 65  | 0.79|10000000000|z|1  |%\n" in result.stderr
+    assert "thread 65  | 0.79|10000000000|z|1  |-1|%\n" in result.stderr
     assert "-G build failed" not in result.stdout
 
 

@@ -188,6 +188,47 @@ __global__ void unwritten_pairs(double2 *out, const double2 *x)
         out[threadIdx.x] = tile[63 - threadIdx.x]; // uninitialized
 }
 
+__global__ void unwritten_member(double *out, const double *x)
+{
+    __shared__ float tile[65];
+    tile[threadIdx.x] = x[THREAD];
+    __syncthreads();
+    ((float2 *)out)[THREAD] = make_float2(tile[threadIdx.x], tile[threadIdx.x + 1]); // uninitialized
+}
+
+__global__ void unwritten_flags(double *out, const double *x)
+{
+    __shared__ int flags[64];
+    flags[threadIdx.x] |= 1 << THREAD % 7; // uninitialized
+    __syncthreads();
+    out[THREAD] = flags[63 - threadIdx.x];
+}
+
+__global__ void different_barriers(double *out, const double *x)
+{
+    if (threadIdx.x < 32)
+        asm volatile("barrier.sync 1;"); // divergent-barrier
+    else
+        asm volatile("barrier.sync 2;"); // divergent-barrier
+    out[THREAD] = 1;
+}
+
+// The second branch decides nothing that is kept.
+__global__ void flag_never_set(double *out, const double *x)
+{
+    __shared__ int flags[65];
+    __shared__ double tile[65];
+    flags[threadIdx.x] = 1;
+    tile[threadIdx.x] = x[THREAD];
+    __syncthreads();
+    if (flags[threadIdx.x + 1] == 1) // uninitialized
+        out[THREAD] = x[THREAD];
+    double next = tile[threadIdx.x + 1];
+    for (int i = 0; i < 20 && next > 0.25; i++)
+        next /= 2;
+    out[THREAD] += __shfl_up_sync(ALL, next, 1);
+}
+
 __global__ void unwritten_bins(double *out, const double *x)
 {
     __shared__ double bins[64];

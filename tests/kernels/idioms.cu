@@ -332,6 +332,63 @@ __global__ void three_of_four(float4 *out)
     out[THREAD] = v;
 }
 
+struct candidate {
+    double value;
+    int index;
+};
+
+// Its padding is copied byte by byte, and chosen along with the members.
+__global__ void least_in_block(candidate *out, const double *x)
+{
+    __shared__ candidate tile[64];
+    tile[threadIdx.x] = {x[THREAD], (int)THREAD};
+    for (int step = 32; step; step /= 2) {
+        __syncthreads();
+        if (threadIdx.x < step) {
+            candidate a = tile[threadIdx.x], b = tile[threadIdx.x + step];
+            tile[threadIdx.x] = a.value < b.value ? a : b;
+        }
+    }
+    if (threadIdx.x == 0)
+        out[blockIdx.x] = tile[0];
+}
+
+__global__ void bit_fields(int *out)
+{
+    __shared__ struct {
+        unsigned low : 6, high : 9;
+    } tile[64];
+    tile[threadIdx.x].low = threadIdx.x;
+    tile[threadIdx.x].high = THREAD;
+    __syncthreads();
+    out[THREAD] = tile[63 - threadIdx.x].low + tile[threadIdx.x].high;
+}
+
+// Each thread writes back the members that the others are reading, as they were.
+__global__ void whole_particle(float4 *particles)
+{
+    float4 own = particles[THREAD], other = particles[255 - THREAD];
+    own.w = own.x + other.x + other.y + other.z;
+    particles[THREAD] = own;
+}
+
+__global__ void vote_on_halo(int *counts, const double *x)
+{
+    __shared__ double tile[64];
+    if (threadIdx.x < 50)
+        tile[threadIdx.x] = x[THREAD];
+    __syncthreads();
+    counts[THREAD] = __popc(__ballot_sync(ALL, tile[threadIdx.x] > 0.5) & __ballot_sync(ALL, threadIdx.x < 50));
+}
+
+__global__ void all_fill_table(double *out, const double *x)
+{
+    __shared__ double table[3];
+    for (int i = 0; i < 3; i++)
+        table[i] = x[i];
+    out[THREAD] = table[THREAD % 3];
+}
+
 // The compiler reads the three as one vector of four, while another thread writes the fourth.
 __global__ void widened_load(float *out)
 {

@@ -8,6 +8,7 @@
 #include <cub/block/block_scan.cuh>
 #include <cuda/atomic>
 #include <cuda/barrier>
+#include <cuda/pipeline>
 #include <thrust/complex.h>
 
 namespace cg = cooperative_groups;
@@ -45,6 +46,45 @@ KERNEL(group_copy)
 }
 
 #pragma nv_diag_suppress static_var_with_dynamic_init
+KERNEL(dropping_out)
+{
+    __shared__ double tile[64];
+    __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
+    if (threadIdx.x == 0)
+        init(&barrier, blockDim.x);
+    tile[threadIdx.x] = x[cg::this_grid().thread_rank()];
+    __syncthreads();
+    for (int step = 32; step; step /= 2) {
+        if (threadIdx.x >= step) {
+            barrier.arrive_and_drop();
+            return;
+        }
+        barrier.arrive_and_wait();
+        tile[threadIdx.x] += tile[threadIdx.x + step];
+    }
+    out[THREAD] = tile[0];
+}
+
+KERNEL(staged)
+{
+    __shared__ double stages[2][32];
+    __shared__ cuda::pipeline_shared_state<cuda::thread_scope_block, 2> state;
+    bool produces = threadIdx.x < 32;
+    auto pipeline = cuda::make_pipeline(cg::this_thread_block(), &state,
+                                        produces ? cuda::pipeline_role::producer : cuda::pipeline_role::consumer);
+    for (int round = 0; round < 4; round++) {
+        if (produces) {
+            pipeline.producer_acquire();
+            cuda::memcpy_async(&stages[round % 2][threadIdx.x], &x[32 * round + threadIdx.x], 8, pipeline);
+            pipeline.producer_commit();
+        } else {
+            pipeline.consumer_wait();
+            out[THREAD] += stages[round % 2][threadIdx.x % 32];
+            pipeline.consumer_release();
+        }
+    }
+}
+
 KERNEL(split_barrier)
 {
     __shared__ double tile[64];
