@@ -32,8 +32,7 @@ static bool queue_launch(struct gpu_run *run, const struct plan_op *op, GError *
     if (block[0] * block[1] * block[2] > (unsigned)kernel->max_threads)
         return fail(
             error,
-            "%s:%d: by its registers or its __launch_bounds__, a block of %s can have at most %d threads; "
-            "use a smaller --tpb",
+            "%s:%d: %s uses so many registers that a block can have at most %d threads; use a smaller --tpb",
             run->plan->case_path, op->line, name, kernel->max_threads);
     size_t size = launch->parameters->len;
     g_autofree char *bytes = g_memdup2(launch->parameters->data, size);

@@ -33,8 +33,9 @@ static bool open_device(struct lab *lab, GError **error)
     if (settings->device != DEVICE_EMULATED && !gpu_open(settings->gpu_index, &lab->gpu, error))
         return false;
     if (settings->device == DEVICE_GPU && !lab->gpu)
-        return fail(error,
-                    "--device gpu: this machine has no NVIDIA GPU or driver; --device emulated runs without");
+        return fail(error, "--device gpu: %s; --device emulated runs without",
+                    g_getenv("CUDA_VISIBLE_DEVICES") ? "no GPU is found under this CUDA_VISIBLE_DEVICES"
+                                                     : "this machine has no NVIDIA GPU or driver");
     if (lab->gpu && !gpu_check_memory(lab->gpu, lab->stage->plan, error))
         return false;
     lab->compiler = compiler_new(settings->arch, lab->gpu ? gpu_info(lab->gpu)->arch : NULL, error);
