@@ -131,7 +131,8 @@ source lines lose accuracy, and what tolerance rounding needs.
 	Define a macro.
 
 *--force*
-	Launch on the GPU even after a defect that could hang or fault it.
+	Launch on the GPU even after a defect that could hang or fault it, and lift the
+	limits on the rounds of a loop and on the threads of a launch.
 
 *-o*, *--output* _FILE_
 	Where the dump goes. A folder, or a name that ends in a slash, gets one dump a

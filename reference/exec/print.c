@@ -83,6 +83,8 @@ static const char *print_conversion(struct batch *batch, size_t lane, const char
 
 void execute_printf(struct batch *batch, const struct instruction *instruction)
 {
+    enum { EFFORT_OF_PRINTING = 4096 };
+    batch->effort += EFFORT_OF_PRINTING * batch->active_count;
     GString *out = batch->launch->machine->output;
     FOR_EACH_LANE(lane, batch->active) {
         g_autofree char *format = read_string(batch, lane, bits_of(batch, instruction->operands[0])[lane]);

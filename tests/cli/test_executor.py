@@ -160,12 +160,13 @@ def test_the_reference_keeps_its_digits_or_says_where_it_lost_them(fpcompare, op
     ("deadlock", "deadlock"),
     ("endless", "will never leave this loop"),
     ("wandering", "is still in this loop"),
+    ("chatters", "is still in this loop"),
     ("asserts", f"thread {np.argmax(X >= 0.9)} of block 0 failed the assertion `x[threadIdx.x] < 0.9`"),
     ("asserts_too_early", "had a read of unwritten memory"),
     ("frees_twice", "free already"),
 ])
 def test_a_kernel_that_cannot_end_gets_one_message(fpcompare, kernel, words):
-    if kernel in ["wandering", "deadlock"] and b"__asan_init" in Path(fpcompare.path).read_bytes():
+    if kernel in ["wandering", "chatters", "deadlock"] and b"__asan_init" in Path(fpcompare.path).read_bytes():
         pytest.skip("the seconds that it takes to give up are minutes under sanitisers")
     message = fpcompare.error(*case("failures.cu", [kernel]))
     assert words in message and marked_line("failures.cu", kernel) + ":" in message

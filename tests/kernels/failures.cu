@@ -37,6 +37,12 @@ KERNEL(wandering)
     out[threadIdx.x] = v;
 }
 
+KERNEL(chatters)
+{
+    while (x[threadIdx.x] < 2) // chatters
+        printf("%f\n", x[threadIdx.x]);
+}
+
 KERNEL(asserts)
 {
     assert(x[threadIdx.x] < 0.9); // asserts
