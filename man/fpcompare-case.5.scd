@@ -146,10 +146,8 @@ may have 256 MiB.
 The memory that a run needs is held, before it starts, against the GPU's and the
 machine's, and against any limit of a container, a batch job or *ulimit*. A run
 that outgrows it later stops with status 2. A launch that the CPU runs may have
-2^36 threads; *--force* lifts that.
-
-On a GPU, a launch may take 60 s, or the seconds in *FPCOMPARE_GPU_SECONDS*,
-plus ten times as long as the kernel's first launch took.
+2^36 threads; *--force* lifts that. *FPCOMPARE_GPU_SECONDS* in *fpcompare*(1)
+limits the time of a launch on a GPU.
 
 # DUMPS
 

@@ -47,8 +47,12 @@ const char *suggest_nearest(const char *name, const char *const *candidates, gss
     return nearest;
 }
 
+char *suggest_instead(const char *nearest)
+{
+    return nearest ? g_strdup_printf("; did you mean '%s'?", nearest) : g_strdup("");
+}
+
 char *suggest(const char *name, const char *const *candidates, gssize count)
 {
-    const char *nearest = suggest_nearest(name, candidates, count);
-    return nearest ? g_strdup_printf("; did you mean '%s'?", nearest) : g_strdup("");
+    return suggest_instead(suggest_nearest(name, candidates, count));
 }

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "diff/diff.h"
 #include "dump/dump.h"
+#include "io/h5.h"
 #include "report/diff_report.h"
 #include "report/run_plots.h"
 #include "report/run_report.h"
@@ -77,11 +78,14 @@ static enum status hist_of_dump(const struct invocation *invocation, struct plot
     return status;
 }
 
-static bool check_names(const struct diff_inputs *inputs, const struct diff_result *result, GError **error)
+static bool check_named(const char *path, const char *name, const struct diff_result *result, GError **error)
 {
-    return result->data.compared || result->findings->len ||
-           fail(error, "%s and %s have no such array; 'fpcompare diff -v' lists them", inputs->path[A],
-                inputs->path[B]);
+    if (result->data.compared || result->findings->len)
+        return true;
+    g_auto(h5_id) file = h5_open(path, NULL);
+    g_autofree char *hint = file < 0 ? g_strdup("") : h5_suggest(file, name);
+    return fail(error, "%s has no array '%s'%s", path, name,
+                *hint ? hint : "; 'fpcompare diff -v' lists them");
 }
 
 static enum status hist_of_files(const struct invocation *invocation, struct plot_choice choice,
@@ -102,7 +106,7 @@ static enum status hist_of_files(const struct invocation *invocation, struct plo
     else
         result = diff_compare(&inputs, &options, error);
     diff_options_clear(&options);
-    if (!result || (named && !check_names(&inputs, result, error)))
+    if (!result || (named && !check_named(inputs.path[A], invocation->operands[2], result, error)))
         return STATUS_ERROR;
     if (choice.map && result->is_text)
         fail(error, "--map needs arrays with a shape, which text does not have");

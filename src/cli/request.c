@@ -40,7 +40,7 @@ const struct option_spec request_options[] = {
     {'I', "include", "DIR", "look for headers in DIR too"},
     {'D', "define", "NAME[=VALUE]", "define a macro"},
     {OPTION_FORCE, "force", NULL,
-     "lift the limits on loops, and use the GPU even after a defect that could hang it"},
+     "go on with a kernel that seems endless, or whose defect could hang the GPU"},
     {'o', "output", "FILE", "where the dump goes, or a folder for it (default: fpcompare-out/)"},
     {0},
 };

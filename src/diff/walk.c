@@ -412,8 +412,10 @@ static bool open_root(struct walk *walk, int side, const char *name, struct obje
         return h5_fail(error, "%s: damaged: its root group cannot be read", path);
     walk->is_netcdf |= H5Aexists(root->id, "_NCProperties") > 0;
     *link = (struct link){.name = (char *)name, .type = H5L_TYPE_HARD};
-    return g_str_equal(name, "/") || object_find_link(root, name, link) ||
-           fail(error, "%s has no object %s", path, name);
+    if (g_str_equal(name, "/") || object_find_link(root, name, link))
+        return true;
+    g_autofree char *hint = h5_suggest(file, name);
+    return fail(error, "%s has no object %s%s", path, name, hint);
 }
 
 bool diff_hdf5(const struct diff_inputs *inputs, const struct diff_options *options,

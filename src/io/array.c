@@ -65,6 +65,11 @@ void *h5_read_array(const char *path, const char *name, enum element_type type, 
     g_auto(h5_id) dataset = H5Dopen2(file, name, access);
     if (dataset < 0) {
         h5_fail(error, "%s: cannot open a dataset %s", path, name);
+        g_autofree char *hint = h5_suggest(file, name);
+        if (*hint) {
+            g_clear_error(error);
+            fail(error, "%s has no dataset %s%s", path, name, hint);
+        }
         return NULL;
     }
     void *values = NULL;

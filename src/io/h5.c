@@ -1,5 +1,6 @@
 #include "io/h5.h"
 
+#include "base/suggest.h"
 #include "error.h"
 
 #include <errno.h>
@@ -152,6 +153,31 @@ hid_t h5_open(const char *path, GError **error)
     else
         fail(error, "%s: damaged, or written by a newer HDF5 (%s)", path, cause);
     return H5I_INVALID_HID;
+}
+
+static herr_t collect_path(G_GNUC_UNUSED hid_t group, const char *path, G_GNUC_UNUSED const H5L_info_t *info,
+                           void *paths)
+{
+    enum { MOST_PATHS = 100000 };
+    g_ptr_array_add(paths, g_strconcat("/", path, NULL));
+    return ((GPtrArray *)paths)->len == MOST_PATHS;
+}
+
+char *h5_suggest(hid_t file, const char *name)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free), names = g_ptr_array_new();
+    H5Lvisit(file, H5_INDEX_NAME, H5_ITER_NATIVE, collect_path, paths);
+    for (guint i = 0; i < paths->len; i++)
+        g_ptr_array_add(names, strrchr(paths->pdata[i], '/') + 1);
+    /* The whole path may be a slip, or the name may lie in another group. */
+    g_autofree char *path = g_canonicalize_filename(name, "/");
+    const char *nearest = suggest_nearest(path, (const char *const *)paths->pdata, paths->len);
+    const char *own = strrchr(path, '/') + 1;
+    const char *like_own = suggest_nearest(own, (const char *const *)names->pdata, names->len);
+    guint index;
+    if (!nearest && g_ptr_array_find(names, like_own, &index))
+        nearest = paths->pdata[index];
+    return suggest_instead(g_ptr_array_find_with_equal_func(paths, path, g_str_equal, NULL) ? NULL : nearest);
 }
 
 void h5_bound_cache(hid_t file)

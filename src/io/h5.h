@@ -23,6 +23,9 @@ const char *h5_foreign_format(const char *start);
 /* Opens for reading. Returns a negative identifier, with the cause in `error`, on failure. */
 hid_t h5_open(const char *path, GError **error);
 
+/* As suggest(), among the file's objects, for a name that could not be opened. Empty if it is there. */
+char *h5_suggest(hid_t file, const char *name);
+
 /* For one pass over a file. The cache would grow to 32 MiB as stored, which is many times that in memory. */
 void h5_bound_cache(hid_t file);
 

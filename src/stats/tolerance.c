@@ -75,7 +75,7 @@ static void note_near_miss(struct bound *bound, const char *path)
 {
     const char *name = strchr(bound->glob, '/') || !strchr(path, '/') ? path : strrchr(path, '/') + 1;
     if (!bound->hint && suggest_nearest(bound->glob, &name, 1))
-        bound->hint = suggest(bound->glob, &name, 1);
+        bound->hint = suggest_instead(name);
 }
 
 struct tolerance tolerances_for_part(const struct tolerances *tolerances, const char *owner, const char *name)

@@ -50,7 +50,7 @@ def case(tmp_path):
     ('array("w", "f64", {4}, uniform(0, 1))', "SEED"),
     ('array("w", "f64", {3, 2}, dataset("in.h5", "/x"))', "transposed"),
     ('array("w", "f64", {5}, dataset("in.h5", "/x"))', "is 2x3; give nil"),
-    ('array("w", "f64", nil, dataset("in.h5", "/y"))', "/y"),
+    ('array("w", "f64", nil, dataset("in.h5", "/y"))', "/y; did you mean '/x'?"),
     ('array("w", "f64", nil, dataset("out.h5", "/x"))', "out.h5"),
     ('array("w", "i32", nil, dataset("in.h5", "/x"))', "/x"),
     ('expect(u, dataset("in.h5", "/x"))', "'u' is 4, but"),

@@ -312,4 +312,4 @@ def test_hist_of_two_files(fpcompare, pair):
     assert ["3", "-", "4", "10"] in [line.split()[:4] for line in bars.splitlines()] and "/g/v" not in bars
     rows = fpcompare("hist", "a.h5", "b.h5", "u", "--map", status=1).stdout.splitlines()
     assert [row[:6] for row in rows if "│" in row and "█" in row] == ["300 │█"]
-    assert "no such array" in fpcompare.error("hist", "a.h5", "b.h5", "w")
+    assert "has no array 'w'" in fpcompare.error("hist", "a.h5", "b.h5", "w")

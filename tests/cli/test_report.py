@@ -195,6 +195,13 @@ def test_hist_picks_arrays_by_name(fpcompare, dump):
     assert "did you mean 'rho'" in fpcompare.error("hist", path, "roh")
 
 
+def test_a_mistyped_array_of_two_files_gets_a_suggestion(fpcompare, tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["fields/rho"] = file["fields/energy"] = [1.0]
+    for command, name in [("hist", "roh"), ("diff", "/feilds/rho"), ("diff", "/rho")]:
+        assert "did you mean '/fields/rho'" in fpcompare.error(command, "a.h5", "a.h5", name)
+
+
 def test_junit_has_a_test_for_the_verdict_and_for_each_array(fpcompare, dump, tmp_path):
     fpcompare("report", dump({"<u>\x01": sides(device=5), "v": sides()}), "--ulp", 1, "--junit", "out/r.xml", status=1)
     (suite,) = ElementTree.parse(tmp_path / "out/r.xml").getroot()
