@@ -1,6 +1,6 @@
 /* Arrays, and where their values come from. */
-#include "base/text.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "case/files.h"
 #include "case/script.h"
 #include "io/h5.h"
