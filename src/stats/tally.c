@@ -5,6 +5,11 @@
 
 #include <math.h>
 
+/* A sanitiser's checks keep a loop scalar, which clang would warn of. */
+#if defined(__clang__) && defined(SANITISED)
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 struct sums {
     double max_ulp, max_gap, max_rel, ulp, signed_ulp, gap_squares;
     size_t failing;
