@@ -1,6 +1,5 @@
 #include "diff/diff.h"
 
-#include "base/last_resort.h"
 #include "diff/dumps.h"
 #include "diff/folders.h"
 #include "diff/text.h"
@@ -22,15 +21,10 @@ static bool compare_hdf5(const struct diff_inputs *inputs, const struct diff_opt
                          struct diff_result *result, GError **error)
 {
     g_autofree char *both = g_strdup_printf("%s or %s", inputs->path[A], inputs->path[B]);
-    g_autofree char *subject = g_strescape(both, NULL);
-    g_autofree char *cause =
-        g_strdup_printf("crashed while reading %.800s; a file is damaged, or needs a newer HDF5", subject);
-    last_resort_blame(cause);
-    /* After a failed read the library may be unable to shut down, and would say so at length. */
-    H5dont_atexit();
+    h5_guard(both);
     bool dumps = !inputs->object[A] && dump_is_dump(inputs->path[A]) && dump_is_dump(inputs->path[B]);
     bool ok = (dumps ? diff_dumps : diff_hdf5)(inputs, options, result, error);
-    last_resort_blame(NULL);
+    h5_guard(NULL);
     return ok;
 }
 

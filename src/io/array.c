@@ -54,8 +54,8 @@ static bool read_values(hid_t dataset, enum element_type type, struct shape *sha
     return !lost || fail(error, "has values that %s cannot hold", element_name(type));
 }
 
-void *h5_read_array(const char *path, const char *name, enum element_type type, struct shape *shape,
-                    GError **error)
+static void *read_array(const char *path, const char *name, enum element_type type, struct shape *shape,
+                        GError **error)
 {
     g_auto(h5_id) file = h5_open(path, error);
     if (file < 0)
@@ -78,4 +78,13 @@ void *h5_read_array(const char *path, const char *name, enum element_type type, 
     g_prefix_error(error, "%s: %s ", path, name);
     g_free(values);
     return NULL;
+}
+
+void *h5_read_array(const char *path, const char *name, enum element_type type, struct shape *shape,
+                    GError **error)
+{
+    h5_guard(path);
+    void *values = read_array(path, name, type, shape, error);
+    h5_guard(NULL);
+    return values;
 }

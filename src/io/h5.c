@@ -1,5 +1,6 @@
 #include "io/h5.h"
 
+#include "base/last_resort.h"
 #include "base/suggest.h"
 #include "error.h"
 
@@ -42,6 +43,16 @@ bool h5_fail(GError **error, const char *format, ...)
     g_autofree char *what = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     return fail(error, "%s (%s)", what, cause);
+}
+
+void h5_guard(const char *files)
+{
+    g_autofree char *shown = g_strescape(files ? files : "", NULL);
+    g_autofree char *cause =
+        g_strdup_printf("crashed while reading %.800s; a file is damaged, or needs a newer HDF5", shown);
+    last_resort_blame(files ? cause : NULL);
+    /* After a failed read the library may be unable to shut down, and would say so at length. */
+    H5dont_atexit();
 }
 
 static bool holds_at(int descriptor, off_t offset, const char *signature)

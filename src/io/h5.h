@@ -16,6 +16,9 @@ void h5_silence(void);
 /* As fail(), followed by the cause that HDF5 gave for the call that has just failed. */
 bool h5_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* HDF5 can crash on a damaged file. From now on a crash is put down to `files`; NULL ends that. */
+void h5_guard(const char *files);
+
 /* Whether a readable file bears HDF5's signature, at its start or after a user block. */
 bool h5_has_signature(const char *path);
 /* What a file is that begins with this string, and what to do about it; NULL if that is not known. */

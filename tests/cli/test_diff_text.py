@@ -1,6 +1,8 @@
 """`diff` on logs and tables, and `ulp`."""
 
+import math
 import os
+import random
 
 import pytest
 
@@ -56,6 +58,13 @@ def test_integers_beyond_a_double(fpcompare, pair):
 def test_digits_beyond_a_double(fpcompare, pair, a, b, gap):
     assert fpcompare.json(*pair(a, b), status=1)["totals"]["max_abs"] == pytest.approx(gap, rel=1e-6, abs=0)
     fpcompare(*pair(a, b), "--ulp", 1, status=0)
+
+
+def test_one_double_printed_to_any_length_is_no_difference(fpcompare, pair):
+    generator = random.Random(1)
+    values = [math.ldexp(generator.uniform(-1, 1), generator.randint(-1074, 1023)) for _ in range(3000)]
+    forms = [repr, float.hex, lambda x: f"{x:.16e}".replace("e", "0000e"), *(f"{{:.{n}e}}".format for n in range(17, 60))]
+    fpcompare(*pair(*("\n".join(generator.choice(forms)(x) for x in values) for _ in "ab")), status=0)
 
 
 def log(steps, drift=lambda step: 0):

@@ -12,6 +12,7 @@ STAND_IN = r"""
 static int launches, fault;
 static int setting(const char *name) { return getenv(name) ? atoi(getenv(name)) : 0; }
 __attribute__((constructor)) static void loaded(void) { if (setting("FORBIDDEN")) _Exit(77); }
+int cuInit(void) { return setting("START"); }
 int cuGetErrorString(int result, const char **text) { *text = "a made-up error"; return 0; }
 int cuDriverGetVersion(int *version) { *version = 13000; return 0; }
 int cuDeviceGetCount(int *count) { *count = 1; return 0; }
@@ -58,6 +59,14 @@ def test_what_the_driver_refuses_is_named(fpcompare, tmp_path, driver, script, o
     (tmp_path / "c.lua").write_text(f'source "k.ptx" compare(array("x", "f64", {{1}}, 1))\n{script}\n{THREE_LAUNCHES}')
     assert words in fpcompare.error("run", "c.lua", "--no-cpu", *options, env=driver | settings)
     assert not list(tmp_path.rglob("*.h5"))
+
+
+def test_a_gpu_that_fails_is_not_emulated(fpcompare, driver):
+    command = ["run", "decay", "--no-cpu"]
+    broken, absent = (driver | {"START": result} for result in [803, 100])
+    assert "the CUDA driver cannot start" in fpcompare.error(*command, env=broken)
+    assert fpcompare.json(*command, env=absent, status=0)["cases"][0]["device"]["kind"] == "emulated"
+    assert "CUDA_VISIBLE_DEVICES" in fpcompare.error(*command, "--device", "gpu", env=absent | {"CUDA_VISIBLE_DEVICES": ""})
 
 
 def test_only_running_needs_cuda(fpcompare, root, driver):

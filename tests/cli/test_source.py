@@ -205,15 +205,3 @@ def test_no_file_or_compiler_outlives_the_program(fpcompare, tmp_path, root, num
     while any(os.path.exists(f"/proc/{child}/cwd") for child in pid.read_text().split()):
         assert time.monotonic() < deadline
         time.sleep(0.01)
-
-
-def test_a_gpu_that_fails_is_not_emulated(fpcompare, tmp_path, root):
-    """A stand-in for the driver, whose cuInit returns $RESULT."""
-    names = re.findall(r'X\((cu\w+), "(\w*)"', (root / "src" / "gpu" / "driver.h").read_text())
-    stubs = "".join(f"int {name}{version}(void) {{ return 1; }}\n" for name, version in names if name != "cuInit")
-    write(tmp_path, {"driver.c": '#include <stdlib.h>\nint cuInit(void) { return atoi(getenv("RESULT")); }\n' + stubs})
-    subprocess.run(["cc", "-shared", "-fPIC", "driver.c", "-o", "libcuda.so.1"], cwd=tmp_path, check=True)
-    command = ["run", "decay", "--reference", "none", "--no-cpu"]
-    broken, absent = ({"LD_LIBRARY_PATH": tmp_path, "RESULT": result} for result in [803, 100])
-    assert "the CUDA driver cannot start" in fpcompare.error(*command, env=broken)
-    assert fpcompare.json(*command, env=absent, status=0)["cases"][0]["device"]["kind"] == "emulated"
