@@ -171,7 +171,7 @@ static void accumulate(struct batch *batch, struct atomic_queue *queue, size_t e
         flag_set(&region->has_tails);
     queue->applied += numbers->accumulate(numbers, &op,
                                           &(struct scattered_terms){region->bytes,
-                                                                    region->tails,
+                                                                    (uint8_t *)region->tails,
                                                                     queue->offsets,
                                                                     {queue->values, queue->tails},
                                                                     queue->order + queue->applied,

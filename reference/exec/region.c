@@ -100,12 +100,6 @@ FOLDED void transfer(uint8_t *memory, struct span places, uint64_t *words, size_
     }
 }
 
-/* Each tail word of a cell holds the matching bytes of every value in the cell. */
-FOLDED size_t tail_place(size_t offset, size_t words)
-{
-    return offset / 8 * 8 * words + offset % 8;
-}
-
 FOLDED void transfer_tails_singly(struct span span, size_t words, size_t size, uint64_t *tail, bool stores)
 {
     uint8_t *tails = (uint8_t *)span.region->tails;

@@ -96,10 +96,16 @@ struct number_system;
 typedef unsigned float_kernel(const struct number_system *system, const struct float_op *op,
                               struct lanes lanes, struct column result, const struct column *operands);
 
+/* Memory has `words` tail words for every 8 bytes, each with the matching bytes of the values there. This is
+ * where the first of them starts for a value; the others follow 8 bytes apart. */
+static inline size_t tail_place(size_t offset, size_t words)
+{
+    return offset / 8 * 8 * words + offset % 8;
+}
+
 /* Terms to be added to values in memory, one after another, as by atomicAdd. */
 struct scattered_terms {
-    uint8_t *bytes;
-    uint64_t *tails;       /* `tail_words` for every 8 bytes */
+    uint8_t *bytes, *tails;
     const size_t *offsets; /* by term */
     struct column values;  /* likewise */
     const uint32_t *order; /* the terms to take */
