@@ -1,5 +1,6 @@
 #include "number/mathlib.h"
 
+#include "number/elementary.h"
 #include "number/special.h"
 
 #include <glib.h>

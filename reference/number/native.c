@@ -109,16 +109,6 @@ FOLDED uint64_t extreme(const struct float_op *op, uint64_t a, uint64_t b)
     return is_nan ? unless_nan(type, b, format_nan(type)) : chosen;
 }
 
-FOLDED double whole(double value, enum rounding rounding)
-{
-    switch (rounding) {
-    case ROUND_TO_ZERO: return trunc(value);
-    case ROUND_DOWN: return floor(value);
-    case ROUND_UP: return ceil(value);
-    default: return nearbyint(value);
-    }
-}
-
 FOLDED uint64_t from_integer(const struct float_op *op, uint64_t a)
 {
     bool is_signed = op->source.kind == SCALAR_SIGNED;

@@ -75,6 +75,16 @@ FOLDED int64_t sign_extend(struct scalar_type type, uint64_t bits)
     return (int64_t)(bits << (64 - type.bits)) >> (64 - type.bits);
 }
 
+FOLDED double whole(double value, enum rounding rounding)
+{
+    switch (rounding) {
+    case ROUND_TO_ZERO: return trunc(value);
+    case ROUND_DOWN: return floor(value);
+    case ROUND_UP: return ceil(value);
+    default: return nearbyint(value);
+    }
+}
+
 /* What a conversion to an integer makes of NaN. */
 FOLDED uint64_t integer_of_nan(struct scalar_type result, struct scalar_type source)
 {

@@ -138,6 +138,22 @@ FOLDED bool choose_by_bits(const struct float_op *op, size_t words, size_t lane,
     return true;
 }
 
+/* And a rounding to a whole number, unless the bits are on a boundary, which is a multiple of a half. */
+FOLDED bool round_by_bits(const struct float_op *op, size_t words, size_t lane, struct column result,
+                          const struct column *operands)
+{
+    double a = format_value(op->source, operands[0].bits[lane]), rounded = whole(a, op->rounding);
+    if (!(fabs(a) < 0x1p52) || 2 * a == (double)(int64_t)(2 * a) || op->saturate)
+        return false;
+    if (op->code == FLOAT_TO_INTEGER) {
+        result.bits[lane] = clamp_to_integer(op->result, op->source, rounded);
+        return true;
+    }
+    result.bits[lane] = format_round_double(op->result, ROUND_NEAREST, rounded);
+    memset(result.tail + lane * words, 0, words * sizeof *result.tail);
+    return true;
+}
+
 FOLDED unsigned run_lane(struct tail_codec codec, const struct number_system *system,
                          const struct float_op *op, size_t lane, struct column result,
                          const struct column *operands)
@@ -146,6 +162,9 @@ FOLDED unsigned run_lane(struct tail_codec codec, const struct number_system *sy
     if (op->code == FLOAT_COMPARE && compare_by_bits(op, words, lane, &result.bits[lane], operands))
         return 0;
     if ((op->code == FLOAT_MIN || op->code == FLOAT_MAX) && choose_by_bits(op, words, lane, result, operands))
+        return 0;
+    if ((op->code == FLOAT_TO_INTEGER || op->code == FLOAT_ROUND_TO_INTEGER) &&
+        round_by_bits(op, words, lane, result, operands))
         return 0;
     mp_limb_t limbs[MAX_FLOAT_OPERANDS + 1][MAX_LIMBS];
     struct arguments in = {0};

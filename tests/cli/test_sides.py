@@ -96,6 +96,58 @@ def test_atomics_add_in_thread_order_and_the_reference_is_their_exact_sum(fpcomp
     assert sides["residual"]["sums"] == pytest.approx(residuals, abs=1e-6)
 
 
+@pytest.mark.parametrize("reference", ["mpfr", "dd"])
+def test_atomics_on_several_arrays_keep_their_order_around_one_whose_result_is_read(fpcompare, reference):
+    terms = np.random.default_rng(6).normal(size=700).astype("f4") * 1000
+    with h5py.File(fpcompare.folder / "in.h5", "w") as file:
+        file["terms"] = terms
+    name = fpcompare.own_case("""
+        __global__ void k(float *narrow, double *wide, float *seen, const float *terms, int n) {
+            int i = blockIdx.x * blockDim.x + threadIdx.x;
+            if (i >= n) return;
+            if (i % 3) atomicAdd(&narrow[i % 5], terms[i]);
+            atomicAdd(&wide[i % 2], terms[i] * 1e-9);
+            if (i % 50 == 7) seen[i / 50] = atomicAdd(&narrow[2], 1.0f);
+            atomicAdd(&wide[2], (double)terms[i]);
+        }""", """
+        launch("k", {threads = 700}, array("narrow", "f32", {5}), array("wide", "f64", {3}), array("seen", "f32", {14}),
+               array("terms", "f32", nil, dataset("in.h5", "terms")), 700)""")
+    _, sides = run(fpcompare, name, "--reference", reference)
+    for side, single, double in [("cpu", np.float32, float), ("reference", Fraction, Fraction)]:
+        narrow, wide, seen = [single(0)] * 5, [double(0)] * 3, []
+        for i, term in enumerate(map(float, terms)):
+            narrow[i % 5] += single(term if i % 3 else 0)
+            wide[i % 2] += double(term) * double(1e-9)
+            if i % 50 == 7:
+                seen.append(narrow[2])
+                narrow[2] += single(1)
+            wide[2] += double(term)
+        for array, values in [("narrow", narrow), ("wide", wide), ("seen", seen)]:
+            assert list(sides[side][array]) == list(np.array(list(map(float, values)), sides[side][array].dtype))
+
+
+@pytest.mark.parametrize("kind, reference", [("double", "dd"), ("double", "mpfr"), ("float", "dd")])
+def test_a_block_of_two_dimensions_reads_tiles_in_any_direction(fpcompare, kind, reference):
+    source = """
+        __global__ void thirds(T *a) { a[threadIdx.x] = threadIdx.x / T(3); }
+        __global__ void k(T *out, const T *a, int shift) {
+            int x = threadIdx.x, y = threadIdx.y;
+            out[y * 16 + x] = 3 * (a[y * 40 + x] + 2 * a[y * 7] + 4 * a[x] + 8 * a[x * 20 + y] + 16 * a[shift - y * 40 - x]);
+        }""".replace("T", kind)
+    name = fpcompare.own_case(source, """
+        local a = array("a", "%s", {320})
+        launch("thirds", {grid = 1, block = 320}, a)
+        launch("k", {grid = 1, block = {16, 8}}, array("out", "%s", {8, 16}), a, param("shift", 295))
+        """ % (("f64", "f64") if kind == "double" else ("f32", "f32")))
+    _, sides = run(fpcompare, name, "--reference", reference)
+    y, x = np.mgrid[:8, :16]
+    exact = y * 40 + x + 2 * y * 7 + 4 * x + 8 * (x * 20 + y) + 16 * (295 - y * 40 - x)
+    assert np.array_equal(sides["reference"]["out"], exact) and abs(sides["residual"]["out"]).max() < 1e-6
+    assert sides["cpu"]["out"] == pytest.approx(exact, rel=1e-6)
+    case, _ = run(fpcompare, name, "--reference", "none", "--set", "shift=294", status=1)
+    assert [cause["cause"] for cause in case["causes"]] == ["out-of-bounds"]
+
+
 @pytest.mark.parametrize("case", [["ibm"], ["reduce"], ["ibm", "--set", "spread=racy"]], ids=" ".join)
 def test_no_bit_depends_on_the_number_of_threads(fpcompare, case):
     one, many = (run(fpcompare, *case, "--device", "emulated", "--threads", threads, status=None) for threads in [1, 5])

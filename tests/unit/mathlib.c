@@ -1,6 +1,8 @@
 /* CUDA's math library in MPFR against values from mpmath, and against the host's libm. */
 #include "number/mathlib.h"
 
+#include "number/elementary.h"
+
 #include <glib.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -171,12 +173,78 @@ static void the_prelude_leaves_named_functions_inline(G_GNUC_UNUSED void **state
     assert_string_equal(math_function_name(find("fast_expf")), "__expf");
 }
 
+/* Numbers of every size with every bit in use, and those next to where a function is zero or a table steps.
+ */
+static void draw_argument(mpfr_ptr x, GRand *random)
+{
+    MPFR_DECL_INIT(landmark, 600);
+    int kind = g_rand_int_range(random, 0, 8), times = g_rand_int_range(random, -9, 10);
+    mpfr_set_d(x, g_rand_double_range(random, -2, 2), MPFR_RNDN);
+    if (g_rand_boolean(random))
+        mpfr_div_d(x, x, g_rand_double_range(random, 1, 2), MPFR_RNDN);
+    mpfr_mul_2si(x, x,
+                 kind < 3    ? times / 2
+                 : kind == 3 ? g_rand_int_range(random, -70, 22)
+                             : -g_rand_int_range(random, 1, 700),
+                 MPFR_RNDN);
+    if (kind < 4)
+        return;
+    if (kind == 4)
+        mpfr_const_pi(landmark, MPFR_RNDN);
+    else if (kind == 5)
+        mpfr_const_log2(landmark, MPFR_RNDN);
+    else
+        mpfr_set_d(landmark, kind == 6 ? 1 : 0x1p-7, MPFR_RNDN);
+    mpfr_mul_d(landmark, landmark, times / 2.0, MPFR_RNDN);
+    mpfr_add(x, x, landmark, MPFR_RNDN);
+}
+
+static void assert_same(const char *name, mpfr_srcptr ours, mpfr_srcptr theirs, mpfr_srcptr x, mpfr_srcptr y)
+{
+    if (mpfr_nan_p(theirs) ? mpfr_nan_p(ours)
+                           : mpfr_total_order_p(ours, theirs) && mpfr_total_order_p(theirs, ours))
+        return;
+    mpfr_printf("x = %Ra, y = %Ra\ngives %Ra\nMPFR: %Ra\n", x, y, ours, theirs);
+    fail_msg("%s at %ld bits", name, (long)mpfr_get_prec(ours));
+}
+
+static void elementary_functions_give_the_bits_of_mpfr(G_GNUC_UNUSED void **state)
+{
+    /* 88, 280 and 536 leave the fewest guard bits; 537 is too many. */
+    static const mpfr_prec_t precisions[] = {64, 88, 106, 256, 280, 512, 536, 537};
+    static const struct {
+        const char *name;
+        void (*ours)(mpfr_ptr, mpfr_srcptr);
+        int (*theirs)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t);
+    } functions[] = {{"exp", elementary_exp, mpfr_exp},
+                     {"log", elementary_log, mpfr_log},
+                     {"sin", elementary_sin, mpfr_sin},
+                     {"cos", elementary_cos, mpfr_cos}};
+    g_autoptr(GRand) random = g_rand_new_with_seed(3);
+    for (size_t round = 0; round < 24000; round++) {
+        mpfr_t x, y, ours, theirs;
+        mpfr_inits2(precisions[round % G_N_ELEMENTS(precisions)], x, y, ours, theirs, NULL);
+        draw_argument(x, random);
+        draw_argument(y, random);
+        for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
+            functions[i].ours(ours, x);
+            functions[i].theirs(theirs, x, MPFR_RNDN);
+            assert_same(functions[i].name, ours, theirs, x, y);
+        }
+        elementary_pow(ours, x, y);
+        mpfr_pow(theirs, x, y, MPFR_RNDN);
+        assert_same("pow", ours, theirs, x, y);
+        mpfr_clears(x, y, ours, theirs, NULL);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(composed_functions_have_the_full_precision),
         cmocka_unit_test(composed_functions_have_their_limits),
         cmocka_unit_test(libm_and_mpfr_compute_the_same_functions),
+        cmocka_unit_test(elementary_functions_give_the_bits_of_mpfr),
         cmocka_unit_test(the_prelude_leaves_named_functions_inline),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -206,6 +206,63 @@ static void vector_kernels_give_the_bits_of_mpfr(G_GNUC_UNUSED void **state)
         }
 }
 
+static void fill_with_edges(struct values *x, struct scalar_type type, GRand *random)
+{
+    static const double edges[] = {0,        0,        1,         3,         0x1.8p52,  0x1.8p23,
+                                   0x1p-140, 0x1p-500, 0x1p-1070, 0x1.fp127, 0x1.fp1023};
+    fill_with_quotients(x, type, random);
+    for (size_t lane = 0; lane < LANES; lane++) {
+        if (g_rand_boolean(random))
+            continue;
+        double edge = edges[g_rand_int_range(random, 0, G_N_ELEMENTS(edges))];
+        x->bits[lane] = format_round_double(type, ROUND_NEAREST, g_rand_boolean(random) ? edge : -edge);
+        if (g_rand_int_range(random, 0, 8))
+            memset(x->tail + lane * numbers.tail_words, 0, numbers.tail_words * sizeof *x->tail);
+    }
+}
+
+/* A NaN in one lane takes all the others off the short cut, which alone they take if they can. */
+static void compare_short_cut(struct float_op op, struct values *a, struct values *b, bool b_is_exact)
+{
+    static struct values careful, quick;
+    size_t words = numbers.tail_words;
+    float_kernel *kernel = numbers.select(&numbers, &op);
+    const struct column operands[] = {{a->bits, a->tail}, {b->bits, b_is_exact ? NULL : b->tail}};
+    a->bits[0] = format_nan(op.source);
+    memset(a->tail, 0, words * sizeof *a->tail);
+    b->bits[0] = 0;
+    memset(b->tail, 0, words * sizeof *b->tail);
+    for (uint16_t lane = 1; lane < LANES; lane++) {
+        const struct lane_run runs[] = {{0, 1}, {lane, lane + 1}};
+        assert_int_equal(kernel(&numbers, &op, (struct lanes){1, runs + 1},
+                                (struct column){quick.bits, quick.tail}, operands),
+                         kernel(&numbers, &op, (struct lanes){2, runs},
+                                (struct column){careful.bits, careful.tail}, operands));
+        assert_int_equal(quick.bits[lane], careful.bits[lane]);
+        assert_true(
+            !memcmp(quick.tail + lane * words, careful.tail + lane * words, words * sizeof *quick.tail));
+    }
+    *b = careful;
+}
+
+static void ordinary_double_doubles_get_the_same_bits_by_the_short_cut(G_GNUC_UNUSED void **state)
+{
+    static struct values a, b;
+    g_autoptr(GRand) random = g_rand_new_with_seed(4);
+    for (int round = 0; round < 600; round++) {
+        numbers = number_double_double(round / 200 > 0);
+        struct scalar_type type = round / 200 == 2 ? TYPE_F32 : TYPE_F64;
+        if (round % 4 == 0) {
+            fill_with_edges(&a, type, random);
+            fill_with_edges(&b, type, random);
+        }
+        if (round % 20 == 8)
+            b = a;
+        compare_short_cut(op_on((enum float_opcode)g_rand_int_range(random, FLOAT_ADD, FLOAT_MUL + 1), type),
+                          &a, &b, round % 5 == 0);
+    }
+}
+
 /* Runs a check in each system with tails, for both types. */
 static void in_each_system(void (*check)(struct scalar_type type))
 {
@@ -249,6 +306,17 @@ static void check_decisions(struct scalar_type type)
         .code = FLOAT_TO_INTEGER, .result = TYPE_S32, .source = type, .rounding = ROUND_TO_ZERO};
     apply(op, &r, &below, &below, &below);
     assert_all(&r, TYPE_S32, -2);
+
+    fill(&r, type, 0.5);
+    apply(op_on(FLOAT_SUB, type), &below, &below, &r, &r);
+    op.rounding = ROUND_NEAREST;
+    apply(op, &r, &below, &below, &below);
+    assert_all(&r, TYPE_S32, -3);
+    fill(&r, type, 0.25);
+    apply(op_on(FLOAT_SUB, type), &below, &below, &r, &r);
+    apply(op_on(FLOAT_ROUND_TO_INTEGER, type), &r, &below, &below, &below);
+    apply(op_on(FLOAT_ADD, type), &r, &r, &three, &three);
+    assert_all(&r, type, -1);
 }
 
 static void decisions_see_the_whole_value(G_GNUC_UNUSED void **state)
@@ -378,6 +446,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(arithmetic_is_as_exact_as_the_precision),
         cmocka_unit_test(vector_kernels_give_the_bits_of_mpfr),
+        cmocka_unit_test(ordinary_double_doubles_get_the_same_bits_by_the_short_cut),
         cmocka_unit_test(decisions_see_the_whole_value),
         cmocka_unit_test(adding_the_rounding_constant_rounds),
         cmocka_unit_test(a_tail_that_does_not_fit_is_dropped_and_reported),
