@@ -112,7 +112,7 @@ def test_atomics_on_several_arrays_keep_their_order_around_one_whose_result_is_r
         }""", """
         launch("k", {threads = 700}, array("narrow", "f32", {5}), array("wide", "f64", {3}), array("seen", "f32", {14}),
                array("terms", "f32", nil, dataset("in.h5", "terms")), 700)""")
-    _, sides = run(fpcompare, name, "--reference", reference)
+    _, sides = run(fpcompare, name, "--reference", reference, status=1)  # what `seen` gets depends on the order
     for side, single, double in [("cpu", np.float32, float), ("reference", Fraction, Fraction)]:
         narrow, wide, seen = [single(0)] * 5, [double(0)] * 3, []
         for i, term in enumerate(map(float, terms)):

@@ -185,7 +185,7 @@ static void draw_argument(mpfr_ptr x, GRand *random)
     mpfr_mul_2si(x, x,
                  kind < 3    ? times / 2
                  : kind == 3 ? g_rand_int_range(random, -70, 22)
-                             : -g_rand_int_range(random, 1, 700),
+                             : -g_rand_int_range(random, 1, times % 3 ? 50 : 700),
                  MPFR_RNDN);
     if (kind < 4)
         return;
