@@ -191,6 +191,21 @@ VECTORISED size_t find_spans(struct batch *batch, const struct instruction *inst
     return (size_t)(span - batch->spans);
 }
 
+VECTORISED bool find_packed_span(struct batch *batch, const struct instruction *instruction,
+                                 struct span *span)
+{
+    uint64_t *addresses = bits_of(batch, instruction->operands[0]);
+    size_t lane = batch->runs[0].begin;
+    struct extent extent = find_extent(batch, lane, addresses[lane] + instruction->access.offset);
+    const struct region *region = extent.region;
+    if (region == &batch->shared || region == &batch->local || region->shadow.is_watched ||
+        region->shadow.has_only_atomics || region->unwritten || atomic_log_has(&batch->log, region))
+        return false;
+    *span = (struct span){.region = extent.region, .stride = UNEVEN, .count = (uint32_t)batch->active_count};
+    return take_scattered(batch, &extent, &instruction->access,
+                          pack_column(batch, 0, (struct column){addresses, NULL}).bits, span);
+}
+
 const uint8_t *find_bytes(struct batch *batch, size_t lane, uint64_t address, size_t *available)
 {
     struct extent extent = find_extent(batch, lane, address);

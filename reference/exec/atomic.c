@@ -178,11 +178,31 @@ static void accumulate(struct batch *batch, struct atomic_queue *queue, size_t e
                                                                     end - queue->applied});
 }
 
+/* Counters and histograms. */
+static void add_integers(struct atomic_queue *queue, size_t end)
+{
+    uint8_t *bytes = queue->region->bytes;
+    bool is_wide = queue->instructions[0]->access.size == 8;
+    flag_set(&queue->region->changed);
+    for (size_t at = queue->applied; at < end; at++) {
+        void *place = bytes + queue->offsets[queue->order[at]];
+        uint64_t term = queue->values[queue->order[at]];
+        if (is_wide)
+            *(uint64_t *)place += term;
+        else
+            *(uint32_t *)place += (uint32_t)term;
+    }
+    queue->applied = MAX(queue->applied, end);
+}
+
 static void flush_queue(struct batch *batch, struct atomic_queue *queue, size_t end)
 {
+    const struct instruction *first = queue->instructions[0];
+    if (!queue->is_mixed && first->atomic == ATOMIC_INTEGER && first->integer == INTEGER_ADD &&
+        first->access.size >= 4 && !flag_is_set(&queue->region->has_tails))
+        add_integers(queue, end);
     /* An observer must see the operands beside each result. */
-    bool goes_singly =
-        queue->is_mixed || queue->instructions[0]->atomic != ATOMIC_FLOAT || batch->options->observer;
+    bool goes_singly = queue->is_mixed || first->atomic != ATOMIC_FLOAT || batch->options->observer;
     while (goes_singly && queue->applied < end)
         apply_next(batch, queue);
     while (queue->applied < end) {

@@ -30,8 +30,9 @@ struct batch *batch_new(struct running_launch *launch)
     batch->code = &g_array_index(program->instructions, struct instruction, 0);
     batch->stride = stride_for(launch);
     batch->tail_words = options->numbers.tail_words;
-    batch->bits = zeroed_words(program->slot_count * batch->stride);
-    batch->tails = zeroed_words(program->slot_count * batch->stride * batch->tail_words);
+    size_t words = (program->slot_count + PACKING_COLUMNS) * batch->stride;
+    batch->bits = zeroed_words(words);
+    batch->tails = zeroed_words(words * batch->tail_words);
     batch->origins = g_malloc0(program->slot_count * batch->stride);
     batch->flags = g_malloc0(program->slot_count);
     batch->shared = (struct region){.space = SPACE_SHARED, .array = -1, .shadow.is_shared = true};

@@ -112,6 +112,8 @@ struct batch {
     struct lanes active;
     struct lane_run runs[MAX_LANES / 2];
     size_t active_count, live_count;
+    uint16_t listed[MAX_LANES]; /* the same lanes one by one, if `is_listed` */
+    bool is_listed;
     uint32_t rejoin_pc;         /* the lowest instruction at which other lanes are ready */
     struct lane_run awake;      /* holds every lane that has been ready since the last wake-up */
     struct lane_run privileged; /* the thread, or warp, whose turn it is */
@@ -183,12 +185,23 @@ void copy_slot(struct batch *batch, slot_index to, slot_index from);
 uint64_t integer_apply(enum integer_opcode code, struct scalar_type type, uint64_t a, uint64_t b);
 void execute_integer(struct batch *batch, const struct instruction *instruction);
 
+/* packing.c */
+enum { PACKING_COLUMNS = MAX_FLOAT_OPERANDS + 1 };
+bool is_fragmented(const struct batch *batch);
+/* The lanes of a packed column: the active ones, and copies of the first to fill a vector. */
+size_t packed_count(const struct batch *batch);
+struct column packing_column(const struct batch *batch, unsigned number, bool has_tail);
+struct column pack_column(struct batch *batch, unsigned number, struct column column);
+void unpack_column(struct batch *batch, struct column packed, struct column column);
+
 /* collective.c */
 void execute_collective(struct batch *batch, const struct instruction *instruction);
 
 /* address.c */
 /* Fills batch->spans for the active lanes, and returns how many there are. */
 size_t find_spans(struct batch *batch, const struct instruction *instruction);
+/* One span for a load's packed lanes, if they all read one array or variable that no check follows. */
+bool find_packed_span(struct batch *batch, const struct instruction *instruction, struct span *span);
 /* The bytes from `address` to the end of its variable, as a lane sees them; NULL if there are none. */
 const uint8_t *find_bytes(struct batch *batch, size_t lane, uint64_t address, size_t *available);
 struct place describe_place(const struct batch *batch, const struct region *region, size_t offset,

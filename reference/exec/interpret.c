@@ -20,6 +20,17 @@ void apply_float(struct batch *batch, const struct instruction *instruction, flo
                                                 launch->number, batch->first_thread - launch->first_thread});
 }
 
+static void apply_packed(struct batch *batch, const struct instruction *instruction, float_kernel *kernel,
+                         struct column result, struct column *operands)
+{
+    for (unsigned i = 0; i < instruction->operand_count; i++)
+        operands[i] = pack_column(batch, i, operands[i]);
+    struct column packed = packing_column(batch, MAX_FLOAT_OPERANDS, result.tail != NULL);
+    apply_float(batch, instruction, kernel, &instruction->real,
+                (struct lanes){1, &(struct lane_run){0, (uint16_t)packed_count(batch)}}, packed, operands);
+    unpack_column(batch, packed, result);
+}
+
 static void execute_float(struct batch *batch, const struct instruction *instruction)
 {
     struct column operands[MAX_FLOAT_OPERANDS];
@@ -30,8 +41,12 @@ static void execute_float(struct batch *batch, const struct instruction *instruc
     bool has_tail = batch->tail_words && is_float(instruction->result_type);
     struct column result =
         has_tail ? tailed_column(batch, slot) : (struct column){bits_of(batch, slot), NULL};
-    apply_float(batch, instruction, batch->launch->loaded->kernels[batch->pc], &instruction->real,
-                batch->active, result, operands);
+    float_kernel *kernel = batch->launch->loaded->kernels[batch->pc];
+    if (batch->tail_words && is_fragmented(batch) && instruction->real.code != FLOAT_MATH &&
+        !batch->options->observer)
+        apply_packed(batch, instruction, kernel, result, operands);
+    else
+        apply_float(batch, instruction, kernel, &instruction->real, batch->active, result, operands);
     *(instruction->real.code == FLOAT_MATH ? &batch->math_calls : &batch->float_operations) +=
         batch->active_count;
     if (!has_tail)

@@ -89,8 +89,32 @@ static bool reads_written_tile(struct batch *batch, const struct instruction *in
     return batch->shared_is_written;
 }
 
+static struct column column_to_load(struct batch *batch, slot_index slot, bool has_tails)
+{
+    if (has_tails)
+        return tailed_column(batch, slot);
+    drop_tail(batch, slot);
+    return (struct column){bits_of(batch, slot), NULL};
+}
+
+static bool load_packed(struct batch *batch, const struct instruction *instruction)
+{
+    struct span span;
+    if (!is_fragmented(batch) || !find_packed_span(batch, instruction, &span))
+        return false;
+    bool has_tails = batch->tail_words && flag_is_set(&span.region->has_tails);
+    struct column packed = packing_column(batch, 0, has_tails);
+    span_load(&span, instruction->access.size, packed);
+    unpack_column(batch, packed, column_to_load(batch, instruction->result, has_tails));
+    if (batch->unwritten_slots)
+        set_origins(batch, instruction->result, NULL);
+    return true;
+}
+
 bool execute_load(struct batch *batch, const struct instruction *instruction)
 {
+    if (load_packed(batch, instruction))
+        return true;
     size_t count = find_spans(batch, instruction), size = instruction->access.size;
     if (!sees_all_atomics(batch, count))
         return false;
@@ -98,10 +122,7 @@ bool execute_load(struct batch *batch, const struct instruction *instruction)
     bool has_tails = false;
     for (size_t i = 0; batch->tail_words && i < count; i++)
         has_tails |= spans[i].region && flag_is_set(&spans[i].region->has_tails);
-    if (!has_tails)
-        drop_tail(batch, instruction->result);
-    struct column value = {bits_of(batch, instruction->result),
-                           has_tails ? tailed_column(batch, instruction->result).tail : NULL};
+    struct column value = column_to_load(batch, instruction->result, has_tails);
 
     for (const struct span *span = spans; span < spans + count; span++) {
         if (!span->region) {

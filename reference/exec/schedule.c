@@ -66,6 +66,7 @@ static void activate(struct batch *batch, const uint8_t *chosen, struct lane_run
 {
     const uint8_t *at = chosen + range.begin, *end = chosen + range.end;
     batch->active_count = batch->active.run_count = 0;
+    batch->is_listed = false;
     while ((at = memchr(at, 1, (size_t)(end - at)))) {
         const uint8_t *gap = memchr(at, 0, (size_t)(end - at));
         gap = gap ? gap : end;

@@ -148,6 +148,31 @@ def test_a_block_of_two_dimensions_reads_tiles_in_any_direction(fpcompare, kind,
     assert [cause["cause"] for cause in case["causes"]] == ["out-of-bounds"]
 
 
+@pytest.mark.parametrize("kind, reference", [("double", "dd"), ("double", "mpfr"), ("float", "mpfr")])
+def test_threads_that_leave_a_loop_at_different_times_keep_their_own_values(fpcompare, kind, reference):
+    name = fpcompare.own_case("""
+        __global__ void thirds(T *a) { a[threadIdx.x] = threadIdx.x / T(3); }
+        __global__ void k(T *out, int *counts, const T *a, int size) {
+            int i = threadIdx.x;
+            T sum = 0;
+            #pragma unroll 1
+            for (int j = 0; j < i * 7 % 5; j++) sum += 3 * a[(i * 11 + j) % size];
+            out[i] = sum;
+            atomicAdd(&counts[i % 3], i);
+        }""".replace("T", kind), """
+        local a = array("a", "%s", {90})
+        launch("thirds", {grid = 1, block = 90}, a)
+        launch("k", {grid = 1, block = 200}, array("out", "%s", {200}), array("counts", "i32", {3}), a, param("size", 90))
+        """ % (("f64", "f64") if kind == "double" else ("f32", "f32")))
+    _, sides = run(fpcompare, name, "--reference", reference)
+    exact = [sum((i * 11 + j) % 90 for j in range(i * 7 % 5)) for i in range(200)]
+    assert list(sides["reference"]["out"]) == exact and abs(sides["residual"]["out"]).max() < 1e-6
+    assert sides["cpu"]["out"] == pytest.approx(exact, rel=1e-6)
+    assert list(sides["cpu"]["counts"]) == [sum(range(first, 200, 3)) for first in range(3)]
+    case, _ = run(fpcompare, name, "--reference", "none", "--set", "size=91", status=1)
+    assert [cause["cause"] for cause in case["causes"]] == ["out-of-bounds"]
+
+
 @pytest.mark.parametrize("case", [["ibm"], ["reduce"], ["ibm", "--set", "spread=racy"]], ids=" ".join)
 def test_no_bit_depends_on_the_number_of_threads(fpcompare, case):
     one, many = (run(fpcompare, *case, "--device", "emulated", "--threads", threads, status=None) for threads in [1, 5])
