@@ -93,7 +93,8 @@ static void defer(struct batch *batch, const struct instruction *instruction, si
 {
     for (const struct span *span = batch->spans; span < batch->spans + span_count; span++)
         if (span->region)
-            atomic_log_add(&batch->log, instruction, span, read_column(batch, instruction->operands[1]));
+            atomic_log_add(&batch->log, instruction, span, read_column(batch, instruction->operands[1]),
+                           is_observed(batch, instruction));
 }
 
 bool execute_atomic(struct batch *batch, const struct instruction *instruction)
@@ -198,11 +199,10 @@ static void add_integers(struct atomic_queue *queue, size_t end)
 static void flush_queue(struct batch *batch, struct atomic_queue *queue, size_t end)
 {
     const struct instruction *first = queue->instructions[0];
-    if (!queue->is_mixed && first->atomic == ATOMIC_INTEGER && first->integer == INTEGER_ADD &&
+    if (!queue->goes_singly && first->atomic == ATOMIC_INTEGER && first->integer == INTEGER_ADD &&
         first->access.size >= 4 && !flag_is_set(&queue->region->has_tails))
         add_integers(queue, end);
-    /* An observer must see the operands beside each result. */
-    bool goes_singly = queue->is_mixed || first->atomic != ATOMIC_FLOAT || batch->options->observer;
+    bool goes_singly = queue->goes_singly || first->atomic != ATOMIC_FLOAT;
     while (goes_singly && queue->applied < end)
         apply_next(batch, queue);
     while (queue->applied < end) {

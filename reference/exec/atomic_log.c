@@ -39,7 +39,7 @@ static struct atomic_queue *open_queue(struct atomic_log *log, struct region *re
     }
     struct atomic_queue *queue = log->queues->pdata[log->used++];
     queue->region = region;
-    queue->is_mixed = false;
+    queue->goes_singly = false;
     queue->count = queue->applied = queue->rank_count = 0;
     g_array_set_size(queue->unsorted, 0);
     *(region->space == SPACE_GLOBAL ? &log->has_global : &log->has_shared) = true;
@@ -66,7 +66,7 @@ static bool do_the_same(const struct instruction *a, const struct instruction *b
 }
 
 VECTORISED void atomic_log_add(struct atomic_log *log, const struct instruction *instruction,
-                               const struct span *span, struct column value)
+                               const struct span *span, struct column value, bool is_observed)
 {
     struct atomic_queue *queue = find_queue(log, span->region);
     queue = queue ? queue : open_queue(log, span->region);
@@ -88,7 +88,7 @@ VECTORISED void atomic_log_add(struct atomic_log *log, const struct instruction 
 
     struct lane_run lanes = {(uint16_t)places.lane, (uint16_t)(places.lane + count)};
     g_array_append_val(queue->unsorted, lanes);
-    queue->is_mixed |= !do_the_same(instruction, queue->instructions[0]);
+    queue->goes_singly |= is_observed || !do_the_same(instruction, queue->instructions[0]);
     queue->count += count;
     log->count += count;
 }

@@ -7,7 +7,7 @@
 /* Those of one region. Regions do not share bytes, so each can be applied without regard to the others. */
 struct atomic_queue {
     struct region *region;
-    bool is_mixed; /* its instructions do not all do the same */
+    bool goes_singly; /* its instructions do not all do the same, or one is observed */
 
     /* The entries, in the order of their making. */
     size_t count, capacity;
@@ -32,7 +32,7 @@ struct atomic_log {
 
 /* `value` is by lane. */
 void atomic_log_add(struct atomic_log *log, const struct instruction *instruction, const struct span *span,
-                    struct column value);
+                    struct column value, bool is_observed);
 bool atomic_log_has(const struct atomic_log *log, const struct region *region);
 /* By the ranks of the lanes, and within a rank in the order of their making. */
 void atomic_log_sort(struct atomic_log *log, const uint32_t *ranks, size_t lane_count);

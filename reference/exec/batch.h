@@ -12,6 +12,7 @@
 struct loaded_program {
     const struct program *program;
     float_kernel **kernels; /* by instruction */
+    bool *is_observed;      /* by instruction */
     atomic_bool *noted;     /* by instruction: a finding about precision is already made */
     GPtrArray *batches;     /* kept from launch to launch, one for each worker */
 };
@@ -262,6 +263,11 @@ static inline bool launch_is_stopped(const struct running_launch *launch)
 {
     return atomic_load_explicit(&launch->result, memory_order_relaxed) != LAUNCH_DONE ||
            flag_is_set(&launch->machine->is_abandoned);
+}
+
+static inline bool is_observed(const struct batch *batch, const struct instruction *instruction)
+{
+    return batch->launch->loaded->is_observed[instruction - batch->code];
 }
 
 static inline bool order_matters(const struct machine_launch *request)

@@ -14,7 +14,7 @@ void apply_float(struct batch *batch, const struct instruction *instruction, flo
         flag_set(&launch->machine->left_range);
     if ((op->approximate || op->full_range) && !batch->tail_words)
         note_once(batch, FINDING_APPROXIMATE, instruction);
-    if (options->observer)
+    if (is_observed(batch, instruction))
         options->observer(options->observer_context,
                           &(struct observation){instruction, lanes, result, operands, batch->tail_words,
                                                 launch->number, batch->first_thread - launch->first_thread});
@@ -37,13 +37,13 @@ static void execute_float(struct batch *batch, const struct instruction *instruc
     for (unsigned i = 0; i < MAX_FLOAT_OPERANDS; i++)
         operands[i] = read_column(batch, instruction->operands[i]);
     /* An observer must see the operands beside the result. */
-    slot_index slot = batch->options->observer ? SLOT_SCRATCH : instruction->result;
+    slot_index slot = is_observed(batch, instruction) ? SLOT_SCRATCH : instruction->result;
     bool has_tail = batch->tail_words && is_float(instruction->result_type);
     struct column result =
         has_tail ? tailed_column(batch, slot) : (struct column){bits_of(batch, slot), NULL};
     float_kernel *kernel = batch->launch->loaded->kernels[batch->pc];
     if (batch->tail_words && is_fragmented(batch) && instruction->real.code != FLOAT_MATH &&
-        !batch->options->observer)
+        slot == instruction->result)
         apply_packed(batch, instruction, kernel, result, operands);
     else
         apply_float(batch, instruction, kernel, &instruction->real, batch->active, result, operands);

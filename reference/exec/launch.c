@@ -70,6 +70,7 @@ void loaded_program_free(void *data)
 {
     struct loaded_program *loaded = data;
     g_free(loaded->kernels);
+    g_free(loaded->is_observed);
     g_free(loaded->noted);
     g_ptr_array_unref(loaded->batches);
     g_free(loaded);
@@ -82,10 +83,11 @@ static struct loaded_program *load_program(struct machine *machine, const struct
     if (loaded)
         return loaded;
     loaded = g_new(struct loaded_program, 1);
-    *loaded = (struct loaded_program){program, g_new0(float_kernel *, program->instructions->len),
-                                      g_new0(atomic_bool, program->instructions->len),
-                                      g_ptr_array_new_with_free_func(batch_free)};
-    const struct number_system *numbers = &machine->options.numbers;
+    *loaded = (struct loaded_program){
+        program, g_new0(float_kernel *, program->instructions->len), g_new0(bool, program->instructions->len),
+        g_new0(atomic_bool, program->instructions->len), g_ptr_array_new_with_free_func(batch_free)};
+    const struct machine_options *options = &machine->options;
+    const struct number_system *numbers = &options->numbers;
     float_kernel **kernel = loaded->kernels;
     FOR_EACH_INSTRUCTION(instruction, program->instructions) {
         if (computes_floats(instruction) && !(*kernel = numbers->select(numbers, &instruction->real))) {
@@ -94,6 +96,9 @@ static struct loaded_program *load_program(struct machine *machine, const struct
             loaded_program_free(loaded);
             return NULL;
         }
+        loaded->is_observed[kernel - loaded->kernels] =
+            *kernel && options->observer &&
+            (!options->is_observed || options->is_observed(options->observer_context, instruction));
         kernel++;
     }
     g_hash_table_insert(machine->programs, (void *)program, loaded);

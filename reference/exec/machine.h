@@ -33,6 +33,7 @@ struct machine_options {
     const GArray *suspects;
     unsigned junk;
     float_observer *observer;
+    bool (*is_observed)(void *context, const struct instruction *instruction); /* NULL: all are */
     void *observer_context;
 };
 

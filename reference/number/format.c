@@ -10,16 +10,6 @@ double f16_value(uint64_t bits)
     return bits & 0x8000 ? -size : size;
 }
 
-enum float_class format_class(struct scalar_type type, uint64_t bits)
-{
-    uint64_t magnitude = format_magnitude(type, bits);
-    if (magnitude >= format_infinity(type))
-        return magnitude == format_infinity(type) ? CLASS_INFINITE : CLASS_NAN;
-    if (magnitude >= format_smallest_normal(type))
-        return CLASS_NORMAL;
-    return magnitude ? CLASS_SUBNORMAL : CLASS_ZERO;
-}
-
 uint64_t format_round_double(struct scalar_type type, enum rounding rounding, double value)
 {
     if (type.bits == 64)

@@ -144,7 +144,14 @@ FOLDED uint64_t format_rounding_bits(struct scalar_type type)
     return type.bits == 64 ? f64_bits(constant) : f32_bits((float)constant);
 }
 
-enum float_class format_class(struct scalar_type type, uint64_t bits);
+FOLDED enum float_class format_class(struct scalar_type type, uint64_t bits)
+{
+    uint64_t magnitude = format_magnitude(type, bits);
+    /* The classes are the powers of two in rising order, and counting makes no branches. */
+    return (enum float_class)(
+        UINT64_C(1) << ((uint64_t)(magnitude > 0) + (magnitude >= format_smallest_normal(type)) +
+                        (magnitude >= format_infinity(type)) + (magnitude > format_infinity(type))));
+}
 
 /* Rounds +-significand * 2^(exponent - 64). The significand's top bit is set, and so is its lowest
  * if anything was cut off below it. */

@@ -266,7 +266,8 @@ static FLOAT_KERNEL(math_call)
     X(FMA, type, type, NEAREST, ftz) X(DIV, type, type, NEAREST, ftz) X(RCP, type, type, NEAREST, ftz) \
     X(SQRT, type, type, NEAREST, ftz) X(NEG, type, type, NEAREST, ftz) X(ABS, type, type, NEAREST, ftz) \
     X(MIN, type, type, NEAREST, ftz) X(MAX, type, type, NEAREST, ftz) X(COPYSIGN, type, type, NEAREST, ftz) \
-    X(COMPARE, type, type, NEAREST, ftz) X(FROM_INTEGER, type, S32, NEAREST, ftz) \
+    X(COMPARE, type, type, NEAREST, ftz) X(CLASSIFY, type, type, NEAREST, ftz) \
+    X(FROM_INTEGER, type, S32, NEAREST, ftz) \
     X(FROM_INTEGER, type, U32, NEAREST, ftz) X(TO_INTEGER, S32, type, TO_ZERO, ftz) \
     X(TO_INTEGER, S32, type, NEAREST, ftz) X(ROUND_TO_INTEGER, type, type, NEAREST, ftz) \
     X(ROUND_TO_INTEGER, type, type, DOWN, ftz) X(ROUND_TO_INTEGER, type, type, TO_ZERO, ftz)

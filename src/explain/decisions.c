@@ -33,14 +33,17 @@ static void trace_free(void *trace)
     g_free(trace);
 }
 
+static bool is_traced(void *context, const struct instruction *instruction)
+{
+    bool adds = instruction->real.code == FLOAT_ADD || instruction->real.code == FLOAT_SUB;
+    return is_decision(instruction) || (adds && ((const struct tracer *)context)->watches_sums);
+}
+
 static void observe(void *context, const struct observation *observation)
 {
     struct tracer *tracer = context;
     const struct instruction *instruction = observation->instruction;
-    bool decides = is_decision(instruction),
-         adds = instruction->real.code == FLOAT_ADD || instruction->real.code == FLOAT_SUB;
-    if (!decides && !(adds && tracer->watches_sums))
-        return;
+    bool decides = is_decision(instruction);
     uint64_t outcome = 0, sums = 0;
     double bits_cancelled = 0;
     FOR_EACH_LANE(lane, observation->lanes) {
@@ -80,6 +83,7 @@ static GHashTable *trace_side(struct inquiry *inquiry, struct simulation side, u
     side.label = "comparing branches";
     side.thread_limit = thread_limit;
     side.machine.observer = observe;
+    side.machine.is_observed = is_traced;
     side.machine.observer_context = &tracer;
     g_autoptr(trial_t) trial = simulate(inquiry->study->lab, inquiry->study->lab->stage, side, error);
     g_mutex_clear(&tracer.lock);

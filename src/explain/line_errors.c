@@ -8,13 +8,17 @@
 /* Floating-point operations for all the lines together, unless the case itself takes more. */
 static const double RANKING_BUDGET = 1e8;
 
+static bool is_on_line(void *context, const struct instruction *instruction)
+{
+    const struct probe *probe = context;
+    return location_equal(instruction->location, probe->line) &&
+           (probe->rounding != ROUNDS_NOTHING_ELSE || is_decision(instruction));
+}
+
 static void round_on_line(void *context, const struct observation *observation)
 {
     const struct probe *probe = context;
     const struct instruction *instruction = observation->instruction;
-    if (!location_equal(instruction->location, probe->line) ||
-        (probe->rounding == ROUNDS_NOTHING_ELSE && !is_decision(instruction)))
-        return;
     if (probe->rounding == ROUNDS_OPERANDS || is_decision(instruction)) {
         struct number_system native = number_native();
         struct column rounded[MAX_FLOAT_OPERANDS];
@@ -49,6 +53,7 @@ static struct trial *run_probe(struct study *study, struct simulation exact, str
 {
     exact.label = text_format("rounding at %s", place_text(probe.line));
     exact.machine.observer = round_on_line;
+    exact.machine.is_observed = is_on_line;
     exact.machine.observer_context = &probe;
     return simulate(study->lab, study->lab->stage, exact, error);
 }

@@ -58,7 +58,7 @@ bool study_has_atomics(const struct study *study)
 
 double work_of(const struct trial *trial)
 {
-    enum { OPERATIONS_A_MATH_CALL = 200 };
+    enum { OPERATIONS_A_MATH_CALL = 100 };
     return (double)trial->work.float_operations + OPERATIONS_A_MATH_CALL * (double)trial->work.math_calls;
 }
 
