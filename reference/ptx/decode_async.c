@@ -28,7 +28,7 @@ static slot_index emit_test(struct decoder *decoder, enum integer_opcode code, s
 }
 
 /* The counter's low half counts the threads that have arrived, and its high half the rounds. */
-static void arrive_for_warp(struct decoder *decoder, slot_index threads, bool waits)
+static void arrive_for_warp(struct decoder *decoder, bool waits)
 {
     if (!decoder->named_barriers)
         decoder->named_barriers =
@@ -37,7 +37,7 @@ static void arrive_for_warp(struct decoder *decoder, slot_index threads, bool wa
     counter.offset = zone_start(ZONE_SHARED) + window_address(decoder->named_barriers);
     slot_index place = emit_integer(decoder, INTEGER_MUL, U32,
                                     SLOTS(read_operand(decoder, 0, U32), literal(decoder, counter.size)));
-    slot_index warp = literal(decoder, 32);
+    slot_index threads = read_operand(decoder, 1, U32), warp = literal(decoder, 32);
     slot_index before = emit_arrival(decoder, place, counter, warp);
     slot_index arrived = emit_integer(decoder, INTEGER_ADD, bit_type(16), SLOTS(before, warp));
     uint32_t unless_last = emit_skip(decoder, emit_test(decoder, INTEGER_LESS, arrived, threads), false);
@@ -54,14 +54,14 @@ static void arrive_for_warp(struct decoder *decoder, slot_index threads, bool wa
 }
 
 /* A warp arrives as one, and counts as 32 threads however many it has left. */
-void decode_named_barrier(struct decoder *decoder, slot_index threads, bool waits)
+void decode_named_barrier(struct decoder *decoder, bool waits)
 {
     slot_index everyone = literal(decoder, UINT32_MAX);
     slot_index below =
         emit_integer(decoder, INTEGER_AND, U32,
                      SLOTS(emit_live_lanes(decoder, everyone), special(decoder, SPECIAL_LANES_BELOW)));
     uint32_t unless_first = emit_skip(decoder, below, false);
-    arrive_for_warp(decoder, threads, waits);
+    arrive_for_warp(decoder, waits);
     land(decoder, unless_first);
     emit(decoder, OP_WARP_SYNC, SLOTS(everyone));
 }

@@ -115,7 +115,8 @@ static void decode_store(struct decoder *decoder)
     slot_index base = read_address(decoder, operand_at(decoder, 0), &store.access);
     for (unsigned i = 0; i < store.count; i++, step_access(&store.access)) {
         const struct ptx_operand *value = element_of(decoder, 1, i);
-        store.access.may_be_padding = i > 0 || (!is_float(store.type) && operand_at(decoder, 0)->value);
+        store.access.may_be_padding =
+            i > 0 || ((!is_float(store.type) || decoder->module->is_debug) && operand_at(decoder, 0)->value);
         if (value->kind != OPERAND_NAME || value->name[0] != '_' || value->name[1])
             emit(decoder, OP_STORE, SLOTS(base, read_value(decoder, value, store.type)))->access =
                 store.access;

@@ -2,8 +2,6 @@
  * each lane's value in SLOT_EXCHANGE, waits, reads the others' values, and waits again. */
 #include "ptx/decoder.h"
 
-static const slot_index EXCHANGE = SLOT_EXCHANGE | PRESET_BIT;
-
 static slot_index emit_collective(struct decoder *decoder, enum collective_opcode code,
                                   struct scalar_type result, const slot_index *operands)
 {
@@ -125,28 +123,6 @@ static void decode_elect(struct decoder *decoder)
                emit_integer_relation(decoder, RELATION_EQUAL, U32, first, special(decoder, SPECIAL_LANE)));
 }
 
-/* Whether some threads only arrive at the barrier that this statement waits at. */
-static bool has_arrivals(struct decoder *decoder)
-{
-    const GArray *statements = decoder->routine->statements;
-    const struct ptx_operand *number = operand_at(decoder, 0);
-    for (guint i = 0; number->kind == OPERAND_INTEGER && number->value != 0 && i < statements->len; i++) {
-        const struct ptx_statement *other = &g_array_index(statements, struct ptx_statement, i);
-        if (g_str_has_prefix(other->opcode, "bar") && ptx_has_modifier(other->opcode, "arrive") &&
-            other->operand_count == 2 && other->operands[0].value == number->value)
-            return true;
-    }
-    return false;
-}
-
-static slot_index emit_block_size(struct decoder *decoder)
-{
-    slot_index plane =
-        emit_integer(decoder, INTEGER_MUL, U32,
-                     SLOTS(special(decoder, SPECIAL_THREADS_X), special(decoder, SPECIAL_THREADS_Y)));
-    return emit_integer(decoder, INTEGER_MUL, U32, SLOTS(plane, special(decoder, SPECIAL_THREADS_Z)));
-}
-
 static void emit_barrier(struct decoder *decoder, const struct ptx_operand *number, bool aligned)
 {
     struct instruction *barrier = emit(decoder, OP_BARRIER, NULL);
@@ -181,9 +157,7 @@ static void decode_barrier(struct decoder *decoder)
     else if (take(decoder, "red"))
         decode_block_vote(decoder, aligned);
     else if (decoder->statement->operand_count > 1)
-        decode_named_barrier(decoder, read_operand(decoder, 1, U32), !take(decoder, "arrive"));
-    else if (has_arrivals(decoder))
-        decode_named_barrier(decoder, emit_block_size(decoder), true);
+        decode_named_barrier(decoder, !take(decoder, "arrive"));
     else
         emit_barrier(decoder, operand_at(decoder, 0), aligned);
 }

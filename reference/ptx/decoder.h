@@ -6,6 +6,8 @@
 /* Until the program is linked, a slot is a register of its function, or a preset with this bit set. */
 #define PRESET_BIT UINT32_C(0x80000000)
 
+static const slot_index EXCHANGE = SLOT_EXCHANGE | PRESET_BIT;
+
 static inline bool is_register(slot_index slot)
 {
     return !(slot & PRESET_BIT);
@@ -153,7 +155,7 @@ bool decode_control(struct decoder *decoder);
 bool decode_async(struct decoder *decoder);
 bool decode_video(struct decoder *decoder);
 bool decode_local_address(struct decoder *decoder);
-void decode_named_barrier(struct decoder *decoder, slot_index threads, bool waits);
+void decode_named_barrier(struct decoder *decoder, bool waits);
 
 /* Opens a local variable as several windows, if it is a depot that can be split. */
 bool split_depot(struct decoder *decoder, const struct ptx_variable *variable);
@@ -174,7 +176,7 @@ bool *find_branch_targets(const struct routine *routine);
 void routine_simplify(struct routine *routine);
 void routine_trace_addresses(struct routine *routine, struct program *program);
 void routine_find_idioms(struct routine *routine, struct program *program);
-void routine_find_padding(const struct routine *routine);
+void routine_find_padding(const struct routine *routine, bool is_debug);
 void routine_assign_slots(struct routine *routine);
 void link_routines(struct decoder *decoder);
 void program_settle_order(struct program *program);

@@ -1,8 +1,6 @@
 /* Reads a routine for what its memory accesses are meant to do, above all which of them synchronise. */
 #include "ptx/decoder.h"
 
-static const slot_index EXCHANGE = SLOT_EXCHANGE | PRESET_BIT;
-
 /* A set of registers has one more place, for what a lane offers to a collective. */
 static bool *place_in(const struct routine *routine, bool *set, slot_index slot)
 {
@@ -181,6 +179,19 @@ static void find_keeping_stores(const struct routine *routine, const struct inst
     }
 }
 
+/* `flags |= 1` sets a mark, as `if (!flag) flag = 1` does. */
+static void find_raised_flag(const struct routine *routine, uint32_t at)
+{
+    struct instruction *load = &g_array_index(routine->instructions, struct instruction, at),
+                       *raise = load + 1, *store = load + 2;
+    if (at + 2 < routine->instructions->len && raise->code == OP_INTEGER && raise->integer == INTEGER_OR &&
+        raise->operands[0] == load->result && !is_register(raise->operands[1]) && store->code == OP_STORE &&
+        store->operands[1] == raise->result && same_address(load, store)) {
+        load->access.marking = TESTS_MARK;
+        store->access.marking = SETS_MARK;
+    }
+}
+
 /* A struct that is read, changed in part and written whole puts its other members back as they were. */
 static void find_stores_of_old_values(const struct routine *routine)
 {
@@ -255,6 +266,8 @@ void routine_find_idioms(struct routine *routine, struct program *program)
         access->strong = access->strong || (has_swap && is_guess(routine, instruction));
         if (!access->strong && may_be_test(routine, instruction) && is_only_tested(routine, instruction))
             find_guarded_writes(routine, instruction);
+        if (instruction->code == OP_LOAD)
+            find_raised_flag(routine, at);
         access->ordered = access->strong;
         if (chooses && !access->strong)
             find_keeping_stores(routine, instruction);

@@ -3,32 +3,35 @@
 
 #include <string.h>
 
-/* A copy of a struct takes its padding as integers, or in a vector. */
+/* A copy of a struct takes its padding as integers, or in a vector, except in a -G build. */
 static bool loads_one_float(const struct instruction *load)
 {
     return strstr(load->opcode, ".f") && !ptx_has_modifier(load->opcode, "v2") &&
            !ptx_has_modifier(load->opcode, "v4") && !ptx_has_modifier(load->opcode, "v8");
 }
 
-/* Whether it does more than choose, split or join values that are not computed. */
+/* The compiler moves a byte up by a 16-bit product with 256. */
+static enum integer_opcode effective_code(const struct instruction *instruction)
+{
+    bool shifts = instruction->integer == INTEGER_MUL && instruction->type.bits == 16 &&
+                  !is_register(instruction->operands[1]);
+    return shifts ? INTEGER_SHIFT_LEFT : instruction->integer;
+}
+
+/* Whether it does more than move the bytes of values that are not computed. */
 static bool computes_value(const struct instruction *instruction, const bool *is_computed)
 {
-    enum integer_opcode code = instruction->integer;
-    const slot_index *operands = instruction->operands;
-    if (instruction->code == OP_LOAD)
-        return loads_one_float(instruction);
-    if (instruction->code != OP_INTEGER)
-        return true;
-    if (code == INTEGER_SELECT || code == INTEGER_PACK)
-        return is_marked(is_computed, operands[0]) || is_marked(is_computed, operands[1]);
-    bool takes_part = (code == INTEGER_CONVERT || code == INTEGER_SHIFT_RIGHT) &&
-                      (instruction->result_type.bits < instruction->type.bits || instruction->type.bits < 32);
-    return !(is_move(instruction) || takes_part) || is_marked(is_computed, operands[0]);
+#define AS_MOVED(id, moved, value) moved,
+    static const unsigned moved_by[] = {INTEGER_OPS(AS_MOVED)};
+    unsigned moved = instruction->code == OP_INTEGER ? moved_by[effective_code(instruction)] : 0;
+    return !moved || is_marked(is_computed, instruction->operands[0]) ||
+           ((moved & 2) && is_marked(is_computed, instruction->operands[1]));
 }
 
 /* Padding is copied from memory or comes from nowhere, beside other stores of the same line. */
-static void confirm_stores(const struct routine *routine)
+static void confirm_stores(const struct routine *routine, bool is_debug)
 {
+    bool offers_computed = false;
     g_autofree bool *is_computed = g_new0(bool, routine->register_count);
     g_autoptr(GHashTable) stores = g_hash_table_new(NULL, NULL); /* line -> count */
     FOR_EACH_INSTRUCTION(instruction, routine->instructions) {
@@ -36,8 +39,14 @@ static void confirm_stores(const struct routine *routine)
         if (instruction->code == OP_STORE)
             g_hash_table_insert(stores, line,
                                 GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(stores, line)) + 1));
-        if (is_register(instruction->result))
-            is_computed[instruction->result] |= computes_value(instruction, is_computed);
+        bool is_shuffle = instruction->code == OP_COLLECTIVE && instruction->collective <= SHUFFLE_INDEX;
+        bool computes = instruction->code == OP_LOAD ? !is_debug && loads_one_float(instruction)
+                        : is_shuffle                 ? offers_computed
+                                                     : computes_value(instruction, is_computed);
+        if (instruction->result == EXCHANGE)
+            offers_computed = computes;
+        else if (is_register(instruction->result))
+            is_computed[instruction->result] |= computes;
     }
     FOR_EACH_INSTRUCTION(store, routine->instructions)
         store->access.may_be_padding &=
@@ -51,7 +60,7 @@ static unsigned bits_filled(const struct instruction *instruction, const uint8_t
     slot_index source = instruction->operands[0];
     if (instruction->code != OP_INTEGER)
         return instruction->result_type.bits;
-    switch (instruction->integer) {
+    switch (effective_code(instruction)) {
     case INTEGER_MOVE: return is_register(source) ? filled[source] : 0;
     case INTEGER_CONVERT: return MIN(instruction->type.bits, is_register(source) ? filled[source] : 0U);
     case INTEGER_OR: return instruction->fields == 3 ? 0 : instruction->type.bits;
@@ -80,8 +89,8 @@ static void find_fields(const struct routine *routine)
     }
 }
 
-void routine_find_padding(const struct routine *routine)
+void routine_find_padding(const struct routine *routine, bool is_debug)
 {
-    confirm_stores(routine);
+    confirm_stores(routine, is_debug);
     find_fields(routine);
 }

@@ -98,7 +98,7 @@ static bool decode_routines(struct decoder *decoder, GError **error)
         routine_simplify(routine);
         routine_trace_addresses(routine, decoder->program);
         routine_find_idioms(routine, decoder->program);
-        routine_find_padding(routine);
+        routine_find_padding(routine, decoder->module->is_debug);
         routine_assign_slots(routine);
     }
     link_routines(decoder);

@@ -30,6 +30,7 @@ def shortest_paths():
 
 IDIOMS = {
     "equal_stores": [1],
+    "raised_flag": [4],
     "cas_guide": [X.sum()],
     "cas_rereading": [X.sum()],
     "cas_maximum": [X.max()],

@@ -93,6 +93,7 @@ FEATURES = {
 }
 LIBRARIES = {
     "tiles": over(16, sum) + X.reshape(-1, 16).cumsum(axis=1).ravel(),
+    "tile_minimum": over(32, min) + over(32, np.argmin) + T - LANE,
     "large_tile": over(64, sum),
     "coalesced": (over(32, sum, X * (T % 3 == 0)) + LANE // 3) * (T % 3 == 0),
     "group_copy": X[T ^ 63],

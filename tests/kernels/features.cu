@@ -231,7 +231,7 @@ KERNEL(named_barriers)
             asm volatile("bar.arrive 1, 64;" ::: "memory");
             asm volatile("bar.sync 2, 64;" ::: "memory");
         } else {
-            asm volatile("bar.sync 1;" ::: "memory");
+            asm volatile("bar.sync 1, 64;" ::: "memory");
             sum += handed[threadIdx.x];
             asm volatile("bar.arrive 2, 64;" ::: "memory");
         }
@@ -261,6 +261,6 @@ KERNEL(prints)
 {
     assert(x[THREAD] < 1);
     if (THREAD == 65)
-        printf("%s %-4d|%5.2f|%llx|%c|%*d|%hhd|%%\n", "thread", THREAD, x[THREAD], 1ULL << 40, 'z', -3, 1, 255);
+        printf("%s %-4d|%5.2f|%llx|%c|%*d|%hd|%%\n", "thread", THREAD, x[THREAD], 1ULL << 40, 'z', -3, 1, 65535);
     out[THREAD] = 1;
 }

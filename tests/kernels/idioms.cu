@@ -11,6 +11,12 @@ __global__ void equal_stores(int *flag, const double *x)
         *flag = 1;
 }
 
+__global__ void raised_flag(int *flags, const double *x)
+{
+    if (x[THREAD] > 0.5)
+        *flags |= 4;
+}
+
 __global__ void cas_guide(double *sum, const double *x)
 {
     bits *at = (bits *)sum, old = *at, assumed;
@@ -330,6 +336,19 @@ __global__ void three_of_four(float4 *out)
     v.y = 2;
     v.z = 3;
     out[THREAD] = v;
+}
+
+__device__ __noinline__ float4 three_members(float x)
+{
+    float4 v;
+    v.x = x;
+    v.y = v.z = 2;
+    return v;
+}
+
+__global__ void three_returned(float4 *out)
+{
+    out[THREAD] = three_members(THREAD);
 }
 
 struct candidate {

@@ -9,6 +9,7 @@ end
 local function zeros(name, size) return array(name, "i32", {size or 1}) end
 
 run("equal_stores", "i32", 1, x)
+run("raised_flag", "i32", 1, x)
 run("cas_guide", "f64", 1, x)
 run("cas_rereading", "f64", 1, x)
 run("cas_maximum", "f64", 1, x)
@@ -34,6 +35,7 @@ run("unused_halo", "f64", n, x)
 run("branch_on_halo", "f64", n, x)
 launch("padded_struct", shape, array("padded_struct", "u32", {n, 4}, undefined), x)
 launch("three_of_four", shape, array("three_of_four", "f32", {n, 4}, undefined))
+launch("three_returned", shape, array("three_returned", "f32", {n, 4}, undefined))
 launch("least_in_block", shape, array("least_in_block", "u32", {4, 4}), x)
 run("bit_fields", "i32", n)
 launch("whole_particle", shape, array("whole_particle", "f32", {n, 4}, function(i) return i end))

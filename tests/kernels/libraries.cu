@@ -21,6 +21,24 @@ KERNEL(tiles)
     out[THREAD] = cg::reduce(tile, x[THREAD], cg::plus<double>()) + cg::inclusive_scan(tile, x[THREAD]);
 }
 
+struct candidate {
+    double value;
+    int index;
+};
+
+__device__ candidate least[4];
+
+// The struct's padding is shuffled and stored with it.
+KERNEL(tile_minimum)
+{
+    auto tile = cg::tiled_partition<32>(cg::this_thread_block());
+    auto lesser = [](candidate a, candidate b) { return a.value < b.value ? a : b; };
+    candidate found = cg::reduce(tile, candidate{x[THREAD], (int)THREAD}, lesser);
+    if (threadIdx.x % 32 == 0)
+        least[THREAD / 32] = found;
+    out[THREAD] = found.value + found.index;
+}
+
 KERNEL(large_tile)
 {
     __shared__ cg::block_tile_memory<64> memory;
