@@ -3,6 +3,15 @@
 
 #include <string.h>
 
+void refuse(struct decoder *decoder, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!decoder->refusal)
+        decoder->refusal = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+}
+
 bool decode_from(struct decoder *decoder, const struct statement_decoder *table)
 {
     for (; table->mnemonic; table++) {

@@ -68,10 +68,9 @@ static void decode_setp(struct decoder *decoder)
 
 static void decode_set(struct decoder *decoder)
 {
-    unsigned parts = 1;
-    struct scalar_type type = take_type(decoder, &parts);
+    struct scalar_type type = take_type(decoder, &(unsigned){1});
     slot_index results[2] = {0};
-    parts = emit_comparison(decoder, results);
+    unsigned parts = emit_comparison(decoder, results);
     if (parts == 2)
         type.bits = 16;
     int logic = take_one_of(decoder, "and or xor");

@@ -1,4 +1,4 @@
-/* The rule, as seen in ptxas 13.0's code for sm_75, sm_90 and sm_120:
+/* Fuses products and sums as ptxas does. The rule, as seen in ptxas 13.0's code for sm_75, sm_90 and sm_120:
  *   - Copies, negations and the abs of an f32 square do not count: a use of one is a use of its source.
  *   - A product can be fused while all its uses are sums, in its own basic block unless a factor is constant.
  *   - First each sum takes a product that has no other use, then each takes the one with fewer uses; the left
@@ -46,13 +46,7 @@ struct pass {
     GArray *out;
 };
 
-static bool is_any(const char *opcode, const char *const *mnemonics)
-{
-    while (*mnemonics && !ptx_is(opcode, *mnemonics))
-        mnemonics++;
-    return *mnemonics != NULL;
-}
-#define IS_ANY(statement, ...) is_any((statement)->opcode, (const char *const[]){__VA_ARGS__, NULL})
+#define IS_ANY(statement, ...) ptx_is_any((statement)->opcode, (const char *const[]){__VA_ARGS__, NULL})
 #define HAS(statement, modifier) ptx_has_modifier((statement)->opcode, modifier)
 
 static const char *type_name(const struct ptx_statement *statement)

@@ -46,6 +46,13 @@ bool ptx_is(const char *opcode, const char *mnemonic)
     return strncmp(opcode, mnemonic, length) == 0 && (opcode[length] == '.' || opcode[length] == '\0');
 }
 
+bool ptx_is_any(const char *opcode, const char *const *mnemonics)
+{
+    while (*mnemonics && !ptx_is(opcode, *mnemonics))
+        mnemonics++;
+    return *mnemonics != NULL;
+}
+
 bool ptx_has_modifier(const char *opcode, const char *modifier)
 {
     for (const char *dot = strchr(opcode, '.'); dot; dot = strchr(dot + 1, '.'))

@@ -111,6 +111,8 @@ const struct ptx_variable *ptx_find_variable(const struct ptx_module *module, co
 bool ptx_has_modifier(const char *opcode, const char *modifier);
 /* Whether the mnemonic of "add.rn.f64" is "add". */
 bool ptx_is(const char *opcode, const char *mnemonic);
+/* The list ends with NULL. */
+bool ptx_is_any(const char *opcode, const char *const *mnemonics);
 /* Look up "f64" or "shared", without the dot. */
 bool ptx_type_named(const char *name, struct scalar_type *type);
 bool ptx_space_named(const char *name, enum ptx_space *space);

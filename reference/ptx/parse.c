@@ -290,9 +290,9 @@ static bool parse_top_level(struct parser *parser)
         return parser_expects(parser, "64");
     if (parser->token->kind != TOKEN_DIRECTIVE)
         return parser_rejects(parser, "a directive");
-    if (parser_sees(parser, ".target") && g_str_has_prefix(parser->token[1].text, "sm_"))
-        parser->module->target = (unsigned)g_ascii_strtoull(parser->token[1].text + 3, NULL, 10);
     bool is_target = parser_sees(parser, ".target");
+    if (is_target && g_str_has_prefix(parser->token[1].text, "sm_"))
+        parser->module->target = (unsigned)g_ascii_strtoull(parser->token[1].text + 3, NULL, 10);
     for (int line = parser->token->line; parser->token->kind != TOKEN_END && parser->token->line == line;
          parser->token++)
         parser->module->is_debug |= is_target && parser_sees(parser, "debug");

@@ -104,8 +104,7 @@ static bool parse_qualifiers(struct parser *parser, struct ptx_variable *variabl
         } else if (strcmp(word, "v2") == 0 || strcmp(word, "v4") == 0) {
             elements = (size_t)(word[1] - '0');
         } else if (g_str_has_suffix(word, "16x2") || strcmp(word, "b128") == 0) {
-            variable->type =
-                (struct scalar_type){SCALAR_UNSIGNED, word[1] == '1' && word[2] == '2' ? 128 : 32};
+            variable->type = (struct scalar_type){SCALAR_UNSIGNED, strcmp(word, "b128") == 0 ? 128 : 32};
         } else {
             of_pointee |= strcmp(word, "ptr") == 0;
             ptx_type_named(word, &variable->type);

@@ -25,13 +25,6 @@ struct site {
     char **operands;
 };
 
-static bool is_one_of(const char *opcode, const char *const *mnemonics)
-{
-    while (*mnemonics && !ptx_is(opcode, *mnemonics))
-        mnemonics++;
-    return *mnemonics != NULL;
-}
-
 /* Leaves `value`, flushed, in our register `slot`, whose name it returns. Free that with g_free. */
 static char *flush(GString *out, const char *guard, const struct format *format, const char *value, int slot)
 {
@@ -124,7 +117,7 @@ static const struct format *to_flush(const char *opcode, const char *type, struc
 static bool may_fuse(const char *opcode, const char *type)
 {
     static const char *const fusing[] = {"add", "sub", "mul", NULL};
-    return is_one_of(opcode, fusing) && strchr(type, 'f') && !strstr(opcode, ".r");
+    return ptx_is_any(opcode, fusing) && strchr(type, 'f') && !strstr(opcode, ".r");
 }
 
 /* Returns false, having written nothing, for a statement that stays as it is. */
@@ -150,7 +143,7 @@ static bool rewrite_statement(GString *out, const char *text, const struct ptx_s
     if (ptx_is(opcode, "setp") || ptx_is(opcode, "set"))
         result = NULL;
 
-    if ((source || result) && is_one_of(opcode, arithmetic) && statement->operand_count >= 2)
+    if ((source || result) && ptx_is_any(opcode, arithmetic) && statement->operand_count >= 2)
         flush_arithmetic(site, source, result);
     else if (source && ptx_has_modifier(opcode, "add") &&
              statement->operand_count == 2U + ptx_is(opcode, "atom"))

@@ -33,7 +33,8 @@ KERNEL(tile_minimum)
 {
     auto tile = cg::tiled_partition<32>(cg::this_thread_block());
     auto lesser = [](candidate a, candidate b) { return a.value < b.value ? a : b; };
-    candidate found = cg::reduce(tile, candidate{x[THREAD], (int)THREAD}, lesser);
+    candidate found = {x[THREAD], (int)THREAD};
+    found = cg::reduce(tile, found, lesser);
     if (threadIdx.x % 32 == 0)
         least[THREAD / 32] = found;
     out[THREAD] = found.value + found.index;

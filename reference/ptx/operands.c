@@ -1,73 +1,8 @@
-/* Modifiers, operands and new instructions: the decoder's vocabulary. */
+/* A statement's operands as slots: registers, literals, special registers and the addresses of variables. */
+#include "ptx/address.h"
 #include "ptx/decoder.h"
 
-#include "ptx/address.h"
-
 #include <string.h>
-
-void refuse(struct decoder *decoder, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    if (!decoder->refusal)
-        decoder->refusal = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-}
-
-bool is_mnemonic(const struct decoder *decoder, const char *mnemonic)
-{
-    return strcmp(decoder->mnemonic, mnemonic) == 0;
-}
-
-bool take(struct decoder *decoder, const char *modifier)
-{
-    return take_one_of(decoder, modifier) >= 0;
-}
-
-int take_one_of(struct decoder *decoder, const char *modifiers)
-{
-    for (int place = 0; *modifiers; place++) {
-        size_t length = strcspn(modifiers, " ");
-        for (size_t i = 0; i < MAX_MODIFIERS; i++) {
-            const char *modifier = decoder->modifiers[i];
-            if (modifier && strncmp(modifier, modifiers, length) == 0 && !modifier[length]) {
-                decoder->modifiers[i] = NULL;
-                return place;
-            }
-        }
-        modifiers += length + (modifiers[length] == ' ');
-    }
-    return -1;
-}
-
-struct scalar_type take_type(struct decoder *decoder, unsigned *parts)
-{
-    struct scalar_type type = U32;
-    for (size_t i = 0; i < MAX_MODIFIERS; i++) {
-        const char *modifier = decoder->modifiers[i];
-        if (!modifier)
-            continue;
-        bool is_pair = parts && g_str_has_suffix(modifier, "x2");
-        g_autofree char *name = g_strndup(modifier, strlen(modifier) - (is_pair ? 2 : 0));
-        if (ptx_type_named(name, &type) && (!is_pair || type.bits == 16 || type.bits == 32)) {
-            decoder->modifiers[i] = NULL;
-            if (parts)
-                *parts = is_pair ? 2 : 1;
-            return type;
-        }
-    }
-    refuse(decoder, "this type");
-    return U32;
-}
-
-enum ptx_space take_space(struct decoder *decoder)
-{
-    enum ptx_space space = SPACE_GENERIC;
-    for (size_t i = 0; i < MAX_MODIFIERS && space == SPACE_GENERIC; i++)
-        if (decoder->modifiers[i] && ptx_space_named(decoder->modifiers[i], &space))
-            decoder->modifiers[i] = NULL;
-    return space;
-}
 
 const struct ptx_operand *operand_at(struct decoder *decoder, size_t index)
 {
@@ -76,34 +11,6 @@ const struct ptx_operand *operand_at(struct decoder *decoder, size_t index)
         return &decoder->statement->operands[index];
     refuse(decoder, "so few operands");
     return &missing;
-}
-
-slot_index new_register(struct decoder *decoder)
-{
-    return decoder->routine->register_count++;
-}
-
-slot_index preset_slot(struct decoder *decoder, struct preset preset)
-{
-    char *key = g_strdup_printf("%d %" G_GUINT64_FORMAT " %u %d", preset.kind, preset.value, preset.size,
-                                preset.is_address);
-    slot_index slot = GPOINTER_TO_UINT(g_hash_table_lookup(decoder->presets, key));
-    if (!slot) {
-        slot = decoder->program->presets->len | PRESET_BIT;
-        g_array_append_val(decoder->program->presets, preset);
-    }
-    g_hash_table_insert(decoder->presets, key, GUINT_TO_POINTER(slot));
-    return slot;
-}
-
-slot_index literal(struct decoder *decoder, uint64_t bits)
-{
-    return preset_slot(decoder, (struct preset){.kind = PRESET_LITERAL, .value = bits});
-}
-
-slot_index special(struct decoder *decoder, enum special_register which)
-{
-    return preset_slot(decoder, (struct preset){.kind = PRESET_SPECIAL, .value = which});
 }
 
 static slot_index address_literal(struct decoder *decoder, uint64_t address)
@@ -297,94 +204,4 @@ void write_pair(struct decoder *decoder, slot_index first, struct scalar_type ty
     write_value(decoder, is_pair ? &result->elements[0] : result, first, type);
     if (is_pair)
         write_value(decoder, &result->elements[1], second, PREDICATE);
-}
-
-struct instruction *emit(struct decoder *decoder, enum opcode code, const slot_index *operands)
-{
-    struct instruction instruction = {.code = code,
-                                      .result = NO_SLOT,
-                                      .opcode = decoder->statement ? decoder->statement->opcode : "",
-                                      .location = decoder->location};
-    for (; operands && *operands != NO_SLOT; operands++)
-        instruction.operands[instruction.operand_count++] = *operands;
-    GArray *list = decoder->routine->instructions;
-    g_array_append_val(list, instruction);
-    return &g_array_index(list, struct instruction, list->len - 1);
-}
-
-slot_index give_result(struct decoder *decoder, struct instruction *instruction, struct scalar_type type)
-{
-    instruction->result_type = type;
-    return instruction->result = new_register(decoder);
-}
-
-slot_index emit_convert(struct decoder *decoder, enum integer_opcode code, struct scalar_type from,
-                        struct scalar_type to, const slot_index *operands)
-{
-    struct instruction *instruction = emit(decoder, OP_INTEGER, operands);
-    instruction->integer = code;
-    instruction->type = from;
-    return give_result(decoder, instruction, to);
-}
-
-slot_index emit_integer(struct decoder *decoder, enum integer_opcode code, struct scalar_type type,
-                        const slot_index *operands)
-{
-    return emit_convert(decoder, code, type, type, operands);
-}
-
-slot_index emit_float(struct decoder *decoder, struct float_op op, const slot_index *operands)
-{
-    struct instruction *instruction = emit(decoder, OP_FLOAT, operands);
-    instruction->real = op;
-    instruction->type = op.source;
-    return give_result(decoder, instruction, op.result);
-}
-
-slot_index widen(struct decoder *decoder, slot_index value, struct scalar_type type)
-{
-    return emit_convert(decoder, INTEGER_CONVERT, type, S64, SLOTS(value));
-}
-
-slot_index emit_not(struct decoder *decoder, slot_index predicate)
-{
-    return emit_integer(decoder, INTEGER_XOR, PREDICATE, SLOTS(predicate, literal(decoder, 1)));
-}
-
-slot_index emit_part(struct decoder *decoder, slot_index whole, unsigned index, unsigned bits)
-{
-    return emit_convert(decoder, INTEGER_SHIFT_RIGHT, U64, bit_type(bits),
-                        SLOTS(whole, literal(decoder, (uint64_t)index * bits)));
-}
-
-slot_index emit_pack(struct decoder *decoder, slot_index low, slot_index high, unsigned bits)
-{
-    return emit_convert(decoder, INTEGER_PACK, bit_type(bits), bit_type(2 * bits), SLOTS(low, high));
-}
-
-void emit_move(struct decoder *decoder, slot_index to, slot_index from)
-{
-    struct instruction *move = emit(decoder, OP_INTEGER, SLOTS(from));
-    move->integer = INTEGER_MOVE;
-    move->type = move->result_type = U64;
-    move->result = to;
-}
-
-slot_index emit_load(struct decoder *decoder, slot_index address, struct access access)
-{
-    struct instruction *load = emit(decoder, OP_LOAD, SLOTS(address));
-    load->access = access;
-    return give_result(decoder, load, bit_type(8 * access.size));
-}
-
-uint32_t emit_skip(struct decoder *decoder, slot_index predicate, bool negated)
-{
-    emit(decoder, OP_BRANCH, SLOTS(predicate))->negated = negated;
-    return decoder->routine->instructions->len - 1;
-}
-
-void land(struct decoder *decoder, uint32_t skip)
-{
-    GArray *list = decoder->routine->instructions;
-    g_array_index(list, struct instruction, skip).target = list->len;
 }
