@@ -50,6 +50,8 @@ static slot_index compute(struct decoder *decoder, const struct video *video, sl
     } else {
         value = emit_exact(decoder, codes[video->code], a, b);
     }
+    if (video->code == VIDEO_LEFT) /* the hardware keeps 34 bits */
+        value = widen(decoder, value, (struct scalar_type){SCALAR_SIGNED, 34});
     struct scalar_type narrow = {video->result.kind, bits};
     return video->saturates
                ? widen(decoder, emit_convert(decoder, INTEGER_SATURATE, S64, narrow, SLOTS(value)), narrow)

@@ -1,5 +1,7 @@
 #include "ptx/module.h"
 
+#include "number/format.h"
+
 #include <string.h>
 
 char *location_text(struct location location, const char *fallback)
@@ -108,22 +110,11 @@ uint64_t ptx_literal_bits(const struct ptx_operand *literal, struct scalar_type 
     uint64_t bits = literal->value;
     if (type.bits == 1)
         return bits != 0;
-    if (type.kind != SCALAR_FLOAT || type.bits < 32)
+    /* ptxas does not widen a float in hex for an f64, but takes its bits. */
+    if (type.kind != SCALAR_FLOAT || type.bits < 32 || literal->kind == OPERAND_F32)
         return type.bits < 64 ? bits & ((UINT64_C(1) << type.bits) - 1) : bits;
-    if (literal->kind == (type.bits == 32 ? OPERAND_F32 : OPERAND_F64))
+    if (literal->kind == OPERAND_F64 && type.bits == 64)
         return bits;
-
-    union {
-        uint64_t bits;
-        double wide;
-        float narrow;
-    } from = {bits}, to = {0};
-    double value = literal->kind == OPERAND_F32   ? from.narrow
-                   : literal->kind == OPERAND_F64 ? from.wide
-                                                  : (double)(int64_t)bits;
-    if (type.bits == 32)
-        to.narrow = (float)value;
-    else
-        to.wide = value;
-    return to.bits;
+    double value = literal->kind == OPERAND_F64 ? f64_value(bits) : (double)(int64_t)bits;
+    return type.bits == 32 ? f32_bits((float)value) : f64_bits(value);
 }

@@ -38,6 +38,13 @@ def test_initial_values(fpcompare):
     assert run(fpcompare, body, '"f64", {8}', variables) == [0.5, 0, 0, 1 / 3, -100.25, 0, 10, 2]
 
 
+def test_oddities_that_a_gpu_showed(fpcompare):
+    body = "mov.f64 %d0, 0f3FC00000; st.f64 [%out], %d0;"
+    body += "".join(f"mov.u32 %r0, {i}; vshl.u32.u32.u32.sat.clamp %r1, %r0, 32; st.u32 [%out+4+4*{i}], %r1;"
+                    for i in (1, 2, 3, 4))
+    assert run(fpcompare, body, '"u32", {6}') == [0x3FC00000, 0, 2**32 - 1, 0, 0, 0]
+
+
 def test_a_copy_reads_only_the_bytes_that_it_is_told_to(fpcompare):
     body = """.shared .align 8 .b8 tile[8]; cp.async.ca.shared.global [tile], [%in], 8, 5; cp.async.wait_all;
               ld.shared.u64 %d0, [tile]; st.u64 [%out], %d0;"""
