@@ -9,16 +9,17 @@ FOLDED unsigned event_set(struct events events)
     return (events.lost ? FLOAT_LOST_TAIL : 0) | (events.out_of_range ? FLOAT_OUT_OF_RANGE : 0);
 }
 
-FOLDED bool is_rounding_constant(struct scalar_type type, struct pair x)
+FOLDED bool is_rounding_constant(const struct float_op *op, unsigned index, struct pair x)
 {
-    return (fabs(x.hi) == format_rounding_constant(type)) & (x.lo == 0);
+    uint64_t off = f64_bits(x.hi) ^ f64_bits(format_rounding_constant(op->source));
+    return !(off & format_rounding_mask(TYPE_F64)) & (x.lo == 0) & !(op->varying >> index & 1);
 }
 
 FOLDED bool rounds_by_addition(const struct float_op *op, struct pair a, struct pair b, struct pair c)
 {
     if (op->code == FLOAT_ADD || op->code == FLOAT_SUB)
-        return is_rounding_constant(op->source, a) | is_rounding_constant(op->source, b);
-    return op->code == FLOAT_FMA && is_rounding_constant(op->source, c);
+        return is_rounding_constant(op, 0, a) | is_rounding_constant(op, 1, b);
+    return op->code == FLOAT_FMA && is_rounding_constant(op, 2, c);
 }
 
 FOLDED struct pair evaluate(const struct float_op *op, struct pair a, struct pair b, struct pair c,
@@ -135,7 +136,8 @@ FOLDED bool run_if_ordinary(const struct float_op *op, size_t words, struct lane
                                       .result = TYPE_##to, \
                                       .source = TYPE_##from, \
                                       .rounding = ROUND_##mode, \
-                                      .accepted = op->accepted}; \
+                                      .accepted = op->accepted, \
+                                      .varying = op->varying}; \
         return run_if_ordinary(&form, words, lanes, result, operands) \
                    ? 0 \
                    : run(&form, words, lanes, result, operands); \

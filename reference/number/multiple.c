@@ -112,7 +112,8 @@ static FLOAT_KERNEL(any_form)
                                       .result = TYPE_##type, \
                                       .source = TYPE_##type, \
                                       .rounding = op->rounding, \
-                                      .accepted = op->accepted}; \
+                                      .accepted = op->accepted, \
+                                      .varying = op->varying}; \
         return wide_run(codec, system, &form, lanes, result, operands); \
     }
 COMMON_FORMS(DEFINE_FORM)

@@ -160,7 +160,7 @@ STEP bool run_eight(const struct float_op *op, size_t n, size_t words, size_t la
         else
             ordinary &= load(&x[i], n, op->source, words, bits, NULL);
         if (operation_adds(op, i))
-            ordinary &= nonzero((bits ^ format_rounding_bits(op->source)) & (type_sign(op->source) - 1));
+            ordinary &= nonzero((bits ^ format_rounding_bits(op->source)) & format_rounding_mask(op->source));
     }
     if (ordinary != ALL || (op->code != FLOAT_CONVERT && !evaluate(op->code, &r, x, n)))
         return false;

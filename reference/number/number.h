@@ -77,6 +77,7 @@ struct float_op {
     bool full_range;     /* div.full */
     bool propagates_nan; /* min.NaN, max.NaN */
     unsigned accepted;   /* a set of enum relation, or of enum float_class */
+    unsigned varying;    /* the set of operands that are no rounding constant, whatever their value */
     const struct math_function *function;
 };
 

@@ -145,12 +145,15 @@ def test_the_libraries(fpcompare):
 
 @pytest.mark.parametrize("options", ["--arch sm_90", "--arch sm_100", "--reference dd"])
 def test_the_reference_keeps_its_digits_or_says_where_it_lost_them(fpcompare, options):
-    report = fpcompare(*case("precision.cu", [*WHOLE_PATHS, "doubled_by_exponent"]), "--device", "emulated",
+    totals = {"rounded_by_adding": [3 * round(100 * x / 3 + 0.001) - 20 for x in X],
+              "long_totals": [2.5 * 2**23 + 44] * 128}
+    report = fpcompare(*case("precision.cu", [*WHOLE_PATHS, "doubled_by_exponent", *totals]), "--device", "emulated",
                        *options.split(), status=0).stdout
     assert re.findall(r"precision\.cu:\d+", report) == [marked_line("precision.cu", "lost")]
     exact = [Fraction(x) / 3 for x in X]
     residuals = [float((r - Fraction(float(r))) / Fraction(np.spacing(float(r)))) for r in exact]
     with h5py.File(fpcompare.folder / "out.h5") as dump:
+        assert {name: list(dump["reference"][name]) for name in totals} == totals
         for name in WHOLE_PATHS:
             assert list(dump["reference"][name]) == [float(r) for r in exact], name
             assert dump["residual"][name][...] == pytest.approx(residuals, abs=1e-6), name
