@@ -150,13 +150,16 @@ FOLDED uint64_t format_rounding_bits(struct scalar_type type)
     return type.bits == 64 ? f64_bits(constant) : f32_bits((float)constant);
 }
 
-FOLDED enum float_class format_class(struct scalar_type type, uint64_t bits)
+/* An enum float_class, as wide as a lane so that loops over it vectorise. */
+FOLDED uint64_t format_class(struct scalar_type type, uint64_t bits)
 {
     uint64_t magnitude = format_magnitude(type, bits);
-    /* The classes are the powers of two in rising order, and counting makes no branches. */
-    return (enum float_class)(
-        UINT64_C(1) << ((uint64_t)(magnitude > 0) + (magnitude >= format_smallest_normal(type)) +
-                        (magnitude >= format_infinity(type)) + (magnitude > format_infinity(type))));
+    uint64_t regular = magnitude >= format_smallest_normal(type) ? CLASS_NORMAL
+                       : magnitude                               ? CLASS_SUBNORMAL
+                                                                 : CLASS_ZERO;
+    return magnitude < format_infinity(type)    ? regular
+           : magnitude == format_infinity(type) ? CLASS_INFINITE
+                                                : CLASS_NAN;
 }
 
 /* Rounds +-significand * 2^(exponent - 64). The significand's top bit is set, and so is its lowest

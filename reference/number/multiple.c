@@ -136,6 +136,8 @@ static float_kernel *select_kernel(const struct number_system *system, const str
     float_kernel *kernel = wide_select(op);
     if (!kernel)
         kernel = multiple_in_vectors(system, op);
+    if (!kernel)
+        kernel = multiple_in_scalars(system, op);
     return kernel ? kernel : multiple_in_mpfr(op);
 }
 

@@ -5,6 +5,9 @@
 
 #include "number/wide.h"
 
+/* The longest tail that the quicker kernels take: that of a float at 512 bits. */
+enum { MOST_WORDS = 17 };
+
 /* Added to the exponent so that no header is zero, nor either half of an f64's. */
 FOLDED uint64_t header_bias(struct scalar_type type)
 {
@@ -13,5 +16,6 @@ FOLDED uint64_t header_bias(struct scalar_type type)
 
 /* The kernel that leaves every lane to MPFR. */
 float_kernel *multiple_in_mpfr(const struct float_op *op);
-/* A quicker one with the same results, or NULL. */
+/* Quicker ones with the same results, or NULL. */
+float_kernel *multiple_in_scalars(const struct number_system *system, const struct float_op *op);
 float_kernel *multiple_in_vectors(const struct number_system *system, const struct float_op *op);

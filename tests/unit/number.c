@@ -7,10 +7,10 @@
 
 #include <cmocka.h>
 
-enum { LANES = 203, MOST_WORDS = 129 }; /* not a whole number of vectors */
+enum { LANES = 203, LONGEST_TAIL = 129 }; /* not a whole number of vectors */
 
 struct values {
-    uint64_t bits[LANES], tail[LANES * MOST_WORDS];
+    uint64_t bits[LANES], tail[LANES * LONGEST_TAIL];
 };
 
 static struct number_system numbers;
@@ -150,18 +150,21 @@ static void fill_with_sparse(struct values *x, struct scalar_type type, int spre
     }
 }
 
+static float_kernel *(*quick_kernel_for)(const struct number_system *, const struct float_op *);
+
 static void assert_same_as_mpfr(struct float_op op, struct values *r, struct values *a, struct values *b,
                                 struct values *c)
 {
     static struct values expected;
     assert_int_equal(apply_to(multiple_in_mpfr(&op), op, LANES, &expected, a, b, c), 0);
-    assert_int_equal(apply(op, r, a, b, c), 0);
+    float_kernel *kernel = quick_kernel_for(&numbers, &op);
+    assert_int_equal(apply_to(kernel ? kernel : multiple_in_mpfr(&op), op, LANES, r, a, b, c), 0);
     assert_true(!memcmp(r->bits, expected.bits, sizeof expected.bits));
     assert_true(!memcmp(r->tail, expected.tail, LANES * numbers.tail_words * sizeof *expected.tail));
 }
 
 /* Feeds results back as operands, so that cancellation, far shifts and carries all come up. */
-static void compare_vectors_with_mpfr(struct scalar_type type, GRand *random)
+static void compare_with_mpfr(struct scalar_type type, GRand *random)
 {
     static struct values pool[4], sizes;
     static const enum float_opcode codes[] = {FLOAT_ADD, FLOAT_SUB, FLOAT_SUB, FLOAT_MUL, FLOAT_FMA};
@@ -179,7 +182,7 @@ static void compare_vectors_with_mpfr(struct scalar_type type, GRand *random)
         for (size_t i = 0; round % 20 == 10 && i < G_N_ELEMENTS(pool); i++)
             fill_with_sparse(&pool[i], type, 40, random);
         assert_same_as_mpfr(op_on(codes[g_rand_int_range(random, 0, 5)], type), x[0], x[1], x[2], x[3]);
-        if (numbers.precision != 256)
+        if (numbers.precision != 256 || quick_kernel_for != multiple_in_vectors)
             continue;
         /* Without its zeros and signs, which would send most lanes to MPFR. */
         apply(op_on(FLOAT_ABS, type), &sizes, x[0], x[0], x[0]);
@@ -199,11 +202,24 @@ static void vector_kernels_give_the_bits_of_mpfr(G_GNUC_UNUSED void **state)
     numbers = number_mpfr(256, false);
     if (!multiple_in_vectors(&numbers, &add))
         skip();
+    quick_kernel_for = multiple_in_vectors;
     for (unsigned precision = 128; precision <= 512; precision *= 2)
         for (int form = 0; form < 3; form++) {
             numbers = number_mpfr(precision, form > 0);
-            compare_vectors_with_mpfr(form == 2 ? TYPE_F32 : TYPE_F64, random);
+            compare_with_mpfr(form == 2 ? TYPE_F32 : TYPE_F64, random);
         }
+}
+
+static void scalar_kernels_give_the_bits_of_mpfr(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(5);
+    quick_kernel_for = multiple_in_scalars;
+    for (int form = 0; form < 3; form++) {
+        numbers = number_mpfr(256, form > 0);
+        struct float_op add = op_on(FLOAT_ADD, form == 2 ? TYPE_F32 : TYPE_F64);
+        assert_non_null(multiple_in_scalars(&numbers, &add));
+        compare_with_mpfr(add.source, random);
+    }
 }
 
 static void fill_with_edges(struct values *x, struct scalar_type type, GRand *random)
@@ -446,6 +462,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(arithmetic_is_as_exact_as_the_precision),
         cmocka_unit_test(vector_kernels_give_the_bits_of_mpfr),
+        cmocka_unit_test(scalar_kernels_give_the_bits_of_mpfr),
         cmocka_unit_test(ordinary_double_doubles_get_the_same_bits_by_the_short_cut),
         cmocka_unit_test(decisions_see_the_whole_value),
         cmocka_unit_test(adding_the_rounding_constant_rounds),
