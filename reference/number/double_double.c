@@ -11,8 +11,7 @@ FOLDED unsigned event_set(struct events events)
 
 FOLDED bool is_rounding_constant(const struct float_op *op, unsigned index, struct pair x)
 {
-    uint64_t off = f64_bits(x.hi) ^ f64_bits(format_rounding_constant(op->source));
-    return !(off & format_rounding_mask(TYPE_F64)) & (x.lo == 0) & !(op->varying >> index & 1);
+    return (fabs(x.hi) == format_rounding_constant(op->source)) & (x.lo == 0) & !(op->varying >> index & 1);
 }
 
 FOLDED bool rounds_by_addition(const struct float_op *op, struct pair a, struct pair b, struct pair c)

@@ -132,16 +132,10 @@ FOLDED double format_value(struct scalar_type type, uint64_t bits)
     return type.kind == SCALAR_BFLOAT ? f32_value(bits << 16) : f16_value(bits);
 }
 
-/* What code adds to an f32 or f64 to round it to an integer: this, or the power of two below it. */
+/* What code adds to an f32 or f64 to round it to an integer. */
 FOLDED double format_rounding_constant(struct scalar_type type)
 {
     return type.bits == 64 ? 0x1.8p52 : 0x1.8p23;
-}
-
-/* The bits that all rounding constants of a type share. */
-FOLDED uint64_t format_rounding_mask(struct scalar_type type)
-{
-    return (type_sign(type) - 1) ^ format_smallest_normal(type) >> 1;
 }
 
 FOLDED uint64_t format_rounding_bits(struct scalar_type type)

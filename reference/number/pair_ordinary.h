@@ -56,9 +56,8 @@ FOLDED uint64_t ordinary_result(const struct float_op *op, size_t words, struct 
         y = op->code == FLOAT_SUB ? -y : y;
         r = narrowed(type, regular_sum(unpack_ordinary(type, x, first, doubts),
                                        unpack_ordinary(type, y, second, doubts)));
-        uint64_t constant = f64_bits(format_rounding_constant(type)), mask = format_rounding_mask(TYPE_F64);
-        doubts->from_rounding =
-            MIN(doubts->from_rounding, MIN((x_size ^ constant) & mask, (y_size ^ constant) & mask));
+        uint64_t constant = f64_bits(format_rounding_constant(type));
+        doubts->from_rounding = MIN(doubts->from_rounding, MIN(x_size ^ constant, y_size ^ constant));
         /* A tail of -0 becomes +0, and the sum of two zeros gets its sign back. */
         word = f64_bits(signed_as(r.hi, f64_bits(r.lo)) + 0.0);
         sign &= f64_bits(x) & f64_bits(y);

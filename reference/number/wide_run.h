@@ -42,7 +42,7 @@ FOLDED bool adds_rounding_constant(const struct float_op *op, const struct argum
 {
     for (size_t i = 0; i < operation_arity(op); i++)
         if (operation_adds(op, i) && !(op->varying >> i & 1) &&
-            !((in->bits[i] ^ format_rounding_bits(op->source)) & format_rounding_mask(op->source)) &&
+            format_magnitude(op->source, in->bits[i]) == format_rounding_bits(op->source) &&
             mpfr_cmp_d(in->x[i], format_value(op->source, in->bits[i])) == 0)
             return true;
     return false;

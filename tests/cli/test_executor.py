@@ -146,7 +146,7 @@ def test_the_libraries(fpcompare):
 @pytest.mark.parametrize("options", ["--arch sm_90", "--arch sm_100", "--reference dd"])
 def test_the_reference_keeps_its_digits_or_says_where_it_lost_them(fpcompare, options):
     totals = {"rounded_by_adding": [3 * round(100 * x / 3 + 0.001) - 20 for x in X],
-              "long_totals": [2.5 * 2**23 + 44] * 128}
+              "long_totals": [3 * 2**23 + 44] * 128}
     report = fpcompare(*case("precision.cu", [*WHOLE_PATHS, "doubled_by_exponent", *totals]), "--device", "emulated",
                        *options.split(), status=0).stdout
     assert re.findall(r"precision\.cu:\d+", report) == [marked_line("precision.cu", "lost")]

@@ -96,16 +96,16 @@ KERNEL(doubled_by_exponent)
 
 KERNEL(rounded_by_adding)
 {
-    double wide = 100 * THIRD + 0.001 - 10, shift = copysign(0x1p52, wide);
+    double wide = 100 * THIRD + 0.001 - 10, shift = copysign(0x1.8p52, wide);
     float narrow = 100 * THIRD + 0.001;
-    out[THREAD] = ((wide + shift) - shift) + ((narrow + 0x1p23f) - 0x1p23f) + ((wide + 0x1.8p52) - 0x1.8p52);
+    out[THREAD] = ((wide + shift) - shift) + ((narrow + 0x1.8p23f) - 0x1.8p23f) + ((wide + 0x1.8p52) - 0x1.8p52);
 }
 
 // The totals pass through the values of those constants.
 KERNEL(long_totals)
 {
     __shared__ float atomic[64];
-    float plain = 0x1p23f - 10;
+    float plain = 0x1.8p23f - 10;
     atomic[threadIdx.x] = 0x1.8p23f - 10;
     for (int i = 0; i < 2 * blockDim.x; i++) {
         plain += (float)x[32];
