@@ -18,6 +18,7 @@ deflate = dependency('libdeflate', include_type: 'system')
 openmp = dependency('openmp')
 libm = cc.find_library('m')
 libdl = cc.find_library('dl', required: false)
+librt = cc.find_library('rt', required: false)
 demangler = cc.find_library('stdc++')
 
 subdir('reference')

@@ -12,7 +12,7 @@ subdir('diff')
 subdir('report')
 subdir('cli')
 
-core_needs = [reference, hdf5, lua, json, deflate, libdl, demangler]
+core_needs = [reference, hdf5, lua, json, deflate, libdl, librt, demangler]
 core = declare_dependency(
   link_with: static_library('core', sources, dependencies: core_needs),
   include_directories: '.',

@@ -13,8 +13,9 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The rest is for the kernel, and for what is filled between two looks. */
-#define USABLE_SHARE 0.95
+/* Of the memory, this is left for the kernel and for what is filled between two looks. */
+#define SPARE_SHARE 0.05
+#define MOST_SPARE_BYTES 5e8
 
 enum { LOOK_EVERY_MICROSECONDS = 50000, WATCHER_STACK = 1 << 18 };
 
@@ -23,7 +24,7 @@ static struct sigaction usual[NSIG];
 static char crash_line[1024], memory_line[200];
 static bool has_returned;
 
-static _Noreturn void give_up(const char *line)
+void last_resort_exit(const char *line)
 {
     static atomic_flag spoken = ATOMIC_FLAG_INIT;
     while (atomic_flag_test_and_set(&spoken))
@@ -36,9 +37,9 @@ static _Noreturn void give_up(const char *line)
 static void on_crash(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
 {
     if (errno == ENOMEM)
-        give_up(memory_line);
+        last_resort_exit(memory_line);
     if (*crash_line)
-        give_up(crash_line);
+        last_resort_exit(crash_line);
     /* A fault happens again on return, which leaves a debugger or a sanitiser its place. */
     sigaction(number, &usual[number], NULL);
     if (info->si_code <= 0)
@@ -48,7 +49,7 @@ static void on_crash(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
 static void on_glib_error(const char *domain, GLogLevelFlags level, const char *message, void *data)
 {
     if (strstr(message, " allocat") || strstr(message, "would overflow"))
-        give_up(memory_line);
+        last_resort_exit(memory_line);
     g_log_default_handler(domain, level, message, data);
 }
 
@@ -56,7 +57,7 @@ static void on_glib_error(const char *domain, GLogLevelFlags level, const char *
 static void on_exit_by_library(void)
 {
     if (!has_returned)
-        give_up("fpcompare: stopped by the error above; fewer --threads may help\n");
+        last_resort_exit("fpcompare: stopped by the error above; fewer --threads may help\n");
 }
 
 /* The bytes in use that the kernel cannot take back; 0 if it does not say. */
@@ -75,15 +76,16 @@ static double resident_bytes(int statm)
 static void *watch_memory(void *limit)
 {
     int statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-    while (resident_bytes(statm) < USABLE_SHARE * *(const double *)limit)
+    while (resident_bytes(statm) < *(const double *)limit)
         g_usleep(LOOK_EVERY_MICROSECONDS);
-    give_up(memory_line);
+    last_resort_exit(memory_line);
 }
 
 static void guard_memory(void)
 {
     static double limit;
     limit = memory_resident_limit();
+    limit -= MIN(SPARE_SHARE * limit, MOST_SPARE_BYTES);
     g_snprintf(memory_line, sizeof memory_line,
                "fpcompare: out of memory, with a limit of %.3g GB; use a smaller input or fewer --threads\n",
                memory_limit() * 1e-9);

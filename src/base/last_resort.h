@@ -6,3 +6,5 @@
 int last_resort_run(int (*body)(int argc, char **argv), int argc, char **argv);
 /* From now on a crash is put down to `cause`, which must be safe to print. NULL ends that. */
 void last_resort_blame(const char *cause);
+/* Prints `line` and exits with status 2, with no cleaning up. A signal handler may call it. */
+_Noreturn void last_resort_exit(const char *line);

@@ -1,8 +1,8 @@
 /* How much memory the program may use. */
 #pragma once
 
-/* In bytes: the machine's, or less under a limit of a container, a batch job or `ulimit -m`. Past it the
- * kernel would kill the program. */
+/* In bytes: the machine's, or less under a limit of a container, a batch job or `ulimit -m`. Past it
+ * allocations still succeed, and the program may be killed. */
 double memory_resident_limit(void);
 /* The same, or less under `ulimit -v` or `-d`, past which an allocation fails. */
 double memory_limit(void);

@@ -83,7 +83,12 @@ static void read_dataset(lua_State *lua, int index, struct plan_array *array, vo
     lua_getiuservalue(lua, index, 1);
     lua_getiuservalue(lua, index, 2);
     const char *file = lua_tostring(lua, -2), *path = lua_tostring(lua, -1);
+    /* What the reading may take is known only afterwards. */
+    struct sandbox *sandbox = sandbox_of(lua);
+    double deadline = sandbox->deadline;
+    sandbox->deadline = INFINITY;
     *values = h5_read_array(file, path, array->type, &shape, &error);
+    sandbox->deadline = deadline + (error ? 0 : SECONDS_PER_ELEMENT * (double)shape_count(&shape));
     if (error)
         sandbox_raise_error(lua, error);
     if (shape_count(&shape) == 0)
@@ -98,7 +103,6 @@ static void read_dataset(lua_State *lua, int index, struct plan_array *array, vo
                           ? "shapes are in C order, so is one of them transposed?"
                       : values == &array->initial ? "give nil as the shape to take the dataset's"
                                                   : "was it made with other sizes?");
-    script_of(lua)->sandbox.deadline += SECONDS_PER_ELEMENT * (double)shape_count(&shape);
 }
 
 static void *allocate(lua_State *lua, const struct plan_array *array)
@@ -185,6 +189,7 @@ static void initialize(lua_State *lua, struct plan_array *array)
         fill_from_function(lua, &filler);
         return;
     }
+    script->sandbox.deadline += SECONDS_PER_ELEMENT / 100 * (double)array->count;
     if (uniform) {
         fill_uniform(lua, &filler, *uniform);
     } else if (lua_istable(lua, INIT)) {
@@ -200,7 +205,6 @@ static void initialize(lua_State *lua, struct plan_array *array)
         script_refuse(lua, INIT, "the array's first values",
                       "a number, a list, a function, uniform(...), dataset(...) or undefined");
     }
-    script->sandbox.deadline += SECONDS_PER_ELEMENT / 100 * (double)array->count;
 }
 
 static const char *check_name(lua_State *lua, const struct plan *plan)

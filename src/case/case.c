@@ -50,7 +50,7 @@ static bool run_script(struct script *script, GError **error)
     g_autoptr(GByteArray) key = g_byte_array_new();
     script->launches = launches;
     script->key = key;
-    sandbox_open(&script->sandbox);
+    sandbox_open(&script->sandbox, plan->case_path);
     lua_State *lua = script->sandbox.lua;
     lua_pushglobaltable(lua);
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
@@ -58,7 +58,7 @@ static bool run_script(struct script *script, GError **error)
     lua_pop(lua, 1);
     script_add_array_types(lua);
     script_add_tpb(lua);
-    bool ran = sandbox_run(&script->sandbox, text, plan->case_path, error);
+    bool ran = sandbox_run(&script->sandbox, text, error);
     sandbox_close(&script->sandbox);
     return ran;
 }

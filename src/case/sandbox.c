@@ -1,15 +1,25 @@
 #include "case/sandbox.h"
 
+#include "base/last_resort.h"
 #include "base/suggest.h"
+#include "base/text.h"
 #include "error.h"
 
 #include <lauxlib.h>
 #include <lualib.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+#include <unistd.h>
 
-enum { MAX_SECONDS = 5, MAX_MIB = 1024, INSTRUCTIONS_PER_CHECK = 20000 };
+enum { MAX_SECONDS = 5, GRACE_SECONDS = 1, MAX_MIB = 1024, NANOSECONDS_PER_CHECK = 100000000 };
+
+#define OVERDUE "the script is still running after %d s; "
+
+/* The manual's name for the field, which glibc long lacked. */
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
 
 /* Lua shortens long chunk names, so the script runs under this one and gets its path back in messages. */
 #define CHUNK "case"
@@ -59,16 +69,42 @@ static void *allocate(void *context, void *block, size_t old_size, size_t new_si
     return moved;
 }
 
-static void check_time(lua_State *lua, G_GNUC_UNUSED lua_Debug *where)
+static void raise_overdue(lua_State *lua, G_GNUC_UNUSED lua_Debug *where)
 {
     if (thread_seconds() < sandbox_of(lua)->deadline)
+        lua_sethook(lua, NULL, 0, 0);
+    else
+        sandbox_raise(lua, OVERDUE "is this loop endless? Large inputs can come from dataset(FILE, PATH)",
+                      MAX_SECONDS);
+}
+
+/* A script that is overdue gets an error at every instruction, so that pcall cannot keep it going. That does
+ * not reach a finaliser, a coroutine or a function of Lua's library, so a little later the program ends. */
+static void check_time(G_GNUC_UNUSED int number, siginfo_t *info, G_GNUC_UNUSED void *context)
+{
+    if (info->si_code != SI_TIMER)
         return;
-    /* From now on at every instruction, so that pcall cannot keep the script going. */
-    lua_sethook(lua, check_time, LUA_MASKCOUNT, 1);
-    sandbox_raise(lua,
-                  "the script is still running after %d s; is this loop endless? "
-                  "Large inputs can come from dataset(FILE, PATH)",
-                  MAX_SECONDS);
+    const struct sandbox *sandbox = info->si_value.sival_ptr;
+    double overdue = thread_seconds() - sandbox->deadline;
+    if (overdue > GRACE_SECONDS)
+        last_resort_exit(sandbox->last_words);
+    if (overdue > 0 && sandbox->lua)
+        lua_sethook(sandbox->lua, raise_overdue, LUA_MASKCOUNT, 1);
+}
+
+static void start_timer(struct sandbox *sandbox)
+{
+    sandbox->last_words =
+        g_strdup_printf("fpcompare: %s: " OVERDUE "is a loop endless, or a string pattern too slow?\n",
+                        text_escape(sandbox->path, g_get_charset(NULL)), MAX_SECONDS);
+    sigaction(SIGVTALRM, &(struct sigaction){.sa_sigaction = check_time, .sa_flags = SA_SIGINFO | SA_RESTART},
+              NULL);
+    struct sigevent event = {
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGVTALRM, .sigev_value.sival_ptr = sandbox};
+    event.sigev_notify_thread_id = gettid();
+    const struct timespec period = {.tv_nsec = NANOSECONDS_PER_CHECK};
+    timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &sandbox->timer);
+    timer_settime(sandbox->timer, 0, &(struct itimerspec){period, period}, NULL);
 }
 
 /* Standard output is for results. */
@@ -82,14 +118,14 @@ static int print_to_stderr(lua_State *lua)
     return 0;
 }
 
-void sandbox_open(struct sandbox *sandbox)
+void sandbox_open(struct sandbox *sandbox, const char *path)
 {
     static const luaL_Reg libraries[] = {
         {LUA_GNAME, luaopen_base},       {LUA_MATHLIBNAME, luaopen_math}, {LUA_STRLIBNAME, luaopen_string},
         {LUA_TABLIBNAME, luaopen_table}, {LUA_UTF8LIBNAME, luaopen_utf8}, {LUA_COLIBNAME, luaopen_coroutine}};
     static const char *const removed[] = {"load", "loadfile", "dofile"};
 
-    *sandbox = (struct sandbox){.deadline = thread_seconds() + MAX_SECONDS};
+    *sandbox = (struct sandbox){.path = path, .deadline = thread_seconds() + MAX_SECONDS};
     lua_State *lua = sandbox->lua = lua_newstate(allocate, sandbox);
     for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++)
         luaL_requiref(lua, libraries[i].name, libraries[i].func, true);
@@ -101,12 +137,15 @@ void sandbox_open(struct sandbox *sandbox)
     luaL_loadstring(lua, repeatable);
     lua_call(lua, 0, 0);
     lua_settop(lua, 0);
-    lua_sethook(lua, check_time, LUA_MASKCOUNT, INSTRUCTIONS_PER_CHECK);
+    start_timer(sandbox);
 }
 
 void sandbox_close(struct sandbox *sandbox)
 {
-    lua_close(sandbox->lua);
+    /* Closing runs the finalisers. */
+    lua_close(g_steal_pointer(&sandbox->lua));
+    timer_delete(sandbox->timer);
+    g_free(sandbox->last_words);
 }
 
 int sandbox_line(lua_State *lua)
@@ -201,10 +240,10 @@ static int describe_error(lua_State *lua)
     return 1;
 }
 
-bool sandbox_run(struct sandbox *sandbox, GBytes *text, const char *path, GError **error)
+bool sandbox_run(struct sandbox *sandbox, GBytes *text, GError **error)
 {
     lua_State *lua = sandbox->lua;
-    const char *code = g_bytes_get_data(text, NULL);
+    const char *path = sandbox->path, *code = g_bytes_get_data(text, NULL);
     if (g_str_has_prefix(code, "#!"))
         code += strcspn(code, "\n");
     lua_pushcfunction(lua, describe_error);

@@ -4,19 +4,24 @@
 #include <glib.h>
 #include <lua.h>
 #include <stdbool.h>
+#include <time.h>
 
 struct sandbox {
     lua_State *lua;
+    const char *path;
     size_t bytes;
-    double deadline;         /* in seconds of this thread's CPU time; honest work may push it back */
+    volatile double deadline; /* in seconds of this thread's CPU time; honest work may push it back */
+    timer_t timer;
+    char *last_words;        /* for a script that no error can stop */
     char unknown_global[64]; /* the last global that was read and is nil, for messages */
     int unknown_global_line;
 };
 
-void sandbox_open(struct sandbox *sandbox);
+/* Borrows `path`, which names the script. The calling thread must be the one that runs it. */
+void sandbox_open(struct sandbox *sandbox, const char *path);
 void sandbox_close(struct sandbox *sandbox);
-/* Errors begin with `path` and the line. */
-bool sandbox_run(struct sandbox *sandbox, GBytes *text, const char *path, GError **error);
+/* Errors begin with the path and the line. */
+bool sandbox_run(struct sandbox *sandbox, GBytes *text, GError **error);
 
 struct sandbox *sandbox_of(lua_State *lua);
 /* The line that the script has reached, or 0. */

@@ -113,6 +113,12 @@ def test_an_endless_script_is_stopped_even_under_pcall(fpcompare, case):
     assert "c.lua:3: the script is still running" in fpcompare.error("list", case(script))
 
 
+def test_a_script_that_no_error_can_reach_is_stopped_too(fpcompare, case):
+    slow_pattern = 'string.find(("a"):rep(200), ("a*"):rep(20) .. "b")'
+    script = START + LAUNCH + "kept = setmetatable({}, {__gc = function() " + slow_pattern + " end})"
+    assert "c.lua: the script is still running" in fpcompare.error("list", case(script))
+
+
 def test_a_mark_a_shebang_and_crlf_change_nothing(fpcompare, case):
     text = "#!/usr/bin/env fpcompare\n" + START + 'param("dt", 0.1 + 0.2) -- the step\n' + LAUNCH
     clean = fpcompare.json("list", case(text))
