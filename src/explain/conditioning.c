@@ -1,7 +1,13 @@
 /* Problems that magnify any rounding, on every side: by a branch, by cancellation, or over time. */
 #include "explain/inquiry.h"
+#include "run/watch.h"
 
 #include <math.h>
+
+static const char REARRANGE[] =
+    "Rearrange the formula so that it does not subtract nearly equal numbers, or use a wider type there.";
+static const char SCALE[] =
+    "Scale the values so that they stay within the type's range, or use a wider type.";
 
 /* Beside its large elements an array may look fine, while a good share of the rest has lost nearly all. */
 static double share_without_digits(const struct study *study, unsigned index)
@@ -114,11 +120,8 @@ static bool blame_cancellation(struct inquiry *inquiry, const struct cancellatio
         if (share < 0.003)
             continue;
         cause_add_line(inquiry->study, ruin.cause, worst[i].location);
-        cause_explain(ruin.cause,
-                      "Rearrange the formula so that it does not subtract nearly equal numbers, or use a "
-                      "wider type there.",
-                      "%s subtracts numbers that share about %.0f digits.", place_text(worst[i].location),
-                      worst[i].digits);
+        cause_explain(ruin.cause, REARRANGE, "%s subtracts numbers that share about %.0f digits.",
+                      place_text(worst[i].location), worst[i].digits);
     }
     return true;
 }
@@ -134,14 +137,64 @@ static void blame_growth(const struct study *study, struct ruin ruin)
                       growth.first.step, text_error(growth.last.cpu), growth.last.step);
 }
 
-static void blame_range(const struct study *study, struct ruin ruin)
+static bool is_zero_from_others(const struct observation *observation, size_t lane)
+{
+    bool is_new = observed_value(observation, -1, lane) == 0;
+    for (int i = 0; is_new && i < observed_operand_count(observation); i++)
+        is_new = isfinite(observed_value(observation, i, lane)) && observed_value(observation, i, lane) != 0;
+    return is_new;
+}
+
+static bool underflows_to_zero(const struct observation *observation, size_t lane)
+{
+    const struct float_op *op = &observation->instruction->real;
+    const char *function = op->function ? math_function_name(op->function) : "";
+    return (op->code == FLOAT_MUL || op->code == FLOAT_DIV || op->code == FLOAT_CONVERT ||
+            op->code == FLOAT_EX2 || g_str_has_prefix(function, "exp") || g_str_has_prefix(function, "pow") ||
+            g_str_has_prefix(function, "erfc")) &&
+           is_zero_from_others(observation, lane);
+}
+
+static bool cancels_to_zero(const struct observation *observation, size_t lane)
+{
+    enum float_opcode code = observation->instruction->real.code;
+    return (code == FLOAT_ADD || code == FLOAT_SUB || code == FLOAT_FMA) &&
+           is_zero_from_others(observation, lane);
+}
+
+/* Scaling helps against a zero that is an underflow, and not against one that is a difference. */
+static bool blame_zero(struct study *study, struct cause *cause, GError **error)
+{
+    const struct simulation cpu = {.variant = HOST_BUILD, .label = "looking for the zero"};
+    struct sighting underflow, cancellation = {0};
+    if (!watch_for(study, cpu, underflows_to_zero, &underflow, error) ||
+        (underflow.was_seen && !watch_for(study, cpu, cancels_to_zero, &cancellation, error)))
+        return false;
+    cause_explain(
+        cause,
+        !underflow.was_seen      ? REARRANGE
+        : !cancellation.was_seen ? SCALE
+                                 : "Use a wider type. Or else rearrange the formula if that zero is "
+                                   "a difference, and scale the values if it is an underflow.",
+        "The first arises at %s, from an operand that has become zero.", place_text(study->nonfinite_origin));
+    return true;
+}
+
+static bool blame_nonfinite(struct study *study, struct ruin ruin, GError **error)
 {
     if (!study->envelopes[ruin.array].cpu_mismatched || !study->nonfinite_origin.file)
-        return;
+        return true;
     cause_add_line(study, ruin.cause, study->nonfinite_origin);
-    cause_explain(ruin.cause,
-                  "Scale the values so that they stay within the type's range, or use a wider type.",
-                  "The first arises at %s.", place_text(study->nonfinite_origin));
+    const char *place = place_text(study->nonfinite_origin);
+    if (study->nonfinite_source == FROM_ZERO)
+        return blame_zero(study, ruin.cause, error);
+    if (study->nonfinite_source == FROM_OVERFLOW)
+        cause_explain(ruin.cause, SCALE, "The first arises at %s.", place);
+    else
+        cause_explain(ruin.cause,
+                      "Rearrange the formula so that rounding cannot take the operand there, or clamp it.",
+                      "The first arises at %s, from an operand outside the function's domain.", place);
+    return true;
 }
 
 bool test_conditioning(struct inquiry *inquiry, GError **error)
@@ -170,7 +223,8 @@ bool test_conditioning(struct inquiry *inquiry, GError **error)
     }
     if (!ruin.cause)
         return true;
-    blame_range(study, ruin);
+    if (!blame_nonfinite(study, ruin, error))
+        return false;
     blame_growth(study, ruin);
     if (!blame_cancellation(inquiry, cancellations, ruin, error))
         return false;

@@ -29,6 +29,23 @@ static bool makes_nonfinite(const struct observation *observation, size_t lane)
     return is_new;
 }
 
+/* As in 1 / 0, 0 / 0 and log(0). A zero addend is harmless. */
+static bool has_zero_operand(const struct sighting *sighting)
+{
+    for (int i = 0; sighting->code != FLOAT_FMA && i < sighting->operand_count; i++)
+        if (sighting->operands[i] == 0)
+            return true;
+    return false;
+}
+
+/* The infinities of atanh(1) and log1p(-1) are exact. The NaN of inf - inf follows an overflow. */
+static bool overflows(const struct sighting *sighting)
+{
+    if (isnan(sighting->result))
+        return isinf(sighting->operands[0]);
+    return sighting->operand_count != 1 || fabs(sighting->operands[0]) != 1;
+}
+
 static bool input_has_nonfinite(const struct plan *plan)
 {
     for (guint index = 0; index < plan->arrays->len; index++) {
@@ -54,6 +71,9 @@ bool note_nonfinite(struct study *study, GError **error)
         return false;
     study->nonfinite_array = array;
     study->nonfinite_origin = first.location;
+    study->nonfinite_source = has_zero_operand(&first) ? FROM_ZERO
+                              : overflows(&first)      ? FROM_OVERFLOW
+                                                       : FROM_OUTSIDE_DOMAIN;
     if (first.was_seen) {
         g_autofree char *text = case_source_line(study->plan, first.location.file ? first.location.file : "",
                                                  first.location.line);

@@ -24,6 +24,7 @@ struct study {
     struct envelope *envelopes;             /* by array of the plan */
     const char *nonfinite_array;            /* one that holds a NaN or an infinity, or NULL */
     struct location nonfinite_origin;
+    enum { FROM_OVERFLOW, FROM_ZERO, FROM_OUTSIDE_DOMAIN } nonfinite_source;
     bool device_adds_error;   /* far beyond the CPU's, by flushing or fast math, say */
     bool order_changes_truth; /* without any race: atomics hand out places or tickets */
 };

@@ -43,8 +43,15 @@ static void observe(void *context, const struct observation *observation)
     FOR_EACH_LANE(lane, observation->lanes) {
         if (!watch->test(observation, lane))
             continue;
-        struct sighting seen = {true, observation->instruction->location, observation->launch,
-                                observation->first_thread + lane, observed_value(observation, -1, lane)};
+        struct sighting seen = {.was_seen = true,
+                                .location = observation->instruction->location,
+                                .launch = observation->launch,
+                                .thread = observation->first_thread + lane,
+                                .result = observed_value(observation, -1, lane),
+                                .operand_count = observed_operand_count(observation),
+                                .code = observation->instruction->real.code};
+        for (int i = 0; i < seen.operand_count; i++)
+            seen.operands[i] = observed_value(observation, i, lane);
         g_mutex_lock(&watch->lock);
         if (!watch->first.was_seen ||
             (seen.launch == watch->first.launch && seen.thread < watch->first.thread))

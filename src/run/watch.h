@@ -10,7 +10,9 @@ struct sighting {
     bool was_seen;
     struct location location;
     uint64_t launch, thread;
-    double result;
+    double result, operands[MAX_FLOAT_OPERANDS];
+    int operand_count;
+    enum float_opcode code;
 };
 
 bool watch_for(struct study *study, struct simulation simulation, lane_test *test, struct sighting *first,

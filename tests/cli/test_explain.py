@@ -178,6 +178,17 @@ def test_a_branch_that_only_follows_an_overflow_is_not_blamed(fpcompare):
     assert causes(case)["ill-conditioned"]["lines"] == [3]
 
 
+def test_the_remedy_for_an_infinity_or_nan_suits_its_source(fpcompare):
+    remedies = {"1 / ((1 + v) - 1)": "subtract nearly equal", "v / logf(1 + v)": "subtract nearly equal",
+                "sqrtf((1 + v) - 1 - v / 2)": "clamp it", "v / (v * v)": "Scale the", "(1 / v) * (1 / v) * v": "Scale the"}
+    for formula, remedy in remedies.items():
+        tiny = "1e-25, 2e-25" if remedy == "Scale the" else "1e-9, 2e-9"
+        case = explain(fpcompare, fpcompare.own_case(
+            f"__global__ void k(float *y, const float *x) {{ float v = x[threadIdx.x]; y[threadIdx.x] = {formula}; }}",
+            f'launch("k", {{grid = 1, block = 8}}, array("y", "f32", {{8}}), array("x", "f32", {{8}}, uniform({tiny}, 1)))'))
+        assert remedy in causes(case)["ill-conditioned"]["remedy"], formula
+
+
 def test_a_size_at_which_the_kernel_is_wrong_hides_no_cause_at_the_others(fpcompare):
     case = explain(fpcompare, fpcompare.own_case("""
         __global__ void k(float *sum, const float *x) {
