@@ -1,9 +1,28 @@
 /* The scanner of numbers and the reader of tables, on any line: they must not crash, lose a digit, or
  * disagree with strtod. */
 #include "io/dialect.h"
+#include "io/long_number.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
+
+/* Numerals that are told apart are so in either order, and come out as unlike numbers. */
+static void check_long_pair(const char *line, const struct numeral *a, const struct numeral *b)
+{
+    const char *const text[] = {line, line};
+    struct number forth[2], back[2];
+    bool differ = numerals_differ_beyond_double(text, (const struct numeral *[]){a, b}, forth);
+    g_assert(differ == numerals_differ_beyond_double(text, (const struct numeral *[]){b, a}, back));
+    if (!differ)
+        return;
+    g_assert(a != b && a->value == b->value && forth[0].exponent == forth[1].exponent);
+    g_assert(forth[0].significand != forth[1].significand || forth[0].negative != forth[1].negative);
+    for (int i = 0; i < 2; i++)
+        g_assert(fabs(ldexp((double)forth[i].significand, forth[i].exponent) - fabs(a->value)) <=
+                     fmax(0x1p-51 * fabs(a->value), 0x1p-1074) ||
+                 fabs(a->value) == DBL_MAX);
+}
 
 static void check_numerals(const char *line, enum decimal_mark mark)
 {
@@ -23,6 +42,7 @@ static void check_numerals(const char *line, enum decimal_mark mark)
         double value = g_ascii_strtod(plain, &rest);
         g_assert(!*rest && value == numeral->value);
         g_assert(numeral->kind != NUMERAL_INTEGER || (double)numeral->integer == fabs(value));
+        check_long_pair(line, i && numeral[-1].kind < NUMERAL_LABEL ? numeral - 1 : numeral, numeral);
     }
     g_assert(end <= strlen(line));
 }
@@ -36,6 +56,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     enum decimal_mark mark = size % 3;
     for (char **line = lines; *line; line++) {
         check_numerals(*line, mark);
+        /* Chance seldom makes two numerals that agree in all the digits of a double. */
+        g_autofree char *twins =
+            g_strdup_printf("1.00000000000000000000%s 1.00000000000000000001%s", *line, *line);
+        check_numerals(twins, mark);
         g_ptr_array_add(sample, *line);
     }
     struct dialect dialect = dialect_detect(sample, '\0', size % 2, mark);
