@@ -1,5 +1,6 @@
 #include "base/last_resort.h"
 #include "cli/cli.h"
+#include "io/h5.h"
 
 #include <locale.h>
 #include <signal.h>
@@ -11,6 +12,7 @@ static int run(int argc, char **argv)
     /* A closed pipe or a file size limit fails the write, so that the command still cleans up. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    h5_prepare();
     return (int)cli_main(argc, argv);
 }
 

@@ -78,13 +78,17 @@ static enum status hist_of_dump(const struct invocation *invocation, struct plot
     return status;
 }
 
-static bool check_named(const char *path, const char *name, const struct diff_result *result, GError **error)
+/* An array that could not be compared is named by a finding instead. */
+static bool check_named(const struct diff_inputs *inputs, const char *pattern,
+                        const struct diff_result *result, GError **error)
 {
-    if (result->data.compared || result->findings->len)
-        return true;
-    g_auto(h5_id) file = h5_open(path, NULL);
-    g_autofree char *hint = file < 0 ? g_strdup("") : h5_suggest(file, name);
-    return fail(error, "%s has no array '%s'%s", path, name,
+    for (guint i = 0; i < result->findings->len; i++)
+        if (glob_matches(pattern, ((const struct finding *)result->findings->pdata[i])->name))
+            return true;
+    g_auto(h5_id) file = h5_open(inputs->path[A], NULL);
+    g_autofree char *hint = file < 0 ? g_strdup("") : h5_suggest(file, pattern);
+    return fail(error, "%s has no array '%s'%s%s", inputs->path[A], pattern,
+                result->difference_count ? text_format(" in common with %s", inputs->path[B]) : "",
                 *hint ? hint : "; 'fpcompare diff -v' lists them");
 }
 
@@ -93,8 +97,11 @@ static enum status hist_of_files(const struct invocation *invocation, struct plo
 {
     enum { UNNAMED_ARRAYS = 12, NAMED_ARRAYS = 200 };
     struct diff_inputs inputs = {.path = {invocation->operands[0], invocation->operands[1]}};
-    struct diff_options options = {
-        .no_attributes = true, .keep_all = invocation->json, .sink = choice.map ? &diff_map_sink : NULL};
+    g_autoptr(GHashTable) met = g_hash_table_new(g_str_hash, g_str_equal);
+    struct diff_options options = {.only_met = met,
+                                   .no_attributes = true,
+                                   .keep_all = invocation->json,
+                                   .sink = choice.map ? &diff_map_sink : NULL};
     for (char **pattern = invocation->operands + 2; *pattern; pattern++)
         diff_options_add(&options.only, *pattern);
     bool named = options.only;
@@ -106,8 +113,11 @@ static enum status hist_of_files(const struct invocation *invocation, struct plo
     else
         result = diff_compare(&inputs, &options, error);
     diff_options_clear(&options);
-    if (!result || (named && !check_named(inputs.path[A], invocation->operands[2], result, error)))
+    if (!result)
         return STATUS_ERROR;
+    for (char **pattern = invocation->operands + 2; *pattern && !result->error_count; pattern++)
+        if (!g_hash_table_contains(met, *pattern) && !check_named(&inputs, *pattern, result, error))
+            return STATUS_ERROR;
     if (choice.map && result->is_text)
         fail(error, "--map needs arrays with a shape, which text does not have");
     else if (invocation->json)

@@ -3,6 +3,7 @@
 #include "diff/walk.h"
 #include "io/decode.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { MAX_FILL_SIZE = 16 };
@@ -54,6 +55,20 @@ static bool read_single(const struct object *object, const char *attribute, hid_
     return H5Sget_simple_extent_npoints(space) == 1 && H5Aread(id, type, value) >= 0;
 }
 
+/* HDF5 turns a value that the type cannot hold into the nearest that it can, which may well be data. */
+static bool read_declared_fill(const struct object *object, const struct reader *reader, uint8_t *fill)
+{
+    double declared, held;
+    if (!read_single(object, "_FillValue", H5T_NATIVE_DOUBLE, &declared) ||
+        !read_single(object, "_FillValue", reader->stored_type, fill))
+        return false;
+    _Alignas(16) uint8_t converted[MAX_FILL_SIZE];
+    memcpy(converted, fill, reader->type->size);
+    H5Tconvert(reader->stored_type, H5T_NATIVE_DOUBLE, 1, converted, NULL, H5P_DEFAULT);
+    memcpy(&held, converted, sizeof held);
+    return held == declared || (reader->type->kind == DATATYPE_FLOAT && (isnormal(held) || isnan(held)));
+}
+
 /* A side that declares none takes the other's, so that equal values stay equal. NaN needs no mark: against a
  * number it is a mismatch anyway. */
 static bool read_fill(const struct walk *walk, int side, const struct object object[SIDES],
@@ -62,8 +77,7 @@ static bool read_fill(const struct walk *walk, int side, const struct object obj
     const struct datatype *type = reader->type;
     if (type->kind != DATATYPE_FLOAT && type->kind != DATATYPE_INTEGER)
         return false;
-    if (read_single(&object[side], "_FillValue", reader->stored_type, fill) ||
-        read_single(&object[!side], "_FillValue", reader->stored_type, fill))
+    if (read_declared_fill(&object[side], reader, fill) || read_declared_fill(&object[!side], reader, fill))
         return decode_number(type, fill).kind != NUMBER_NAN;
     const double netcdf_default = 9.9692099683868690e+36;
     memcpy(fill, &netcdf_default, sizeof netcdf_default);

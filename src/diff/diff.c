@@ -20,12 +20,8 @@ bool diff_takes_for_hdf5(const char *path)
 static bool compare_hdf5(const struct diff_inputs *inputs, const struct diff_options *options,
                          struct diff_result *result, GError **error)
 {
-    g_autofree char *both = g_strdup_printf("%s or %s", inputs->path[A], inputs->path[B]);
-    h5_guard(both);
     bool dumps = !inputs->object[A] && dump_is_dump(inputs->path[A]) && dump_is_dump(inputs->path[B]);
-    bool ok = (dumps ? diff_dumps : diff_hdf5)(inputs, options, result, error);
-    h5_guard(NULL);
-    return ok;
+    return (dumps ? diff_dumps : diff_hdf5)(inputs, options, result, error);
 }
 
 static bool look_at(const char *path, struct stat *status, GError **error)

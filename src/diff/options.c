@@ -26,7 +26,15 @@ bool any_glob_matches(const GPtrArray *globs, const char *path)
 
 bool diff_wants(const struct diff_options *options, const char *owner, const char *name)
 {
-    return !any_glob_matches(options->excluded, name) && !any_glob_matches(options->excluded, owner) &&
-           (!options->only || any_glob_matches(options->only, name) ||
-            any_glob_matches(options->only, owner));
+    if (any_glob_matches(options->excluded, name) || any_glob_matches(options->excluded, owner))
+        return false;
+    bool wanted = !options->only;
+    for (guint i = 0; options->only && i < options->only->len; i++) {
+        char *glob = options->only->pdata[i];
+        if (glob_matches(glob, name) || glob_matches(glob, owner)) {
+            g_hash_table_add(options->only_met, glob);
+            wanted = true;
+        }
+    }
+    return wanted;
 }

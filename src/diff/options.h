@@ -20,6 +20,7 @@ struct diff_options {
     const char *reference;
 
     GPtrArray *only;               /* globs of the arrays to compare */
+    GHashTable *only_met;          /* gains those of them that name an array */
     GPtrArray *excluded;           /* globs of objects, members, columns and files */
     GPtrArray *excluded_paths;     /* whole paths */
     GPtrArray *ignored_attributes; /* globs */

@@ -437,6 +437,8 @@ bool diff_hdf5(const struct diff_inputs *inputs, const struct diff_options *opti
                         .own_files = {own_a, own_b}};
     struct object root[SIDES] = {{0}, {0}};
     struct link link[SIDES] = {{0}, {0}};
+    g_autofree char *both = g_strdup_printf("%s or %s", inputs->path[A], inputs->path[B]);
+    h5_guard(both);
     bool opened = open_root(&walk, A, in_a, &root[A], &link[A], error) &&
                   open_root(&walk, B, in_b, &root[B], &link[B], error);
     if (opened) {
@@ -446,5 +448,6 @@ bool diff_hdf5(const struct diff_inputs *inputs, const struct diff_options *opti
     }
     object_clear(&root[A]);
     object_clear(&root[B]);
+    h5_guard(NULL);
     return opened;
 }

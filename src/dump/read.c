@@ -212,13 +212,21 @@ static bool check_format(hid_t file, const char *path, GError **error)
                 version, DUMP_VERSION);
 }
 
-bool dump_is_dump(const char *path)
+static bool is_dump(const char *path)
 {
     g_auto(h5_id) file = h5_has_signature(path) ? h5_open(path, NULL) : H5I_INVALID_HID;
     return file >= 0 && bears_mark(file);
 }
 
-struct record *dump_read(const char *path, GError **error)
+bool dump_is_dump(const char *path)
+{
+    h5_guard(path);
+    bool answer = is_dump(path);
+    h5_guard(NULL);
+    return answer;
+}
+
+static struct record *read_dump(const char *path, GError **error)
 {
     g_auto(h5_id) file = h5_open(path, error);
     if (file < 0 || !check_format(file, path, error))
@@ -229,4 +237,12 @@ struct record *dump_read(const char *path, GError **error)
     g_prefix_error(error, "%s: damaged dump: ", path);
     record_free(record);
     return NULL;
+}
+
+struct record *dump_read(const char *path, GError **error)
+{
+    h5_guard(path);
+    struct record *record = read_dump(path, error);
+    h5_guard(NULL);
+    return record;
 }

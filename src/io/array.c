@@ -34,11 +34,11 @@ static bool read_shape(hid_t dataset, struct shape *shape, GError **error)
     return true;
 }
 
-static bool read_values(hid_t dataset, enum element_type type, struct shape *shape, void **values,
-                        GError **error)
+static bool read_values(hid_t dataset, hid_t access, enum element_type type, struct shape *shape,
+                        void **values, GError **error)
 {
     g_auto(h5_id) creation = H5Dget_create_plist(dataset);
-    if (!read_shape(dataset, shape, error) || !h5_check_sources(dataset, creation, NULL, error))
+    if (!read_shape(dataset, shape, error) || !h5_check_sources(dataset, creation, access, NULL, error))
         return false;
     *values = g_try_malloc0_n(MAX(shape_count(shape), 1), element_size(type));
     if (!*values)
@@ -73,7 +73,7 @@ static void *read_array(const char *path, const char *name, enum element_type ty
         return NULL;
     }
     void *values = NULL;
-    if (read_values(dataset, type, shape, &values, error))
+    if (read_values(dataset, access, type, shape, &values, error))
         return values;
     g_prefix_error(error, "%s: %s ", path, name);
     g_free(values);

@@ -16,6 +16,12 @@ void h5_release(hid_t id)
         H5Idec_ref(id);
 }
 
+void h5_prepare(void)
+{
+    /* After a failed read the library may be unable to shut down, and would say so at length. */
+    H5dont_atexit();
+}
+
 void h5_silence(void)
 {
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
@@ -51,8 +57,6 @@ void h5_guard(const char *files)
     g_autofree char *cause =
         g_strdup_printf("crashed while reading %.800s; a file is damaged, or needs a newer HDF5", shown);
     last_resort_blame(files ? cause : NULL);
-    /* After a failed read the library may be unable to shut down, and would say so at length. */
-    H5dont_atexit();
 }
 
 static bool holds_at(int descriptor, off_t offset, const char *signature)

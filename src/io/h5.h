@@ -11,6 +11,8 @@ typedef hid_t h5_id;
 void h5_release(hid_t id);
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(h5_id, h5_release, H5I_INVALID_HID)
 
+/* Has an effect only before any other use of the library. */
+void h5_prepare(void);
 /* Stops HDF5 from printing its error stack in the calling thread. h5_open does it too. */
 void h5_silence(void);
 /* As fail(), followed by the cause that HDF5 gave for the call that has just failed. */

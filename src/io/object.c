@@ -140,10 +140,22 @@ GArray *object_links(const struct object *group)
     return g_steal_pointer(&links);
 }
 
+/* By default HDF5 takes a chain of more than 16 links for a loop, which leads to nothing. */
+static hid_t patient_access(void)
+{
+    enum { LONGEST_CHAIN = 1000 };
+    static hid_t access;
+    if (!access) {
+        access = H5Pcreate(H5P_LINK_ACCESS);
+        H5Pset_nlinks(access, LONGEST_CHAIN);
+    }
+    return access;
+}
+
 bool object_find_link(const struct object *group, const char *path, struct link *link)
 {
     link_info info;
-    if (get_link_info(group->id, path, &info, H5P_DEFAULT) < 0)
+    if (get_link_info(group->id, path, &info, patient_access()) < 0)
         return false;
     *link = link_from((char *)path, &info);
     return true;
@@ -177,7 +189,7 @@ static char *read_link(const struct object *group, const struct link *link, cons
                        const char **path)
 {
     char *value = g_malloc0(link->size + 1);
-    H5Lget_val(group->id, link->name, value, link->size, H5P_DEFAULT);
+    H5Lget_val(group->id, link->name, value, link->size, patient_access());
     *file = "";
     *path = value;
     if (link->type == H5L_TYPE_EXTERNAL)
@@ -216,11 +228,11 @@ enum arrival link_follow(const struct object *group, const struct link *link, st
 {
     if (link->type == H5L_TYPE_HARD) {
         /* A name with slashes may lead through an external link, into another file's addresses. */
-        hid_t id = strchr(link->name, '/') ? H5Oopen(group->id, link->name, H5P_DEFAULT)
+        hid_t id = strchr(link->name, '/') ? H5Oopen(group->id, link->name, patient_access())
                                            : open_by_token(group->id, link->token);
         return object_adopt(target, id) ? ARRIVED : UNREADABLE;
     }
-    if (object_adopt(target, H5Oopen(group->id, link->name, H5P_DEFAULT)))
+    if (object_adopt(target, H5Oopen(group->id, link->name, patient_access())))
         return ARRIVED;
     enum arrival arrival = UNREADABLE;
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_failure, &arrival);

@@ -113,7 +113,7 @@ static bool choose_method(struct reader *reader, GError **error)
     reader->other_files = g_ptr_array_new_with_free_func(g_free);
     reader->is_virtual = H5Pget_layout(creation) == H5D_VIRTUAL;
     if (H5Pget_external_count(creation) <= 0 || reader->type->indirect)
-        return h5_check_sources(reader->id, creation, reader->other_files, error);
+        return h5_check_sources(reader->id, creation, H5P_DEFAULT, reader->other_files, error);
     open_external(reader, creation);
     return true;
 }

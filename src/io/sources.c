@@ -7,23 +7,31 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_NESTING = 16 };
 
-static char *mapping_name(ssize_t (*get)(hid_t, size_t, char *, size_t), hid_t creation, size_t mapping)
+typedef ssize_t name_getter(hid_t creation, size_t mapping, char *name, size_t size);
+
+/* "%b" numbers a series of sources, and stands for `number`. */
+static char *mapping_name(name_getter *get, hid_t creation, size_t mapping, unsigned number, bool *numbered)
 {
     size_t size = (size_t)MAX(get(creation, mapping, NULL, 0), 0) + 1;
-    char *pattern = g_strnfill(size, '\0'), *out = pattern;
+    g_autofree char *pattern = g_strnfill(size, '\0');
     get(creation, mapping, pattern, size);
-    /* "%b" numbers a series of sources. It may end anywhere, but is missing without its first. */
+    GString *name = g_string_new(NULL);
+    *numbered = false;
     for (const char *in = pattern; *in; in++) {
         bool escaped = in[0] == '%' && (in[1] == 'b' || in[1] == '%');
         in += escaped;
-        *out++ = (char)(escaped && *in == 'b' ? '0' : *in);
+        *numbered |= escaped && *in == 'b';
+        if (escaped && *in == 'b')
+            g_string_append_printf(name, "%u", number);
+        else
+            g_string_append_c(name, *in);
     }
-    *out = '\0';
-    return pattern;
+    return g_string_free(name, false);
 }
 
 char *h5_file_path(hid_t location)
@@ -66,11 +74,19 @@ char *h5_locate(hid_t location, const char *name, const char *variable)
     return path;
 }
 
-static hid_t open_source_file(hid_t dataset, const char *name, GPtrArray *files)
+struct check {
+    hid_t access;
+    GPtrArray *files; /* or NULL */
+    int depth;
+};
+
+static hid_t open_source_file(hid_t dataset, const char *name, GPtrArray *files, bool *exists)
 {
+    *exists = true;
     if (strcmp(name, ".") == 0)
         return H5Iget_file_id(dataset);
     g_autofree char *path = h5_locate(dataset, name, "HDF5_VDS_PREFIX");
+    *exists = path;
     if (path && files)
         g_ptr_array_add(files, g_strdup(path));
     return path ? h5_open(path, NULL) : H5I_INVALID_HID;
@@ -84,43 +100,99 @@ static void allow_many_open_files(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
-/* The library opens external storage by its bare name, and so from the current folder. */
-static void list_storage(hid_t creation, GPtrArray *files)
+/* Where the library will look. Without a prefix that is in the current folder. */
+static char *storage_path(hid_t dataset, const char *name)
 {
-    for (int i = 0; i < H5Pget_external_count(creation); i++) {
-        char name[PATH_MAX] = "";
-        H5Pget_external(creation, (unsigned)i, sizeof name - 1, name, NULL, NULL);
-        g_ptr_array_add(files, g_strdup(name));
-    }
+    g_auto(h5_id) access = H5Dget_access_plist(dataset);
+    char prefix[PATH_MAX] = "";
+    H5Pget_efile_prefix(access, prefix, sizeof prefix - 1);
+    return g_build_filename(g_path_is_absolute(name) ? "" : prefix, name, NULL);
 }
 
-static bool check_nested(hid_t dataset, hid_t creation, int depth, GPtrArray *files, GError **error)
+/* The library reads zeros past the end of a file. */
+static bool check_storage(hid_t dataset, hid_t creation, GPtrArray *files, GError **error)
 {
-    if (files && !g_getenv("HDF5_EXTFILE_PREFIX"))
-        list_storage(creation, files);
-    size_t count = 0;
-    if (H5Pget_layout(creation) != H5D_VIRTUAL || H5Pget_virtual_count(creation, &count) < 0)
-        return true;
-    if (depth == MAX_NESTING)
-        return fail(error, "is virtual, and its sources form a loop");
-    allow_many_open_files();
-    for (size_t i = 0; i < count; i++) {
-        g_autofree char *path = mapping_name(H5Pget_virtual_filename, creation, i);
-        g_autofree char *name = mapping_name(H5Pget_virtual_dsetname, creation, i);
-        g_auto(h5_id) file = open_source_file(dataset, path, files);
-        g_auto(h5_id) source = file < 0 ? H5I_INVALID_HID : H5Dopen2(file, name, H5P_DEFAULT);
-        if (source < 0)
-            return fail(error, "is virtual, and its source %s:%s is missing or cannot be read", path, name);
-        g_auto(h5_id) source_creation = H5Dget_create_plist(source);
-        if (!check_nested(source, source_creation, depth + 1, files, error))
-            return false;
+    g_auto(h5_id) type = H5Dget_type(dataset);
+    g_auto(h5_id) space = H5Dget_space(dataset);
+    uint64_t left = (uint64_t)H5Sget_simple_extent_npoints(space) * H5Tget_size(type);
+    for (int i = 0; i < H5Pget_external_count(creation); i++) {
+        char name[PATH_MAX] = "";
+        int64_t position = 0;
+        hsize_t size = 0;
+        H5Pget_external(creation, (unsigned)i, sizeof name - 1, name, (void *)&position, &size);
+        g_autofree char *path = storage_path(dataset, name);
+        uint64_t used = MIN(size, left);
+        left -= used;
+        struct stat file;
+        if (used && stat(path, &file) == 0 && S_ISREG(file.st_mode) &&
+            (uint64_t)file.st_size < (uint64_t)position + used)
+            return fail(error, "is stored in %s, which is cut short", path);
+        if (files)
+            g_ptr_array_add(files, g_steal_pointer(&path));
     }
     return true;
 }
 
-bool h5_check_sources(hid_t dataset, hid_t creation, GPtrArray *files, GError **error)
+/* The library does not check this, and reads fill values or whatever comes next in the file. */
+static bool holds_mapped_part(hid_t source, hid_t creation, size_t mapping)
 {
-    return check_nested(dataset, creation, 0, files, error);
+    g_auto(h5_id) mapped = H5Pget_virtual_srcspace(creation, mapping);
+    hsize_t first[H5S_MAX_RANK], last[H5S_MAX_RANK], extent[H5S_MAX_RANK];
+    if (H5Sget_select_type(mapped) != H5S_SEL_HYPERSLABS || H5Sget_select_npoints(mapped) <= 0 ||
+        H5Sget_select_bounds(mapped, first, last) < 0)
+        return true;
+    g_auto(h5_id) space = H5Dget_space(source);
+    int rank = H5Sget_simple_extent_dims(space, extent, NULL);
+    bool holds = rank == H5Sget_simple_extent_ndims(mapped);
+    for (int axis = 0; holds && axis < rank; axis++)
+        holds = last[axis] < extent[axis];
+    return holds;
+}
+
+static bool check_nested(hid_t dataset, hid_t creation, struct check check, GError **error);
+
+static bool check_mapping(hid_t dataset, hid_t creation, size_t mapping, struct check check, GError **error)
+{
+    bool many_files = true, many_names = true;
+    for (unsigned number = 0; many_files || many_names; number++) {
+        g_autofree char *path = mapping_name(H5Pget_virtual_filename, creation, mapping, number, &many_files);
+        g_autofree char *name = mapping_name(H5Pget_virtual_dsetname, creation, mapping, number, &many_names);
+        bool exists;
+        g_auto(h5_id) file = open_source_file(dataset, path, check.files, &exists);
+        /* A series may end anywhere, but the library also ends it at a source that it cannot read. */
+        if (number > 0 && (many_files ? !exists : H5Lexists(file, name, H5P_DEFAULT) <= 0))
+            break;
+        g_auto(h5_id) source = file < 0 ? H5I_INVALID_HID : H5Dopen2(file, name, check.access);
+        if (source < 0)
+            return fail(error, "is virtual, and its source %s:%s is missing or cannot be read", path, name);
+        g_auto(h5_id) source_creation = H5Dget_create_plist(source);
+        if (!check_nested(source, source_creation, check, error))
+            return false;
+        if (!holds_mapped_part(source, creation, mapping))
+            return fail(error, "is virtual, and its source %s:%s lacks part of what is mapped", path, name);
+    }
+    return true;
+}
+
+static bool check_nested(hid_t dataset, hid_t creation, struct check check, GError **error)
+{
+    if (H5Pget_external_count(creation) > 0)
+        return check_storage(dataset, creation, check.files, error);
+    size_t count = 0;
+    if (H5Pget_layout(creation) != H5D_VIRTUAL || H5Pget_virtual_count(creation, &count) < 0)
+        return true;
+    if (check.depth++ == MAX_NESTING)
+        return fail(error, "is virtual, and its sources form a loop");
+    allow_many_open_files();
+    for (size_t i = 0; i < count; i++)
+        if (!check_mapping(dataset, creation, i, check, error))
+            return false;
+    return true;
+}
+
+bool h5_check_sources(hid_t dataset, hid_t creation, hid_t access, GPtrArray *files, GError **error)
+{
+    return check_nested(dataset, creation, (struct check){access, files, 0}, error);
 }
 
 /* The sources are still open, so if they used up the descriptors, none is left now. */

@@ -12,8 +12,9 @@ char *h5_file_path(hid_t location);
  * path is relative only if it was found from the current folder. NULL if it is nowhere. */
 char *h5_locate(hid_t location, const char *name, const char *variable);
 
-/* HDF5 reads a source of a virtual dataset that it cannot open as fill values, with no error. Call the first
- * before reading such a dataset, and the second after. The paths of the files that the library will open for
- * the dataset join `files`, which may be NULL. */
-bool h5_check_sources(hid_t dataset, hid_t creation, GPtrArray *files, GError **error);
+/* HDF5 makes up values, with no error, for a source of a virtual dataset that it cannot open, and for a
+ * source or external storage that is too short. Call the first before reading a dataset, with the `access`
+ * that it was opened with, and the second after reading a virtual one. The paths of the files that the
+ * library will open for the dataset join `files`, which may be NULL. */
+bool h5_check_sources(hid_t dataset, hid_t creation, hid_t access, GPtrArray *files, GError **error);
 bool h5_check_sources_were_read(GError **error);

@@ -312,4 +312,28 @@ def test_hist_of_two_files(fpcompare, pair):
     assert ["3", "-", "4", "10"] in [line.split()[:4] for line in bars.splitlines()] and "/g/v" not in bars
     rows = fpcompare("hist", "a.h5", "b.h5", "u", "--map", status=1).stdout.splitlines()
     assert [row[:6] for row in rows if "│" in row and "█" in row] == ["300 │█"]
-    assert "has no array 'w'" in fpcompare.error("hist", "a.h5", "b.h5", "w")
+    for names in [["w"], ["u", "w"], ["w", "u"]]:
+        assert "has no array 'w'" in fpcompare.error("hist", "a.h5", "b.h5", *names)
+    with h5py.File(fpcompare.folder / "a.h5", "a") as file:
+        file["lonely"] = 1.0
+    assert "has no array 'w'" in fpcompare.error("hist", "a.h5", "b.h5", "u", "w")
+    fpcompare("hist", "a.h5", "b.h5", "u", "lonely", status=1)
+
+
+@pytest.mark.parametrize("fill, other", [(np.int16(-9999), np.uint8(0)), (np.float64(1e300), np.float32("inf"))])
+def test_a_fill_value_that_a_type_cannot_hold_is_not_its_nearest(fpcompare, tmp_path, fill, other):
+    for name, value in [("a.h5", fill), ("b.h5", other)]:
+        with h5py.File(tmp_path / name, "w") as file:
+            file["x"] = [value]
+            file["x"].attrs["_FillValue"] = fill
+    fpcompare("diff", "a.h5", "b.h5", status=1)
+
+
+def test_a_file_that_crashes_hdf5_ends_every_command_with_a_message(fpcompare, tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.attrs["format"] = "text"
+    data = bytearray((tmp_path / "a.h5").read_bytes())
+    data[data.index(b"format") - 3] = 0xFF  # the size of the attribute's type
+    (tmp_path / "a.h5").write_bytes(data)
+    for command in [("report", "a.h5"), ("hist", "a.h5", "x"), ("diff", "a.h5", "a.h5")]:
+        assert "a.h5" in fpcompare.error(*command)

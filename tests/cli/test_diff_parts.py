@@ -102,3 +102,56 @@ def test_more_sources_than_open_files_are_not_read_as_fill_values(fpcompare, tmp
     limit = lambda hard: lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, hard))
     assert fpcompare.json("diff", "a.h5", "b.h5", preexec_fn=limit(256))["totals"]["differing"] == 24
     assert "ulimit -Hn" in fpcompare.error("diff", "a.h5", "b.h5", preexec_fn=limit(32))
+
+
+def test_a_long_chain_of_links_is_followed_to_its_data(fpcompare, tmp_path):
+    for side, value in [("a", 1.0), ("b", 2.0)]:
+        (tmp_path / side).mkdir()
+        for step in range(21):
+            with h5py.File(tmp_path / side / f"{step}.h5", "w") as file:
+                file["x"] = h5py.ExternalLink(f"{step - 1}.h5", "x") if step else value
+                file["loop"] = h5py.ExternalLink(f"{step}.h5", "loop")
+    fpcompare("diff", "a/20.h5", "b/20.h5", status=1)
+    fpcompare("diff", "a/20.h5", "a/20.h5", status=0)
+
+
+def write_mapping(path, source, selection, source_selection):
+    creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    creation.set_virtual(selection, source, b"x", source_selection)
+    with h5py.File(path, "w") as file:
+        h5py.h5d.create(file.id, b"x", h5py.h5t.IEEE_F64LE, selection, dcpl=creation)
+
+
+def test_a_source_smaller_than_its_mapping_is_an_error(fpcompare, tmp_path):
+    selection = h5py.h5s.create_simple((30,))
+    selection.select_hyperslab((0,), (1,), block=(30,))
+    write_mapping(tmp_path / "a.h5", b"part.h5", selection, selection)
+    with h5py.File(tmp_path / "part.h5", "w") as file:
+        file["x"] = file["next"] = RAMP
+    assert "lacks part of what is mapped" in fpcompare.error("diff", "a.h5", "a.h5")
+
+
+def test_a_damaged_source_does_not_end_a_series(fpcompare, tmp_path):
+    selection = h5py.h5s.create_simple((0,), (h5py.h5s.UNLIMITED,))
+    selection.select_hyperslab((0,), (h5py.h5s.UNLIMITED,), (24,), (24,))
+    write_mapping(tmp_path / "a.h5", b"part%b.h5", selection, h5py.h5s.create_simple((24,)))
+    for number in range(3):
+        with h5py.File(tmp_path / f"part{number}.h5", "w") as file:
+            file["x"] = RAMP
+    assert "72 values" in fpcompare("diff", "a.h5", "a.h5", status=0).stdout
+    os.truncate(tmp_path / "part1.h5", 900)
+    assert "part1.h5" in fpcompare.error("diff", "a.h5", "a.h5")
+
+
+def test_short_storage_is_no_zeros_behind_a_virtual_dataset_or_in_a_case(fpcompare, tmp_path):
+    (tmp_path / "in").mkdir()
+    with h5py.File(tmp_path / "in/part.h5", "w") as file:
+        file.create_dataset("x", (24,), "f8", external=[(str(tmp_path / "in/raw"), 0, RAMP.nbytes)])
+        file.create_dataset("near", (24,), "f8", external=[("raw", 0, RAMP.nbytes)])
+    write_mapping(tmp_path / "a.h5", b"in/part.h5", *[h5py.h5s.create_simple((24,))] * 2)
+    case = fpcompare.own_case("", 'launch("k", {threads = 1}, array("x", "f64", nil, dataset("in/part.h5", "near")))')
+    for command in [("diff", "a.h5", "a.h5"), ("list", case)]:
+        RAMP.tofile(tmp_path / "in/raw")
+        fpcompare(*command, status=0)
+        RAMP[:-1].tofile(tmp_path / "in/raw")
+        assert "raw, which is cut short" in fpcompare.error(*command)
