@@ -45,8 +45,6 @@ struct batch *batch_new(struct running_launch *launch)
         return batch;
 
     batch_free(batch);
-    if (stop_launch(launch, LAUNCH_FAILED))
-        fail(&launch->error, "not enough memory for the registers and local arrays of %s", program->name);
     return NULL;
 }
 

@@ -61,8 +61,11 @@ struct running_launch {
     uint64_t progress;   /* counts ordered writes that changed memory */
     uint64_t idle_polls; /* since the last of them */
     struct location last_poll;
-    _Atomic enum launch_result result;
-    GError *error;
+
+    _Atomic uint64_t first_stopped; /* batch; UINT64_MAX while all goes well */
+    GMutex stop_lock;
+    enum launch_result result;
+    char *message; /* of a failure */
 };
 
 enum lane_state {
@@ -253,15 +256,16 @@ struct site site_of_thread(const struct running_launch *launch, const struct ins
 struct finding finding_at(const struct batch *batch, enum finding_kind kind,
                           const struct instruction *instruction, size_t lane);
 void note_once(struct batch *batch, enum finding_kind kind, const struct instruction *instruction);
-/* The first call decides how the launch ends. Returns whether it was this one. */
-bool stop_launch(struct running_launch *launch, enum launch_result result);
+/* Ends the launch with LAUNCH_NEEDS_ORDER. */
+void demand_order(const struct batch *batch);
+/* Of several batches that fail, the first in order gives the message. */
 void fail_at(struct batch *batch, const struct instruction *instruction, size_t lane, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
 void loaded_program_free(void *data);
 
-static inline bool launch_is_stopped(const struct running_launch *launch)
+static inline bool is_stopped(const struct running_launch *launch, uint64_t batch_index)
 {
-    return atomic_load_explicit(&launch->result, memory_order_relaxed) != LAUNCH_DONE ||
+    return batch_index >= atomic_load_explicit(&launch->first_stopped, memory_order_relaxed) ||
            flag_is_set(&launch->machine->is_abandoned);
 }
 

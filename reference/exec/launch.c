@@ -12,10 +12,25 @@ enum {
     IDLE_POLL_LIMIT = 1 << 23,
 };
 
-bool stop_launch(struct running_launch *launch, enum launch_result result)
+/* Stops the batches from `first` on, unless they are stopped already. Those before it go on and may overrule
+ * it, so that the launch ends as it would with one worker. */
+static void stop_batches(struct running_launch *launch, uint64_t first, enum launch_result result,
+                         const char *message)
 {
-    enum launch_result running = LAUNCH_DONE;
-    return atomic_compare_exchange_strong(&launch->result, &running, result);
+    g_mutex_lock(&launch->stop_lock);
+    if (first < launch->first_stopped) {
+        launch->first_stopped = first;
+        launch->result = result;
+        g_free(launch->message);
+        launch->message = g_strdup(message);
+    }
+    g_mutex_unlock(&launch->stop_lock);
+}
+
+void demand_order(const struct batch *batch)
+{
+    if (!is_stopped(batch->launch, batch->index))
+        stop_batches(batch->launch, 0, LAUNCH_NEEDS_ORDER, NULL);
 }
 
 struct site site_of_thread(const struct running_launch *launch, const struct instruction *instruction,
@@ -54,16 +69,15 @@ void note_once(struct batch *batch, enum finding_kind kind, const struct instruc
 
 void fail_at(struct batch *batch, const struct instruction *instruction, size_t lane, const char *format, ...)
 {
-    if (!stop_launch(batch->launch, LAUNCH_FAILED))
-        return;
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *what = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autofree char *place = location_text(instruction->location, batch->program->name);
     struct site site = site_of_thread(batch->launch, instruction, batch->first_thread + lane);
-    fail(&batch->launch->error, "%s: thread %u of block %" G_GUINT64_FORMAT " %s", place, site.thread,
-         site.block, what);
+    g_autofree char *message = g_strdup_printf("%s: thread %u of block %" G_GUINT64_FORMAT " %s", place,
+                                               site.thread, site.block, what);
+    stop_batches(batch->launch, batch->launch->is_parallel ? batch->index : 0, LAUNCH_FAILED, message);
 }
 
 void loaded_program_free(void *data)
@@ -178,6 +192,11 @@ static struct batch *batch_for_worker(struct running_launch *launch, guint worke
         g_clear_pointer(kept, batch_free);
     if (!*kept)
         *kept = batch_new(launch);
+    if (!*kept) {
+        g_autofree char *message = g_strdup_printf(
+            "not enough memory for the registers and local arrays of %s", launch->request->program->name);
+        stop_batches(launch, 0, LAUNCH_FAILED, message);
+    }
     return *kept;
 }
 
@@ -188,13 +207,13 @@ static void work(struct running_launch *launch, guint worker, guint workers)
     bool takes_turns = order_matters(launch->request);
     uint64_t claim =
         takes_turns ? 1 : CLAMP(launch->batch_count / workers / CLAIMS_A_WORKER, 1, LARGEST_CLAIM);
-    while (!launch_is_stopped(launch) && launch->next_batch < launch->batch_count) {
+    while (launch->next_batch < launch->batch_count && !is_stopped(launch, launch->next_batch)) {
         struct batch *batch = batch_for_worker(launch, worker);
         uint64_t first = batch ? atomic_fetch_add(&launch->next_batch, claim) : launch->batch_count;
         for (uint64_t index = first; index < MIN(first + claim, launch->batch_count); index++) {
             batch_begin(batch, launch, index);
             if (batch_run(batch) == BATCH_STALLED)
-                stop_launch(launch, LAUNCH_NEEDS_ORDER);
+                demand_order(batch);
             if (takes_turns)
                 pass_turn(batch);
         }
@@ -234,7 +253,7 @@ static void run_in_sequence(struct running_launch *launch)
     GPtrArray *batches = launch->loaded->batches;
     size_t most_resident = RESIDENT_THREADS / MAX(launch->width * launch->blocks_per_batch, BATCH_LANES);
     guint stalled = 0;
-    for (uint64_t next = 0; (next < launch->batch_count || stalled > 0) && !launch_is_stopped(launch);) {
+    for (uint64_t next = 0; (next < launch->batch_count || stalled > 0) && !is_stopped(launch, next);) {
         if (next < launch->batch_count && stalled < most_resident) {
             g_ptr_array_set_size(batches, (gint)MAX(batches->len, stalled + 1));
             struct batch *batch = batch_for_worker(launch, stalled);
@@ -244,10 +263,11 @@ static void run_in_sequence(struct running_launch *launch)
             stalled += batch_run(batch) == BATCH_STALLED;
         } else if (launch->idle_polls < IDLE_POLL_LIMIT) {
             stalled = retry_stalled(launch, stalled);
-        } else if (stop_launch(launch, LAUNCH_FAILED)) {
+        } else {
             g_autofree char *place = location_text(launch->last_poll, launch->request->program->name);
-            fail(&launch->error,
-                 "%s: deadlock: threads wait here for a write that no running thread will make", place);
+            g_autofree char *message = g_strdup_printf(
+                "%s: deadlock: threads wait here for a write that no running thread will make", place);
+            stop_batches(launch, 0, LAUNCH_FAILED, message);
         }
     }
 }
@@ -262,6 +282,7 @@ enum launch_result machine_launch(struct machine *machine, const struct machine_
         .loaded = load_program(machine, program, error),
         .number = ++machine->launches,
         .first_thread = machine->next_thread,
+        .first_stopped = UINT64_MAX,
         .block_count = (uint64_t)request->grid[0] * request->grid[1] * request->grid[2],
         .block_size = (size_t)request->block[0] * request->block[1] * request->block[2],
         .shared_bytes = program->shared_windows->len > 1
@@ -282,6 +303,7 @@ enum launch_result machine_launch(struct machine *machine, const struct machine_
         memcpy(parameters->bytes, request->parameters, parameters->size);
     machine->next_thread += launch.block_count * launch.block_size;
 
+    g_mutex_init(&launch.stop_lock);
     cut_into_batches(&launch);
     g_autofree uint64_t *block_order =
         machine->options.seed && order_matters(request) ? shuffle_blocks(&launch) : NULL;
@@ -299,9 +321,11 @@ enum launch_result machine_launch(struct machine *machine, const struct machine_
     } else {
         run_in_sequence(&launch);
     }
-    if (machine->is_abandoned && stop_launch(&launch, LAUNCH_FAILED))
-        fail(&launch.error, "%s: the launch was abandoned", program->name);
-    if (launch.error)
-        g_propagate_error(error, launch.error);
+    if (machine->is_abandoned)
+        stop_batches(&launch, 0, LAUNCH_FAILED, "the launch was abandoned");
+    if (launch.message)
+        fail(error, "%s", launch.message);
+    g_free(launch.message);
+    g_mutex_clear(&launch.stop_lock);
     return launch.result;
 }

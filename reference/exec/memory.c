@@ -12,7 +12,7 @@ static void report_conflict(void *data, const struct access_run *access, const s
     const struct conflict_context *context = data;
     struct batch *batch = context->batch;
     if (!conflict->other_author) {
-        stop_launch(batch->launch, LAUNCH_NEEDS_ORDER);
+        demand_order(batch);
         return;
     }
     struct finding finding = finding_at(batch, FINDING_RACE, access->author, conflict->lane);
@@ -35,7 +35,7 @@ void watch_access(struct batch *batch, const struct instruction *instruction, co
         bool is_unforeseen =
             region->shadow.has_only_atomics ? instruction->code != OP_ATOMIC : kind >= ACCESS_WRITE;
         if (is_unforeseen && region->space == SPACE_GLOBAL && batch->options->finds_races)
-            stop_launch(batch->launch, LAUNCH_NEEDS_ORDER);
+            demand_order(batch);
         return;
     }
     if (region != batch->locked && region != &batch->shared) {

@@ -108,9 +108,6 @@ void execute_printf(struct batch *batch, const struct instruction *instruction)
 void execute_trap(struct batch *batch, const struct instruction *instruction)
 {
     size_t lane = batch->runs[0].begin;
-    /* The first block to fail is the one to name, however many workers there are. */
-    if (order_matters(batch->launch->request))
-        take_turn(batch);
     if (instruction->target == TRAP_ASSERTION) {
         g_autofree char *condition = read_string(batch, lane, bits_of(batch, instruction->operands[0])[lane]);
         fail_at(batch, instruction, lane, "failed the assertion `%s`", condition);

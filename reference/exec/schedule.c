@@ -138,7 +138,7 @@ static void count_loop(struct batch *batch, const struct instruction *branch)
         fail_at(batch, branch, lane,
                 "is still in this loop after %" G_GUINT64_FORMAT " rounds; if it does end, use --force",
                 loops - 1);
-    if (launch_is_stopped(batch->launch))
+    if (is_stopped(batch->launch, batch->index))
         suspend(batch, LANE_EXITED, batch->pc);
 }
 
@@ -274,7 +274,7 @@ bool schedule(struct batch *batch, enum batch_outcome *outcome)
     enum { EFFORT_OF_CHOOSING = 512 };
     for (;;) {
         batch->effort += EFFORT_OF_CHOOSING + batch->lane_count;
-        if (launch_is_stopped(batch->launch) || batch->live_count == 0) {
+        if (is_stopped(batch->launch, batch->index) || batch->live_count == 0) {
             *outcome = batch->live_count ? BATCH_STOPPED : BATCH_DONE;
             return false;
         }

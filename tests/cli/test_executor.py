@@ -176,6 +176,20 @@ def test_a_kernel_that_cannot_end_gets_one_message(fpcompare, kernel, words):
     assert words in message and marked_line("failures.cu", kernel) + ":" in message
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_first_block_that_fails_is_named_though_others_fail_sooner(fpcompare, threads):
+    name = fpcompare.own_case("""
+        __global__ void late(double *x) {
+            double v = x[threadIdx.x];
+            for (int i = 0; blockIdx.x == 0 && i < 100000; i++)
+                v = 0.5 * v + 0.25;
+            while (v < 2)
+                v = v * v;
+            x[threadIdx.x] = v;
+        }""", 'launch("late", {grid = 3, block = 256}, array("x", "f64", {256}))')
+    assert "thread 0 of block 0 will never leave" in fpcompare.error("run", name, "--threads", threads)
+
+
 def test_an_empty_kernel_runs(fpcompare):
     (fpcompare.folder / "empty.ptx").write_text(".version 8.0\n.target sm_90\n.address_size 64\n.entry nothing() {}\n")
     (fpcompare.folder / "empty.lua").write_text(
