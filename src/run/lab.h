@@ -64,16 +64,20 @@ void stage_share_written(struct stage *stage, struct trial *trial, bool is_check
 
 struct trial *simulate(struct lab *lab, struct stage *stage, struct simulation simulation, GError **error);
 
-/* The parts of a simulation, for one that runs beside others. Only walk_run leaves the lab alone. */
+/* A simulation in parts, so that it can start early, beside another. `simulate` is walk_new and walk_finish.
+ */
 struct walk;
 struct walk *walk_new(struct lab *lab, struct stage *stage, struct simulation simulation, GError **error);
-/* Call it from one thread of a parallel region. */
-void walk_run(struct walk *walk, GError **error);
-/* Holds a walk, which may be running, to what the lab has learnt since it began; abandons it if need be. */
-void walk_update(struct walk *walk, const struct lab *lab);
+/* The early start, which is optional. It leaves the lab alone. Call it from one thread of a parallel region.
+ */
+void walk_run(struct walk *walk);
+/* These two may be called while it runs. The first holds it to what the lab has learnt since it began, and
+ * abandons it if need be. */
+void walk_update(struct walk *walk);
 void walk_abandon(struct walk *walk);
-/* Frees the walk. Returns its trial if it ran through, and is what simulate would have given. */
-struct trial *walk_finish(struct walk *walk);
+/* Runs it, unless an early start still holds, and frees it. */
+struct trial *walk_finish(struct walk *walk, GError **error);
+void walk_free(struct walk *walk);
 
 /* The executor standing in for a GPU. Seed 0 keeps the CPU's order of threads. */
 struct simulation emulation(struct arithmetic arithmetic, uint64_t seed);

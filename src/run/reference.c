@@ -114,11 +114,13 @@ static void adopt(struct study *study, struct trial *reference, enum reference_k
     begin_envelopes(study);
 }
 
-static struct trial *run_mpfr(struct study *study, unsigned precision, GError **error)
+/* Finishes `begun`, if there is one. */
+static struct trial *run_mpfr(struct study *study, unsigned precision, struct walk *begun, GError **error)
 {
     struct simulation simulation = mpfr_simulation(precision);
     simulation.samples = true;
-    struct trial *trial = simulate(study->lab, study->lab->stage, simulation, error);
+    struct trial *trial =
+        begun ? walk_finish(begun, error) : simulate(study->lab, study->lab->stage, simulation, error);
     if (!trial)
         g_prefix_error(error, "in the reference, which takes its own branches (--reference none skips it): ");
     return trial;
@@ -133,7 +135,7 @@ bool settle_reference(struct study *study, GError **error)
                               : 2 * record->precision;
         if (record->settling == SETTLING_UNSETTLED && work_of(study->cpu) * cost_at(higher) > SETTLING_BUDGET)
             break;
-        struct trial *repeated = run_mpfr(study, higher, error);
+        struct trial *repeated = run_mpfr(study, higher, NULL, error);
         if (!repeated)
             return false;
         record->settling =
@@ -159,7 +161,7 @@ static bool cpu_error_exceeds(const struct study *study, double f64_bound, doubl
 }
 
 /* Returns why double-double will not do, or NULL after making it the reference. Sets *error on a failure. */
-static const char *try_double_double(struct study *study, struct trial **first, GError **error)
+static const char *try_double_double(struct study *study, struct walk **first, GError **error)
 {
     struct lab *lab = study->lab;
     struct simulation quick = double_double_simulation(),
@@ -174,8 +176,7 @@ static const char *try_double_double(struct study *study, struct trial **first, 
     if (!quick_start->left_range && !references_agree(study, quick_start, slow_start))
         return "it differed from MPFR in the first step";
 
-    struct trial *whole =
-        *first ? g_steal_pointer(first) : simulate(lab, lab->stage, first_reference(study), error);
+    struct trial *whole = walk_finish(g_steal_pointer(first), error);
     if (!whole)
         return NULL;
     adopt(study, whole, REFERENCE_DD, DOUBLE_DOUBLE_BITS);
@@ -209,19 +210,19 @@ static void note_lost_precision(struct study *study)
                           "so it may not be exact.");
 }
 
-bool compute_reference(struct study *study, struct trial *first, GError **error)
+bool compute_reference(struct study *study, struct walk *first, GError **error)
 {
     const struct settings *settings = study->lab->settings;
     g_autoptr(GError) failure = NULL;
     const char *objection =
         settings->reference == REFERENCE_DD ? try_double_double(study, &first, &failure) : NULL;
     if (failure || objection) {
-        g_clear_pointer(&first, trial_free);
+        g_clear_pointer(&first, walk_free);
         study_note(study, "MPFR took over from double-double, since %s.",
                    objection ? objection : "that did not get through the case");
     }
     if (settings->reference == REFERENCE_MPFR || failure || objection) {
-        struct trial *reference = first ? first : run_mpfr(study, settings->precision, error);
+        struct trial *reference = run_mpfr(study, settings->precision, first, error);
         if (!reference)
             return false;
         adopt(study, reference, REFERENCE_MPFR, settings->precision);

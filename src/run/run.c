@@ -101,7 +101,7 @@ static bool run_cpu_and_device(struct study *study, bool explains, struct walk *
 {
     bool good = !study->lab->settings->cpu || run_cpu(study, explains, error);
     if (reference)
-        walk_update(reference, study->lab);
+        walk_update(reference);
     if (good) {
         choose_device(study);
         study->device = run_device_once(study, 0, error);
@@ -118,27 +118,30 @@ static bool run_sides(struct study *study, bool explains, GError **error)
     struct lab *lab = study->lab;
     if (lab->settings->cpu && !lab_programs(lab, lab->stage, HOST_BUILD, error))
         return false;
-    struct walk *early = NULL;
+    struct walk *reference = NULL;
     if (has_reference(study)) {
         warn_of_long_reference(study);
-        early = omp_get_max_threads() > 1 ? walk_new(lab, lab->stage, first_reference(study), NULL) : NULL;
+        reference = walk_new(lab, lab->stage, first_reference(study), error);
+        if (!reference)
+            return false;
     }
     bool good = false;
-    struct trial *reference = NULL;
 #pragma omp parallel
 #pragma omp master
     {
+        /* A team can be smaller than was asked for, and one thread alone might take the reference first. */
+        if (reference && omp_get_num_threads() > 1) {
 #pragma omp task
-        if (early)
-            walk_run(early, NULL);
-            /* A task of its own, or its launches would wait for the reference too. */
+            walk_run(reference);
+        }
+        /* A task of its own, or its launches would wait for the reference too. */
 #pragma omp task if (false)
-        good = run_cpu_and_device(study, explains, early, error);
+        good = run_cpu_and_device(study, explains, reference, error);
     }
-#pragma omp parallel
-#pragma omp master
-    reference = early ? walk_finish(early) : NULL;
-    return good && (!has_reference(study) || compute_reference(study, reference, error));
+    if (good && has_reference(study))
+        return compute_reference(study, reference, error);
+    walk_free(reference);
+    return good;
 }
 
 static bool record_device(struct study *study, GError **error)

@@ -7,6 +7,7 @@
 #include <string.h>
 
 struct walk {
+    struct lab *lab;
     struct stage *stage;
     struct simulation simulation;
     const struct build *build;
@@ -18,9 +19,13 @@ struct walk {
     /* The stage's, as they were at the start. */
     bool *in_order;
     unsigned step_limit;
-    guint last_kernel;
-    bool is_cut_short, is_outdated;
+
+    bool has_run;
     enum launch_result result;
+    GError *failure;
+    guint last_kernel;
+    bool is_cut_short; /* it saw a defect, after which fewer steps will do */
+    bool is_outdated;  /* what it started from no longer holds */
 };
 
 static struct number_system numbers_for(const struct simulation *simulation, const GPtrArray *programs)
@@ -110,14 +115,15 @@ static enum launch_result run_op(struct walk *walk, size_t at, GError **error)
     return LAUNCH_DONE;
 }
 
-void walk_run(struct walk *walk, GError **error)
+void walk_run(struct walk *walk)
 {
+    walk->has_run = true;
     struct trial *trial = walk->trial;
     struct progress *progress =
         progress_start(trial->op_count, "%s: %s", trial->plan->name, walk->simulation.label);
-    walk->result = add_arrays(walk, error) ? LAUNCH_DONE : LAUNCH_FAILED;
+    walk->result = add_arrays(walk, &walk->failure) ? LAUNCH_DONE : LAUNCH_FAILED;
     for (size_t at = 0; at < trial->op_count && walk->result == LAUNCH_DONE; at++) {
-        walk->result = run_op(walk, at, error);
+        walk->result = run_op(walk, at, &walk->failure);
         if (walk->threads_left == 0 || walk->is_cut_short || machine_left_range(walk->machine))
             break;
         progress_advance(progress, 1);
@@ -174,15 +180,16 @@ static void keep_results(const struct walk *walk)
 }
 
 /* A failed assertion or an endless loop is often only the consequence. */
-static void mention_earlier_defect(const struct machine *machine, GError **error)
+static void report_failure(const struct walk *walk, GError **error)
 {
-    g_autoptr(GArray) findings = machine_findings(machine);
+    g_autoptr(GArray) findings = machine_findings(walk->machine);
     const struct finding *first = findings->len ? &g_array_index(findings, struct finding, 0) : NULL;
-    if (!first || first->kind > FINDING_STEERING || !error || !*error)
+    if (!first || first->kind > FINDING_STEERING) {
+        fail(error, "%s", walk->failure->message);
         return;
-    g_autoptr(GError) failure = g_steal_pointer(error);
+    }
     g_autofree char *place = location_text(first->sites[0].location, first->kernel);
-    fail(error, "%s. Before that, %s had %s", failure->message, place, finding_words(first->kind));
+    fail(error, "%s. Before that, %s had %s", walk->failure->message, place, finding_words(first->kind));
 }
 
 struct walk *walk_new(struct lab *lab, struct stage *stage, struct simulation simulation, GError **error)
@@ -197,7 +204,8 @@ struct walk *walk_new(struct lab *lab, struct stage *stage, struct simulation si
     if (!machine)
         return NULL;
     struct walk *walk = g_new(struct walk, 1);
-    *walk = (struct walk){.stage = stage,
+    *walk = (struct walk){.lab = lab,
+                          .stage = stage,
                           .simulation = simulation,
                           .build = build,
                           .programs = programs,
@@ -205,20 +213,28 @@ struct walk *walk_new(struct lab *lab, struct stage *stage, struct simulation si
                           .trial = trial_new(stage->plan),
                           .threads_left = simulation.thread_limit ? simulation.thread_limit : UINT64_MAX,
                           .in_order = g_memdup2(stage->in_order, programs->len * sizeof(bool)),
-                          .step_limit = stage->step_limit,
-                          .result = LAUNCH_FAILED};
+                          .step_limit = stage->step_limit};
     walk->trial->op_count = stage_op_count(stage);
     walk->steps = steps_within(stage->plan, walk->trial->op_count);
     return walk;
 }
 
-void walk_update(struct walk *walk, const struct lab *lab)
+void walk_free(struct walk *walk)
 {
-    walk->simulation.machine.loop_limit = lab->loop_limit;
-    machine_limit_loops(walk->machine, lab->loop_limit);
-    for (guint kernel = 0; kernel < walk->programs->len; kernel++)
-        walk->is_outdated |= walk->in_order[kernel] != walk->stage->in_order[kernel];
-    if (walk->is_outdated || walk->step_limit != walk->stage->step_limit)
+    if (!walk)
+        return;
+    trial_free(walk->trial);
+    machine_free(walk->machine);
+    g_clear_error(&walk->failure);
+    g_free(walk->in_order);
+    g_free(walk);
+}
+
+void walk_update(struct walk *walk)
+{
+    machine_limit_loops(walk->machine, walk->lab->loop_limit);
+    if (walk->step_limit != walk->stage->step_limit ||
+        memcmp(walk->in_order, walk->stage->in_order, walk->programs->len * sizeof(bool)) != 0)
         walk_abandon(walk);
 }
 
@@ -228,51 +244,58 @@ void walk_abandon(struct walk *walk)
     machine_abandon(walk->machine);
 }
 
-struct trial *walk_finish(struct walk *walk)
+/* Tells the stage what a walk has learnt, and returns whether that calls for a fresh start. Each puts one
+ * more kernel in order, so there are few, or sets the step limit, so that every side samples the same steps.
+ */
+static bool calls_for_fresh_start(const struct walk *walk)
 {
+    /* A loop fails in the first round past the limit, unless the limit came too late for it. */
+    uint64_t rounds = machine_work(walk->machine).longest_loop, limit = walk->lab->loop_limit;
+    if (walk->is_outdated || (rounds > limit && (rounds - 1 > limit || !walk->failure)))
+        return true;
+    if (walk->result == LAUNCH_NEEDS_ORDER)
+        walk->stage->in_order[walk->last_kernel] = true;
+    if (walk->is_cut_short)
+        walk->stage->step_limit = walk->step + walk->simulation.steps_after_defect;
+    return walk->result == LAUNCH_NEEDS_ORDER || walk->is_cut_short;
+}
+
+static struct trial *finish_in_team(struct walk *walk, GError **error)
+{
+    if (!walk->has_run && !walk->is_outdated)
+        walk_run(walk);
+    while (calls_for_fresh_start(walk)) {
+        struct walk *stale = walk;
+        walk = walk_new(stale->lab, stale->stage, stale->simulation, error);
+        walk_free(stale);
+        if (!walk)
+            return NULL;
+        walk_run(walk);
+    }
     struct trial *trial = NULL;
-    if (walk->result == LAUNCH_DONE && !walk->is_cut_short && !walk->is_outdated &&
-        machine_work(walk->machine).longest_loop <= walk->simulation.machine.loop_limit) {
+    if (walk->failure) {
+        report_failure(walk, error);
+    } else {
         keep_results(walk);
         trial = g_steal_pointer(&walk->trial);
     }
-    trial_free(walk->trial);
-    machine_free(walk->machine);
-    g_free(walk->in_order);
-    g_free(walk);
+    walk_free(walk);
     return trial;
 }
 
-/* Each new start puts one more kernel in order, so there are few. A new step limit calls for one too, so
- * that every side samples the same steps. */
-static struct trial *walk_until_done(struct lab *lab, struct stage *stage, struct simulation simulation,
-                                     GError **error)
+struct trial *walk_finish(struct walk *walk, GError **error)
 {
-    for (;;) {
-        struct walk *walk = walk_new(lab, stage, simulation, error);
-        if (!walk)
-            return NULL;
-        walk_run(walk, error);
-        bool starts_again = walk->result == LAUNCH_NEEDS_ORDER || walk->is_cut_short;
-        if (walk->result == LAUNCH_FAILED)
-            mention_earlier_defect(walk->machine, error);
-        if (walk->result == LAUNCH_NEEDS_ORDER)
-            stage->in_order[walk->last_kernel] = true;
-        if (walk->is_cut_short)
-            stage->step_limit = walk->step + simulation.steps_after_defect;
-        struct trial *trial = walk_finish(walk);
-        if (!starts_again)
-            return trial;
-    }
+    if (omp_in_parallel())
+        return finish_in_team(walk, error);
+    struct trial *trial = NULL;
+#pragma omp parallel
+#pragma omp master
+    trial = finish_in_team(walk, error);
+    return trial;
 }
 
 struct trial *simulate(struct lab *lab, struct stage *stage, struct simulation simulation, GError **error)
 {
-    if (omp_in_parallel())
-        return walk_until_done(lab, stage, simulation, error);
-    struct trial *trial = NULL;
-#pragma omp parallel
-#pragma omp master
-    trial = walk_until_done(lab, stage, simulation, error);
-    return trial;
+    struct walk *walk = walk_new(lab, stage, simulation, error);
+    return walk ? walk_finish(walk, error) : NULL;
 }

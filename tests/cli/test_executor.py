@@ -211,3 +211,15 @@ def test_what_is_refused_is_named_with_its_line(fpcompare):
     assert reasons.keys() == features.keys()
     for name, feature in features.items():
         assert f"{marked_line('failures.cu', name)}: the CPU executor does not support {feature}" in reasons[name]
+
+
+@pytest.mark.parametrize("threads, limit", [(1, "9"), (3, "9"), (3, "1")])
+def test_a_failure_of_the_reference_alone_is_the_same_however_it_starts(fpcompare, threads, limit):
+    name = fpcompare.own_case("""
+        __global__ void absorb(double *x) {
+            while ((x[0] + 1e30) - 1e30 != 0)
+                x[0] = 3 - x[0];
+            x[1] = 2;
+        }""", 'launch("absorb", {grid = 1, block = 1}, array("x", "f64", {2}, 1))')
+    message = fpcompare.error("run", name, "--threads", threads, env={"OMP_THREAD_LIMIT": limit})
+    assert "in the reference" in message and f"still in this loop after {2**20} rounds" in message
