@@ -39,6 +39,7 @@ static void run_job(gpointer job, gpointer context)
 {
     annotate("__tsan_acquire", job);
     pool_function(job, context);
+    annotate("__tsan_release", &pool_function);
 }
 
 GThreadPool *g_thread_pool_new(GFunc func, gpointer user_data, gint max_threads, gboolean exclusive,
@@ -48,6 +49,14 @@ GThreadPool *g_thread_pool_new(GFunc func, gpointer user_data, gint max_threads,
     pool_function = pool_function ? pool_function : func;
     return ((new_function *)dlsym(RTLD_NEXT, "g_thread_pool_new"))(run_job, user_data, max_threads, exclusive,
                                                                    error);
+}
+
+void g_thread_pool_free(GThreadPool *pool, gboolean immediate, gboolean wait_)
+{
+    typedef void free_function(GThreadPool *, gboolean, gboolean);
+    ((free_function *)dlsym(RTLD_NEXT, "g_thread_pool_free"))(pool, immediate, wait_);
+    if (wait_)
+        annotate("__tsan_acquire", &pool_function);
 }
 
 gboolean g_thread_pool_push(GThreadPool *pool, gpointer data, GError **error)
