@@ -156,8 +156,7 @@ VECTORISED size_t find_spans(struct batch *batch, const struct instruction *inst
             size_t left = MIN(run->end, extent.lane_end) - lane, count = even_run(addresses + lane, left);
             if (count < left) {
                 bool is_watched = extent.region->shadow.is_watched && !access.is_unrivalled;
-                /* Even runs are cheaper to copy, and much cheaper to check for races, unless they are short.
-                 */
+                /* Even runs are cheaper to copy and to check for races, unless they are short. */
                 short_spans = count < (is_watched ? 4 : 24) ? short_spans + 1 : 0;
                 *span = (struct span){.region = extent.region,
                                       .stride = UNEVEN,

@@ -196,6 +196,7 @@ static void add_integers(struct atomic_queue *queue, size_t end)
     queue->applied = MAX(queue->applied, end);
 }
 
+/* Up to place `end` in the order, in the quickest way that the entries allow. */
 static void flush_queue(struct batch *batch, struct atomic_queue *queue, size_t end)
 {
     const struct instruction *first = queue->instructions[0];
@@ -205,6 +206,7 @@ static void flush_queue(struct batch *batch, struct atomic_queue *queue, size_t 
     bool goes_singly = queue->goes_singly || first->atomic != ATOMIC_FLOAT;
     while (goes_singly && queue->applied < end)
         apply_next(batch, queue);
+    /* A wave gets past the entry at which the number system stopped. */
     while (queue->applied < end) {
         accumulate(batch, queue, end);
         if (queue->applied < end)

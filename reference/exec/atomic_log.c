@@ -120,6 +120,7 @@ VECTORISED static void sort_queue(struct atomic_queue *queue, const uint32_t *ra
     memset(places, 0, lane_count * sizeof *places);
     FOR_EACH_LANE(lane, made)
         by_lane[lane]++;
+    /* Count the new entries of each rank. `entry` goes back to the first of them all. */
     for (size_t end = lane_count, lane = end; lane-- > 0;) {
         uint32_t rank = ranks[lane], total = by_lane[lane];
         for (end = lane + 1, rank_end[lane] = (uint16_t)end; lane > 0 && ranks[lane - 1] == rank;) {
@@ -133,9 +134,10 @@ VECTORISED static void sort_queue(struct atomic_queue *queue, const uint32_t *ra
     open_gaps(queue, places, last_rank + 1);
 
     uint32_t *order = queue->order;
+    bool each_lane_has_a_rank = last_rank + 1 == lane_count;
     FOR_EACH_RUN(run, made) {
         size_t lane = run->begin, end = run->end;
-        for (; last_rank + 1 == lane_count && lane < end; lane++)
+        for (; each_lane_has_a_rank && lane < end; lane++)
             order[places[ranks[lane]]++] = entry++;
         for (uint32_t count = 0; lane < end; lane += count, entry += count) {
             count = (uint32_t)(MIN(end, rank_end[lane]) - lane);

@@ -96,6 +96,7 @@ FOLDED bool run_if_ordinary(const struct float_op *op, size_t words, struct lane
 {
     if (op->code != FLOAT_ADD && op->code != FLOAT_SUB && op->code != FLOAT_MUL)
         return false;
+    /* Only the second operand has a loop for being exact. */
     bool swaps = op->code != FLOAT_SUB && !operands[0].tail;
     struct column x = operands[swaps], y = operands[!swaps];
     _Alignas(64) uint64_t bits[MAX_LANES], tail[2 * MAX_LANES];

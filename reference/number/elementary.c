@@ -30,8 +30,8 @@ struct fixed {
 
 struct estimate {
     struct fixed value;
-    uint64_t error;
-    long exponent; /* of two, by which both are scaled */
+    uint64_t error; /* in units of the last limb in use */
+    long exponent;  /* of two, by which both are scaled */
 };
 
 struct turn {
@@ -65,7 +65,7 @@ static struct fixed fixed_from(mpfr_srcptr x, long shift)
 /* Of a value from 0 to 4, however small. */
 static struct fixed table_entry(mpfr_ptr x)
 {
-    mpfr_add_ui(x, x, 4, MPFR_RNDZ);
+    mpfr_add_ui(x, x, 4, MPFR_RNDZ); /* into the range of fixed_from */
     struct fixed entry = fixed_from(x, 0);
     entry.limb[WHOLE] -= 4;
     return entry;
@@ -305,6 +305,7 @@ static bool quick_pow(mpfr_ptr r, mpfr_srcptr x, mpfr_srcptr y)
     struct fixed power = fixed_from(y, 0), *product = &logarithm.value;
     bool negative = is_negative(product);
     negate_if(negative, product, size);
+    /* Each factor's error times the other's size, and the cut of the product. */
     uint64_t error = logarithm.error * (power.limb[WHOLE] + 1) + product->limb[WHOLE] + 2;
     multiply(product, product, &power, size);
     negate_if(negative != (mpfr_signbit(y) != 0), product, size);

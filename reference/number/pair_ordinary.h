@@ -36,7 +36,8 @@ FOLDED struct pair unpack_ordinary(struct scalar_type type, double stored, struc
     return type.bits == 64 ? (struct pair){stored, residual} : ordered_sum(stored, residual);
 }
 
-/* For FLOAT_ADD, FLOAT_SUB and FLOAT_MUL. Returns the bits. */
+/* For FLOAT_ADD, FLOAT_SUB and FLOAT_MUL. Returns the bits. A product is made of the sizes, since tails are
+ * kept as if the value were positive. */
 FOLDED uint64_t ordinary_result(const struct float_op *op, size_t words, struct stored first,
                                 struct stored second, uint64_t *tail, struct doubts *doubts)
 {
@@ -48,6 +49,7 @@ FOLDED uint64_t ordinary_result(const struct float_op *op, size_t words, struct 
         struct pair a = unpack_ordinary(type, f64_value(x_size), first, doubts),
                     b = unpack_ordinary(type, f64_value(y_size), second, doubts);
         r = regular_product(a, b);
+        /* A tiny product is out of range, unless a factor is zero. */
         doubts->any |= r.hi < SMALLEST ? MIN(f64_bits(a.hi), f64_bits(b.hi)) : 0;
         r = narrowed(type, r);
         word = f64_bits(r.lo);
