@@ -28,7 +28,8 @@ static void clear_segment(void *segment)
 
 static bool read_extent(struct reader *reader, hid_t space, GError **error)
 {
-    int rank = H5Sget_simple_extent_ndims(space);
+    /* Another call would clear the cause, which may lie in a source of a virtual dataset. */
+    int rank = space < 0 ? -1 : H5Sget_simple_extent_ndims(space);
     if (rank < 0 || rank > H5S_MAX_RANK || H5Sget_simple_extent_dims(space, reader->whole.count, NULL) < 0)
         return h5_fail(error, "has no readable shape");
     reader->whole.rank = rank;
@@ -125,9 +126,11 @@ bool reader_open(struct reader *reader, const struct object *object, hid_t id, G
                               .stored_type = attribute ? H5Aget_type(id) : H5Dget_type(id),
                               .method = attribute ? READ_ATTRIBUTE : READ_BY_LIBRARY,
                               .descriptor = object->descriptor};
-    g_auto(h5_id) space = attribute ? H5Aget_space(id) : H5Dget_space(id);
     reader->type = datatype_new(reader->stored_type, error);
-    return reader->type && read_extent(reader, space, error) && (attribute || choose_method(reader, error));
+    if (!reader->type)
+        return false;
+    g_auto(h5_id) space = attribute ? H5Aget_space(id) : H5Dget_space(id);
+    return read_extent(reader, space, error) && (attribute || choose_method(reader, error));
 }
 
 void reader_clear(struct reader *reader)

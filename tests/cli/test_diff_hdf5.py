@@ -335,5 +335,5 @@ def test_a_file_that_crashes_hdf5_ends_every_command_with_a_message(fpcompare, t
     data = bytearray((tmp_path / "a.h5").read_bytes())
     data[data.index(b"format") - 3] = 0xFF  # the size of the attribute's type
     (tmp_path / "a.h5").write_bytes(data)
-    for command in [("report", "a.h5"), ("hist", "a.h5", "x"), ("diff", "a.h5", "a.h5")]:
+    for command in [("report", "a.h5"), ("hist", "a.h5"), ("diff", "a.h5", "a.h5")]:
         assert "a.h5" in fpcompare.error(*command)
