@@ -154,3 +154,18 @@ struct number_system number_mpfr(unsigned precision, bool narrow)
                                   .select = select_kernel,
                                   .residual = residual};
 }
+
+double number_mpfr_cost(unsigned precision)
+{
+    return pow(precision / 256.0, 1.4);
+}
+
+double number_mpfr_pace(unsigned precision)
+{
+    struct number_system system = number_mpfr(precision, false);
+    const struct float_op add = {.code = FLOAT_ADD, .result = TYPE_F64, .source = TYPE_F64};
+    double at_256_bits = multiple_in_vectors(&system, &add)   ? 2e8
+                         : multiple_in_scalars(&system, &add) ? 5e7
+                                                              : 2.5e7;
+    return at_256_bits / number_mpfr_cost(precision);
+}

@@ -130,6 +130,9 @@ struct number_system {
 struct number_system number_native(void);
 /* `narrow` says that the program computes in f32 or less, which needs more tail words. */
 struct number_system number_mpfr(unsigned precision, bool narrow);
+/* Good for telling seconds from minutes: the cost against 256 bits, and operations a second on one core. */
+double number_mpfr_cost(unsigned precision);
+double number_mpfr_pace(unsigned precision);
 struct number_system number_double_double(bool narrow);
 
 /* The function that a PTX symbol of the math prelude, such as "__fpc_exp", stands for; or NULL. */

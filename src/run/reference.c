@@ -8,8 +8,6 @@
 
 /* In floating-point operations at 256 bits. */
 static const double SMALL_WORK = 2e7, SETTLING_BUDGET = 6e8, DOUBLE_DOUBLE_CHECK = 3e6;
-/* A rough pace, good for telling seconds from minutes. */
-static const double MPFR_OPERATIONS_A_SECOND = 6e7;
 
 static struct simulation mpfr_simulation(unsigned precision)
 {
@@ -47,12 +45,6 @@ struct simulation first_reference(const struct study *study)
     return simulation;
 }
 
-/* Against 256 bits. */
-static double cost_at(unsigned precision)
-{
-    return pow(precision / 256.0, 1.4);
-}
-
 static uint64_t threads_in(const struct plan *plan, bool first_step_only)
 {
     uint64_t threads = 0;
@@ -78,12 +70,11 @@ void warn_of_long_reference(struct study *study)
     g_autoptr(trial_t) trial = simulate(study->lab, study->lab->stage, start, NULL);
     if (!trial || trial_has_defect(trial))
         return;
-    double work =
-        work_of(trial) * (double)threads / (double)trial->work.threads * cost_at(settings->precision);
-    double seconds = work / MPFR_OPERATIONS_A_SECOND / omp_get_max_threads();
+    double work = work_of(trial) * (double)threads / (double)trial->work.threads;
+    double seconds = work / number_mpfr_pace(settings->precision) / omp_get_max_threads();
     if (seconds > MINUTE)
         progress_note(
-            "%s: the MPFR reference will take about %.0f min; --reference dd is some ten times quicker",
+            "%s: the MPFR reference will take about %.0f min; --reference dd is several times quicker",
             study->plan->name, ceil(seconds / MINUTE));
 }
 
@@ -133,7 +124,8 @@ bool settle_reference(struct study *study, GError **error)
         unsigned higher = record->reference == REFERENCE_DD
                               ? MAX(study->lab->settings->precision, 2 * DOUBLE_DOUBLE_BITS)
                               : 2 * record->precision;
-        if (record->settling == SETTLING_UNSETTLED && work_of(study->cpu) * cost_at(higher) > SETTLING_BUDGET)
+        if (record->settling == SETTLING_UNSETTLED &&
+            work_of(study->cpu) * number_mpfr_cost(higher) > SETTLING_BUDGET)
             break;
         struct trial *repeated = run_mpfr(study, higher, NULL, error);
         if (!repeated)
@@ -226,7 +218,7 @@ bool compute_reference(struct study *study, struct walk *first, GError **error)
         if (!reference)
             return false;
         adopt(study, reference, REFERENCE_MPFR, settings->precision);
-        bool is_small = work_of(study->cpu) * cost_at(settings->precision) < SMALL_WORK;
+        bool is_small = work_of(study->cpu) * number_mpfr_cost(settings->precision) < SMALL_WORK;
         if ((is_small || cpu_error_exceeds(study, 0.1, 0.1)) && !settle_reference(study, error))
             return false;
     }

@@ -39,9 +39,11 @@ class Kernel:
 
 LARGE = [Kernel("stencil", 128, 1000, 1.5, 20), Kernel("scatter", 500_000, 100, 0.75, 10),
          Kernel("reduction", 1_000_000, 400, 0.75, 10), Kernel("n-body", 4096, 3, 0.75, 10),
-         Kernel("matrix", 512, 6, 0.75, 10), Kernel("math", 500_000, 4, 0.75, 0)]
+         Kernel("matrix", 512, 6, 0.75, 10), Kernel("sparse", 50_000, 800, 0, 0),
+         Kernel("math", 500_000, 4, 0.75, 0)]
 SMALL = [Kernel("stencil", 32, 20, 0, 0), Kernel("scatter", 5000, 2, 0, 0), Kernel("reduction", 20_000, 2, 0, 0),
-         Kernel("n-body", 200, 1, 0, 0), Kernel("matrix", 48, 1, 0, 0), Kernel("math", 2000, 1, 0, 0)]
+         Kernel("n-body", 200, 1, 0, 0), Kernel("matrix", 48, 1, 0, 0), Kernel("sparse", 1000, 2, 0, 0),
+         Kernel("math", 2000, 1, 0, 0)]
 
 
 def timed_port(program: str, kernel: Kernel) -> tuple[float, float]:
@@ -51,9 +53,21 @@ def timed_port(program: str, kernel: Kernel) -> tuple[float, float]:
     return time.perf_counter() - start, float(output)
 
 
-def check_same_computation(dump: Path, kernel: Kernel, magnitude: float) -> None:
+def read_reference(dump: Path) -> dict[str, np.ndarray]:
     with h5py.File(dump) as file:
-        ours = abs(file["reference"]["u" if kernel.kind == "stencil" else "out"][...]).sum()
+        return {name: values[...] for name, values in file["reference"].items()}
+
+
+def check_same_reference(quick: dict[str, np.ndarray], exact: dict[str, np.ndarray], kernel: Kernel) -> None:
+    """Bit for bit, but for elements that are only the rounding of a zero."""
+    for name, values in exact.items():
+        differing = np.count_nonzero((quick[name] != values) & (abs(values) > 1e-14 * abs(values).max()))
+        if differing:
+            raise RuntimeError(f"{kernel}: dd and MPFR differ in {differing} elements of {name}")
+
+
+def check_same_computation(reference: dict[str, np.ndarray], kernel: Kernel, magnitude: float) -> None:
+    ours = abs(reference["u" if kernel.kind == "stencil" else "out"]).sum()
     if abs(ours - magnitude) > 1e-9 * magnitude:
         raise RuntimeError(f"{kernel}: the port gives {magnitude} and the reference {ours}")
 
@@ -93,10 +107,13 @@ class Bench:
     def kernels(self) -> Iterator[str]:
         for kernel in LARGE:
             seconds, magnitude = timed_port(self.port, kernel)
+            results = {}
             for reference, target in [("mpfr", kernel.mpfr_target), ("dd", kernel.dd_target)]:
                 ours = self.run(kernel, "--reference", reference)
-                check_same_computation(self.dump, kernel, magnitude)
+                results[reference] = read_reference(self.dump)
                 yield line(f"run {kernel}, {reference}", ours, "port", seconds, target)
+            check_same_computation(results["mpfr"], kernel, magnitude)
+            check_same_reference(results["dd"], results["mpfr"], kernel)
 
     def small(self) -> Iterator[str]:
         for kernel in SMALL:

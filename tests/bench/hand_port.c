@@ -235,6 +235,26 @@ static double matrix(size_t n, int steps)
     return magnitude(c, n * n);
 }
 
+static double sparse(size_t n, int steps)
+{
+    g_autofree size_t *starts = g_new0(size_t, n + 1);
+    for (size_t row = 0; row < n; row++)
+        starts[row + 1] = starts[row] + 3 + row * 7919 % 20;
+    g_autofree size_t *columns = g_new0(size_t, starts[n]);
+    for (size_t k = 0; k < starts[n]; k++)
+        columns[k] = k * 104729 % n;
+    mpfr_ptr values = uniform(starts[n], 1, 1), x = uniform(n, 1, 2), y = numbers(n), term = numbers(1);
+    for (size_t pass = 0; pass < n * (size_t)steps; pass++) {
+        size_t row = pass % n;
+        mpfr_set_zero(y + row, 1);
+        for (size_t k = starts[row]; k < starts[row + 1]; k++) {
+            MUL(term, values + k, x + columns[k]);
+            ADD(y + row, y + row, term);
+        }
+    }
+    return magnitude(y, n);
+}
+
 static double math(size_t n, int steps)
 {
     mpfr_ptr x = uniform(n, 10, 1), out = numbers(n), term = numbers(1);
@@ -258,7 +278,8 @@ int main(int argc, char **argv)
         const char *name;
         double (*run)(size_t n, int steps);
     } kinds[] = {{"stencil", stencil}, {"scatter", scatter}, {"reduction", reduction},
-                 {"n-body", n_body},   {"matrix", matrix},   {"math", math}};
+                 {"n-body", n_body},   {"matrix", matrix},   {"sparse", sparse},
+                 {"math", math}};
     for (size_t i = 0; argc == 4 && i < G_N_ELEMENTS(kinds); i++) {
         if (g_str_equal(argv[1], kinds[i].name)) {
             printf("%.17g\n", kinds[i].run(g_ascii_strtoull(argv[2], NULL, 10),

@@ -70,6 +70,18 @@ __global__ void multiply(double *c, const double *a, const double *b, int n)
     c[row * n + column] = sum;
 }
 
+// A sparse matrix in compressed rows of unlike lengths, times a vector.
+__global__ void apply_sparse(double *y, const int *starts, const int *columns, const double *values, const double *x, int n)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row >= n)
+        return;
+    double sum = 0;
+    for (int k = starts[row]; k < starts[row + 1]; k++)
+        sum += values[k] * x[columns[k]];
+    y[row] = sum;
+}
+
 // A damped wave.
 __global__ void wave(double *out, const double *x, int n)
 {

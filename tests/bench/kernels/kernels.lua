@@ -21,6 +21,14 @@ function kinds.matrix()
   local out, a, b = array("out", "f64", {n, n}), random("a", {n, n}, 1, 1), random("b", {n, n}, 1, 2)
   return function() launch("multiply", {grid = {n // 16, n // 16}, block = {16, 16}}, out, a, b, n) end
 end
+function kinds.sparse()
+  local ends = {0}
+  for row = 0, n - 1 do ends[row + 2] = ends[row + 1] + 3 + row * 7919 % 20 end
+  local count = ends[n + 1]
+  local out, values, x = array("out", "f64", {n}), random("values", {count}, 1, 1), random("x", {n}, 1, 2)
+  local starts, columns = array("starts", "i32", {n + 1}, ends), array("columns", "i32", {count}, function(k) return k * 104729 % n end)
+  return function() launch("apply_sparse", each, out, starts, columns, values, x, n) end
+end
 function kinds.math()
   local out, x = array("out", "f64", {n}), random("x", {n}, 10, 1)
   return function() launch("wave", each, out, x, n) end
