@@ -219,7 +219,7 @@ void flush_atomics(struct batch *batch, uint32_t last_rank)
     struct atomic_log *log = &batch->log;
     if (log->count == 0)
         return;
-    atomic_log_sort(log, batch->rank, batch->lane_count);
+    atomic_log_sort(log, batch->rank, batch->lane_count, !batch->options->seed);
     if (log->has_global)
         take_turn(batch);
     bool is_done = true;

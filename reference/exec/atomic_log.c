@@ -10,6 +10,7 @@ static void queue_free(void *data)
     g_free(queue->tails);
     g_free(queue->instructions);
     g_array_unref(queue->unsorted);
+    g_array_unref(queue->pattern);
     g_free(queue->order);
     g_free(queue->spare_order);
     g_free(queue);
@@ -35,6 +36,7 @@ static struct atomic_queue *open_queue(struct atomic_log *log, struct region *re
     if (log->used == log->queues->len) {
         struct atomic_queue *fresh = g_new0(struct atomic_queue, 1);
         fresh->unsorted = g_array_new(FALSE, FALSE, sizeof(struct lane_run));
+        fresh->pattern = g_array_copy(fresh->unsorted);
         g_ptr_array_add(log->queues, fresh);
     }
     struct atomic_queue *queue = log->queues->pdata[log->used++];
@@ -147,14 +149,29 @@ VECTORISED static void sort_queue(struct atomic_queue *queue, const uint32_t *ra
             places[ranks[lane]] += count;
         }
     }
-    g_array_set_size(queue->unsorted, 0);
 }
 
-void atomic_log_sort(struct atomic_log *log, const uint32_t *ranks, size_t lane_count)
+/* Most batches of a launch make their atomics in the same pattern, and then the last order still holds. */
+static void sort_unless_known(struct atomic_queue *queue, const uint32_t *ranks, size_t lane_count,
+                              bool ranks_are_lanes)
+{
+    GArray *runs = queue->unsorted, *known = queue->pattern;
+    bool is_plain = ranks_are_lanes && queue->rank_count == 0;
+    if (is_plain && runs->len == known->len && lane_count == queue->pattern_lanes &&
+        memcmp(runs->data, known->data, runs->len * sizeof(struct lane_run)) == 0)
+        queue->rank_count = (uint32_t)lane_count;
+    else
+        sort_queue(queue, ranks, lane_count);
+    queue->pattern = runs;
+    queue->pattern_lanes = is_plain ? lane_count : 0;
+    queue->unsorted = g_array_set_size(known, 0);
+}
+
+void atomic_log_sort(struct atomic_log *log, const uint32_t *ranks, size_t lane_count, bool ranks_are_lanes)
 {
     for (guint i = 0; i < log->used; i++)
         if (((struct atomic_queue *)log->queues->pdata[i])->unsorted->len)
-            sort_queue(log->queues->pdata[i], ranks, lane_count);
+            sort_unless_known(log->queues->pdata[i], ranks, lane_count, ranks_are_lanes);
 }
 
 void atomic_log_empty(struct atomic_log *log)

@@ -20,6 +20,10 @@ struct atomic_queue {
     uint32_t *order, *spare_order;
     size_t applied;
     uint32_t rank_ends[MAX_LANES], rank_count;
+
+    /* The runs that were sorted last, and of how many lanes: 0 unless they alone gave the order. */
+    GArray *pattern;
+    size_t pattern_lanes;
 };
 
 /* Starts zeroed. */
@@ -35,7 +39,7 @@ void atomic_log_add(struct atomic_log *log, const struct instruction *instructio
                     struct column value, bool is_observed);
 bool atomic_log_has(const struct atomic_log *log, const struct region *region);
 /* By the ranks of the lanes, and within a rank in the order of their making. */
-void atomic_log_sort(struct atomic_log *log, const uint32_t *ranks, size_t lane_count);
+void atomic_log_sort(struct atomic_log *log, const uint32_t *ranks, size_t lane_count, bool ranks_are_lanes);
 void atomic_log_empty(struct atomic_log *log);
 void atomic_log_clear(struct atomic_log *log);
 

@@ -29,7 +29,7 @@ static bool leave_atomics(struct batch *batch)
     struct relay *relay = &batch->launch->machine->relay;
     if (batch->has_turn || batch->log.has_shared || batch->log.count > LONGEST_LEFT)
         return false;
-    atomic_log_sort(&batch->log, batch->rank, batch->lane_count);
+    atomic_log_sort(&batch->log, batch->rank, batch->lane_count, !batch->options->seed);
     while (batch->index - batch->launch->turn >= RELAY_SLOTS)
         sched_yield();
     g_mutex_lock(&relay->lock);
