@@ -207,32 +207,67 @@ static float_kernel *select_kernel(const struct number_system *system, const str
     return in_mpfr;
 }
 
+/* A value in the memory of the terms. */
+struct cell {
+    uint64_t bits, tail[2];
+};
+
+FOLDED struct cell read_cell(const struct scattered_terms *terms, size_t offset, size_t size, size_t words)
+{
+    struct cell cell = {0};
+    memcpy(&cell.bits, terms->bytes + offset, size);
+    for (size_t word = 0; word < words; word++)
+        memcpy(&cell.tail[word], terms->tails + tail_place(offset, words) + 8 * word, size);
+    return cell;
+}
+
+enum { MOST_AT_ONCE = 64 };
+
+/* Adds some terms as if their places were distinct, and keeps the sums up to the first place that turns out
+ * to have changed since it was read. Returns how many it kept. */
+FOLDED size_t add_at_once(struct scalar_type type, size_t words, const struct scattered_terms *terms,
+                          size_t first, size_t count)
+{
+    const struct float_op add = {.code = FLOAT_ADD, .result = type, .source = type};
+    size_t size = type.bits / 8, offsets[MOST_AT_ONCE];
+    _Alignas(64) uint64_t bits[3][MOST_AT_ONCE], tails[3][2 * MOST_AT_ONCE];
+    struct column old = {bits[0], tails[0]}, added = {bits[1], tails[1]}, sum = {bits[2], tails[2]};
+    for (size_t i = 0; i < count; i++) {
+        size_t term = terms->order[first + i];
+        struct cell cell = read_cell(terms, offsets[i] = terms->offsets[term], size, words);
+        old.bits[i] = cell.bits;
+        added.bits[i] = terms->values.bits[term];
+        for (size_t word = 0; word < words; word++) {
+            old.tail[i * words + word] = cell.tail[word];
+            added.tail[i * words + word] = terms->values.tail[term * words + word];
+        }
+    }
+    if (!loop_if_ordinary(&add, words, (struct lanes){1, &(struct lane_run){0, (uint16_t)count}}, sum, old,
+                          added, false))
+        return 0;
+    for (size_t i = 0; i < count; i++) {
+        struct cell now = read_cell(terms, offsets[i], size, words);
+        uint64_t change = now.bits ^ old.bits[i];
+        for (size_t word = 0; word < words; word++)
+            change |= now.tail[word] ^ old.tail[i * words + word];
+        if (change)
+            return i;
+        memcpy(terms->bytes + offsets[i], &sum.bits[i], size);
+        for (size_t word = 0; word < words; word++)
+            memcpy(terms->tails + tail_place(offsets[i], words) + 8 * word, &sum.tail[i * words + word],
+                   size);
+    }
+    return count;
+}
+
 FOLDED size_t add_terms(struct scalar_type type, size_t words, struct scattered_terms terms)
 {
-    enum { PREFETCH_DISTANCE = 24 };
-    const struct float_op add = {.code = FLOAT_ADD, .result = type, .source = type};
-    size_t size = type.bits / 8;
-    for (size_t i = 0; i < terms.count; i++) {
-        size_t term = terms.order[i], offset = terms.offsets[term];
-        size_t ahead = terms.offsets[terms.order[MIN(i + PREFETCH_DISTANCE, terms.count - 1)]];
-        __builtin_prefetch(terms.bytes + ahead);
-        __builtin_prefetch(terms.tails + tail_place(ahead, words));
-        uint8_t *place = terms.bytes + offset, *tail_bytes = terms.tails + tail_place(offset, words);
-        uint64_t bits = 0, tail[2] = {0};
-        memcpy(&bits, place, size);
-        for (size_t word = 0; word < words; word++)
-            memcpy(&tail[word], tail_bytes + 8 * word, size);
-        struct doubts doubts = NO_DOUBTS;
-        bits = ordinary_result(
-            &add, words, (struct stored){bits, tail, false},
-            (struct stored){terms.values.bits[term], terms.values.tail + term * words, false}, tail, &doubts);
-        if (has_doubts(doubts))
-            return i;
-        memcpy(place, &bits, size);
-        for (size_t word = 0; word < words; word++)
-            memcpy(tail_bytes + 8 * word, &tail[word], size);
+    size_t done = 0;
+    for (size_t kept = 1, tried = MOST_AT_ONCE; kept && done < terms.count; done += kept) {
+        kept = add_at_once(type, words, &terms, done, MIN(tried, terms.count - done));
+        tried = kept == tried ? MIN(2 * tried, MOST_AT_ONCE) : MAX(tried / 2, 1);
     }
-    return terms.count;
+    return done;
 }
 
 VECTORISED static size_t accumulate(const struct number_system *system, const struct float_op *op,
