@@ -1,5 +1,7 @@
 #include "exec/atomic_log.h"
 
+#include "splitmix.h"
+
 #include <string.h>
 
 static void queue_free(void *data)
@@ -172,6 +174,38 @@ void atomic_log_sort(struct atomic_log *log, const uint32_t *ranks, size_t lane_
     for (guint i = 0; i < log->used; i++)
         if (((struct atomic_queue *)log->queues->pdata[i])->unsorted->len)
             sort_unless_known(log->queues->pdata[i], ranks, lane_count, ranks_are_lanes);
+}
+
+/* Stripes a few cache lines wide, dealt out so that no stride of an array favours one shard. */
+static size_t shard_of(size_t offset, unsigned shard_count)
+{
+    enum { STRIPE_BYTES = 256 };
+    return offset / STRIPE_BYTES * GOLDEN_RATIO >> 56 & (shard_count - 1);
+}
+
+static void split_queue(struct atomic_queue *queue, unsigned shard_count)
+{
+    const uint32_t *first = queue->order + queue->applied,
+                   *end = queue->order + atomic_queue_end(queue, UINT32_MAX);
+    queue->shard_starts[0] = first;
+    queue->shard_starts[1] = end;
+    if (shard_count == 1)
+        return;
+    size_t counts[MAX_SHARDS] = {0};
+    uint32_t *places[MAX_SHARDS + 1] = {queue->spare_order};
+    for (const uint32_t *entry = first; entry < end; entry++)
+        counts[shard_of(queue->offsets[*entry], shard_count)]++;
+    for (unsigned shard = 0; shard < shard_count; shard++)
+        places[shard + 1] = places[shard] + counts[shard];
+    memcpy(queue->shard_starts, places, sizeof places);
+    for (const uint32_t *entry = first; entry < end; entry++)
+        *places[shard_of(queue->offsets[*entry], shard_count)]++ = *entry;
+}
+
+void atomic_log_split(struct atomic_log *log, unsigned shard_count)
+{
+    for (guint i = 0; i < log->used; i++)
+        split_queue(log->queues->pdata[i], shard_count);
 }
 
 void atomic_log_empty(struct atomic_log *log)

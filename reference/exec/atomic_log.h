@@ -4,6 +4,8 @@
 #include "exec/region.h"
 #include "ptx/instruction.h"
 
+enum { MAX_SHARDS = 16 };
+
 /* Those of one region. Regions do not share bytes, so each can be applied without regard to the others. */
 struct atomic_queue {
     struct region *region;
@@ -24,6 +26,8 @@ struct atomic_queue {
     /* The runs that were sorted last, and of how many lanes: 0 unless they alone gave the order. */
     GArray *pattern;
     size_t pattern_lanes;
+
+    const uint32_t *shard_starts[MAX_SHARDS + 1]; /* once it is split: each shard's entries, in their order */
 };
 
 /* Starts zeroed. */
@@ -40,6 +44,8 @@ void atomic_log_add(struct atomic_log *log, const struct instruction *instructio
 bool atomic_log_has(const struct atomic_log *log, const struct region *region);
 /* By the ranks of the lanes, and within a rank in the order of their making. */
 void atomic_log_sort(struct atomic_log *log, const uint32_t *ranks, size_t lane_count, bool ranks_are_lanes);
+/* Deals the sorted entries out by place. `shard_count` is a power of two. */
+void atomic_log_split(struct atomic_log *log, unsigned shard_count);
 void atomic_log_empty(struct atomic_log *log);
 void atomic_log_clear(struct atomic_log *log);
 

@@ -19,11 +19,16 @@ struct loaded_program {
 
 enum { RELAY_SLOTS = 32 };
 
-/* The atomics of batches that ended before their turn, by batch number. */
+/* A part of memory, and how far it is through the atomics that batches have left. */
+struct shard {
+    _Alignas(64) _Atomic uint64_t next; /* the batch */
+    atomic_bool is_busy;
+};
+
 struct relay {
-    GMutex lock;
-    struct atomic_log logs[RELAY_SLOTS];
-    bool is_left[RELAY_SLOTS];
+    unsigned shard_count;
+    struct shard shards[MAX_SHARDS];
+    _Atomic uint64_t left[RELAY_SLOTS]; /* one more than the number of the batch whose log is in the slot */
 };
 
 struct machine {
@@ -34,7 +39,7 @@ struct machine {
     GHashTable *programs; /* struct program -> struct loaded_program */
     struct findings *findings;
     struct signals signals;
-    struct relay relay;
+    struct atomic_log relay_logs[RELAY_SLOTS];
     GString *output;
     GQueue freed_zones; /* of the heap, oldest first */
     size_t heap_bytes;
@@ -56,7 +61,7 @@ struct running_launch {
     uint64_t batch_count;
     bool is_parallel;
     _Atomic uint64_t next_batch;
-    _Atomic uint64_t turn; /* the batch that may do what depends on order; all before it are done */
+    struct relay relay;
 
     uint64_t progress;   /* counts ordered writes that changed memory */
     uint64_t idle_polls; /* since the last of them */
@@ -98,6 +103,7 @@ struct batch {
     uint64_t index, filled_for; /* `filled_for` is the launch whose presets the registers hold */
     uint64_t first_block;       /* a place in the launch's order of blocks */
     uint64_t first_thread;
+    unsigned worker;
     size_t first_in_block, lane_count, width;
     unsigned block_shape[3];
 
@@ -171,6 +177,8 @@ void wake_spinners(struct batch *batch);
 /* Whether it is the active lanes' turn. If not, they are parked at this instruction. */
 bool claim_order(struct batch *batch);
 /* turn.c */
+/* Until all before the batch of this number are done, applying their atomics meanwhile. */
+void wait_for_turn(struct batch *batch, uint64_t index);
 void take_turn(struct batch *batch);
 /* Ends a batch of a parallel launch. */
 void pass_turn(struct batch *batch);
@@ -225,6 +233,18 @@ void note_ordered_write(struct batch *batch, const struct span *span, size_t siz
 
 /* atomic.c */
 bool execute_atomic(struct batch *batch, const struct instruction *instruction);
+/* Each column is one lane. `operands` are the instruction's, after the address. */
+void apply_atomic(struct batch *batch, const struct instruction *instruction, struct region *region,
+                  size_t offset, const struct column *operands, struct column old);
+struct float_op atomic_float_op(const struct batch *batch, const struct instruction *instruction,
+                                const struct region *region);
+void combine_floats(struct batch *batch, const struct instruction *instruction, const struct region *region,
+                    struct lanes lanes, struct column result, struct column old, struct column operand);
+
+/* atomic_flush.c */
+void sort_atomics(struct batch *batch);
+/* `log` is any batch's, split; this one only lends its hands. */
+void flush_shard(struct batch *batch, const struct atomic_log *log, unsigned shard);
 /* Applies the deferred atomics of the lanes up to this rank. */
 void flush_atomics(struct batch *batch, uint32_t last_rank);
 

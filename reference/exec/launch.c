@@ -212,17 +212,28 @@ static void work(struct running_launch *launch, guint worker, guint workers)
         uint64_t first = batch ? atomic_fetch_add(&launch->next_batch, claim) : launch->batch_count;
         for (uint64_t index = first; index < MIN(first + claim, launch->batch_count); index++) {
             batch_begin(batch, launch, index);
+            batch->worker = worker;
             if (batch_run(batch) == BATCH_STALLED)
                 demand_order(batch);
             if (takes_turns)
                 pass_turn(batch);
+            if (takes_turns && index + 1 == launch->batch_count)
+                wait_for_turn(batch, launch->batch_count);
         }
     }
+}
+
+/* Dealing atomics out has a cost, so the quicker they are to apply, the more workers share a shard. */
+static unsigned shards_for(unsigned precision, guint workers)
+{
+    guint workers_a_shard = precision > DOUBLE_DOUBLE_BITS ? 1 : precision > 0 ? 2 : 8;
+    return 1U << (g_bit_storage(CLAMP(workers / workers_a_shard, 1, MAX_SHARDS)) - 1);
 }
 
 /* As tasks, so that the launch never waits for a thread that is busy elsewhere, or has lost its core. */
 static void run_in_parallel(struct running_launch *launch, guint workers)
 {
+    launch->relay.shard_count = shards_for(launch->machine->options.numbers.precision, workers);
     for (guint worker = 1; worker < workers; worker++) {
 #pragma omp task
         work(launch, worker, workers);

@@ -78,7 +78,7 @@ void machine_free(struct machine *machine)
     g_queue_clear(&machine->freed_zones);
     signals_clear(&machine->signals);
     for (int slot = 0; slot < RELAY_SLOTS; slot++)
-        atomic_log_clear(&machine->relay.logs[slot]);
+        atomic_log_clear(&machine->relay_logs[slot]);
     g_string_free(machine->output, TRUE);
     g_free(machine);
 }

@@ -175,7 +175,7 @@ def test_threads_that_leave_a_loop_at_different_times_keep_their_own_values(fpco
 
 @pytest.mark.parametrize("case", [["ibm"], ["reduce"], ["ibm", "--set", "spread=racy"]], ids=" ".join)
 def test_no_bit_depends_on_the_number_of_threads(fpcompare, case):
-    one, many = (run(fpcompare, *case, "--device", "emulated", "--threads", threads, status=None) for threads in [1, 5])
+    one, many = (run(fpcompare, *case, "--device", "emulated", "--threads", threads, status=None) for threads in [1, 16])
     assert all(same_bits(one[1][side], many[1][side]) for side in one[1]) and one[0]["causes"] == many[0]["causes"]
 
 

@@ -1,0 +1,143 @@
+/* Applies the atomics that were put off, by the quickest way that keeps the order at each place. */
+#include "exec/batch.h"
+
+enum { WAVE_LANES = 64 };
+
+/* Entries of a queue that are still to be applied, by their numbers. */
+struct pending {
+    const struct atomic_queue *queue;
+    const uint32_t *next, *end;
+};
+
+static void apply_entry(struct batch *batch, const struct atomic_queue *queue, size_t entry)
+{
+    size_t words = batch->tail_words;
+    uint64_t bits = 0;
+    struct column value = {queue->values + entry, words ? queue->tails + entry * words : NULL};
+    apply_atomic(batch, queue->instructions[entry], queue->region, queue->offsets[entry],
+                 (struct column[]){value, value},
+                 (struct column){&bits, words ? g_newa(uint64_t, words) : NULL});
+}
+
+/* Applies entries to distinct places as one batch of lanes. Places that only hash alike end the wave early,
+ * which is harmless. */
+static void apply_wave(struct batch *batch, struct pending *pending)
+{
+    enum { BUCKET_BITS = 12 };
+    const struct atomic_queue *queue = pending->queue;
+    size_t words = batch->tail_words, offsets[WAVE_LANES];
+    uint64_t taken[(1 << BUCKET_BITS) / 64] = {0}, bits[2][WAVE_LANES];
+    uint64_t *tails = words ? g_newa(uint64_t, 2 * words * WAVE_LANES) : NULL;
+    struct column old = {bits[0], tails}, value = {bits[1], words ? tails + words * WAVE_LANES : NULL};
+    uint16_t count = 0;
+    for (; count < WAVE_LANES && pending->next < pending->end; count++, pending->next++) {
+        size_t entry = *pending->next;
+        offsets[count] = queue->offsets[entry];
+        uint64_t bucket = offsets[count] * GOLDEN_RATIO >> (64 - BUCKET_BITS), bit = UINT64_C(1)
+                                                                                     << bucket % 64;
+        if (taken[bucket / 64] & bit)
+            break;
+        taken[bucket / 64] |= bit;
+        value.bits[count] = queue->values[entry];
+        for (size_t word = 0; word < words; word++)
+            value.tail[count * words + word] = queue->tails[entry * words + word];
+    }
+    const struct instruction *instruction = queue->instructions[0];
+    struct span wave = {.region = queue->region, .stride = UNEVEN, .count = count, .offsets = offsets};
+    span_load(&wave, instruction->access.size, old);
+    combine_floats(batch, instruction, queue->region, (struct lanes){1, &(struct lane_run){0, count}}, old,
+                   old, value);
+    span_store(&wave, instruction->access.size, old);
+}
+
+/* Lets the number system add the entries up in place, as far as it will. */
+static void accumulate(struct batch *batch, struct pending *pending)
+{
+    const struct atomic_queue *queue = pending->queue;
+    struct region *region = queue->region;
+    const struct number_system *numbers = &batch->options->numbers;
+    struct float_op op = atomic_float_op(batch, queue->instructions[0], region);
+    if (!numbers->accumulate || op.code != FLOAT_ADD)
+        return;
+    flag_set(&region->changed);
+    if (batch->tail_words)
+        flag_set(&region->has_tails);
+    struct scattered_terms terms = {.bytes = region->bytes,
+                                    .tails = (uint8_t *)region->tails,
+                                    .offsets = queue->offsets,
+                                    .values = {queue->values, queue->tails},
+                                    .order = pending->next,
+                                    .count = (size_t)(pending->end - pending->next)};
+    pending->next += numbers->accumulate(numbers, &op, &terms);
+}
+
+/* Counters and histograms. */
+static void add_integers(struct pending pending)
+{
+    const struct atomic_queue *queue = pending.queue;
+    uint8_t *bytes = queue->region->bytes;
+    bool is_wide = queue->instructions[0]->access.size == 8;
+    flag_set(&queue->region->changed);
+    for (const uint32_t *entry = pending.next; entry < pending.end; entry++) {
+        void *place = bytes + queue->offsets[*entry];
+        if (is_wide)
+            *(uint64_t *)place += queue->values[*entry];
+        else
+            *(uint32_t *)place += (uint32_t)queue->values[*entry];
+    }
+}
+
+static void apply_all(struct batch *batch, struct pending pending)
+{
+    const struct atomic_queue *queue = pending.queue;
+    const struct instruction *first = queue->instructions[0];
+    if (pending.next == pending.end)
+        return;
+    if (!queue->goes_singly && first->atomic == ATOMIC_FLOAT) {
+        /* A wave gets past the entry at which the number system stopped. */
+        while (pending.next < pending.end) {
+            accumulate(batch, &pending);
+            if (pending.next < pending.end)
+                apply_wave(batch, &pending);
+        }
+    } else if (!queue->goes_singly && first->atomic == ATOMIC_INTEGER && first->integer == INTEGER_ADD &&
+               first->access.size >= 4 && !flag_is_set(&queue->region->has_tails)) {
+        add_integers(pending);
+    } else {
+        while (pending.next < pending.end)
+            apply_entry(batch, queue, *pending.next++);
+    }
+}
+
+void sort_atomics(struct batch *batch)
+{
+    atomic_log_sort(&batch->log, batch->rank, batch->lane_count, !batch->options->seed);
+}
+
+void flush_atomics(struct batch *batch, uint32_t last_rank)
+{
+    struct atomic_log *log = &batch->log;
+    if (log->count == 0)
+        return;
+    sort_atomics(batch);
+    if (log->has_global)
+        take_turn(batch);
+    bool is_done = true;
+    for (guint i = 0; i < log->used; i++) {
+        struct atomic_queue *queue = log->queues->pdata[i];
+        size_t end = MAX(queue->applied, atomic_queue_end(queue, last_rank));
+        apply_all(batch, (struct pending){queue, queue->order + queue->applied, queue->order + end});
+        queue->applied = end;
+        is_done &= end == atomic_queue_end(queue, UINT32_MAX);
+    }
+    if (is_done)
+        atomic_log_empty(log);
+}
+
+void flush_shard(struct batch *batch, const struct atomic_log *log, unsigned shard)
+{
+    for (guint i = 0; i < log->used; i++) {
+        const struct atomic_queue *queue = log->queues->pdata[i];
+        apply_all(batch, (struct pending){queue, queue->shard_starts[shard], queue->shard_starts[shard + 1]});
+    }
+}
