@@ -1,10 +1,14 @@
 cmocka = dependency('cmocka', include_type: 'system')
 fs = import('fs')
 
+# The toolkit that ./dev installs on a machine without one.
+with_nvcc = environment()
+with_nvcc.append('PATH', meson.project_source_root() / '.cuda/toolkit/bin')
+
 # Each line of units.txt names a cmocka program, unit/NAME.c.
 foreach name : fs.read('units.txt').split()
   test(name, executable('test_' + name, 'unit' / name + '.c', dependencies: [core, cmocka]),
-    suite: 'unit', workdir: meson.project_source_root(), timeout: 300)
+    suite: 'unit', env: with_nvcc, workdir: meson.project_source_root(), timeout: 300)
 endforeach
 
 # The python3 on PATH may be one that lacks the system's modules.

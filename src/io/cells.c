@@ -62,10 +62,11 @@ struct digit_run {
     bool odd;            /* no one number: 1.10.8, 1,2,3 */
 };
 
+/* g_str_has_prefix would measure the rest of a long line each time. */
 static size_t separator_length(const char *at, char delimiter)
 {
     size_t length = *at == '.' || *at == ',' || *at == '\'' ? 1
-                    : g_str_has_prefix(at, "\342\200\231")  ? 3
+                    : strncmp(at, "\342\200\231", 3) == 0   ? 3
                     : *at == ' '                            ? delimiter == ';'
                     : *at & 0x80                            ? space_length(at)
                                                             : 0;
