@@ -43,17 +43,21 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsi
     return MIN(text->len, capacity);
 }
 
-static enum launch_result launch(const struct ptx_module *module, const struct program *program, size_t mode,
-                                 bool in_order)
+enum mode { DOUBLE_DOUBLE, MPFR, LOCKSTEP, CHECKED, CHECKED_UNWRITTEN, MODE_COUNT };
+
+static enum launch_result launch(const struct ptx_module *module, const struct program *program,
+                                 enum mode mode, bool in_order)
 {
-    struct machine_options options = {.numbers = mode == 0 ? number_double_double(program->is_narrow)
-                                                           : number_native(),
-                                      .seed = mode == 1,
-                                      .finds_races = mode > 1,
-                                      .finds_unwritten = mode > 1,
+    struct machine_options options = {.numbers = mode == DOUBLE_DOUBLE
+                                                     ? number_double_double(program->is_narrow)
+                                                 : mode == MPFR ? number_mpfr(256, program->is_narrow)
+                                                                : number_native(),
+                                      .seed = mode == LOCKSTEP,
+                                      .finds_races = mode >= CHECKED,
+                                      .finds_unwritten = mode >= CHECKED,
                                       .loop_limit = MOST_ROUNDS};
     struct machine *machine = machine_new(module, &options, NULL);
-    g_assert(machine && machine_add_array(machine, "a", ARRAY_BYTES, NULL, mode == 3, NULL));
+    g_assert(machine && machine_add_array(machine, "a", ARRAY_BYTES, NULL, mode == CHECKED_UNWRITTEN, NULL));
     uint64_t parameters[MOST_BYTES / 8];
     for (size_t i = 0; i * 8 < program->parameter_bytes; i++)
         parameters[i] = machine_array_address(machine, 0) + i % 2 * ARRAY_BYTES / 2;
@@ -80,11 +84,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         bytes += ((const struct ptx_variable *)module->all_variables->pdata[i])->size;
     for (guint i = 0; module && bytes < MOST_BYTES && i < module->functions->len; i++) {
         const struct ptx_function *function = module->functions->pdata[i];
-        struct decode_options options = {.fuse = size % 3 == 0, .is_lenient = size % 5 > 0};
+        struct decode_options options = {.fuse = size % 3 == 0, .is_lenient = size % 7 > 0};
         struct program *program = program_decode(module, function->name, options, NULL);
         if (program && program->parameter_bytes <= MOST_BYTES &&
-            launch(module, program, size % 4, false) == LAUNCH_NEEDS_ORDER)
-            g_assert(launch(module, program, size % 4, true) != LAUNCH_NEEDS_ORDER);
+            launch(module, program, size % MODE_COUNT, false) == LAUNCH_NEEDS_ORDER)
+            g_assert(launch(module, program, size % MODE_COUNT, true) != LAUNCH_NEEDS_ORDER);
         program_free(program);
     }
     ptx_module_free(module);
