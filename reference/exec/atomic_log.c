@@ -114,41 +114,29 @@ static void open_gaps(struct atomic_queue *queue, uint32_t *added, uint32_t rank
     queue->rank_count = rank_count;
 }
 
-/* A counting sort that takes a run of lanes at a time. A rank is one lane's, or neighbours share it. */
+/* A counting sort. Neighbouring lanes often share a rank, and are then placed in one go. */
 VECTORISED static void sort_queue(struct atomic_queue *queue, const uint32_t *ranks, size_t lane_count)
 {
     struct lanes made = {queue->unsorted->len, &g_array_index(queue->unsorted, struct lane_run, 0)};
-    uint32_t by_lane[MAX_LANES], places[MAX_LANES], entry = (uint32_t)queue->count, last_rank = 0;
-    uint16_t rank_end[MAX_LANES]; /* by lane: the first lane after it that has another rank */
+    uint32_t by_lane[MAX_LANES], places[MAX_LANES], added = 0, last_rank = 0;
     memset(by_lane, 0, lane_count * sizeof *by_lane);
     memset(places, 0, lane_count * sizeof *places);
     FOR_EACH_LANE(lane, made)
         by_lane[lane]++;
-    /* Count the new entries of each rank. `entry` goes back to the first of them all. */
-    for (size_t end = lane_count, lane = end; lane-- > 0;) {
-        uint32_t rank = ranks[lane], total = by_lane[lane];
-        for (end = lane + 1, rank_end[lane] = (uint16_t)end; lane > 0 && ranks[lane - 1] == rank;) {
-            rank_end[--lane] = (uint16_t)end;
-            total += by_lane[lane];
-        }
-        places[rank] = total;
-        entry -= total;
-        last_rank = MAX(last_rank, rank);
+    for (size_t lane = 0; lane < lane_count; lane++) {
+        places[ranks[lane]] += by_lane[lane];
+        added += by_lane[lane];
+        last_rank = MAX(last_rank, ranks[lane]);
     }
     open_gaps(queue, places, last_rank + 1);
 
-    uint32_t *order = queue->order;
-    bool each_lane_has_a_rank = last_rank + 1 == lane_count;
+    uint32_t *order = queue->order, entry = (uint32_t)queue->count - added;
     FOR_EACH_RUN(run, made) {
-        size_t lane = run->begin, end = run->end;
-        for (; each_lane_has_a_rank && lane < end; lane++)
-            order[places[ranks[lane]]++] = entry++;
-        for (uint32_t count = 0; lane < end; lane += count, entry += count) {
-            count = (uint32_t)(MIN(end, rank_end[lane]) - lane);
-            uint32_t *first = order + places[ranks[lane]];
-            for (uint32_t i = 0; i < count; i++)
-                first[i] = entry + i;
-            places[ranks[lane]] += count;
+        for (size_t lane = run->begin, end = run->end; lane < end;) {
+            uint32_t rank = ranks[lane], place = places[rank];
+            for (; lane < end && ranks[lane] == rank; lane++)
+                order[place++] = entry++;
+            places[rank] = place;
         }
     }
 }
