@@ -46,7 +46,7 @@ static bool take_common_options(GArray *given, bool *json, bool *help, GError **
         case OPTION_THREADS:
             if (!option_integer(option, 1, MAX_THREADS, &threads, error))
                 return false;
-            omp_set_num_threads((int)threads);
+            omp_set_num_threads(MIN((int)threads, omp_get_thread_limit()));
             break;
         case OPTION_COLOR:
             if (!option_choice(option, colors, &color, error))
