@@ -126,7 +126,7 @@ static inline bool take_rows(const struct extent *extent, const struct access *a
 {
     size_t count = span->count;
     uint64_t stride = addresses[1] - addresses[0], pitch = addresses[length] - addresses[0], uneven = 0;
-    if (length % ROW_MULTIPLE || extent->lane_stride ||
+    if (length < ROW_MULTIPLE || length % ROW_MULTIPLE || extent->lane_stride ||
         addresses[count - 1] - addresses[count - 1 - length] != pitch || (uint32_t)count % (uint32_t)length)
         return false;
     for (size_t i = length; i < count; i++)

@@ -79,9 +79,11 @@ FOLDED void transfer_all(uint8_t *restrict memory, struct span places, uint64_t 
         transfer_even(memory, 0, places.count, words, size, stores);
     else if (places.stride != UNEVEN)
         transfer_even(memory, places.stride, places.count, words, size, stores);
-    else if (places.offsets || stores)
+    else if (places.offsets)
         for (size_t i = 0; i < places.count; i++)
             transfer_one(memory + places.offsets[i], words + i, size, stores);
+    else if (stores)
+        g_assert_not_reached();
     else if (places.rows.stride == (ptrdiff_t)size)
         load_rows(memory, places, (ptrdiff_t)size, words, size);
     else if (places.rows.stride == 0)

@@ -12,11 +12,14 @@
 enum {
     LIMBS = 10,
     WHOLE = LIMBS - 1,
+    TABLE_PRECISION = 64 * LIMBS,
     GUARD_BITS = 40,
-    STEP_BITS = 8, /* that each table takes off the argument */
+    STEP_BITS = 8,             /* that each table takes off the argument */
+    FINE_BITS = 2 * STEP_BITS, /* what is left is below 2^-FINE_BITS */
+    SQUARE_BITS = 2 * FINE_BITS,
     STEPS = 1 << STEP_BITS,
     QUARTER_TURN_STEPS = 403,
-    MOST_TERMS = 64 * WHOLE / (2 * STEP_BITS) + 1,
+    MOST_TERMS = 64 * WHOLE / FINE_BITS + 1,
     LARGEST_EXPONENT = 16, /* of an argument */
     /* In units of the last place. Every product and table entry adds one, a series at most three a term, and
      * what follows multiplies by less than three. */
@@ -73,8 +76,8 @@ static struct fixed table_entry(mpfr_ptr x)
 
 static void fill_table(void)
 {
-    MPFR_DECL_INIT(x, 64 * LIMBS);
-    MPFR_DECL_INIT(y, 64 * LIMBS);
+    MPFR_DECL_INIT(x, TABLE_PRECISION);
+    MPFR_DECL_INIT(y, TABLE_PRECISION);
     mpfr_const_log2(x, MPFR_RNDN);
     table.log_of_2 = table_entry(x);
     mpfr_const_pi(x, MPFR_RNDN);
@@ -92,7 +95,7 @@ static void fill_table(void)
         bool is_fine = i < STEPS;
         unsigned step = is_fine ? i : i - STEPS;
         MPFR_DECL_INIT(argument, 64);
-        mpfr_set_ui_2exp(argument, step, is_fine ? -2 * STEP_BITS : -STEP_BITS, MPFR_RNDN);
+        mpfr_set_ui_2exp(argument, step, is_fine ? -FINE_BITS : -STEP_BITS, MPFR_RNDN);
         mpfr_sin_cos(y, x, argument, MPFR_RNDN);
         (is_fine ? table.fine_turn : table.coarse_turn)[step] = (struct turn){table_entry(x), table_entry(y)};
         if (step < STEPS) {
@@ -165,9 +168,9 @@ static long reduce(struct fixed *x, const struct fixed *period, size_t size)
 /* Takes the part that the tables cover off a reduced argument, and returns it in fine steps. */
 static size_t take_steps(struct fixed *x)
 {
-    size_t steps = x->limb[WHOLE] << 2 * STEP_BITS | x->limb[WHOLE - 1] >> (64 - 2 * STEP_BITS);
+    size_t steps = x->limb[WHOLE] << FINE_BITS | x->limb[WHOLE - 1] >> (64 - FINE_BITS);
     x->limb[WHOLE] = 0;
-    x->limb[WHOLE - 1] &= UINT64_MAX >> 2 * STEP_BITS;
+    x->limb[WHOLE - 1] &= UINT64_MAX >> FINE_BITS;
     return steps;
 }
 
@@ -190,7 +193,7 @@ static struct estimate estimate_exp(struct fixed x, uint64_t error, size_t size)
 {
     long exponent = reduce(&x, &table.log_of_2, size);
     size_t steps = take_steps(&x);
-    struct fixed value = series(table.inverse_factorial, 1, &x, 2 * STEP_BITS, false, size);
+    struct fixed value = series(table.inverse_factorial, 1, &x, FINE_BITS, false, size);
     multiply(&value, &value, &table.fine_exp[steps % STEPS], size);
     multiply(&value, &value, &table.coarse_exp[steps / STEPS], size);
     return (struct estimate){value, BASIC_ERROR + 3 * (error + 2 * (uint64_t)labs(exponent)), exponent};
@@ -232,8 +235,8 @@ static struct estimate estimate_sin_or_cos(mpfr_srcptr x, bool is_cos, size_t si
     long quarters = reduce(&angle, &table.quarter_turn, size) + is_cos;
     size_t steps = take_steps(&angle);
     multiply(&square, &angle, &angle, size);
-    struct turn rest = {series(table.inverse_factorial, 2, &square, 4 * STEP_BITS, true, size),
-                        series(table.inverse_factorial + 1, 2, &square, 4 * STEP_BITS, true, size)};
+    struct turn rest = {series(table.inverse_factorial, 2, &square, SQUARE_BITS, true, size),
+                        series(table.inverse_factorial + 1, 2, &square, SQUARE_BITS, true, size)};
     multiply(&rest.sin, &rest.sin, &angle, size);
     const struct turn *fine = &table.fine_turn[steps % STEPS];
     rest = (struct turn){turned(&rest, fine, true, size), turned(&rest, fine, false, size)};

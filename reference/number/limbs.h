@@ -49,6 +49,7 @@ STEP void shorten(struct reals *x, size_t count, size_t n)
 /* Shifts left by less than a limb, to set the top bit. */
 STEP void normalise(struct reals *x, size_t count)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it supposes a number of no limbs
     vector zeros = leading_zeros(x->limb[count - 1]);
     UNROLLED
     for (size_t i = count; i-- > 0;)

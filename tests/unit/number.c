@@ -248,7 +248,7 @@ static void compare_short_cut(struct float_op op, struct values *a, struct value
     memset(a->tail, 0, words * sizeof *a->tail);
     b->bits[0] = 0;
     memset(b->tail, 0, words * sizeof *b->tail);
-    for (uint16_t lane = 1; lane < LANES; lane++) {
+    for (uint16_t lane = 1; lane < (uint16_t)LANES; lane++) {
         const struct lane_run runs[] = {{0, 1}, {lane, lane + 1}};
         assert_int_equal(kernel(&numbers, &op, (struct lanes){1, runs + 1},
                                 (struct column){quick.bits, quick.tail}, operands),
