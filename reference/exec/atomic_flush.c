@@ -33,8 +33,8 @@ static void apply_wave(struct batch *batch, struct pending *pending)
     for (; count < WAVE_LANES && pending->next < pending->end; count++, pending->next++) {
         size_t entry = *pending->next;
         offsets[count] = queue->offsets[entry];
-        uint64_t bucket = offsets[count] * GOLDEN_RATIO >> (64 - BUCKET_BITS), bit = UINT64_C(1)
-                                                                                     << bucket % 64;
+        uint64_t bucket = offsets[count] * GOLDEN_RATIO >> (64 - BUCKET_BITS);
+        uint64_t bit = UINT64_C(1) << bucket % 64;
         if (taken[bucket / 64] & bit)
             break;
         taken[bucket / 64] |= bit;

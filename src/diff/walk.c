@@ -3,6 +3,7 @@
 #include "diff/borrowing.h"
 #include "error.h"
 #include "io/sources.h"
+#include "splitmix.h"
 
 #include <string.h>
 
@@ -27,7 +28,7 @@ struct errand {
 
 static guint hash_identity(struct identity identity)
 {
-    return (guint)((identity.address + identity.file) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+    return (guint)((identity.address + identity.file) * GOLDEN_RATIO >> 32);
 }
 
 static bool same_object(const void *a, const void *b, int side)

@@ -260,12 +260,7 @@ static struct reach measure_reach(struct study *study)
 static void write_headline(struct study *study, const GPtrArray *kinds)
 {
     g_autoptr(GString) headline = g_string_new("Defect: ");
-    for (guint i = 0; i < kinds->len; i++)
-        g_string_append_printf(headline, "%s%s",
-                               i == 0               ? ""
-                               : i + 1 < kinds->len ? ", "
-                                                    : " and ",
-                               (const char *)kinds->pdata[i]);
+    g_string_append(headline, text_listed(kinds));
     struct reach reach = measure_reach(study);
     const char *depends_on = study->record->order_dependent ? "thread order" : "what memory happens to hold";
     if (!reach.array)
