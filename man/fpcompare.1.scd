@@ -134,6 +134,9 @@ source lines lose accuracy, and what tolerance rounding needs.
 	Launch on the GPU even after a defect that could hang or fault it, and lift the
 	limits on the rounds of a loop and on the threads of a launch.
 
+*--strict*
+	Count a race as a defect even if it was shown to be harmless.
+
 *-o*, *--output* _FILE_
 	Where the dump goes. A folder, or a name that ends in a slash, gets one dump a
 	case, with its default name. See *FILES*.

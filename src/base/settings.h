@@ -35,4 +35,5 @@ struct settings {
     unsigned repeat;
     bool cpu;
     bool force;
+    bool strict; /* a race that was shown to be harmless is a defect too */
 };

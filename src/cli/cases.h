@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "run/record.h"
+#include "result/record.h"
 
 typedef struct record *case_runner(const char *name, const struct settings *settings, GError **error);
 

@@ -19,6 +19,7 @@ enum {
     OPTION_DEVICE,
     OPTION_ARCH,
     OPTION_FORCE,
+    OPTION_STRICT,
 };
 
 const struct option_spec request_options[] = {
@@ -41,6 +42,7 @@ const struct option_spec request_options[] = {
     {'D', "define", "NAME[=VALUE]", "define a macro"},
     {OPTION_FORCE, "force", NULL,
      "go on with a kernel that seems endless, or whose defect could hang the GPU"},
+    {OPTION_STRICT, "strict", NULL, "count a race as a defect even if it was shown to be harmless"},
     {'o', "output", "FILE", "where the dump goes, or a folder for it (default: fpcompare-out/)"},
     {0},
 };
@@ -104,6 +106,7 @@ static bool read_option(struct request *request, const struct given_option *opti
     case OPTION_FAST_MATH: settings->arithmetic.fast_math = true; return true;
     case OPTION_NO_CPU: settings->cpu = false; return true;
     case OPTION_FORCE: settings->force = true; return true;
+    case OPTION_STRICT: settings->strict = true; return true;
     case 'o': request->output = option->value; return true;
     case 'I': g_ptr_array_add(request->includes, option->value); return true;
     case OPTION_DEVICE: return read_device(option, settings, error);

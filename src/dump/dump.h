@@ -2,7 +2,7 @@
 #pragma once
 
 #include "error.h"
-#include "run/record.h"
+#include "result/record.h"
 
 /* Fails unless a dump may be written at `path`: it is writable, and free or held by an earlier dump. */
 bool dump_check(const char *path, GError **error);

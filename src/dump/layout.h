@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/h5.h"
-#include "run/record.h"
+#include "result/record.h"
 
 #define DUMP_MARK "fpcompare dump"
 enum { DUMP_VERSION = 1 };
@@ -25,7 +25,8 @@ struct field {
     size_t offset;
     const char *(*choice_name)(unsigned value); /* NULL past the last value */
     const struct field *members;                /* of a list's entries */
-    void *(*append)(void *owner);               /* adds an empty entry to the list */
+    bool is_optional;             /* the first release did not write it, so a dump may lack it */
+    void *(*append)(void *owner); /* adds an empty entry to the list */
 };
 
 extern const struct field record_fields[];

@@ -93,9 +93,19 @@ static bool read_list(hid_t parent, const struct field *field, void *owner, GErr
     return true;
 }
 
+/* A look-up that fails counts as stored, so that reading it reports the damage. */
+static bool is_stored(hid_t group, const struct field *field)
+{
+    if (field->kind == FIELD_LIST)
+        return H5Lexists(group, field->name, H5P_DEFAULT) != 0;
+    return H5Aexists(group, field->name) != 0;
+}
+
 static bool read_fields(hid_t group, const struct field *fields, void *owner, GError **error)
 {
     for (const struct field *field = fields; field->name; field++) {
+        if (field->is_optional && !is_stored(group, field))
+            continue;
         if (field->kind == FIELD_LIST && !read_list(group, field, owner, error))
             return false;
         if (field->kind != FIELD_LIST && !read_attribute(group, field, (char *)owner + field->offset))

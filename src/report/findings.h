@@ -2,7 +2,7 @@
  * line, or prints nothing. */
 #pragma once
 
-#include "run/record.h"
+#include "result/record.h"
 
 /* "lbm.cu:41", not yet escaped. */
 const char *source_place(const struct source_line *line);

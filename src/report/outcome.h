@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/histogram.h"
-#include "run/record.h"
+#include "result/record.h"
 #include "stats/array.h"
 
 /* The first side is measured against the second. */

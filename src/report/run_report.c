@@ -95,11 +95,10 @@ static void print_tolerance_verdict(const struct outcome *outcome)
 
 static void print_verdict(const struct outcome *outcome)
 {
-    static const enum style styles[] = {[VERDICT_IDENTICAL] = STYLE_GOOD,
-                                        [VERDICT_ROUNDING] = STYLE_GOOD,
-                                        [VERDICT_DEFECT] = STYLE_BAD,
-                                        [VERDICT_UNEXPLAINED] = STYLE_BAD,
-                                        [VERDICT_NONE] = STYLE_BOLD};
+    static const enum style styles[] = {
+        [VERDICT_IDENTICAL] = STYLE_GOOD,          [VERDICT_ROUNDING] = STYLE_GOOD,
+        [VERDICT_ORDER_DEPENDENT] = STYLE_WARNING, [VERDICT_DEFECT] = STYLE_BAD,
+        [VERDICT_UNEXPLAINED] = STYLE_BAD,         [VERDICT_NONE] = STYLE_BOLD};
     const struct record *record = outcome->record;
     print_wrapped(0, styled(styles[record->verdict], escaped(headline_of(record))));
     print_tolerance_verdict(outcome);
@@ -138,6 +137,7 @@ const char *run_report_summary(const struct outcome *outcome)
 {
     static const char *const words[] = {[VERDICT_IDENTICAL] = "identical",
                                         [VERDICT_ROUNDING] = "rounding only",
+                                        [VERDICT_ORDER_DEPENDENT] = "order-dependent",
                                         [VERDICT_DEFECT] = "defect",
                                         [VERDICT_UNEXPLAINED] = "unexplained",
                                         [VERDICT_NONE] = "no verdict"};
@@ -162,11 +162,10 @@ static const char *verdict_message(const struct record *record)
 
 void run_report_junit(const struct outcome *outcome, struct junit *junit)
 {
-    static const enum junit_outcome results[] = {[VERDICT_IDENTICAL] = JUNIT_PASSED,
-                                                 [VERDICT_ROUNDING] = JUNIT_PASSED,
-                                                 [VERDICT_DEFECT] = JUNIT_FAILED,
-                                                 [VERDICT_UNEXPLAINED] = JUNIT_FAILED,
-                                                 [VERDICT_NONE] = JUNIT_SKIPPED};
+    static const enum junit_outcome results[] = {
+        [VERDICT_IDENTICAL] = JUNIT_PASSED,       [VERDICT_ROUNDING] = JUNIT_PASSED,
+        [VERDICT_ORDER_DEPENDENT] = JUNIT_PASSED, [VERDICT_DEFECT] = JUNIT_FAILED,
+        [VERDICT_UNEXPLAINED] = JUNIT_FAILED,     [VERDICT_NONE] = JUNIT_SKIPPED};
     const struct record *record = outcome->record;
     junit_add(junit, record->name, "verdict", results[record->verdict], verdict_message(record));
     for (guint i = 0; i < outcome->array_count; i++) {

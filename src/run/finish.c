@@ -1,5 +1,6 @@
 /* Ends a study: its sides' arrays and samples go into the record. */
 #include "run/study.h"
+#include "wording/wording.h"
 
 #include <math.h>
 
@@ -61,6 +62,7 @@ struct record *study_finish(struct study *study)
         move_array(study, index);
     struct record *record = study->record;
     study_free(study);
+    word_record(record);
     return record;
 }
 

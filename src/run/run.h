@@ -2,7 +2,7 @@
 #pragma once
 
 #include "case/plan.h"
-#include "run/record.h"
+#include "result/record.h"
 
 /* Fails if the sides of a run would not fit this machine. An outline of the plan is enough. */
 bool run_check_size(const struct plan *plan, const struct settings *settings, GError **error);

@@ -1,8 +1,8 @@
 /* One case on its three sides, and the record that grows from them. `explain` carries a study further. */
 #pragma once
 
+#include "result/record.h"
 #include "run/lab.h"
-#include "run/record.h"
 
 /* What rounding can do to one array. */
 struct envelope {

@@ -1,4 +1,4 @@
-#include "run/record.h"
+#include "result/record.h"
 
 #include <math.h>
 
@@ -123,8 +123,9 @@ bool cause_is_defect(enum cause_kind kind)
 const char *verdict_name(enum verdict verdict)
 {
     static const char *const names[] = {
-        [VERDICT_IDENTICAL] = "identical",     [VERDICT_ROUNDING] = "rounding", [VERDICT_DEFECT] = "defect",
-        [VERDICT_UNEXPLAINED] = "unexplained", [VERDICT_NONE] = "none",
+        [VERDICT_IDENTICAL] = "identical", [VERDICT_ROUNDING] = "rounding",
+        [VERDICT_DEFECT] = "defect",       [VERDICT_UNEXPLAINED] = "unexplained",
+        [VERDICT_NONE] = "none",           [VERDICT_ORDER_DEPENDENT] = "order-dependent",
     };
     return names[verdict];
 }

@@ -5,7 +5,15 @@
 #include "base/element.h"
 #include "base/settings.h"
 
-enum verdict { VERDICT_IDENTICAL, VERDICT_ROUNDING, VERDICT_DEFECT, VERDICT_UNEXPLAINED, VERDICT_NONE };
+enum verdict {
+    VERDICT_IDENTICAL,
+    VERDICT_ROUNDING,
+    VERDICT_ORDER_DEPENDENT, /* no defect, but atomics hand out places, so the exact result follows their
+                                order */
+    VERDICT_DEFECT,
+    VERDICT_UNEXPLAINED,
+    VERDICT_NONE
+};
 
 /* X(id, name in JSON, is a defect) */
 #define CAUSE_KINDS(X) \
@@ -13,6 +21,10 @@ enum verdict { VERDICT_IDENTICAL, VERDICT_ROUNDING, VERDICT_DEFECT, VERDICT_UNEX
     X(DIVERGENT_BARRIER, "divergent-barrier", true) \
     X(UNINITIALIZED, "uninitialized", true) \
     X(OUT_OF_BOUNDS, "out-of-bounds", true) \
+    X(STREAM_RACE, "stream-race", true) \
+    X(FAILED_LAUNCH, "failed-launch", true) \
+    X(INVALID_CONVERSION, "invalid-conversion", true) \
+    X(BLOCK_SIZE, "block-size", true) \
     X(ILL_CONDITIONED, "ill-conditioned", false) \
     X(FTZ, "ftz", false) \
     X(SUMMATION_ORDER, "summation-order", false) \

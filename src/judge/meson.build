@@ -1,0 +1,1 @@
+sources += files('envelope.c', 'verdict.c')
