@@ -280,11 +280,19 @@ fpcompare-out/_CASE_[._SETTINGS_].h5
 	appears whole or not at all, and replaces only an earlier dump or an empty
 	file. *fpcompare-case*(5) describes the format.
 
+~/.cache/fpcompare
+	The cache of builds, under *XDG_CACHE_HOME* if that is set. It may be deleted
+	at any time.
+
 # ENVIRONMENT
 
 *FPCOMPARE_NVCC*
 	The nvcc to use. Otherwise it is sought in *PATH*, then under *CUDA_HOME*,
 	*CUDA_PATH* and /usr/local/cuda.
+
+*FPCOMPARE_CACHE_MB*
+	The most megabytes that the cache of builds may hold. The default is 256, and 0
+	turns it off.
 
 *FPCOMPARE_GPU_SECONDS*
 	How long to wait for kernels on a GPU before calling them stuck. The default is

@@ -14,17 +14,18 @@ endforeach
 # The python3 on PATH may be one that lacks the system's modules.
 python = disabler()
 foreach candidate : ['python3', '/usr/bin/python3']
-  found = import('python').find_installation(candidate, modules: ['pytest', 'h5py', 'numpy', 'mpmath'],
+  found = import('python').find_installation(candidate, modules: ['pytest', 'xdist', 'h5py', 'numpy', 'mpmath'],
     required: false)
   if found.found() and is_disabler(python)
     python = found
   endif
 endforeach
 if is_disabler(python)
-  warning('The command-line tests are left out: they need python3 with pytest, h5py, numpy and mpmath.')
+  warning('The command-line tests are left out: they need python3 with pytest, xdist, h5py, numpy and mpmath.')
 endif
 
-test('cli', python, args: ['-m', 'pytest', '-q', '-p', 'no:cacheprovider', meson.current_source_dir() / 'cli'],
+test('cli', python,
+  args: ['-m', 'pytest', '-q', '-n', 'auto', '--dist', 'loadfile', '-p', 'no:cacheprovider', meson.current_source_dir() / 'cli'],
   env: {'FPCOMPARE': fpcompare.full_path(), 'PYTHONDONTWRITEBYTECODE': '1'}, depends: fpcompare,
   suite: 'cli', timeout: 3600)
 

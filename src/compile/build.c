@@ -38,9 +38,8 @@ static char *nvcc_flags(const struct variant *variant)
 {
     const struct arithmetic *arithmetic = &variant->arithmetic;
     if (variant->kind != BUILD_DEVICE)
-        return g_strconcat("-ptx -rdc=true -fmad=false ", variant->kind == BUILD_HOST ? "-lineinfo" : "-G",
-                           NULL);
-    return g_strconcat("-ptx -lineinfo", arithmetic->fast_math ? " --use_fast_math" : "",
+        return g_strconcat(" -rdc=true -fmad=false ", variant->kind == BUILD_HOST ? "-lineinfo" : "-G", NULL);
+    return g_strconcat(" -lineinfo", arithmetic->fast_math ? " --use_fast_math" : "",
                        arithmetic->fma ? "" : " -fmad=false", arithmetic->ftz == FTZ_OFF ? "" : " -ftz=true",
                        NULL);
 }
@@ -66,7 +65,7 @@ static bool run_nvcc(const struct unit *unit, const struct variant *variant, str
         g_string_append_printf(before,
                                "extern \"C\" __device__ double " MATH_PROBE "(double x) { return %s(x); }\n",
                                probed_function(variant));
-    build->ptx = unit_compile(unit, flags, before->str, questions, &complaint, error);
+    build->ptx = unit_compile(unit, "-ptx", flags, before->str, questions, &complaint, error);
     if (complaint)
         return diagnose(unit, complaint, error);
     return build->ptx && probe_take_answers(unit, build, error);
@@ -144,18 +143,11 @@ static bool assemble(const struct unit *unit, const struct variant *variant, str
 {
     const struct toolkit *toolkit = unit->toolkit;
     const char *arch = g_str_has_prefix(toolkit->arch, toolkit->gpu_arch) ? toolkit->arch : toolkit->gpu_arch;
-    g_autofree char *complaint = NULL,
-                    *arguments = g_strdup_printf("-arch=%s --fmad=%s device.ptx -o cubin", arch,
-                                                 variant->arithmetic.fma ? "true" : "false");
-    if (!scratch_write(unit->folder, "device.ptx", build->ptx, error) ||
-        !toolkit_run(unit, "ptxas", arguments, &complaint, error))
-        return false;
-    if (complaint)
-        return diagnose(unit, complaint, error);
-    size_t size;
-    char *cubin = scratch_read(unit->folder, "cubin", &size, error);
-    build->cubin = cubin ? g_bytes_new_take(cubin, size) : NULL;
-    return cubin != NULL;
+    g_autofree char *complaint = NULL;
+    g_autofree char *options =
+        g_strdup_printf("-arch=%s --fmad=%s", arch, variant->arithmetic.fma ? "true" : "false");
+    build->cubin = cached_ptxas(unit, build->ptx, options, &complaint, error);
+    return complaint ? diagnose(unit, complaint, error) : build->cubin != NULL;
 }
 
 static bool take_ptx(const struct unit *unit, const struct variant *variant, struct build *build,

@@ -160,7 +160,7 @@ static const struct token *read_scope(const struct token *token, const char *sco
 
 GPtrArray *unit_declarations(const struct unit *unit, GError **error)
 {
-    g_autofree char *complaint = NULL, *text = unit_compile(unit, "-E", "", "", &complaint, error);
+    g_autofree char *complaint = NULL, *text = unit_compile(unit, "-E", "", "", "", &complaint, error);
     if (complaint)
         diagnose(unit, complaint, error);
     if (!text)

@@ -38,20 +38,35 @@ void scratch_close(struct scratch *scratch)
     waitpid(scratch->janitor, NULL, 0);
 }
 
-bool scratch_run(const struct scratch *scratch, const char *folder, const char *const *command,
-                 char **complaint, GError **error)
+static bool spawn(const struct scratch *scratch, const char *folder, const char *const *command,
+                  char **output, char **messages, int *status, GError **error)
 {
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "TMPDIR", ".", true);
     environment = g_environ_setenv(environment, "LC_ALL", "C", true);
+    return g_spawn_sync(folder, (char **)command, environment, G_SPAWN_CLOEXEC_PIPES, join_group,
+                        GINT_TO_POINTER(scratch->janitor), output, messages, status, error);
+}
+
+bool scratch_run(const struct scratch *scratch, const char *folder, const char *const *command,
+                 char **complaint, GError **error)
+{
     g_autofree char *output = NULL, *messages = NULL;
     int status;
-    if (!g_spawn_sync(folder, (char **)command, environment, G_SPAWN_CLOEXEC_PIPES, join_group,
-                      GINT_TO_POINTER(scratch->janitor), &output, &messages, &status, error))
+    if (!spawn(scratch, folder, command, &output, &messages, &status, error))
         return false;
-    *complaint = status == 0           ? NULL
-                 : WIFSIGNALED(status) ? g_strdup_printf("fatal: %s", g_strsignal(WTERMSIG(status)))
-                                       : g_strconcat(messages, output, NULL);
+    if (WIFSIGNALED(status))
+        *complaint = g_strdup_printf("fatal: %s", g_strsignal(WTERMSIG(status)));
+    else
+        *complaint = status == 0 ? NULL : g_strconcat(messages, output, NULL);
     return true;
+}
+
+char *scratch_log(const struct scratch *scratch, const char *folder, const char *const *command)
+{
+    g_autofree char *output = NULL, *messages = NULL;
+    int status;
+    bool succeeded = spawn(scratch, folder, command, &output, &messages, &status, NULL) && status == 0;
+    return succeeded ? g_steal_pointer(&messages) : NULL;
 }
 
 bool scratch_write(const char *folder, const char *name, const char *text, GError **error)

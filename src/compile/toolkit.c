@@ -60,6 +60,29 @@ void toolkit_clear(struct toolkit *toolkit)
     g_free(toolkit->gpu_arch);
 }
 
+char *toolkit_program(const struct toolkit *toolkit, const char *program)
+{
+    g_autofree char *folder = g_path_get_dirname(toolkit->nvcc);
+    return g_str_equal(program, "nvcc") ? g_strdup(toolkit->nvcc) : g_build_filename(folder, program, NULL);
+}
+
+static char **command_of(const struct toolkit *toolkit, const char *program, const char *arguments)
+{
+    g_autofree char *path = toolkit_program(toolkit, program);
+    g_auto(GStrv) words = g_strsplit(arguments, " ", -1);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, path);
+    for (char **word = words; *word; word++)
+        g_strv_builder_add(builder, *word);
+    return g_strv_builder_end(builder);
+}
+
+char *toolkit_log(const struct unit *unit, const char *program, const char *arguments)
+{
+    g_auto(GStrv) command = command_of(unit->toolkit, program, arguments);
+    return scratch_log(&unit->toolkit->scratch, unit->folder, (const char *const *)command);
+}
+
 bool toolkit_run(const struct unit *unit, const char *program, const char *arguments, char **complaint,
                  GError **error)
 {
@@ -70,14 +93,6 @@ bool toolkit_run(const struct unit *unit, const char *program, const char *argum
     if (!toolkit->nvcc)
         return fail(error, "cannot find nvcc on PATH, in $CUDA_HOME or in /usr/local/cuda; install the CUDA "
                            "toolkit (./dev does; no GPU is needed), or name nvcc in FPCOMPARE_NVCC");
-    g_autofree char *folder = g_path_get_dirname(toolkit->nvcc);
-    g_autofree char *path =
-        g_str_equal(program, "nvcc") ? g_strdup(toolkit->nvcc) : g_build_filename(folder, program, NULL);
-    g_auto(GStrv) words = g_strsplit(arguments, " ", -1);
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add(builder, path);
-    for (char **word = words; *word; word++)
-        g_strv_builder_add(builder, *word);
-    g_auto(GStrv) command = g_strv_builder_end(builder);
+    g_auto(GStrv) command = command_of(toolkit, program, arguments);
     return scratch_run(&toolkit->scratch, unit->folder, (const char *const *)command, complaint, error);
 }

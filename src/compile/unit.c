@@ -130,37 +130,25 @@ static bool add_defines(const struct unit *unit, GString *wrapper, GError **erro
     return true;
 }
 
-static bool write_wrapper(const struct unit *unit, const char *before, const char *after, GError **error)
+char *unit_compile(const struct unit *unit, const char *step, const char *flags, const char *before,
+                   const char *after, char **complaint, GError **error)
 {
+    *complaint = NULL;
     g_autofree char *name = g_path_get_basename(unit->source_path);
-    if (strpbrk(name, "\"\r\n"))
-        return fail(error, "%s: nvcc cannot read a file with a quote or a line break in its name; rename it",
-                    unit->source_path);
+    if (strpbrk(name, "\"\r\n")) {
+        fail(error, "%s: nvcc cannot read a file with a quote or a line break in its name; rename it",
+             unit->source_path);
+        return NULL;
+    }
     g_autoptr(GString) wrapper = g_string_new(before);
     if (!add_defines(unit, wrapper, error))
-        return false;
+        return NULL;
     g_string_append_printf(wrapper, "#include \"" LINK "0/%s\"\n%s", name, after);
-    return scratch_write(unit->folder, WRAPPER_NAME, wrapper->str, error);
-}
-
-char *unit_compile(const struct unit *unit, const char *flags, const char *before, const char *after,
-                   char **complaint, GError **error)
-{
-    g_autoptr(GString) arguments = g_string_new(NULL);
-    g_string_printf(arguments, "%s -arch=%s -w --expt-relaxed-constexpr " WRAPPER_NAME " -o output", flags,
-                    unit->toolkit->arch);
+    g_autoptr(GString) options = g_string_new(NULL);
+    g_string_printf(options, "-arch=%s -w --expt-relaxed-constexpr%s", unit->toolkit->arch, flags);
     for (unsigned i = 1; i < unit->folders->len; i++)
-        g_string_append_printf(arguments, " -I" LINK "%u", i);
-    *complaint = NULL;
-    bool ran = write_wrapper(unit, before, after, error) &&
-               toolkit_run(unit, "nvcc", arguments->str, complaint, error);
-    /* This flag adds half to the time of nvcc, so only a source that asks for it gets it. */
-    if (ran && *complaint && strstr(*complaint, "extended-lambda")) {
-        g_clear_pointer(complaint, g_free);
-        ran = toolkit_run(unit, "nvcc", g_string_append(arguments, " --extended-lambda")->str, complaint,
-                          error);
-    }
-    return ran && !*complaint ? scratch_read(unit->folder, "output", NULL, error) : NULL;
+        g_string_append_printf(options, " -I" LINK "%u", i);
+    return cached_nvcc(unit, wrapper->str, step, options->str, complaint, error);
 }
 
 /* A header that the source names by its full path is the user's too, unless it is the system's or CUDA's. */

@@ -42,15 +42,26 @@ void toolkit_clear(struct toolkit *toolkit);
  */
 bool toolkit_run(const struct unit *unit, const char *program, const char *arguments, char **complaint,
                  GError **error);
+/* The same, for what the program prints on standard error. Returns NULL if it fails. */
+char *toolkit_log(const struct unit *unit, const char *program, const char *arguments);
+/* The path of a program of the toolkit, which must have an nvcc. */
+char *toolkit_program(const struct toolkit *toolkit, const char *program);
+
+/* cached.c: these return NULL with *complaint set if the program refuses, or else with *error set. */
+char *cached_nvcc(const struct unit *unit, const char *wrapper, const char *step, const char *options,
+                  char **complaint, GError **error);
+GBytes *cached_ptxas(const struct unit *unit, const char *ptx, const char *options, char **complaint,
+                     GError **error);
 
 /* unit.c */
 struct unit *unit_new(const struct toolkit *toolkit, const struct plan *plan);
 void unit_free(struct unit *unit);
 bool unit_is_ptx(const struct unit *unit);
 bool unit_make_folder(struct unit *unit, GError **error);
-/* Writes the wrapper, with `before` and `after` around the source, and returns what nvcc makes of it. */
-char *unit_compile(const struct unit *unit, const char *flags, const char *before, const char *after,
-                   char **complaint, GError **error);
+/* Writes the wrapper, with `before` and `after` around the source, and returns what nvcc makes of it. `step`
+ * is -ptx or -E, and each of `flags` has a blank before it. */
+char *unit_compile(const struct unit *unit, const char *step, const char *flags, const char *before,
+                   const char *after, char **complaint, GError **error);
 /* A ptx_file_namer whose context is the unit. */
 const char *unit_name_file(const char *path, void *context);
 

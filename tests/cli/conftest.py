@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -76,3 +77,11 @@ def module_fpcompare(tmp_path_factory):
 def root():
     """The top folder of the project."""
     return ROOT
+
+
+@pytest.fixture(scope="session")
+def nvcc():
+    """The nvcc that fpcompare uses."""
+    roots = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda", ROOT / ".cuda" / "toolkit"]
+    names = [os.environ.get("FPCOMPARE_NVCC", "nvcc"), *(f"{folder}/bin/nvcc" for folder in roots if folder)]
+    return os.path.realpath(next(filter(None, map(shutil.which, names))))
