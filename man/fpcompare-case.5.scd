@@ -53,8 +53,8 @@ and a comment after a *param* as the parameter's.
 # ARRAYS
 
 *array*(_NAME_, _TYPE_, _SHAPE_ [, _INIT_])
-	A device array. _TYPE_ is "f64", "f32", "i64", "u64", "i32", "u32" or "u8".
-	_SHAPE_ is a list, in C order. Returns a handle with *.shape*, *.size*,
+	A device array. _TYPE_ is a float, "f64", "f32", "f16" (\_\_half) or "bf16", or
+	an integer, "i64", "u64", "i32", "u32", "i16", "u16", "i8" or "u8". _SHAPE_ is a list, in C order. Returns a handle with *.shape*, *.size*,
 	*.name* and *.type*.
 
 Every side of a run starts from the same bits. Without _INIT_ they are zeros. A

@@ -1,22 +1,42 @@
 #include "base/element.h"
 
+#include "number/format.h"
+
 const char *element_name(enum element_type type)
 {
 #define AS_NAME(id, name, type) name,
-    static const char *const names[] = {ELEMENT_TYPES(AS_NAME)};
+    static const char *const names[] = {ELEMENT_TYPES(AS_NAME) "f16", "bf16"};
     return names[type];
 }
 
 size_t element_size(enum element_type type)
 {
 #define AS_SIZE(id, name, type) sizeof(type),
-    static const size_t sizes[] = {ELEMENT_TYPES(AS_SIZE)};
+    static const size_t sizes[] = {ELEMENT_TYPES(AS_SIZE) sizeof(uint16_t), sizeof(uint16_t)};
     return sizes[type];
 }
 
 bool element_is_float(enum element_type type)
 {
-    return type == ELEMENT_F64 || type == ELEMENT_F32;
+    return type == ELEMENT_F64 || type == ELEMENT_F32 || element_is_half(type);
+}
+
+bool element_is_half(enum element_type type)
+{
+    return type == ELEMENT_F16 || type == ELEMENT_BF16;
+}
+
+bool element_is_signed_integer(enum element_type type)
+{
+    return type == ELEMENT_I64 || type == ELEMENT_I32 || type == ELEMENT_I16 || type == ELEMENT_I8;
+}
+
+struct scalar_type element_scalar_type(enum element_type type)
+{
+    unsigned bits = 8 * (unsigned)element_size(type);
+    if (element_is_float(type))
+        return (struct scalar_type){type == ELEMENT_BF16 ? SCALAR_BFLOAT : SCALAR_FLOAT, bits};
+    return (struct scalar_type){element_is_signed_integer(type) ? SCALAR_SIGNED : SCALAR_UNSIGNED, bits};
 }
 
 double element_value(enum element_type type, const void *values, size_t index)
@@ -25,7 +45,7 @@ double element_value(enum element_type type, const void *values, size_t index)
     case ELEMENT_##id: return (double)((const type *)values)[index];
     switch (type) {
         ELEMENT_TYPES(AS_CASE)
-    default: return 0;
+    default: return format_value(element_scalar_type(type), ((const uint16_t *)values)[index]);
     }
 }
 

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* X(id, name in a case file, C type) */
+/* X(id, name in a case file, C type), for the types that C has. */
 #define ELEMENT_TYPES(X) \
     X(F64, "f64", double) \
     X(F32, "f32", float) \
@@ -13,10 +13,13 @@
     X(U64, "u64", uint64_t) \
     X(I32, "i32", int32_t) \
     X(U32, "u32", uint32_t) \
+    X(I16, "i16", int16_t) \
+    X(U16, "u16", uint16_t) \
+    X(I8, "i8", int8_t) \
     X(U8, "u8", uint8_t)
 
 #define AS_ENUM(id, name, type) ELEMENT_##id,
-enum element_type { ELEMENT_TYPES(AS_ENUM) ELEMENT_TYPE_COUNT };
+enum element_type { ELEMENT_TYPES(AS_ENUM) ELEMENT_F16, ELEMENT_BF16, ELEMENT_TYPE_COUNT };
 #undef AS_ENUM
 
 enum { SHAPE_MAX_RANK = 8 };
@@ -29,6 +32,11 @@ struct shape {
 const char *element_name(enum element_type type);
 size_t element_size(enum element_type type);
 bool element_is_float(enum element_type type);
+/* Whether it is f16 or bf16, for which C has no type. */
+bool element_is_half(enum element_type type);
+bool element_is_signed_integer(enum element_type type);
+/* The same type as the executor names it; see number/number.h. */
+struct scalar_type element_scalar_type(enum element_type type);
 /* Element `index` of `values`, rounded to a double. */
 double element_value(enum element_type type, const void *values, size_t index);
 size_t shape_count(const struct shape *shape);

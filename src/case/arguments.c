@@ -82,7 +82,9 @@ enum element_type script_type(lua_State *lua, int index)
     for (enum element_type type = 0; lua_type(lua, index) == LUA_TSTRING && type < ELEMENT_TYPE_COUNT; type++)
         if (g_str_equal(element_name(type), lua_tostring(lua, index)))
             return type;
-    script_refuse(lua, index, "the type", "one of \"f64\" \"f32\" \"i64\" \"u64\" \"i32\" \"u32\" \"u8\"");
+    script_refuse(lua, index, "the type",
+                  "one of \"f64\" \"f32\" \"f16\" \"bf16\" \"i64\" \"u64\" \"i32\" \"u32\" \"i16\" \"u16\" "
+                  "\"i8\" \"u8\"");
 }
 
 bool script_to_number(lua_State *lua, int index, struct plan_value *number)
@@ -101,8 +103,7 @@ bool script_to_number(lua_State *lua, int index, struct plan_value *number)
 bool script_to_element(lua_State *lua, int index, enum element_type type, uint64_t *bits)
 {
     struct plan_value number;
-    return script_to_number(lua, index, &number) &&
-           plan_value_bits(&number, storage_of(type), element_size(type), bits);
+    return script_to_number(lua, index, &number) && plan_value_bits(&number, type, bits);
 }
 
 uint64_t script_element(lua_State *lua, int index, enum element_type type, const char *what)

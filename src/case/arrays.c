@@ -162,13 +162,12 @@ static void fill_from_function(lua_State *lua, struct filler *filler)
 static void fill_uniform(lua_State *lua, struct filler *filler, struct uniform uniform)
 {
     enum element_type type = filler->array.type;
-    enum storage_kind kind = storage_of(type);
     while (filler->next < filler->end) {
         double unit = (double)(splitmix64(&uniform.seed) >> 11) * 0x1p-53;
         double number = uniform.low + (uniform.high - uniform.low) * unit;
-        struct plan_value value = {VALUE_FLOAT, .number = kind == STORED_FLOAT ? number : trunc(number)};
+        struct plan_value value = {VALUE_FLOAT, .number = element_is_float(type) ? number : trunc(number)};
         uint64_t bits;
-        if (!plan_value_bits(&value, kind, element_size(type), &bits))
+        if (!plan_value_bits(&value, type, &bits))
             sandbox_raise(lua, "uniform(%g, %g, ...) gives %g, which does not fit %s", uniform.low,
                           uniform.high, number, element_name(type));
         put(filler, bits);

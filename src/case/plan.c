@@ -1,5 +1,7 @@
 #include "case/plan.h"
 
+#include "number/format.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -95,34 +97,35 @@ size_t plan_member_size(const struct plan_member *member)
     return member->is_array ? sizeof(uint64_t) : element_size(member->type);
 }
 
-enum storage_kind storage_of(enum element_type type)
+static bool float_bits(const struct plan_value *value, enum element_type type, uint64_t *bits)
 {
-    bool is_signed = type == ELEMENT_I64 || type == ELEMENT_I32;
-    return element_is_float(type) ? STORED_FLOAT : is_signed ? STORED_SIGNED : STORED_UNSIGNED;
-}
-
-static bool float_bits(const struct plan_value *value, size_t size, uint64_t *bits)
-{
-    bool whole = value->kind == VALUE_INTEGER;
-    double wide = whole ? (double)value->integer : value->number;
-    float narrow = whole ? (float)value->integer : (float)wide;
-    *bits = 0;
-    memcpy(bits, size == sizeof wide ? (void *)&wide : &narrow, size);
-    return size == sizeof wide || isfinite(narrow) || !isfinite(wide);
-}
-
-bool plan_value_bits(const struct plan_value *value, enum storage_kind kind, size_t size, uint64_t *bits)
-{
-    if (kind == STORED_FLOAT)
-        return float_bits(value, size, bits);
+    struct scalar_type format = element_scalar_type(type);
     bool whole = value->kind == VALUE_INTEGER;
     double number = whole ? (double)value->integer : value->number;
-    double end = ldexp(1, (int)(8 * size) - (kind == STORED_SIGNED)),
-           least = kind == STORED_SIGNED ? -end : 0;
+    /* A long integer that went through a double would be rounded twice. */
+    if (type == ELEMENT_F32)
+        *bits = f32_bits(whole ? (float)value->integer : (float)number);
+    else
+        *bits = format_round_double(format, ROUND_NEAREST, number);
+    return isfinite(format_value(format, *bits)) || !isfinite(number);
+}
+
+bool plan_value_bits(const struct plan_value *value, enum element_type type, uint64_t *bits)
+{
+    if (element_is_float(type))
+        return float_bits(value, type, bits);
+    unsigned width = 8 * (unsigned)element_size(type);
+    bool whole = value->kind == VALUE_INTEGER, is_signed = element_is_signed_integer(type);
+    double number = whole ? (double)value->integer : value->number;
+    double end = (double)(UINT64_C(1) << (width - 1)) * (is_signed ? 1 : 2), least = is_signed ? -end : 0;
     /* Lua's integers are signed, so 0xffffffffffffffff is -1 there: at 64 bits every integer fits. */
-    if (!(whole && size == sizeof *bits) && !(number >= least && number < end && number == trunc(number)))
+    bool fits = (whole && width == 64) || (number >= least && number < end && number == trunc(number));
+    if (!fits)
         return false;
-    *bits = whole ? (uint64_t)value->integer : number < 0 ? (uint64_t)(int64_t)number : (uint64_t)number;
-    *bits &= UINT64_MAX >> (64 - 8 * size);
+    if (whole)
+        *bits = (uint64_t)value->integer;
+    else
+        *bits = number < 0 ? (uint64_t)(int64_t)number : (uint64_t)number;
+    *bits &= UINT64_MAX >> (64 - width);
     return true;
 }

@@ -112,9 +112,6 @@ struct plan_array *plan_array(const struct plan *plan, unsigned index);
 size_t plan_array_bytes(const struct plan_array *array);
 size_t plan_member_size(const struct plan_member *member);
 
-enum storage_kind { STORED_FLOAT, STORED_SIGNED, STORED_UNSIGNED };
-
-enum storage_kind storage_of(enum element_type type);
-/* The bits of a number in a type of `size` bytes. Floats are rounded; false if it is out of range, or
- * has a fraction that an integer would lose. */
-bool plan_value_bits(const struct plan_value *value, enum storage_kind kind, size_t size, uint64_t *bits);
+/* The bits of a number as an element of `type`. Floats are rounded; false if it is out of range, or has a
+ * fraction that an integer would lose. */
+bool plan_value_bits(const struct plan_value *value, enum element_type type, uint64_t *bits);

@@ -31,13 +31,16 @@ static void grow(GByteArray *bytes, size_t size)
 static bool array_fits(enum element_type type, const struct cxx_object *target)
 {
     switch (target->kind) {
-    case CXX_FLOAT: return element_is_float(type) && element_size(type) == target->size;
+    case CXX_FLOAT:
+    case CXX_BFLOAT: return type == cxx_element_type(target) || (type == ELEMENT_U8 && target->size == 2);
     case CXX_STRUCT:
         return element_is_float(type) && target->leading_float ? element_size(type) == target->leading_float
                                                                : element_size(type) <= target->align;
     case CXX_OPAQUE: return true;
     case CXX_POINTER: return false;
-    default: return !element_is_float(type) && element_size(type) == (target->size == 2 ? 1 : target->size);
+    default:
+        return !element_is_float(type) &&
+               (element_size(type) == target->size || (type == ELEMENT_U8 && target->size == 2));
     }
 }
 
@@ -65,17 +68,14 @@ static char *put_array(struct slot slot, unsigned index)
 
 static bool number_bits(const struct plan_value *value, const struct cxx_object *type, uint64_t *bits)
 {
-    switch (type->kind) {
-    case CXX_FLOAT: return plan_value_bits(value, STORED_FLOAT, type->size, bits);
-    case CXX_SIGNED: return plan_value_bits(value, STORED_SIGNED, type->size, bits);
-    case CXX_UNSIGNED: return plan_value_bits(value, STORED_UNSIGNED, type->size, bits);
-    case CXX_BOOL: return plan_value_bits(value, STORED_UNSIGNED, type->size, bits) && *bits <= 1;
-    case CXX_POINTER: return plan_value_bits(value, STORED_UNSIGNED, type->size, bits) && *bits == 0;
-    case CXX_BITS:
-        return plan_value_bits(value, STORED_SIGNED, type->size, bits) ||
-               plan_value_bits(value, STORED_UNSIGNED, type->size, bits);
-    default: return false;
-    }
+    const struct cxx_object with_sign = {CXX_SIGNED, .size = type->size};
+    if (type->kind == CXX_OPAQUE || type->kind == CXX_STRUCT)
+        return false;
+    if (type->kind == CXX_BITS && plan_value_bits(value, cxx_element_type(&with_sign), bits))
+        return true;
+    if (!plan_value_bits(value, cxx_element_type(type), bits))
+        return false;
+    return type->kind == CXX_POINTER ? *bits == 0 : type->kind != CXX_BOOL || *bits <= 1;
 }
 
 static char *put_number(struct slot slot, const struct plan_value *value)
@@ -91,7 +91,7 @@ static char *put_number(struct slot slot, const struct plan_value *value)
         whole ? g_strdup_printf("%" PRId64, value->integer) : g_strdup_printf("%.15g", value->number);
     const char *advice = type->kind == CXX_POINTER  ? "; pass an array, or 0 for a null pointer"
                          : type->kind == CXX_STRUCT ? "; write struct{{\"f64\", VALUE}, ...}"
-                         : whole || type->kind == CXX_FLOAT || value->number == trunc(value->number)
+                         : whole || cxx_is_float(type) || value->number == trunc(value->number)
                              ? ", which does not fit"
                          : type->kind == CXX_BITS ? "; if it is a float, write struct{{\"f64\", VALUE}}"
                                                   : ", which is not whole (// divides and rounds down)";
@@ -101,7 +101,8 @@ static char *put_number(struct slot slot, const struct plan_value *value)
 static char *put_struct(struct slot slot, const GArray *members)
 {
     const struct cxx_object *type = &slot.type->self;
-    if (type->kind != CXX_STRUCT && type->kind != CXX_BITS)
+    bool is_half = cxx_is_float(type) && type->size == 2; /* which C++ makes a struct */
+    if (type->kind != CXX_STRUCT && type->kind != CXX_BITS && !is_half)
         return g_strdup("it is given a struct; are the arguments in order?");
     const struct plan_member *first = &g_array_index(members, struct plan_member, 0);
     const struct plan_member *last = members->len ? first + members->len - 1 : NULL;

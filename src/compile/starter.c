@@ -78,9 +78,13 @@ static const char *written_parameter(const struct surveyed_kernel *kernel, unsig
     return index < g_strv_length(kernel->parameters) ? kernel->parameters[index] : "";
 }
 
-static const char *add_number(struct starter *starter, const char *name, enum cxx_kind kind)
+static const char *add_number(struct starter *starter, const char *name, const struct cxx_object *type)
 {
-    const char *guess = kind == CXX_FLOAT ? "0.1" : kind == CXX_BOOL ? "true" : is_size(name) ? "n" : "1";
+    const char *guess = is_size(name) && type->size > 1 ? "n" : "1";
+    if (cxx_is_float(type))
+        guess = "0.1";
+    if (type->kind == CXX_BOOL)
+        guess = "true";
     if (g_str_equal(name, "n") && g_str_equal(guess, "n"))
         return "n";
     bool is_new;
@@ -165,7 +169,7 @@ static void add_launch(struct starter *starter, const struct surveyed_kernel *ke
                  (type->self.kind == CXX_BITS && type->self.size == sizeof(uint64_t)))
             g_string_append(text, add_array(starter, name, type));
         else
-            g_string_append(text, add_number(starter, name, type->self.kind));
+            g_string_append(text, add_number(starter, name, &type->self));
     }
     g_string_append(text, ")\n");
 }

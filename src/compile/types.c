@@ -8,11 +8,13 @@ char *abi_demangle(const char *symbol, char *buffer, size_t *length, int *status
 static char *object_name(const struct cxx_object *object)
 {
     static const char *const integers[] = {[1] = "char", [2] = "short", [4] = "int", [8] = "long"};
+    static const char *const floats[] = {[2] = "__half", [4] = "float", [8] = "double"};
     const char *integer = object->size <= 8 ? integers[object->size] : "__int128";
     switch (object->kind) {
     case CXX_OPAQUE: return g_strdup("void");
     case CXX_BITS: return g_strdup_printf("a value of %u bytes", object->size);
-    case CXX_FLOAT: return g_strdup(object->size == sizeof(float) ? "float" : "double");
+    case CXX_FLOAT: return g_strdup(floats[MIN(object->size, sizeof(double))]);
+    case CXX_BFLOAT: return g_strdup("__nv_bfloat16");
     case CXX_SIGNED: return g_strdup(integer);
     case CXX_UNSIGNED: return g_strconcat("unsigned ", integer, NULL);
     case CXX_BOOL: return g_strdup("bool");
@@ -31,17 +33,40 @@ char *cxx_type_name(const struct cxx_type *type)
     return g_strconcat(type->is_const ? "const " : "", target, " *", NULL);
 }
 
+bool cxx_is_float(const struct cxx_object *object)
+{
+    return object->kind == CXX_FLOAT || object->kind == CXX_BFLOAT;
+}
+
+static enum element_type integer_type(unsigned size, bool has_sign)
+{
+    switch (size) {
+    case sizeof(int8_t): return has_sign ? ELEMENT_I8 : ELEMENT_U8;
+    case sizeof(int16_t): return has_sign ? ELEMENT_I16 : ELEMENT_U16;
+    case sizeof(int32_t): return has_sign ? ELEMENT_I32 : ELEMENT_U32;
+    default: return has_sign ? ELEMENT_I64 : ELEMENT_U64;
+    }
+}
+
+static enum element_type float_type(unsigned size)
+{
+    if (size == sizeof(uint16_t))
+        return ELEMENT_F16;
+    return size == sizeof(float) ? ELEMENT_F32 : ELEMENT_F64;
+}
+
 enum element_type cxx_element_type(const struct cxx_object *target)
 {
-    bool integer = target->kind == CXX_SIGNED || target->kind == CXX_UNSIGNED,
-         has_sign = target->kind == CXX_SIGNED;
-    if (target->leading_float)
-        return target->leading_float == sizeof(double) ? ELEMENT_F64 : ELEMENT_F32;
-    if (target->kind == CXX_OPAQUE || target->align >= sizeof(double))
-        return !integer ? ELEMENT_F64 : has_sign ? ELEMENT_I64 : ELEMENT_U64;
-    if (target->align == sizeof(float))
-        return !integer ? ELEMENT_F32 : has_sign ? ELEMENT_I32 : ELEMENT_U32;
-    return ELEMENT_U8;
+    switch (target->kind) {
+    case CXX_OPAQUE: return ELEMENT_F64;
+    case CXX_BFLOAT: return ELEMENT_BF16;
+    case CXX_FLOAT: return float_type(target->size);
+    case CXX_STRUCT:
+        if (target->leading_float)
+            return float_type(target->leading_float);
+        return target->align >= sizeof(float) ? float_type(target->align) : ELEMENT_U8;
+    default: return integer_type(target->size, target->kind == CXX_SIGNED);
+    }
 }
 
 /* Vector loads do not count, since they may take in a neighbour of another type. */

@@ -7,7 +7,7 @@
 #define CXX_KINDS(X) \
     X(OPAQUE) /* void, or an incomplete type */ \
     X(BITS)   /* in a PTX source: a number or an address, by its size alone */ \
-    X(FLOAT) X(SIGNED) X(UNSIGNED) X(BOOL) X(STRUCT) X(POINTER)
+    X(FLOAT) X(BFLOAT) X(SIGNED) X(UNSIGNED) X(BOOL) X(STRUCT) X(POINTER)
 
 #define AS_ENUM(id) CXX_##id,
 enum cxx_kind { CXX_KINDS(AS_ENUM) };
@@ -26,6 +26,7 @@ struct cxx_type {
     unsigned total_size;      /* of a variable, or of a pointer's target, with all its elements */
 };
 
+bool cxx_is_float(const struct cxx_object *object);
 /* The element type for an array of `target`; a guess for a struct or void. */
 enum element_type cxx_element_type(const struct cxx_object *target);
 /* C++ does not tell a struct's members, but a kernel's loads show its floats. Sets *type if the kernel loads

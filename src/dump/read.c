@@ -128,7 +128,7 @@ static bool has_type(hid_t dataset, hid_t type)
 {
     g_auto(h5_id) stored = H5Dget_type(dataset);
     g_auto(h5_id) native = H5Tget_native_type(stored, H5T_DIR_ASCEND);
-    return H5Tequal(native, type) > 0;
+    return H5Tequal(stored, type) > 0 || H5Tequal(native, type) > 0;
 }
 
 /* Returns the values, of `type` and `shape`; free them with g_free. */

@@ -222,15 +222,35 @@ bool h5_fail_to_read(hid_t dataset, GError **error)
     return fail(error, "cannot be read (%s)", cause);
 }
 
+/* A float of 16 bits in IEEE's layout, made the first time that it is needed. */
+static hid_t half_type(hid_t *type, size_t fraction_bits)
+{
+    enum { SIGN_BIT = 15 };
+    if (H5Iis_valid(*type) > 0)
+        return *type;
+    size_t exponent_bits = SIGN_BIT - fraction_bits;
+    *type = H5Tcopy(H5T_NATIVE_FLOAT);
+    H5Tset_fields(*type, SIGN_BIT, fraction_bits, exponent_bits, 0, fraction_bits);
+    H5Tset_size(*type, sizeof(uint16_t));
+    H5Tset_ebias(*type, ((size_t)1 << (exponent_bits - 1)) - 1);
+    return *type;
+}
+
 hid_t h5_native_type(enum element_type type)
 {
+    static hid_t f16 = H5I_INVALID_HID, bf16 = H5I_INVALID_HID;
     switch (type) {
+    case ELEMENT_F16: return half_type(&f16, 10);
+    case ELEMENT_BF16: return half_type(&bf16, 7);
     case ELEMENT_F64: return H5T_NATIVE_DOUBLE;
     case ELEMENT_F32: return H5T_NATIVE_FLOAT;
     case ELEMENT_I64: return H5T_NATIVE_INT64;
     case ELEMENT_U64: return H5T_NATIVE_UINT64;
     case ELEMENT_I32: return H5T_NATIVE_INT32;
     case ELEMENT_U32: return H5T_NATIVE_UINT32;
+    case ELEMENT_I16: return H5T_NATIVE_INT16;
+    case ELEMENT_U16: return H5T_NATIVE_UINT16;
+    case ELEMENT_I8: return H5T_NATIVE_INT8;
     default: return H5T_NATIVE_UINT8;
     }
 }

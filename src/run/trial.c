@@ -1,5 +1,7 @@
 #include "run/trial.h"
 
+#include "stats/array.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -70,14 +72,14 @@ const struct trial_array *trial_array(const struct trial *trial, const struct pl
 
 int precision_of(enum element_type type)
 {
-    return type == ELEMENT_F32 ? FLT_MANT_DIG : DBL_MANT_DIG;
+    return element_is_float(type) ? element_format(type).precision : DBL_MANT_DIG;
 }
 
 double spacing_at(enum element_type type, double magnitude)
 {
     if (!element_is_float(type))
         return 0;
-    return ldexp(1, ilogb(fmax(magnitude, type == ELEMENT_F32 ? FLT_MIN : DBL_MIN)) + 1 - precision_of(type));
+    return ldexp(1, ilogb(fmax(magnitude, ldexp(1, element_format(type).emin))) + 1 - precision_of(type));
 }
 
 static double residual_at(enum element_type type, const struct trial_array *side, size_t index, double value)

@@ -4,9 +4,15 @@
 #include "stats/bits.h"
 #include "stats/measure.h"
 
-static struct number_format element_format(enum element_type type)
+struct number_format element_format(enum element_type type)
 {
-    return type == ELEMENT_F64 ? FORMAT_F64 : type == ELEMENT_F32 ? FORMAT_F32 : FORMAT_INTEGER;
+    switch (type) {
+    case ELEMENT_F64: return FORMAT_F64;
+    case ELEMENT_F32: return FORMAT_F32;
+    case ELEMENT_F16: return FORMAT_F16;
+    case ELEMENT_BF16: return FORMAT_BF16;
+    default: return FORMAT_INTEGER;
+    }
 }
 
 union widened {
@@ -31,7 +37,9 @@ static const void *widen(union widened *room, enum element_type type, const void
     const bool is_float = element_is_float(type);
     switch (type) {
         ELEMENT_TYPES(AS_CASE)
-    default: g_assert_not_reached();
+    default:
+        for (size_t i = 0; i < count; i++)
+            room->floats[i] = element_value(type, values, first + i);
     }
     for (size_t i = 0; written && i < count; i++)
         if (!written[first + i])

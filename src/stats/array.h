@@ -5,6 +5,8 @@
 #include "stats/stats.h"
 #include "stats/tolerance.h"
 
+struct number_format element_format(enum element_type type);
+
 struct array_pair {
     enum element_type type;
     size_t count;
