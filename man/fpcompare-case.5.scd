@@ -199,6 +199,13 @@ did not run.
 *compiler*, *source_path*, *source_hash*
 	What was built.
 
+*nvcc_flags*, *environment_flags*, *approximate_division*, *approximate_sqrt*
+	All flags of the device's build; those from nvcc's variables; and whether these
+	held *-prec-div=false* and *-prec-sqrt=false*.
+
+*origin*
+	The case's file as seen from the dump's folder, unless *-o* named the dump.
+
 *reference_kind*, *precision*, *settling*
 	*mpfr*, *dd* or *none*, and its bits. *settling* is *settled* if a run at
 	twice the precision gave the same result, *unsettled* if not, or *not-tried*.

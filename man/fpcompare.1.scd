@@ -278,7 +278,8 @@ once. It never replaces a file. It takes *-I*, *-D* and *--arch* as *run* does.
 fpcompare-out/_CASE_[._SETTINGS_].h5
 	The dump of a run, named after the options given: lbm.nofma.tpb256.h5. It
 	appears whole or not at all, and replaces only an earlier dump or an empty
-	file. *fpcompare-case*(5) describes the format.
+	file. If another case of the same name has that dump, this one is numbered:
+	lbm.2.h5. *fpcompare-case*(5) describes the format.
 
 ~/.cache/fpcompare
 	The cache of builds, under *XDG_CACHE_HOME* if that is set. It may be deleted
@@ -289,6 +290,11 @@ fpcompare-out/_CASE_[._SETTINGS_].h5
 *FPCOMPARE_NVCC*
 	The nvcc to use. Otherwise it is sought in *PATH*, then under *CUDA_HOME*,
 	*CUDA_PATH* and /usr/local/cuda.
+
+*NVCC_PREPEND_FLAGS*, *NVCC_APPEND_FLAGS*
+	More flags for nvcc. Those that choose arithmetic (*-fmad*, *-ftz*, *-prec-div*,
+	*-prec-sqrt*, *--use_fast_math*) apply to the device alone. An option of
+	fpcompare overrules them.
 
 *FPCOMPARE_CACHE_MB*
 	The most megabytes that the cache of builds may hold. The default is 256, and 0

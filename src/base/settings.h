@@ -19,6 +19,7 @@ struct arithmetic {
     enum ftz ftz;
     bool fast_math;
     unsigned tpb;
+    bool approximate_division, approximate_sqrt; /* of floats: nvcc's -prec-div=false and -prec-sqrt=false */
 };
 
 /* Strings and lists are borrowed. Lists end with NULL, and may be NULL. */

@@ -10,8 +10,9 @@
 
 enum { OUTLINE_ELEMENTS = 1 << 16 };
 
-static bool refuse_name(const char *name, char **cases, GError **error)
+static bool refuse_name(const char *name, GError **error)
 {
+    g_auto(GStrv) cases = built_in_cases();
     g_autofree char *with_ending = g_strconcat(name, ".lua", NULL);
     g_autofree char *hint = suggest(name, (const char *const *)cases, -1), *all = g_strjoinv(", ", cases);
     if (g_file_test(with_ending, G_FILE_TEST_IS_REGULAR))
@@ -21,16 +22,21 @@ static bool refuse_name(const char *name, char **cases, GError **error)
     return fail(error, "no built-in case '%s'; name a .lua file or one of %s", name, all);
 }
 
-static bool find_case(struct plan *plan, const char *name, GError **error)
+bool case_is_built_in(const char *name)
 {
     g_auto(GStrv) cases = built_in_cases();
-    plan->built_in = g_strv_contains((const char *const *)cases, name);
+    return g_strv_contains((const char *const *)cases, name);
+}
+
+static bool find_case(struct plan *plan, const char *name, GError **error)
+{
+    plan->built_in = case_is_built_in(name);
     if (g_str_has_suffix(name, ".cu") || g_str_has_suffix(name, ".ptx"))
         return fail(error, "%s is a source, not a case; write a case for it with: fpcompare init %s", name,
                     text_shell_word(name));
     bool has_ending = g_str_has_suffix(name, ".lua");
     if (!plan->built_in && !has_ending && !g_file_test(name, G_FILE_TEST_IS_REGULAR))
-        return refuse_name(name, cases, error);
+        return refuse_name(name, error);
     plan->case_path = plan->built_in ? g_strconcat(name, ".lua", NULL) : g_strdup(name);
     plan->name = g_path_get_basename(name);
     if (has_ending && !g_str_equal(plan->name, ".lua"))

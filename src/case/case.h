@@ -4,6 +4,7 @@
 #include "base/settings.h"
 #include "case/plan.h"
 
+bool case_is_built_in(const char *name);
 /* `name` is a built-in case or the path of a .lua file. The script sees the settings' `tpb` and parameters;
  * their defines and includes join the plan's. The plan still has to be bound: see compile/compile.h. */
 struct plan *case_load(const char *name, const struct settings *settings, GError **error);

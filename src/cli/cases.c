@@ -3,7 +3,7 @@
 #include "case/case.h"
 #include "cli/request.h"
 #include "cli/results.h"
-#include "dump/dump.h"
+#include "dump/place.h"
 #include "run/run.h"
 
 #define DEFAULT_FOLDER "fpcompare-out"
@@ -30,40 +30,34 @@ static bool check_tolerances(const struct invocation *invocation, const struct s
     return fine;
 }
 
-/* Cases from different folders can have one name; the later ones are numbered. */
-static char *dump_path(const struct request *request, const struct plan *plan, const char *folder,
-                       GPtrArray *taken)
-{
-    g_autofree char *stem = request_dump_stem(request, plan);
-    g_autofree char *base = g_build_filename(folder, stem, NULL);
-    char *path = g_strconcat(base, ".h5", NULL);
-    for (int number = 2; g_ptr_array_find_with_equal_func(taken, path, g_str_equal, NULL); number++) {
-        g_free(path);
-        path = g_strdup_printf("%s.%d.h5", base, number);
-    }
-    return path;
-}
-
-static bool choose_dumps(const struct request *request, const GPtrArray *plans, GPtrArray *dumps,
-                         GError **error)
+/* The folder for the dumps, or NULL if -o names a file. */
+static const char *dump_folder(const struct request *request)
 {
     const char *output = request->output ? request->output : DEFAULT_FOLDER "/";
-    bool is_folder = g_str_has_suffix(output, "/") || g_file_test(output, G_FILE_TEST_IS_DIR);
-    if (!is_folder && plans->len > 1)
+    return g_str_has_suffix(output, "/") || g_file_test(output, G_FILE_TEST_IS_DIR) ? output : NULL;
+}
+
+static bool check_dumps(const struct request *request, const GPtrArray *plans, GPtrArray *stems,
+                        GError **error)
+{
+    const char *folder = dump_folder(request);
+    if (!folder && plans->len > 1)
         return fail(error, "-o %s names one file, but %u cases run; name one case, or a folder ending in /",
-                    output, plans->len);
+                    request->output, plans->len);
     for (guint i = 0; i < plans->len; i++) {
-        g_ptr_array_add(dumps,
-                        is_folder ? dump_path(request, plans->pdata[i], output, dumps) : g_strdup(output));
-        if (!dump_check(dumps->pdata[i], error))
+        g_ptr_array_add(stems, request_dump_stem(request, plans->pdata[i]));
+        g_autofree char *name = g_strconcat(stems->pdata[i], ".h5", NULL);
+        g_autofree char *path = folder ? g_build_filename(folder, name, NULL) : g_strdup(request->output);
+        if (!dump_check(path, error))
             return false;
     }
     return true;
 }
 
-/* Finds what would spoil a run only after its long work, and fills `dumps` with a path for each case. */
+/* Finds what would spoil a run only after its long work, and fills `stems` with the name of each case's dump.
+ */
 static bool prepare(const struct invocation *invocation, const struct request *request, char *const *names,
-                    GPtrArray *dumps, GError **error)
+                    GPtrArray *stems, GError **error)
 {
     const struct settings *settings = &request->settings;
     g_autoptr(GPtrArray) plans = g_ptr_array_new_with_free_func(free_plan);
@@ -77,16 +71,22 @@ static bool prepare(const struct invocation *invocation, const struct request *r
             return false;
     }
     return case_check_parameters((const struct plan *const *)plans->pdata, plans->len, settings, error) &&
-           check_tolerances(invocation, settings, plans, error) && choose_dumps(request, plans, dumps, error);
+           check_tolerances(invocation, settings, plans, error) && check_dumps(request, plans, stems, error);
 }
 
-static bool run_to_dump(case_runner *runner, const char *name, const struct settings *settings,
-                        const char *dump, GError **error)
+/* Returns the dump's path. */
+static char *run_to_dump(case_runner *runner, const char *name, const struct request *request,
+                         const char *stem, GPtrArray *taken, GError **error)
 {
-    struct record *record = runner(name, settings, error);
-    bool written = record && dump_write(record, dump, error);
+    struct record *record = runner(name, &request->settings, error);
+    const char *folder = dump_folder(request);
+    char *path = NULL;
+    if (record && folder)
+        path = dump_write_in(record, folder, stem, case_is_built_in(name) ? NULL : name, taken, error);
+    else if (record && dump_write(record, request->output, error))
+        path = g_strdup(request->output);
     record_free(record);
-    return written;
+    return path;
 }
 
 enum status cases_run(const struct invocation *invocation, const char *command, char *const *names,
@@ -96,12 +96,15 @@ enum status cases_run(const struct invocation *invocation, const char *command, 
     if (!results)
         return STATUS_ERROR;
     struct request request;
+    g_autoptr(GPtrArray) stems = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) dumps = g_ptr_array_new_with_free_func(g_free);
     bool going =
-        request_read(&request, invocation, error) && prepare(invocation, &request, names, dumps, error);
-    for (guint i = 0; going && i < dumps->len; i++)
-        going = run_to_dump(runner, names[i], &request.settings, dumps->pdata[i], error) &&
-                results_add(results, dumps->pdata[i], error);
+        request_read(&request, invocation, error) && prepare(invocation, &request, names, stems, error);
+    for (guint i = 0; going && i < stems->len; i++) {
+        char *dump = run_to_dump(runner, names[i], &request, stems->pdata[i], dumps, error);
+        g_ptr_array_add(dumps, dump);
+        going = dump && results_add(results, dump, error);
+    }
     request_clear(&request);
     return results_close(results, error);
 }

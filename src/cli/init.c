@@ -1,3 +1,4 @@
+#include "base/path.h"
 #include "cli/commands.h"
 #include "cli/source.h"
 #include "compile/starter.h"
@@ -5,7 +6,6 @@
 #include "report/terminal.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -25,29 +25,6 @@ static char *case_path(const struct invocation *invocation)
                            (int)(dot && !strchr(dot, '/') ? (size_t)(dot - source) : strlen(source)), source);
 }
 
-static char **real_parts(const char *path)
-{
-    char *real = realpath(path, NULL);
-    char **parts = g_strsplit(real && !g_str_equal(real, "/") ? real + 1 : "", "/", -1);
-    free(real);
-    return parts;
-}
-
-/* A folder as seen from another, so that the case still works when the whole project moves. */
-static char *relative_folder(const char *folder, const char *from)
-{
-    g_auto(GStrv) target = real_parts(folder), base = real_parts(from);
-    size_t shared = 0;
-    while (target[shared] && base[shared] && g_str_equal(target[shared], base[shared]))
-        shared++;
-    GString *path = g_string_new(NULL);
-    for (size_t i = shared; base[i]; i++)
-        g_string_append(path, "../");
-    for (size_t i = shared; target[i]; i++)
-        g_string_append_printf(path, "%s/", target[i]);
-    return g_string_free(path, false);
-}
-
 static void append_lua_string(GString *text, const char *value)
 {
     g_string_append_c(text, '"');
@@ -62,12 +39,12 @@ static void append_lua_string(GString *text, const char *value)
 static char *write_preamble(const struct plan *plan, const char *output)
 {
     g_autofree char *from = g_path_get_dirname(output), *folder = g_path_get_dirname(plan->source_path);
-    g_autofree char *way = relative_folder(folder, from), *name = g_path_get_basename(plan->source_path);
+    g_autofree char *way = path_between(from, folder), *name = g_path_get_basename(plan->source_path);
     g_autofree char *source = g_strconcat(way, name, NULL);
     GString *text = g_string_new("source ");
     append_lua_string(text, source);
     for (unsigned i = 0; i < plan->includes->len; i++) {
-        g_autofree char *include = relative_folder(plan->includes->pdata[i], from);
+        g_autofree char *include = path_between(from, plan->includes->pdata[i]);
         append_lua_string(g_string_append(text, "\ninclude("), *include ? include : ".");
         g_string_append_c(text, ')');
     }

@@ -1,5 +1,6 @@
 #include "cli/request.h"
 
+#include "compile/flags.h"
 #include "number/number.h"
 
 enum { DEFAULT_PRECISION = 256, MAX_REPEAT = 100000, MAX_GPU_INDEX = 1023 };
@@ -150,7 +151,7 @@ static char **terminated(GPtrArray *list)
 bool request_read(struct request *request, const struct invocation *invocation, GError **error)
 {
     *request = (struct request){
-        .settings = {.arithmetic = {.fma = true, .tpb = DEFAULT_TPB},
+        .settings = {.arithmetic = {.tpb = DEFAULT_TPB},
                      .precision = DEFAULT_PRECISION,
                      .repeat = 1,
                      .cpu = true},
@@ -158,6 +159,8 @@ bool request_read(struct request *request, const struct invocation *invocation, 
         .includes = g_ptr_array_new(),
         .defines = g_ptr_array_new(),
     };
+    if (!flags_read_arithmetic(&request->settings.arithmetic, error))
+        return false;
     for (int i = 0; i < invocation->option_count; i++)
         if (!read_option(request, &invocation->options[i], error))
             return false;
@@ -187,6 +190,10 @@ static void append_choices(GString *stem, const struct request *request)
         g_string_append(stem, settings->arithmetic.ftz == FTZ_F32 ? ".ftz-f32" : ".ftz");
     if (settings->arithmetic.fast_math)
         g_string_append(stem, ".fast-math");
+    if (settings->arithmetic.approximate_division)
+        g_string_append(stem, ".approx-div");
+    if (settings->arithmetic.approximate_sqrt)
+        g_string_append(stem, ".approx-sqrt");
     if (request->tpb_given)
         g_string_append_printf(stem, ".tpb%u", settings->arithmetic.tpb);
     if (settings->repeat > 1)

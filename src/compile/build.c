@@ -1,18 +1,20 @@
 /* The steps from a unit to one build. */
+#include "base/text.h"
+#include "compile/ptxas.h"
 #include "compile/rewrite.h"
 #include "compile/unit.h"
 
 #define MATH_PROBE "fpcompare_math_probe"
 
-static struct build *build_new(const struct unit *unit)
+static struct build *build_new(const char *name, bool from_ptx)
 {
     struct build *build = g_new0(struct build, 1);
     build->kernels = g_ptr_array_new_with_free_func(g_free);
     build->variables = g_ptr_array_new_with_free_func(g_free);
     build->kernel_types = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     build->variable_types = g_array_new(false, false, sizeof(struct cxx_type));
-    build->from_ptx = unit_is_ptx(unit);
-    build->source_hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, unit->source);
+    build->from_ptx = from_ptx;
+    build->name = g_strdup(name);
     return build;
 }
 
@@ -26,22 +28,39 @@ void build_free(struct build *build)
     g_ptr_array_unref(build->variables);
     g_ptr_array_unref(build->kernel_types);
     g_array_unref(build->variable_types);
+    g_free(build->name);
     g_free(build->ptx);
+    g_free(build->ptxas_options);
+    g_free(build->flags);
+    g_free(build->environment_flags);
     g_free(build->compiler);
     g_free(build->arch);
     g_free(build->source_hash);
     g_free(build);
 }
 
-/* The prelude takes effect only with -rdc. Fast math implies FMA, so the flag for that comes after it. */
-static char *nvcc_flags(const struct variant *variant)
+/* The prelude takes effect only with -rdc. */
+static char *nvcc_flags(const struct toolkit *toolkit, const struct variant *variant)
 {
-    const struct arithmetic *arithmetic = &variant->arithmetic;
     if (variant->kind != BUILD_DEVICE)
         return g_strconcat(" -rdc=true -fmad=false ", variant->kind == BUILD_HOST ? "-lineinfo" : "-G", NULL);
-    return g_strconcat(" -lineinfo", arithmetic->fast_math ? " --use_fast_math" : "",
-                       arithmetic->fma ? "" : " -fmad=false", arithmetic->ftz == FTZ_OFF ? "" : " -ftz=true",
-                       NULL);
+    g_autofree char *arithmetic = flags_for_device(&toolkit->flags, variant->arithmetic);
+    return g_strconcat(" -lineinfo", arithmetic, NULL);
+}
+
+/* The flags as the user would type them, with the macros and folders that the wrapper stands in for. */
+static void record_flags(const struct unit *unit, const char *flags, struct build *build)
+{
+    const struct environment_flags *environment = &unit->toolkit->flags;
+    GString *all = g_string_new(environment->passed_on[FLAGS_BEFORE]->str);
+    g_string_append_printf(all, " -arch=%s" COMMON_FLAGS "%s", unit->toolkit->arch, flags);
+    for (unsigned i = 0; i < unit->defines->len; i++)
+        g_string_append_printf(all, " -D%s", text_shell_word(unit->defines->pdata[i]));
+    for (unsigned i = 1; i < unit->folders->len; i++)
+        g_string_append_printf(all, " -I%s", text_shell_word(unit->folders->pdata[i]));
+    g_string_append(all, environment->passed_on[FLAGS_AFTER]->str);
+    build->flags = g_strchug(g_string_free(all, false));
+    build->environment_flags = g_strchug(g_strdup(environment->all->str));
 }
 
 /* A function that the prelude should keep as a call, or NULL. With -G the call is not a direct one. */
@@ -57,7 +76,8 @@ static const char *probed_function(const struct variant *variant)
 static bool run_nvcc(const struct unit *unit, const struct variant *variant, struct build *build,
                      GError **error)
 {
-    g_autofree char *flags = nvcc_flags(variant), *questions = probe_questions(unit), *complaint = NULL;
+    g_autofree char *flags = nvcc_flags(unit->toolkit, variant), *questions = probe_questions(unit),
+                    *complaint = NULL;
     g_autofree char *prelude = variant->kind == BUILD_DEVICE ? NULL : math_prelude(variant->left_inline);
     g_autoptr(GString) before = g_string_new(prelude);
     g_string_append_printf(before, "\n%s", probe_definitions);
@@ -65,21 +85,22 @@ static bool run_nvcc(const struct unit *unit, const struct variant *variant, str
         g_string_append_printf(before,
                                "extern \"C\" __device__ double " MATH_PROBE "(double x) { return %s(x); }\n",
                                probed_function(variant));
+    record_flags(unit, flags, build);
     build->ptx = unit_compile(unit, "-ptx", flags, before->str, questions, &complaint, error);
     if (complaint)
         return diagnose(unit, complaint, error);
     return build->ptx && probe_take_answers(unit, build, error);
 }
 
-static bool parse(const struct unit *unit, struct build *build, GError **error)
+static bool parse(const struct ptx_origin *origin, struct build *build, GError **error)
 {
-    g_autofree char *name = g_strconcat(build->from_ptx ? "" : "the PTX of ", unit->source_path, NULL);
+    g_autofree char *name = g_strconcat(build->from_ptx ? "" : "the PTX of ", origin->name, NULL);
     g_clear_pointer(&build->module, ptx_module_free);
-    build->module = ptx_parse(build->ptx, name, unit_name_file, (void *)unit, error);
+    build->module = ptx_parse(build->ptx, name, origin->name_file, origin->context, error);
     return build->module != NULL;
 }
 
-static bool apply_rewrite(const struct unit *unit, const struct variant *variant, struct build *build,
+static bool apply_rewrite(const struct ptx_origin *origin, const struct variant *variant, struct build *build,
                           GError **error)
 {
     bool device = variant->kind == BUILD_DEVICE;
@@ -91,7 +112,7 @@ static bool apply_rewrite(const struct unit *unit, const struct variant *variant
         return true;
     g_autofree char *original = build->ptx;
     build->ptx = rewrite_ptx(original, build->module, rewrite);
-    return parse(unit, build, error);
+    return parse(origin, build, error);
 }
 
 static bool check_kernels(const struct unit *unit, const struct build *build, GError **error)
@@ -137,46 +158,71 @@ static void describe(struct build *build)
     build->arch = g_strdup_printf("sm_%u", build->module->target);
 }
 
-/* The toolkit's ptxas, since a driver older than the toolkit refuses its PTX. */
-static bool assemble(const struct unit *unit, const struct variant *variant, struct build *build,
-                     GError **error)
+/* From parsed PTX to what a side runs. */
+static bool finish(const struct toolkit *toolkit, const struct ptx_origin *origin,
+                   const struct variant *variant, struct build *build, GError **error)
 {
-    const struct toolkit *toolkit = unit->toolkit;
-    const char *arch = g_str_has_prefix(toolkit->arch, toolkit->gpu_arch) ? toolkit->arch : toolkit->gpu_arch;
-    g_autofree char *complaint = NULL;
-    g_autofree char *options =
-        g_strdup_printf("-arch=%s --fmad=%s", arch, variant->arithmetic.fma ? "true" : "false");
-    build->cubin = cached_ptxas(unit, build->ptx, options, &complaint, error);
-    return complaint ? diagnose(unit, complaint, error) : build->cubin != NULL;
+    describe(build);
+    if (!apply_rewrite(origin, variant, build, error))
+        return false;
+    if (variant->kind != BUILD_DEVICE)
+        return true;
+    build->ptxas_options =
+        g_strconcat(toolkit->flags.for_ptxas->str, variant->arithmetic.fma ? "" : " --fmad=false", NULL);
+    if (toolkit->gpu_arch)
+        build->cubin = ptxas_assemble(toolkit, build->name, build->ptx, build->ptxas_options, error);
+    return !toolkit->gpu_arch || build->cubin;
+}
+
+struct build *build_from_ptx(const struct toolkit *toolkit, char *ptx, const struct ptx_origin *origin,
+                             const struct variant *variant, GError **error)
+{
+    struct build *build = build_new(origin->name, origin->is_given);
+    build->ptx = ptx;
+    if (!parse(origin, build, error) || !finish(toolkit, origin, variant, build, error))
+        g_clear_pointer(&build, build_free);
+    return build;
+}
+
+bool build_registers(const struct toolkit *toolkit, const struct build *build, const char *kernel,
+                     unsigned *registers, GError **error)
+{
+    return ptxas_registers(toolkit, build->name, build->ptx, build->ptxas_options, kernel, registers, error);
 }
 
 static bool take_ptx(const struct unit *unit, const struct variant *variant, struct build *build,
                      GError **error)
 {
+    const struct arithmetic *arithmetic = &variant->arithmetic;
     build->ptx = g_strdup(g_bytes_get_data(unit->source, NULL));
-    return variant->kind != BUILD_DEVICE || !variant->arithmetic.fast_math ||
-           fail(error, "%s: --fast-math needs the .cu file, since PTX is compiled already",
-                unit->source_path);
+    if (variant->kind != BUILD_DEVICE)
+        return true;
+    if (arithmetic->fast_math)
+        return fail(error, "%s: --fast-math needs the .cu file, since PTX is compiled already", build->name);
+    if (arithmetic->approximate_division || arithmetic->approximate_sqrt)
+        return fail(error, "%s: -prec-div and -prec-sqrt need the .cu file, since PTX is compiled already",
+                    build->name);
+    return true;
 }
 
 static bool make(const struct unit *unit, const struct variant *variant, struct build *build, GError **error)
 {
-    if (!(build->from_ptx ? take_ptx : run_nvcc)(unit, variant, build, error) || !parse(unit, build, error) ||
-        (build->from_ptx && !ptx_source_resolve(unit, build, error)))
+    const struct ptx_origin origin = {unit->source_path, build->from_ptx, unit_name_file, (void *)unit};
+    if (!(build->from_ptx ? take_ptx : run_nvcc)(unit, variant, build, error) ||
+        !parse(&origin, build, error))
         return false;
-    describe(build);
-    if (!check_kernels(unit, build, error) || !apply_rewrite(unit, variant, build, error))
+    if (build->from_ptx && !ptx_source_resolve(unit, build, error))
         return false;
-    if (variant->kind == BUILD_DEVICE)
-        return !unit->toolkit->gpu_arch || assemble(unit, variant, build, error);
+    if (!check_kernels(unit, build, error) || !finish(unit->toolkit, &origin, variant, build, error))
+        return false;
     return build->from_ptx || !probed_function(variant) || check_prelude(build, error);
 }
 
 struct build *build_make(const struct unit *unit, const struct variant *variant, GError **error)
 {
-    struct build *build = build_new(unit);
-    if (make(unit, variant, build, error))
-        return build;
-    build_free(build);
-    return NULL;
+    struct build *build = build_new(unit->source_path, unit_is_ptx(unit));
+    build->source_hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, unit->source);
+    if (!make(unit, variant, build, error))
+        g_clear_pointer(&build, build_free);
+    return build;
 }

@@ -68,6 +68,11 @@ void compiler_free(struct compiler *compiler)
     g_free(compiler);
 }
 
+const struct toolkit *compiler_toolkit(const struct compiler *compiler)
+{
+    return &compiler->toolkit;
+}
+
 /* What a build depends on. Names hold no line breaks. */
 static char *job_key(const struct plan *plan, const struct variant *variant)
 {
@@ -80,7 +85,8 @@ static char *job_key(const struct plan *plan, const struct variant *variant)
         for (unsigned j = 0; j < lists[i]->len; j++)
             g_string_append_printf(key, "%zu %s\n", i, (const char *)lists[i]->pdata[j]);
     if (variant->kind == BUILD_DEVICE)
-        g_string_append_printf(key, "%d %d %d", arithmetic->fma, arithmetic->ftz, arithmetic->fast_math);
+        g_string_append_printf(key, "%d %d %d %d %d", arithmetic->fma, arithmetic->ftz, arithmetic->fast_math,
+                               arithmetic->approximate_division, arithmetic->approximate_sqrt);
     else
         for (const char *const *name = variant->left_inline; name && *name; name++)
             g_string_append_printf(key, "%s ", *name);

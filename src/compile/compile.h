@@ -3,6 +3,7 @@
 
 #include "base/settings.h"
 #include "case/plan.h"
+#include "compile/toolkit.h"
 #include "compile/types.h"
 #include "ptx/module.h"
 
@@ -19,6 +20,7 @@ struct variant {
 };
 
 struct build {
+    char *name; /* of the source, for messages */
     char *ptx;
     struct ptx_module *module; /* locations name the user's files as the user spells them */
     GBytes *cubin;             /* of a device build when there is a GPU; else NULL */
@@ -30,7 +32,26 @@ struct build {
     char *compiler;            /* "nvcc 13.0.88" */
     char *arch;                /* "sm_90" */
     char *source_hash;         /* SHA-256 */
+    char *flags;               /* all of nvcc's; NULL for PTX */
+    char *environment_flags;   /* those in NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS; NULL for PTX */
+    char *ptxas_options;       /* of a device build */
 };
+
+/* Where PTX comes from. */
+struct ptx_origin {
+    const char *name; /* of the source, for messages */
+    bool is_given;    /* as `from_ptx` */
+    ptx_file_namer *name_file;
+    void *context; /* of `name_file` */
+};
+
+/* A build of PTX that was made elsewhere, with no plan, so its lists are empty. It takes `ptx`. */
+struct build *build_from_ptx(const struct toolkit *toolkit, char *ptx, const struct ptx_origin *origin,
+                             const struct variant *variant, GError **error);
+void build_free(struct build *build);
+/* The registers that ptxas gives each thread of a device build's kernel. It needs no GPU. */
+bool build_registers(const struct toolkit *toolkit, const struct build *build, const char *kernel,
+                     unsigned *registers, GError **error);
 
 struct compiler;
 
@@ -38,6 +59,8 @@ struct compiler;
 struct compiler *compiler_new(const char *arch, const char *gpu_arch, GError **error);
 /* Frees its builds too. */
 void compiler_free(struct compiler *compiler);
+
+const struct toolkit *compiler_toolkit(const struct compiler *compiler);
 
 /* Queues a build and returns at once. Start all that will be needed, most urgent first, then get them. */
 void compiler_start(struct compiler *compiler, const struct plan *plan, const struct variant *variant);

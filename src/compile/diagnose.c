@@ -104,17 +104,20 @@ static const char *advice_on(const char *message)
     return "";
 }
 
+bool diagnose_unlocated(const char *source_path, const char *complaint, GError **error)
+{
+    g_auto(GStrv) found = find("(?:[eE]rror|fatal) *: *(.*)$", complaint);
+    g_autofree char *message = found ? g_strdup(found[1]) : g_strndup(complaint, strcspn(complaint, "\n"));
+    return fail(error, "%s: cannot be compiled: %s%s", source_path, message, advice_on(message));
+}
+
 bool diagnose(const struct unit *unit, const char *complaint, GError **error)
 {
     /* FILE(LINE): error: MESSAGE from the front end, and FILE:LINE:COLUMN: error: MESSAGE from gcc. */
     g_auto(GStrv) located =
         find("^(.+?)(?|\\((\\d+)\\)|:(\\d+)(?::\\d+)?): (?:\\w+ )?[eE]rror[^:]*: *(.*)$", complaint);
-    if (!located) {
-        g_auto(GStrv) found = find("(?:[eE]rror|fatal) *: *(.*)$", complaint);
-        g_autofree char *message =
-            found ? g_strdup(found[1]) : g_strndup(complaint, strcspn(complaint, "\n"));
-        return fail(error, "%s: cannot be compiled: %s%s", unit->source_path, message, advice_on(message));
-    }
+    if (!located)
+        return diagnose_unlocated(unit->source_path, complaint, error);
     const char *path = located[1], *line = located[2], *message = located[3];
     const struct use *kernel = probed_use(path, KERNEL_PROBE, unit->kernels);
     const struct use *variable = probed_use(path, VARIABLE_PROBE, unit->variables);

@@ -157,12 +157,16 @@ static int by_text(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+void digest_sort(char **texts)
+{
+    qsort(texts, g_strv_length(texts), sizeof *texts, by_text);
+}
+
 /* The strings still belong to the set. */
 static char **sorted(GHashTable *set)
 {
-    unsigned count;
-    char **strings = (char **)g_hash_table_get_keys_as_array(set, &count);
-    qsort(strings, count, sizeof *strings, by_text);
+    char **strings = (char **)g_hash_table_get_keys_as_array(set, NULL);
+    digest_sort(strings);
     return strings;
 }
 
@@ -182,7 +186,7 @@ char *inputs_list(const char *folder, const char *preprocessed, const char *log)
     return g_strjoinv("\n", in_order);
 }
 
-static void digest_text(GChecksum *digest, const char *text)
+void digest_text(GChecksum *digest, const char *text)
 {
     g_checksum_update(digest, (const guchar *)text, (gssize)strlen(text) + 1);
 }
@@ -194,7 +198,7 @@ static void digest_status(GChecksum *digest, const GStatBuf *status)
     g_checksum_update(digest, (const guchar *)stamp, sizeof stamp);
 }
 
-void inputs_stamp(GChecksum *digest, const char *path)
+void digest_stamp(GChecksum *digest, const char *path)
 {
     GStatBuf status;
     digest_text(digest, path);

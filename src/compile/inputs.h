@@ -13,5 +13,9 @@ char *inputs_list(const char *folder, const char *preprocessed, const char *log)
 /* The digest of `key`, the list, and the state of the inputs. Sets *last_change to the time, as
  * g_get_real_time gives it, when any of their files last changed. */
 char *inputs_digest(const char *folder, const char *key, const char *list, gint64 *last_change);
-/* Adds to `digest` what tells the file at an absolute path from any other that has been there. */
-void inputs_stamp(GChecksum *digest, const char *path);
+
+void digest_text(GChecksum *digest, const char *text);
+/* Adds what tells the file at an absolute path from any other that has been there. */
+void digest_stamp(GChecksum *digest, const char *path);
+/* Sorts a list that ends with NULL, so that its digest does not depend on its order. */
+void digest_sort(char **texts);

@@ -20,6 +20,8 @@ bool scratch_open(struct scratch *scratch, GError **error)
 {
     g_autofree char *path = g_canonicalize_filename(g_get_tmp_dir(), NULL);
     scratch->path = g_build_filename(path, "fpcompare-XXXXXX", NULL);
+    scratch->environment = g_environ_setenv(g_get_environ(), "TMPDIR", ".", true);
+    scratch->environment = g_environ_setenv(scratch->environment, "LC_ALL", "C", true);
     if (!g_mkdtemp(scratch->path))
         return fail(error, "cannot make a temporary folder in %s: %s; set TMPDIR", path, g_strerror(errno));
     char *command[] = {"/bin/sh", "-c", (char *)janitor, scratch->path, NULL};
@@ -38,12 +40,25 @@ void scratch_close(struct scratch *scratch)
     waitpid(scratch->janitor, NULL, 0);
 }
 
+void scratch_clear(struct scratch *scratch)
+{
+    g_free(scratch->path);
+    g_strfreev(scratch->environment);
+}
+
+char *scratch_make_folder(const struct scratch *scratch, GError **error)
+{
+    g_autofree char *folder = g_build_filename(scratch->path, "XXXXXX", NULL);
+    if (g_mkdtemp(folder))
+        return g_steal_pointer(&folder);
+    fail(error, "cannot make %s: %s; set TMPDIR", folder, g_strerror(errno));
+    return NULL;
+}
+
 static bool spawn(const struct scratch *scratch, const char *folder, const char *const *command,
                   char **output, char **messages, int *status, GError **error)
 {
-    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "TMPDIR", ".", true);
-    environment = g_environ_setenv(environment, "LC_ALL", "C", true);
-    return g_spawn_sync(folder, (char **)command, environment, G_SPAWN_CLOEXEC_PIPES, join_group,
+    return g_spawn_sync(folder, (char **)command, scratch->environment, G_SPAWN_CLOEXEC_PIPES, join_group,
                         GINT_TO_POINTER(scratch->janitor), output, messages, status, error);
 }
 

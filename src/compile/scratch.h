@@ -5,14 +5,19 @@
 
 struct scratch {
     char *path;
-    GPid janitor; /* also the process group of the programs */
-    int lifeline; /* the janitor cleans up once this closes */
+    char **environment; /* of the programs */
+    GPid janitor;       /* also the process group of the programs */
+    int lifeline;       /* the janitor cleans up once this closes */
 };
 
 bool scratch_open(struct scratch *scratch, GError **error);
-/* Ends the programs that still run, removes the folder, and waits for both. `path` stays for the caller
- * to free. */
+/* A new folder inside it. Its path ends in SCRATCH_RANDOM_TAIL characters that no other has. */
+char *scratch_make_folder(const struct scratch *scratch, GError **error);
+enum { SCRATCH_RANDOM_TAIL = sizeof "XXXXXX/XXXXXX" - 1 };
+/* Ends the programs that still run, removes the folder, and waits for both. */
 void scratch_close(struct scratch *scratch);
+/* Frees what is left once no thread uses it, also after scratch_open has failed. */
+void scratch_clear(struct scratch *scratch);
 
 /* Runs a program in `folder`, where its own temporary files go too. Fails if it cannot start; else sets
  * *complaint to NULL if it succeeded, and to its messages if not. */

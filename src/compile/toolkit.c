@@ -1,9 +1,19 @@
-/* Finds the CUDA toolkit and runs its programs. */
-#include "compile/unit.h"
+#include "compile/toolkit.h"
+
+#include "compile/cache.h"
+#include "compile/inputs.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define DEFAULT_ARCH "sm_90"
+/* Change this whenever the same key, or the same list of inputs, would come to mean something else. */
+#define CACHE_FORMAT "2"
+
+/* The variables that nvcc, its profile, the host compiler or the loader read. */
+static const char compilers_variable[] =
+    "^(NVCC\\w*|NVVM\\w*|CICC\\w*|PTXAS\\w*|OCG\\w*|CUDAFE\\w*|(SYSTEM_)?INCLUDES|PATH|CPATH|"
+    "\\w+_INCLUDE_PATH|GCC_\\w+|COMPILER_PATH|CCC_\\w+|LD_LIBRARY_PATH|LD_PRELOAD)=";
 
 static char *nvcc_under(const char *root)
 {
@@ -27,6 +37,27 @@ static char *find_nvcc(void)
     return nvcc_under(beside);
 }
 
+static bool refuse_without_nvcc(GError **error)
+{
+    if (g_getenv("FPCOMPARE_NVCC"))
+        return fail(error, "cannot run nvcc: FPCOMPARE_NVCC is '%s', which is no program",
+                    g_getenv("FPCOMPARE_NVCC"));
+    return fail(error, "cannot find nvcc on PATH, in $CUDA_HOME or in /usr/local/cuda; install the CUDA "
+                       "toolkit (./dev does; no GPU is needed), or name nvcc in FPCOMPARE_NVCC");
+}
+
+char *toolkit_find_nvcc(GError **error)
+{
+    g_autofree char *found = find_nvcc();
+    if (!found) {
+        refuse_without_nvcc(error);
+        return NULL;
+    }
+    /* nvcc looks for the rest of the toolkit beside the name that it was started by. */
+    g_autofree char *real = realpath(found, NULL);
+    return g_canonicalize_filename(real && g_str_has_suffix(real, "/nvcc") ? real : found, NULL);
+}
+
 static char *read_arch(const char *arch, GError **error)
 {
     g_autoptr(GRegex) form = g_regex_new("^(?:sm_|compute_)?([0-9]{2,3}[af]?)\\z", 0, 0, NULL);
@@ -38,29 +69,31 @@ static char *read_arch(const char *arch, GError **error)
 
 bool toolkit_open(struct toolkit *toolkit, const char *arch, const char *gpu_arch, GError **error)
 {
-    toolkit->gpu_arch = g_strdup(gpu_arch);
-    toolkit->arch = read_arch(arch ? arch : gpu_arch ? gpu_arch : DEFAULT_ARCH, error);
-    g_autofree char *found = find_nvcc();
-    if (found) {
-        /* nvcc looks for the rest of the toolkit beside the name that it was started by. */
-        char *real = realpath(found, NULL);
-        toolkit->nvcc = g_canonicalize_filename(real && g_str_has_suffix(real, "/nvcc") ? real : found, NULL);
-        toolkit->root = g_canonicalize_filename("../..", toolkit->nvcc);
-        free(real);
-    }
-    return toolkit->arch && scratch_open(&toolkit->scratch, error);
+    *toolkit = (struct toolkit){.nvcc = toolkit_find_nvcc(NULL), .gpu_arch = g_strdup(gpu_arch)};
+    toolkit->root = toolkit->nvcc ? g_canonicalize_filename("../..", toolkit->nvcc) : NULL;
+    if (!flags_read(&toolkit->flags, error))
+        return false;
+    const char *default_arch = gpu_arch ? gpu_arch : DEFAULT_ARCH;
+    toolkit->arch = read_arch(arch ? arch : default_arch, error);
+    if (!toolkit->arch || !scratch_open(&toolkit->scratch, error))
+        return false;
+    for (int place = 0; place < FLAG_PLACE_COUNT; place++)
+        toolkit->scratch.environment = g_environ_setenv(toolkit->scratch.environment, flag_variables[place],
+                                                        toolkit->flags.passed_on[place]->str, true);
+    return true;
 }
 
 void toolkit_clear(struct toolkit *toolkit)
 {
-    g_free(toolkit->scratch.path);
+    scratch_clear(&toolkit->scratch);
+    flags_clear(&toolkit->flags);
     g_free(toolkit->nvcc);
     g_free(toolkit->root);
     g_free(toolkit->arch);
     g_free(toolkit->gpu_arch);
 }
 
-char *toolkit_program(const struct toolkit *toolkit, const char *program)
+static char *toolkit_program(const struct toolkit *toolkit, const char *program)
 {
     g_autofree char *folder = g_path_get_dirname(toolkit->nvcc);
     return g_str_equal(program, "nvcc") ? g_strdup(toolkit->nvcc) : g_build_filename(folder, program, NULL);
@@ -77,22 +110,37 @@ static char **command_of(const struct toolkit *toolkit, const char *program, con
     return g_strv_builder_end(builder);
 }
 
-char *toolkit_log(const struct unit *unit, const char *program, const char *arguments)
+bool toolkit_run(const struct toolkit *toolkit, const char *folder, const char *program,
+                 const char *arguments, char **complaint, GError **error)
 {
-    g_auto(GStrv) command = command_of(unit->toolkit, program, arguments);
-    return scratch_log(&unit->toolkit->scratch, unit->folder, (const char *const *)command);
+    if (!toolkit->nvcc)
+        return refuse_without_nvcc(error);
+    g_auto(GStrv) command = command_of(toolkit, program, arguments);
+    return scratch_run(&toolkit->scratch, folder, (const char *const *)command, complaint, error);
 }
 
-bool toolkit_run(const struct unit *unit, const char *program, const char *arguments, char **complaint,
-                 GError **error)
+char *toolkit_log(const struct toolkit *toolkit, const char *folder, const char *program,
+                  const char *arguments)
 {
-    const struct toolkit *toolkit = unit->toolkit;
-    if (!toolkit->nvcc && g_getenv("FPCOMPARE_NVCC"))
-        return fail(error, "cannot run nvcc: FPCOMPARE_NVCC is '%s', which is no program",
-                    g_getenv("FPCOMPARE_NVCC"));
-    if (!toolkit->nvcc)
-        return fail(error, "cannot find nvcc on PATH, in $CUDA_HOME or in /usr/local/cuda; install the CUDA "
-                           "toolkit (./dev does; no GPU is needed), or name nvcc in FPCOMPARE_NVCC");
-    g_auto(GStrv) command = command_of(toolkit, program, arguments);
-    return scratch_run(&toolkit->scratch, unit->folder, (const char *const *)command, complaint, error);
+    g_auto(GStrv) command = toolkit->nvcc ? command_of(toolkit, program, arguments) : NULL;
+    return command ? scratch_log(&toolkit->scratch, folder, (const char *const *)command) : NULL;
+}
+
+char *toolkit_key(const struct toolkit *toolkit, const char *program, const char *arguments, const char *text)
+{
+    if (!toolkit->nvcc || !cache_is_on())
+        return NULL;
+    g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
+    g_autofree char *path = toolkit_program(toolkit, program);
+    digest_text(digest, CACHE_FORMAT);
+    digest_stamp(digest, path);
+    digest_text(digest, arguments);
+    digest_text(digest, text);
+    g_autoptr(GRegex) matters = g_regex_new(compilers_variable, G_REGEX_RAW, 0, NULL);
+    g_auto(GStrv) environment = g_strdupv(toolkit->scratch.environment);
+    digest_sort(environment);
+    for (char **variable = environment; *variable; variable++)
+        if (g_regex_match(matters, *variable, 0, NULL))
+            digest_text(digest, *variable);
+    return g_strdup(g_checksum_get_string(digest));
 }

@@ -105,8 +105,8 @@ static bool link_folder(const char *link, const char *folder, GError **error)
 
 bool unit_make_folder(struct unit *unit, GError **error)
 {
-    unit->folder = g_build_filename(unit->toolkit->scratch.path, "XXXXXX", NULL);
-    bool made = g_mkdtemp(unit->folder) || fail_to_make(unit->folder, error);
+    unit->folder = scratch_make_folder(&unit->toolkit->scratch, error);
+    bool made = unit->folder != NULL;
     for (unsigned i = 0; made && i < unit->folders->len; i++) {
         g_autofree char *link = g_strdup_printf("%s/" LINK "%u", unit->folder, i);
         made = i == 0 && unit->built_in ? write_built_ins(link, error)
@@ -145,10 +145,10 @@ char *unit_compile(const struct unit *unit, const char *step, const char *flags,
         return NULL;
     g_string_append_printf(wrapper, "#include \"" LINK "0/%s\"\n%s", name, after);
     g_autoptr(GString) options = g_string_new(NULL);
-    g_string_printf(options, "-arch=%s -w --expt-relaxed-constexpr%s", unit->toolkit->arch, flags);
+    g_string_printf(options, "-arch=%s" COMMON_FLAGS "%s", unit->toolkit->arch, flags);
     for (unsigned i = 1; i < unit->folders->len; i++)
         g_string_append_printf(options, " -I" LINK "%u", i);
-    return cached_nvcc(unit, wrapper->str, step, options->str, complaint, error);
+    return nvcc_compile(unit, wrapper->str, step, options->str, complaint, error);
 }
 
 /* A header that the source names by its full path is the user's too, unless it is the system's or CUDA's. */

@@ -5,16 +5,10 @@
 #pragma once
 
 #include "compile/compile.h"
-#include "compile/scratch.h"
+#include "compile/toolkit.h"
 
 #define WRAPPER_NAME "wrapper.cu"
-
-struct toolkit {
-    struct scratch scratch;
-    char *nvcc; /* NULL when there is none */
-    char *root; /* the folder above nvcc's */
-    char *arch, *gpu_arch;
-};
+#define COMMON_FLAGS " -w --expt-relaxed-constexpr"
 
 /* A kernel or variable that the case names. */
 struct use {
@@ -34,24 +28,9 @@ struct unit {
     GArray *kernels, *variables; /* struct use */
 };
 
-/* toolkit.c */
-bool toolkit_open(struct toolkit *toolkit, const char *arch, const char *gpu_arch, GError **error);
-/* The scratch folder must have been closed. */
-void toolkit_clear(struct toolkit *toolkit);
-/* Runs a program of the toolkit in the unit's folder. `arguments` are words of ours, parted by single blanks.
- */
-bool toolkit_run(const struct unit *unit, const char *program, const char *arguments, char **complaint,
-                 GError **error);
-/* The same, for what the program prints on standard error. Returns NULL if it fails. */
-char *toolkit_log(const struct unit *unit, const char *program, const char *arguments);
-/* The path of a program of the toolkit, which must have an nvcc. */
-char *toolkit_program(const struct toolkit *toolkit, const char *program);
-
-/* cached.c: these return NULL with *complaint set if the program refuses, or else with *error set. */
-char *cached_nvcc(const struct unit *unit, const char *wrapper, const char *step, const char *options,
-                  char **complaint, GError **error);
-GBytes *cached_ptxas(const struct unit *unit, const char *ptx, const char *options, char **complaint,
-                     GError **error);
+/* nvcc.c: returns NULL with *complaint set if nvcc refuses the wrapper, or else with *error set. */
+char *nvcc_compile(const struct unit *unit, const char *wrapper, const char *step, const char *options,
+                   char **complaint, GError **error);
 
 /* unit.c */
 struct unit *unit_new(const struct toolkit *toolkit, const struct plan *plan);
@@ -78,6 +57,8 @@ bool ptx_source_resolve(const struct unit *unit, struct build *build, GError **e
 
 /* diagnose.c: turns all that a program printed into one message. Returns false. */
 bool diagnose(const struct unit *unit, const char *complaint, GError **error);
+/* The same for a complaint that names no line. */
+bool diagnose_unlocated(const char *source_path, const char *complaint, GError **error);
 /* Says that a use names nothing, and what there is instead. Returns false. */
 bool diagnose_unknown(const struct unit *unit, const struct use *use, const char *kind, GPtrArray *known,
                       GError **error);
@@ -87,4 +68,3 @@ GPtrArray *unit_declarations(const struct unit *unit, GError **error);
 
 /* build.c */
 struct build *build_make(const struct unit *unit, const struct variant *variant, GError **error);
-void build_free(struct build *build);

@@ -30,6 +30,7 @@ static GTree *settings_of(const struct record *record)
     add_text(settings, "fma", record->arithmetic.fma ? "on" : "off");
     add_text(settings, "ftz", flushing[record->arithmetic.ftz]);
     add_text(settings, "fast-math", record->arithmetic.fast_math ? "on" : "off");
+    add_text(settings, "environment's flags", record->environment_flags);
     add_count(settings, "tpb", record->arithmetic.tpb);
     add_count(settings, "steps", record->steps);
     add_text(settings, "device", record->emulated ? "emulated" : record->device_name);

@@ -222,18 +222,24 @@ static bool check_format(hid_t file, const char *path, GError **error)
                 version, DUMP_VERSION);
 }
 
-static bool is_dump(const char *path)
+static char *text_of_dump(const char *path, const char *attribute)
 {
     g_auto(h5_id) file = h5_has_signature(path) ? h5_open(path, NULL) : H5I_INVALID_HID;
-    return file >= 0 && bears_mark(file);
+    return file >= 0 && bears_mark(file) ? read_text(file, attribute) : NULL;
+}
+
+char *dump_read_text(const char *path, const char *attribute)
+{
+    h5_guard(path);
+    char *text = text_of_dump(path, attribute);
+    h5_guard(NULL);
+    return text;
 }
 
 bool dump_is_dump(const char *path)
 {
-    h5_guard(path);
-    bool answer = is_dump(path);
-    h5_guard(NULL);
-    return answer;
+    g_autofree char *mark = dump_read_text(path, "format");
+    return mark != NULL;
 }
 
 static struct record *read_dump(const char *path, GError **error)

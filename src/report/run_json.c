@@ -113,6 +113,10 @@ static json_object *json_settings(const struct record *record)
     json_set_flag(object, "fma", record->arithmetic.fma);
     json_set_text(object, "ftz", ftz_names[record->arithmetic.ftz]);
     json_set_flag(object, "fast_math", record->arithmetic.fast_math);
+    json_set_flag(object, "approximate_division", record->arithmetic.approximate_division);
+    json_set_flag(object, "approximate_sqrt", record->arithmetic.approximate_sqrt);
+    json_set_text(object, "nvcc_flags", record->nvcc_flags);
+    json_set_text(object, "environment_flags", record->environment_flags);
     json_set_count(object, "tpb", record->arithmetic.tpb);
     json_set_count(object, "steps", record->steps);
     json_set_count(object, "repeat", record->repeat);

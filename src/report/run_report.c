@@ -34,6 +34,12 @@ static const char *parameters_phrase(const struct record *record)
     return text;
 }
 
+static const char *environment_phrase(const struct record *record)
+{
+    const char *flags = record->environment_flags;
+    return flags && *flags ? text_format("from the environment: %s", escaped(flags)) : "";
+}
+
 void run_report_print_heading(const struct record *record)
 {
     static const char *const ftz[] = {[FTZ_OFF] = "off", [FTZ_F32] = "for f32", [FTZ_ALL] = "on"};
@@ -43,11 +49,14 @@ void run_report_print_heading(const struct record *record)
         text_format("FMA %s,", arithmetic->fma ? "on" : "off"),
         text_format("FTZ %s,", ftz[arithmetic->ftz]),
         arithmetic->fast_math ? "fast math," : "",
+        arithmetic->approximate_division ? "approximate division," : "",
+        arithmetic->approximate_sqrt ? "approximate square root," : "",
         text_format("%s a block", text_counted(arithmetic->tpb, "thread", "threads")),
         NULL,
     };
     const char *how[] = {
         styled(STYLE_DIM, parameters_phrase(record)),
+        styled(STYLE_DIM, environment_phrase(record)),
         styled(record->settling == SETTLING_UNSETTLED ? STYLE_WARNING : STYLE_DIM, reference_phrase(record)),
         isnan(record->gpu_seconds)
             ? ""

@@ -66,8 +66,12 @@ void record_free(struct record *record)
 {
     if (!record)
         return;
-    char *texts[] = {record->name,     record->headline, record->device_name, record->driver,
-                     record->compiler, record->arch,     record->source_path, record->source_hash};
+    char *texts[] = {record->name,        record->headline,
+                     record->device_name, record->driver,
+                     record->compiler,    record->arch,
+                     record->source_path, record->source_hash,
+                     record->nvcc_flags,  record->environment_flags,
+                     record->origin};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
     g_ptr_array_unref(record->parameters);

@@ -99,7 +99,10 @@ struct record {
 
     bool emulated;
     char *device_name, *driver, *compiler, *arch, *source_path, *source_hash;
-    double gpu_seconds; /* by device events; NaN when not run on a GPU */
+    char *nvcc_flags;        /* all that the device's build had; NULL for PTX */
+    char *environment_flags; /* those in NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS */
+    char *origin;            /* the file that was run, as seen from the dump's folder; see dump/place.h */
+    double gpu_seconds;      /* by device events; NaN when not run on a GPU */
 
     enum reference_kind reference; /* the one used in the end */
     unsigned precision;

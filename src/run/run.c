@@ -154,6 +154,8 @@ static bool record_device(struct study *study, GError **error)
     record->compiler = g_strdup(build->compiler);
     record->arch = g_strdup(build->arch);
     record->source_hash = g_strdup(build->source_hash);
+    record->nvcc_flags = g_strdup(build->flags);
+    record->environment_flags = g_strdup(build->environment_flags);
     record->gpu_seconds = study->device->gpu_seconds;
     record->steps = steps_within(study->plan, study->device->op_count);
     FOR_EACH_COMPARED(index, study) {

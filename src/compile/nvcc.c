@@ -1,48 +1,14 @@
-/* Runs nvcc and ptxas, or takes what they wrote last time from the cache.
+/* Runs nvcc on a unit, or takes what it wrote last time from the cache.
  *
- * A key stands for a command: the program, its arguments, its environment, and the text that we give it.
- * That settles what ptxas writes. What nvcc writes also depends on inputs that show only once it has run, so
- * its key leads to their list, and the digest of their present state leads to the output. No name of a
+ * What nvcc writes depends on its command, and on inputs that show only once it has run. So the command's key
+ * leads to the list of those inputs, and the digest of their present state leads to the output. No name of a
  * temporary folder is part of a key or of an output. Failures are not kept, since a full disk causes them
- * too.
- */
+ * too. */
 #include "compile/cache.h"
 #include "compile/inputs.h"
 #include "compile/unit.h"
 
 #include <string.h>
-
-/* Change this whenever the same key or list would come to mean something else. */
-#define CACHE_FORMAT "1"
-
-/* The variables that nvcc, its profile, the host compiler or the loader read. */
-static const char compilers_variable[] = "^(NVCC\\w*|NVVM\\w*|CICC\\w*|PTXAS\\w*|OCG\\w*|CUDAFE\\w*|(SYSTEM_)"
-                                         "?INCLUDES|PATH|CPATH|\\w+_INCLUDE_PATH|"
-                                         "GCC_\\w+|COMPILER_PATH|CCC_\\w+|LD_LIBRARY_PATH|LD_PRELOAD)=";
-
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static char *key_of(const struct unit *unit, const char *program, const char *arguments, const char *text)
-{
-    g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
-    const char *parts[] = {CACHE_FORMAT, arguments, text};
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        g_checksum_update(digest, (const guchar *)parts[i], (gssize)strlen(parts[i]) + 1);
-    /* The source is an input too. Here it keeps projects with like names from sharing one list. */
-    g_checksum_update(digest, g_bytes_get_data(unit->source, NULL), (gssize)g_bytes_get_size(unit->source));
-    g_autofree char *path = toolkit_program(unit->toolkit, program);
-    inputs_stamp(digest, path);
-    g_autoptr(GRegex) matters = g_regex_new(compilers_variable, G_REGEX_RAW, 0, NULL);
-    g_auto(GStrv) environment = g_get_environ();
-    qsort(environment, g_strv_length(environment), sizeof *environment, by_text);
-    for (char **variable = environment; *variable; variable++)
-        if (g_regex_match(matters, *variable, 0, NULL))
-            g_checksum_update(digest, (const guchar *)*variable, (gssize)strlen(*variable) + 1);
-    return g_strdup(g_checksum_get_string(digest));
-}
 
 static void put_text(const char *name, const char *text)
 {
@@ -82,11 +48,9 @@ static char *verbose_log(const struct unit *unit, const char *options)
 {
     g_autofree char *arguments =
         g_strconcat("-E -v -Xcompiler -v -D__CUDA_RUNTIME_H__ -x cu /dev/null -o /dev/null ", options, NULL);
-    g_autofree char *log = toolkit_log(unit, "nvcc", arguments);
-    /* These may name files, such as a script to run or more options to read. */
-    const char *before = g_getenv("NVCC_PREPEND_FLAGS"), *after = g_getenv("NVCC_APPEND_FLAGS");
-    return log ? g_strjoin("\n", log, unit->toolkit->nvcc, before ? before : "", after ? after : "", NULL)
-               : NULL;
+    g_autofree char *log = toolkit_log(unit->toolkit, unit->folder, "nvcc", arguments);
+    /* The log leaves out a script that stands in for nvcc. */
+    return log ? g_strjoin("\n", log, unit->toolkit->nvcc, NULL) : NULL;
 }
 
 /* A file that changed after nvcc started may have been read before the change, so nothing is kept then. */
@@ -107,7 +71,7 @@ static void remember(const struct unit *unit, const char *key, const char *optio
 static char *read_output(const struct unit *unit, GError **error)
 {
     g_autofree char *output = scratch_read(unit->folder, "output", NULL, error);
-    const char *random_part = unit->folder + strlen(unit->toolkit->scratch.path) - strlen("XXXXXX");
+    const char *random_part = unit->folder + strlen(unit->folder) - SCRATCH_RANDOM_TAIL;
     g_autofree char *pattern = g_strdup_printf("^(\\s*\\.file\\s+\\d+ \").*%s/", random_part);
     g_autoptr(GRegex) in_folder = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     return output ? g_regex_replace(in_folder, output, -1, 0, "\\1", 0, error) : NULL;
@@ -115,22 +79,23 @@ static char *read_output(const struct unit *unit, GError **error)
 
 static char *run_nvcc(const struct unit *unit, const char *arguments, char **complaint, GError **error)
 {
-    bool ran = toolkit_run(unit, "nvcc", arguments, complaint, error);
+    bool ran = toolkit_run(unit->toolkit, unit->folder, "nvcc", arguments, complaint, error);
     /* This flag adds half to the time of nvcc, so only a source that asks for it gets it. */
     if (ran && *complaint && strstr(*complaint, "extended-lambda")) {
         g_autofree char *extended = g_strconcat(arguments, " --extended-lambda", NULL);
         g_clear_pointer(complaint, g_free);
-        ran = toolkit_run(unit, "nvcc", extended, complaint, error);
+        ran = toolkit_run(unit->toolkit, unit->folder, "nvcc", extended, complaint, error);
     }
     return ran && !*complaint ? read_output(unit, error) : NULL;
 }
 
-char *cached_nvcc(const struct unit *unit, const char *wrapper, const char *step, const char *options,
-                  char **complaint, GError **error)
+char *nvcc_compile(const struct unit *unit, const char *wrapper, const char *step, const char *options,
+                   char **complaint, GError **error)
 {
     g_autofree char *arguments = g_strdup_printf("%s %s --keep " WRAPPER_NAME " -o output", step, options);
-    g_autofree char *key =
-        cache_is_on() && unit->toolkit->nvcc ? key_of(unit, "nvcc", arguments, wrapper) : NULL;
+    /* The source is among the inputs. In the key it keeps projects with like names from sharing one list. */
+    g_autofree char *text = g_strconcat(wrapper, g_bytes_get_data(unit->source, NULL), NULL);
+    g_autofree char *key = toolkit_key(unit->toolkit, "nvcc", arguments, text);
     *complaint = NULL;
     if (!scratch_write(unit->folder, WRAPPER_NAME, wrapper, error))
         return NULL;
@@ -142,25 +107,4 @@ char *cached_nvcc(const struct unit *unit, const char *wrapper, const char *step
     if (output && key)
         remember(unit, key, options, output, started);
     return output;
-}
-
-GBytes *cached_ptxas(const struct unit *unit, const char *ptx, const char *options, char **complaint,
-                     GError **error)
-{
-    g_autofree char *arguments = g_strconcat(options, " device.ptx -o cubin", NULL);
-    g_autofree char *key =
-        cache_is_on() && unit->toolkit->nvcc ? key_of(unit, "ptxas", arguments, ptx) : NULL;
-    *complaint = NULL;
-    GBytes *cubin = key ? cache_get(key) : NULL;
-    if (cubin)
-        return cubin;
-    if (!scratch_write(unit->folder, "device.ptx", ptx, error) ||
-        !toolkit_run(unit, "ptxas", arguments, complaint, error) || *complaint)
-        return NULL;
-    size_t size;
-    char *contents = scratch_read(unit->folder, "cubin", &size, error);
-    cubin = contents ? g_bytes_new_take(contents, size) : NULL;
-    if (cubin && key)
-        cache_put(key, cubin);
-    return cubin;
 }

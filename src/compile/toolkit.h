@@ -1,0 +1,32 @@
+/* Finds the CUDA toolkit and runs its programs. */
+#pragma once
+
+#include "compile/flags.h"
+#include "compile/scratch.h"
+
+struct toolkit {
+    struct scratch scratch;
+    char *nvcc; /* NULL when there is none */
+    char *root; /* the folder above nvcc's */
+    char *arch, *gpu_arch;
+    struct environment_flags flags;
+};
+
+/* The path of nvcc, or NULL with advice. */
+char *toolkit_find_nvcc(GError **error);
+
+/* Clear it whether or not this fails. A missing nvcc is an error only once a program has to run. */
+bool toolkit_open(struct toolkit *toolkit, const char *arch, const char *gpu_arch, GError **error);
+/* The scratch folder must have been closed. */
+void toolkit_clear(struct toolkit *toolkit);
+
+/* Runs a program of the toolkit as scratch_run does. `arguments` are words parted by single blanks. */
+bool toolkit_run(const struct toolkit *toolkit, const char *folder, const char *program,
+                 const char *arguments, char **complaint, GError **error);
+/* The same, for what the program prints on standard error. Returns NULL if it fails. */
+char *toolkit_log(const struct toolkit *toolkit, const char *folder, const char *program,
+                  const char *arguments);
+/* A name in the cache for a command: its program, arguments and environment, and the text that it is given.
+ * NULL if nothing can be cached. */
+char *toolkit_key(const struct toolkit *toolkit, const char *program, const char *arguments,
+                  const char *text);
