@@ -1,10 +1,11 @@
 #include "base/last_resort.h"
 
 #include "base/memory.h"
+#include "base/output.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
+#include <gmp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -30,27 +31,33 @@ void last_resort_exit(const char *line)
     while (atomic_flag_test_and_set(&spoken))
         pause();
     ssize_t written G_GNUC_UNUSED = write(STDERR_FILENO, line, strlen(line));
+    drafts_remove();
     _exit(2);
 }
 
-/* Libraries abort, or use a null pointer, when an allocation fails. */
 static void on_crash(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
 {
-    if (errno == ENOMEM)
-        last_resort_exit(memory_line);
     if (*crash_line)
         last_resort_exit(crash_line);
+    drafts_remove();
     /* A fault happens again on return, which leaves a debugger or a sanitiser its place. */
     sigaction(number, &usual[number], NULL);
     if (info->si_code <= 0)
         raise(number);
 }
 
-static void on_glib_error(const char *domain, GLogLevelFlags level, const char *message, void *data)
+/* GLib gives up only when the system refuses it something, and its message says what. */
+static void on_glib_error(G_GNUC_UNUSED const char *domain, G_GNUC_UNUSED GLogLevelFlags level,
+                          const char *message, G_GNUC_UNUSED void *data)
 {
-    if (strstr(message, " allocat") || strstr(message, "would overflow"))
-        last_resort_exit(memory_line);
-    g_log_default_handler(domain, level, message, data);
+    char line[sizeof crash_line];
+    g_snprintf(line, sizeof line, "%.*s (%.500s)\n", (int)strcspn(memory_line, "\n"), memory_line, message);
+    last_resort_exit(line);
+}
+
+static void *reallocate_for_gmp(void *block, G_GNUC_UNUSED size_t old_size, size_t size)
+{
+    return g_realloc(block, size);
 }
 
 /* OpenMP exits with 1 when it cannot start a thread. */
@@ -90,6 +97,7 @@ static void guard_memory(void)
                "fpcompare: out of memory, with a limit of %.3g GB; use a smaller input or fewer --threads\n",
                memory_limit() * 1e-9);
     g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_glib_error, NULL);
+    mp_set_memory_functions(g_malloc, reallocate_for_gmp, NULL);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, WATCHER_STACK);

@@ -1,6 +1,8 @@
 /* The queue of builds. Each core runs one nvcc, whose time goes on CUDA's headers and cannot be shared. */
 #include "compile/unit.h"
 
+#include <omp.h>
+
 struct job {
     struct unit *unit;
     struct variant variant; /* owns its list */
@@ -50,7 +52,7 @@ struct compiler *compiler_new(const char *arch, const char *gpu_arch, GError **e
     g_mutex_init(&compiler->lock);
     g_cond_init(&compiler->job_done);
     compiler->jobs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_job);
-    compiler->workers = g_thread_pool_new(do_job, compiler, (int)g_get_num_processors(), false, NULL);
+    compiler->workers = g_thread_pool_new(do_job, compiler, omp_get_num_procs(), false, NULL);
     return compiler;
 }
 

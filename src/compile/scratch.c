@@ -1,5 +1,7 @@
 #include "compile/scratch.h"
 
+#include "base/cores.h"
+
 #include <errno.h>
 #include <glib/gstdio.h>
 #include <sys/wait.h>
@@ -10,10 +12,11 @@
 static const char janitor[] = "trap '' TERM; read -r _; kill -s TERM 0; "
                               "rm -rf -- \"$0\" 2>/dev/null || rm -rf -- \"$0\"";
 
-static void join_group(void *group)
+static void prepare_child(void *group)
 {
     if (setpgid(0, GPOINTER_TO_INT(group)) != 0)
         _exit(127);
+    cores_unpin();
 }
 
 bool scratch_open(struct scratch *scratch, GError **error)
@@ -25,10 +28,10 @@ bool scratch_open(struct scratch *scratch, GError **error)
     if (!g_mkdtemp(scratch->path))
         return fail(error, "cannot make a temporary folder in %s: %s; set TMPDIR", path, g_strerror(errno));
     char *command[] = {"/bin/sh", "-c", (char *)janitor, scratch->path, NULL};
-    if (g_spawn_async_with_pipes(NULL, command, NULL,
-                                 G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL |
-                                     G_SPAWN_CLOEXEC_PIPES,
-                                 join_group, NULL, &scratch->janitor, &scratch->lifeline, NULL, NULL, error))
+    if (g_spawn_async_with_pipes(
+            NULL, command, NULL,
+            G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_CLOEXEC_PIPES, prepare_child,
+            NULL, &scratch->janitor, &scratch->lifeline, NULL, NULL, error))
         return true;
     g_rmdir(scratch->path);
     return false;
@@ -58,7 +61,7 @@ char *scratch_make_folder(const struct scratch *scratch, GError **error)
 static bool spawn(const struct scratch *scratch, const char *folder, const char *const *command,
                   char **output, char **messages, int *status, GError **error)
 {
-    return g_spawn_sync(folder, (char **)command, scratch->environment, G_SPAWN_CLOEXEC_PIPES, join_group,
+    return g_spawn_sync(folder, (char **)command, scratch->environment, G_SPAWN_CLOEXEC_PIPES, prepare_child,
                         GINT_TO_POINTER(scratch->janitor), output, messages, status, error);
 }
 

@@ -175,3 +175,9 @@ def test_runs_at_once_damage_and_limits_do_no_harm(project):
     before = project.calls()
     assert project.value("-DVALUE=5", FPCOMPARE_CACHE_MB=0) == 5 and project.calls() == before + 1
     assert project.value("-DVALUE=5", XDG_CACHE_HOME=Path(os.devnull)) == 5
+
+
+def test_binding_openmps_threads_does_not_pin_the_compiler(project):
+    project.write({"src/k.cu": KERNEL})
+    project.wrap_nvcc("-DVALUE=$(env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc)")
+    assert project.value(OMP_PROC_BIND="true") == len(os.sched_getaffinity(0))

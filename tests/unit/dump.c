@@ -54,7 +54,7 @@ static struct record *sample_record(uint64_t length)
         g_strnfill(length > 100 ? 70000 : 7, 'x'); /* more than HDF5's oldest attributes hold */
     record->driver = g_strdup("");
     record->verdict = VERDICT_UNEXPLAINED;
-    record->arithmetic = (struct arithmetic){true, FTZ_F32, false, 96};
+    record->arithmetic = (struct arithmetic){.fma = true, .ftz = FTZ_F32, .tpb = 96};
     record->reference = REFERENCE_DD;
     record->settling = SETTLING_UNSETTLED;
     record->explained = true;
