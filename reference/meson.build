@@ -1,4 +1,4 @@
-reference_sources = files('error.c')
+reference_sources = files('error.c', 'intervals.c')
 subdir('ptx')
 subdir('number')
 subdir('check')

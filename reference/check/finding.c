@@ -15,6 +15,8 @@ struct findings {
     GArray *entries;
     guint origins[UNKNOWN_ORIGIN]; /* mark -> entry */
     unsigned next_origin;
+    GArray *saved_entries; /* at the last checkpoint; they share their `places` with `entries` */
+    unsigned saved_next_origin;
 };
 
 static void entry_clear(void *entry)
@@ -28,6 +30,7 @@ struct findings *findings_new(void)
     g_mutex_init(&findings->lock);
     findings->entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
     g_array_set_clear_func(findings->entries, entry_clear);
+    findings->saved_entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
     findings->next_origin = FIRST_ORIGIN;
     return findings;
 }
@@ -36,7 +39,25 @@ void findings_free(struct findings *findings)
 {
     g_mutex_clear(&findings->lock);
     g_array_unref(findings->entries);
+    g_array_unref(findings->saved_entries);
     g_free(findings);
+}
+
+void findings_checkpoint(struct findings *findings)
+{
+    g_array_set_size(findings->saved_entries, 0);
+    g_array_append_vals(findings->saved_entries, findings->entries->data, findings->entries->len);
+    findings->saved_next_origin = findings->next_origin;
+}
+
+/* A launch adds places only to the entries that it made itself, so those of older entries need no undoing. */
+void findings_roll_back(struct findings *findings)
+{
+    g_array_set_size(findings->entries, findings->saved_entries->len);
+    for (guint i = 0; i < findings->entries->len; i++)
+        g_array_index(findings->entries, struct entry, i) =
+            g_array_index(findings->saved_entries, struct entry, i);
+    findings->next_origin = findings->saved_next_origin;
 }
 
 static bool is_race(const struct finding *finding)

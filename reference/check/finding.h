@@ -67,6 +67,9 @@ void findings_add(struct findings *findings, const struct finding *finding);
 uint8_t findings_add_origin(struct findings *findings, const struct finding *read);
 void findings_add_effect(struct findings *findings, uint8_t origin, const struct finding *effect,
                          bool is_branch);
+/* Lets a launch be undone: findings_roll_back forgets all that was added since the last checkpoint. */
+void findings_checkpoint(struct findings *findings);
+void findings_roll_back(struct findings *findings);
 /* A new array of struct finding, in order of kind and line. */
 GArray *findings_list(struct findings *findings);
 

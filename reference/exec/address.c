@@ -17,13 +17,24 @@ static size_t window_size(const struct batch *batch, const struct window *window
     return window->is_dynamic ? batch->launch->request->shared_bytes : window->size;
 }
 
+/* An instruction nearly always reaches the region that it reached last time, which saves the search. */
+static inline struct region *find_global_region(struct batch *batch, uint64_t address)
+{
+    struct running_launch *launch = batch->launch;
+    struct region **recent = &batch->recent_regions[batch->pc % RECENT_REGIONS];
+    if (!*recent || address - (*recent)->address >= (*recent)->size)
+        *recent = global_memory_near(&launch->machine->memory, address);
+    if (atomic_load_explicit(&(*recent)->visited_in, memory_order_acquire) != launch->attempt)
+        visit_region(launch, *recent);
+    return *recent;
+}
+
 static inline struct extent find_extent(struct batch *batch, size_t lane, uint64_t address)
 {
-    const GPtrArray *regions = batch->launch->machine->regions;
-    uint64_t zone = address >> REGION_SHIFT;
+    uint64_t zone = address >> ZONE_SHIFT;
     if (zone != ZONE_SHARED && zone != ZONE_LOCAL) {
-        struct region *region = regions->pdata[zone < regions->len ? zone : ZONE_NULL];
-        return (struct extent){region, region_address(zone), 0, region->size, 0, MAX_LANES, region->name};
+        struct region *region = find_global_region(batch, address);
+        return (struct extent){region, region->address, 0, region->size, 0, MAX_LANES, region->name};
     }
 
     const GArray *windows =
@@ -117,7 +128,7 @@ static inline bool take_scattered(struct batch *batch, const struct extent *exte
 
 static inline bool is_near(uint64_t stride)
 {
-    return stride + (UINT64_C(1) << REGION_SHIFT) < UINT64_C(2) << REGION_SHIFT;
+    return stride + (UINT64_C(1) << ZONE_SHIFT) < UINT64_C(2) << ZONE_SHIFT;
 }
 
 /* Takes all the lanes as one span, if they repeat the even run that they start with at even steps. */
@@ -187,7 +198,10 @@ VECTORISED size_t find_spans(struct batch *batch, const struct instruction *inst
                 report_fault(batch, instruction, lane, address);
         }
     }
-    return (size_t)(span - batch->spans);
+    size_t span_count = (size_t)(span - batch->spans);
+    if (instruction->code != OP_LOAD && batch->launch->is_undoable)
+        undo_save(&batch->launch->machine->undo, batch->spans, span_count);
+    return span_count;
 }
 
 VECTORISED bool find_packed_span(struct batch *batch, const struct instruction *instruction,

@@ -2,76 +2,10 @@
  * time: a few small blocks, one block, or a part of a block whose threads never meet. */
 #pragma once
 
-#include "exec/atomic_log.h"
-#include "exec/machine.h"
+#include "exec/launch.h"
 #include "splitmix.h"
 
 #include <string.h>
-
-/* A program as one machine runs it. */
-struct loaded_program {
-    const struct program *program;
-    float_kernel **kernels; /* by instruction */
-    bool *is_observed;      /* by instruction */
-    atomic_bool *noted;     /* by instruction: a finding about precision is already made */
-    GPtrArray *batches;     /* kept from launch to launch, one for each worker */
-};
-
-enum { RELAY_SLOTS = 32 };
-
-/* A part of memory, and how far it is through the atomics that batches have left. */
-struct shard {
-    _Alignas(64) _Atomic uint64_t next; /* the batch */
-    atomic_bool is_busy;
-};
-
-struct relay {
-    unsigned shard_count;
-    struct shard shards[MAX_SHARDS];
-    _Atomic uint64_t left[RELAY_SLOTS]; /* one more than the number of the batch whose log is in the slot */
-};
-
-struct machine {
-    struct machine_options options;
-    const struct ptx_module *module;
-    GPtrArray *regions; /* by zone */
-    guint first_array;
-    GHashTable *programs; /* struct program -> struct loaded_program */
-    struct findings *findings;
-    struct signals signals;
-    struct atomic_log relay_logs[RELAY_SLOTS];
-    GString *output;
-    GQueue freed_zones; /* of the heap, oldest first */
-    size_t heap_bytes;
-    uint64_t launches, next_thread;
-    _Atomic uint64_t float_operations, math_calls, longest_loop;
-    _Atomic uint64_t loop_limit;
-    atomic_bool left_range, is_abandoned;
-};
-
-struct running_launch {
-    struct machine *machine;
-    const struct machine_launch *request;
-    struct loaded_program *loaded;
-    uint64_t number, first_thread, block_count;
-    size_t block_size, shared_bytes;
-    uint64_t *block_order; /* NULL: index order */
-
-    size_t width, blocks_per_batch, batches_per_block;
-    uint64_t batch_count;
-    bool is_parallel;
-    _Atomic uint64_t next_batch;
-    struct relay relay;
-
-    uint64_t progress;   /* counts ordered writes that changed memory */
-    uint64_t idle_polls; /* since the last of them */
-    struct location last_poll;
-
-    _Atomic uint64_t first_stopped; /* batch; UINT64_MAX while all goes well */
-    GMutex stop_lock;
-    enum launch_result result;
-    char *message; /* of a failure */
-};
 
 enum lane_state {
     LANE_READY = 1,
@@ -88,7 +22,7 @@ enum slot_flag { HAS_TAIL = 1, HAS_UNWRITTEN = 2 }; /* in some lane, perhaps */
 #define NO_INSTRUCTION UINT32_MAX
 #define ONE_LANE ((struct lanes){1, &(const struct lane_run){0, 1}})
 
-enum { MAX_PARAMETER_BYTES = 1 << 15 };
+enum { RECENT_REGIONS = 64 };
 
 /* A lane's ordered reads since the launch's `progress` had this value. */
 struct poll_count {
@@ -139,6 +73,7 @@ struct batch {
     struct poll_count polls[MAX_LANES];
     uint64_t woken_at; /* the launch's `progress` then */
 
+    struct region *recent_regions[RECENT_REGIONS]; /* by instruction, where it last found global memory */
     struct span spans[MAX_LANES];
     size_t offsets[MAX_LANES]; /* of scattered spans */
     struct region *locked;     /* the one whose shadow this batch holds */
@@ -276,12 +211,11 @@ struct site site_of_thread(const struct running_launch *launch, const struct ins
 struct finding finding_at(const struct batch *batch, enum finding_kind kind,
                           const struct instruction *instruction, size_t lane);
 void note_once(struct batch *batch, enum finding_kind kind, const struct instruction *instruction);
-/* Ends the launch with LAUNCH_NEEDS_ORDER. */
+/* Stops the launch, which is then undone and run again in order. */
 void demand_order(const struct batch *batch);
 /* Of several batches that fail, the first in order gives the message. */
 void fail_at(struct batch *batch, const struct instruction *instruction, size_t lane, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
-void loaded_program_free(void *data);
 
 static inline bool is_stopped(const struct running_launch *launch, uint64_t batch_index)
 {

@@ -14,23 +14,23 @@ enum {
 
 /* Stops the batches from `first` on, unless they are stopped already. Those before it go on and may overrule
  * it, so that the launch ends as it would with one worker. */
-static void stop_batches(struct running_launch *launch, uint64_t first, enum launch_result result,
+static void stop_batches(struct running_launch *launch, uint64_t first, enum attempt_result result,
                          const char *message)
 {
-    g_mutex_lock(&launch->stop_lock);
+    g_mutex_lock(&launch->lock);
     if (first < launch->first_stopped) {
         launch->first_stopped = first;
         launch->result = result;
         g_free(launch->message);
         launch->message = g_strdup(message);
     }
-    g_mutex_unlock(&launch->stop_lock);
+    g_mutex_unlock(&launch->lock);
 }
 
 void demand_order(const struct batch *batch)
 {
     if (!is_stopped(batch->launch, batch->index))
-        stop_batches(batch->launch, 0, LAUNCH_NEEDS_ORDER, NULL);
+        stop_batches(batch->launch, 0, ATTEMPT_NEEDS_ORDER, NULL);
 }
 
 struct site site_of_thread(const struct running_launch *launch, const struct instruction *instruction,
@@ -77,7 +77,7 @@ void fail_at(struct batch *batch, const struct instruction *instruction, size_t 
     struct site site = site_of_thread(batch->launch, instruction, batch->first_thread + lane);
     g_autofree char *message = g_strdup_printf("%s: thread %u of block %" G_GUINT64_FORMAT " %s", place,
                                                site.thread, site.block, what);
-    stop_batches(batch->launch, batch->launch->is_parallel ? batch->index : 0, LAUNCH_FAILED, message);
+    stop_batches(batch->launch, batch->launch->is_parallel ? batch->index : 0, ATTEMPT_FAILED, message);
 }
 
 void loaded_program_free(void *data)
@@ -153,36 +153,77 @@ static uint64_t *shuffle_blocks(const struct running_launch *launch)
     return order;
 }
 
+/* One block from each of `block_count` equal parts of the grid. Its place in the part is random, since a
+ * fixed one could fall on the same edge of every row. */
+static uint64_t *sample_blocks(const struct running_launch *launch)
+{
+    const unsigned *grid = launch->request->grid;
+    uint64_t part = (uint64_t)grid[0] * grid[1] * grid[2] / launch->block_count;
+    uint64_t *order = g_new(uint64_t, launch->block_count);
+    for (uint64_t i = 0; i < launch->block_count; i++)
+        order[i] = i * part + scramble(i) % part;
+    return order;
+}
+
+/* NULL stands for index order. */
+static uint64_t *order_blocks(const struct running_launch *launch)
+{
+    if (launch->request->spreads_blocks)
+        return sample_blocks(launch);
+    return launch->machine->options.seed && order_matters(launch->request) ? shuffle_blocks(launch) : NULL;
+}
+
 static unsigned smaller_store(unsigned a, unsigned b)
 {
     return a && b ? MIN(a, b) : a | b;
 }
 
-/* Memory that a launch only reads, or only updates atomically, has no races. The rest is watched. */
-static void watch_written_regions(const struct running_launch *launch)
+/* Finds the region that each pointer among the parameters leads to. */
+static void resolve_pointers(struct running_launch *launch)
 {
-    const struct machine *machine = launch->machine;
+    const struct program *program = launch->request->program;
+    size_t words = MIN(program->parameter_bytes / 8, TRACED_PARAMETER_WORDS);
+    for (size_t word = 0; word < words; word++) {
+        uint64_t pointer = 0;
+        memcpy(&pointer, (const uint8_t *)launch->request->parameters + 8 * word, 8);
+        if (program->writes.through_parameter[word] || (program->writes.plainly_used >> word & 1))
+            launch->pointees[word] = global_memory_near(&launch->machine->memory, pointer);
+    }
+}
+
+/* Memory that a launch only reads, or only updates atomically, has no races. The rest is watched. */
+static void watch_if_written(const struct running_launch *launch, struct region *region)
+{
     const struct machine_launch *request = launch->request;
     const struct write_set *writes = &request->program->writes;
-    size_t words = MIN(request->program->parameter_bytes / 8, TRACED_PARAMETER_WORDS);
-    for (guint zone = ZONE_FIRST_VARIABLE; zone < machine->regions->len; zone++) {
-        struct region *region = machine->regions->pdata[zone];
-        unsigned granule = request->in_order || region->array < 0 ? writes->anywhere : writes->untraced;
-        bool is_plainly_used =
-            request->in_order || request->program->has_ordered || writes->untraced || region->array < 0;
-        for (size_t word = 0; word < words; word++) {
-            uint64_t pointer = 0;
-            memcpy(&pointer, (const uint8_t *)request->parameters + 8 * word, 8);
-            if (pointer >> REGION_SHIFT != zone)
-                continue;
-            granule = smaller_store(granule, writes->through_parameter[word]);
-            is_plainly_used |= writes->plainly_used >> word & 1;
-        }
-        region->shadow.is_watched = false;
-        region->shadow.has_only_atomics = granule && !is_plainly_used;
-        if (granule && is_plainly_used && region->space == SPACE_GLOBAL)
-            shadow_watch(&region->shadow, region->size, granule, launch->first_thread, request->in_order);
+    bool is_reached_untraced = request->in_order || region->array < 0;
+    unsigned granule = is_reached_untraced ? writes->anywhere : writes->untraced;
+    bool is_plainly_used = is_reached_untraced || request->program->has_ordered || writes->untraced;
+    for (size_t word = 0; word < TRACED_PARAMETER_WORDS; word++) {
+        if (launch->pointees[word] != region)
+            continue;
+        granule = smaller_store(granule, writes->through_parameter[word]);
+        is_plainly_used |= writes->plainly_used >> word & 1;
     }
+    region->shadow.is_watched = false;
+    region->shadow.has_only_atomics = granule && !is_plainly_used;
+    if (granule && is_plainly_used && region->space == SPACE_GLOBAL)
+        shadow_watch(&region->shadow, region->size, granule, launch->first_thread, request->in_order);
+}
+
+/* A region is made ready by the first access to it, so a launch pays only for the memory that it reaches. */
+void visit_region(struct running_launch *launch, struct region *region)
+{
+    struct machine *machine = launch->machine;
+    g_mutex_lock(&launch->lock);
+    if (region->visited_in != launch->attempt) {
+        if (machine->options.finds_races && region->size)
+            watch_if_written(launch, region);
+        if (region->size && !is_heap_address(region->address))
+            undo_note_visit(&machine->undo, region);
+        atomic_store_explicit(&region->visited_in, launch->attempt, memory_order_release);
+    }
+    g_mutex_unlock(&launch->lock);
 }
 
 static struct batch *batch_for_worker(struct running_launch *launch, guint worker)
@@ -195,7 +236,7 @@ static struct batch *batch_for_worker(struct running_launch *launch, guint worke
     if (!*kept) {
         g_autofree char *message = g_strdup_printf(
             "not enough memory for the registers and local arrays of %s", launch->request->program->name);
-        stop_batches(launch, 0, LAUNCH_FAILED, message);
+        stop_batches(launch, 0, ATTEMPT_FAILED, message);
     }
     return *kept;
 }
@@ -278,65 +319,156 @@ static void run_in_sequence(struct running_launch *launch)
             g_autofree char *place = location_text(launch->last_poll, launch->request->program->name);
             g_autofree char *message = g_strdup_printf(
                 "%s: deadlock: threads wait here for a write that no running thread will make", place);
-            stop_batches(launch, 0, LAUNCH_FAILED, message);
+            stop_batches(launch, 0, ATTEMPT_FAILED, message);
         }
     }
 }
 
-enum launch_result machine_launch(struct machine *machine, const struct machine_launch *request,
-                                  GError **error)
+static void run_batches(struct running_launch *launch)
+{
+    const struct machine_launch *request = launch->request;
+    guint workers = (guint)MIN((uint64_t)omp_get_num_threads(), launch->batch_count);
+    launch->is_parallel = !request->in_order && !request->program->has_polling && !request->program->has_heap;
+    if (launch->is_parallel) {
+        g_ptr_array_set_size(launch->loaded->batches, (gint)MAX(launch->loaded->batches->len, workers));
+        run_in_parallel(launch, workers);
+    } else {
+        run_in_sequence(launch);
+    }
+    if (launch->machine->is_abandoned)
+        stop_batches(launch, 0, ATTEMPT_FAILED, "the launch was abandoned");
+}
+
+/* Only the race check, and threads that turn out to wait for each other, ever demand order. */
+static bool may_demand_order(const struct machine *machine, const struct machine_launch *request)
+{
+    return !request->in_order && (machine->options.finds_races || request->program->has_ordered);
+}
+
+static uint64_t blocks_to_run(const struct machine_launch *request)
+{
+    uint64_t all = (uint64_t)request->grid[0] * request->grid[1] * request->grid[2];
+    return request->block_limit && !request->program->has_polling ? MIN(all, request->block_limit) : all;
+}
+
+static size_t block_size_of(const struct machine_launch *request)
+{
+    return (size_t)request->block[0] * request->block[1] * request->block[2];
+}
+
+/* One try at a launch. Every try has thread numbers of its own, which makes the stamps that an undone one
+ * left in the shadows stale. */
+static enum attempt_result attempt(struct machine *machine, struct loaded_program *loaded,
+                                   const struct machine_launch *request, GError **error)
 {
     const struct program *program = request->program;
-    struct running_launch launch = {
-        .machine = machine,
-        .request = request,
-        .loaded = load_program(machine, program, error),
-        .number = ++machine->launches,
-        .first_thread = machine->next_thread,
-        .first_stopped = UINT64_MAX,
-        .block_count = (uint64_t)request->grid[0] * request->grid[1] * request->grid[2],
-        .block_size = (size_t)request->block[0] * request->block[1] * request->block[2],
-        .shared_bytes = program->shared_windows->len > 1
-                            ? (program->shared_bytes + request->shared_bytes + 16) / 16 * 16
-                            : 0};
-    if (!launch.loaded)
-        return LAUNCH_FAILED;
-    struct region *parameters = machine->regions->pdata[ZONE_PARAMETERS];
-    if (launch.block_size < 1 || launch.block_size > MAX_LANES || launch.block_count < 1 ||
-        request->shared_bytes > MAX_WINDOW_BYTES || program->parameter_bytes > MAX_PARAMETER_BYTES) {
-        fail(error, "%s: no GPU can run a launch of this shape", program->name);
-        return LAUNCH_FAILED;
-    }
-    if (request->block_limit && !program->has_polling)
-        launch.block_count = MIN(launch.block_count, request->block_limit);
-    parameters->size = program->parameter_bytes;
-    if (parameters->size)
-        memcpy(parameters->bytes, request->parameters, parameters->size);
+    struct running_launch launch = {.machine = machine,
+                                    .request = request,
+                                    .loaded = loaded,
+                                    .number = machine->launches,
+                                    .attempt = ++machine->attempts,
+                                    .is_undoable = may_demand_order(machine, request),
+                                    .first_thread = machine->next_thread,
+                                    .first_stopped = UINT64_MAX,
+                                    .block_count = blocks_to_run(request),
+                                    .block_size = block_size_of(request),
+                                    .shared_bytes =
+                                        program->shared_windows->len > 1
+                                            ? (program->shared_bytes + request->shared_bytes + 16) / 16 * 16
+                                            : 0};
     machine->next_thread += launch.block_count * launch.block_size;
-
-    g_mutex_init(&launch.stop_lock);
+    g_mutex_init(&launch.lock);
     cut_into_batches(&launch);
-    g_autofree uint64_t *block_order =
-        machine->options.seed && order_matters(request) ? shuffle_blocks(&launch) : NULL;
+    g_autofree uint64_t *block_order = order_blocks(&launch);
     launch.block_order = block_order;
     if (machine->options.finds_races) {
         signals_begin_launch(&machine->signals, launch.first_thread, (unsigned)launch.block_size);
-        watch_written_regions(&launch);
+        resolve_pointers(&launch);
     }
-
-    guint workers = (guint)MIN((uint64_t)omp_get_num_threads(), launch.batch_count);
-    launch.is_parallel = !request->in_order && !program->has_polling && !program->has_heap;
-    if (launch.is_parallel) {
-        g_ptr_array_set_size(launch.loaded->batches, (gint)MAX(launch.loaded->batches->len, workers));
-        run_in_parallel(&launch, workers);
-    } else {
-        run_in_sequence(&launch);
-    }
-    if (machine->is_abandoned)
-        stop_batches(&launch, 0, LAUNCH_FAILED, "the launch was abandoned");
+    undo_begin(&machine->undo, launch.attempt);
+    run_batches(&launch);
     if (launch.message)
         fail(error, "%s", launch.message);
     g_free(launch.message);
-    g_mutex_clear(&launch.stop_lock);
+    g_mutex_clear(&launch.lock);
     return launch.result;
+}
+
+/* What a launch changes in its machine, besides global memory and the findings. */
+struct checkpoint {
+    size_t output_length;
+    uint64_t float_operations, math_calls, longest_loop;
+    struct heap heap;
+};
+
+static struct checkpoint take_checkpoint(struct machine *machine)
+{
+    findings_checkpoint(machine->findings);
+    return (struct checkpoint){machine->output->len, machine->float_operations, machine->math_calls,
+                               machine->longest_loop, machine->heap};
+}
+
+static void roll_back(struct machine *machine, struct loaded_program *loaded, struct checkpoint checkpoint)
+{
+    undo_restore(&machine->undo);
+    if (loaded->program->has_heap)
+        heap_empty(machine);
+    machine->heap = checkpoint.heap;
+    findings_roll_back(machine->findings);
+    g_string_truncate(machine->output, checkpoint.output_length);
+    machine->float_operations = checkpoint.float_operations;
+    machine->math_calls = checkpoint.math_calls;
+    machine->longest_loop = checkpoint.longest_loop;
+    /* The stopped batches are in the middle of their work, and may hold atomics that were never applied. */
+    g_ptr_array_set_size(loaded->batches, 0);
+    for (int slot = 0; slot < RELAY_SLOTS; slot++)
+        atomic_log_empty(&machine->relay_logs[slot]);
+    for (guint i = 0; i < loaded->program->instructions->len; i++)
+        loaded->noted[i] = false;
+}
+
+static bool set_parameters(struct machine *machine, const struct machine_launch *request, GError **error)
+{
+    const struct program *program = request->program;
+    size_t block_size = block_size_of(request);
+    if (block_size < 1 || block_size > MAX_LANES || blocks_to_run(request) < 1 ||
+        request->shared_bytes > MAX_WINDOW_BYTES || program->parameter_bytes > MAX_PARAMETER_BYTES)
+        return fail(error, "%s: no GPU can run a launch of this shape", program->name);
+    machine->parameters->size = program->parameter_bytes;
+    if (program->parameter_bytes)
+        memcpy(machine->parameters->bytes, request->parameters, program->parameter_bytes);
+    return true;
+}
+
+/* A launch without conflicts gives the same bits in any order, so it is first tried the quick way. One that
+ * turns out to depend on the order is undone and run again with its threads in order. */
+enum launch_result machine_launch(struct machine *machine, const struct machine_launch *request,
+                                  GError **error)
+{
+    struct loaded_program *loaded = load_program(machine, request->program, error);
+    if (!loaded || !set_parameters(machine, request, error))
+        return LAUNCH_FAILED;
+    machine->launches++;
+    machine->threads += blocks_to_run(request) * block_size_of(request);
+
+    struct machine_launch ordered = *request;
+    ordered.in_order = true;
+    /* The heap can be put back only to empty, so a launch that could free older blocks is never undone. */
+    bool could_lose_blocks = request->program->has_heap && machine->heap.live_blocks > 0;
+    if (could_lose_blocks && may_demand_order(machine, request))
+        request = &ordered;
+
+    struct checkpoint checkpoint = take_checkpoint(machine);
+    enum attempt_result result = attempt(machine, loaded, request, error);
+    bool is_redone = result == ATTEMPT_NEEDS_ORDER;
+    if (is_redone) {
+        g_assert(may_demand_order(machine, request));
+        roll_back(machine, loaded, checkpoint);
+        result = attempt(machine, loaded, &ordered, error);
+        g_assert(result != ATTEMPT_NEEDS_ORDER);
+    }
+    undo_commit(&machine->undo);
+    if (result == ATTEMPT_FAILED)
+        return LAUNCH_FAILED;
+    return is_redone ? LAUNCH_REDONE_IN_ORDER : LAUNCH_DONE;
 }

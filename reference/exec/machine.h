@@ -42,13 +42,14 @@ struct machine_launch {
     unsigned grid[3], block[3];
     size_t shared_bytes;
     const void *parameters; /* program->parameter_bytes of them */
-    uint64_t block_limit;   /* to run only the first blocks; 0 for all */
+    uint64_t block_limit;   /* to run only so many blocks; 0 for all */
+    bool spreads_blocks;    /* those are a sample from all over the grid, in place of the first ones */
     bool in_order;          /* keep thread order at every access: slow, and right for a racy kernel too */
 };
 
 enum launch_result {
     LAUNCH_DONE,
-    LAUNCH_NEEDS_ORDER, /* memory is spoilt: start again on a new machine, with this kernel in order */
+    LAUNCH_REDONE_IN_ORDER, /* done too, but its result depends on the order: other machines must keep it */
     LAUNCH_FAILED,
 };
 
@@ -58,20 +59,56 @@ struct machine_work {
     uint64_t longest_loop; /* the most backward branches that one thread took */
 };
 
+/* A variable of a module that the caller wants at this address. */
+struct machine_symbol {
+    const char *name;
+    uint64_t address;
+};
+
+/* A module with addresses for its variables, and the programs decoded from it. Any number of machines and
+ * threads may share one. */
+struct machine_module;
+
+/* Modules in one machine need distinct numbers. The PTX must outlive the module. */
+struct machine_module *machine_module_new(const struct ptx_module *ptx, unsigned number,
+                                          const struct machine_symbol *symbols, size_t symbol_count,
+                                          struct decode_options options);
+void machine_module_free(struct machine_module *module);
+/* Decodes a kernel when it is first asked for. */
+const struct program *machine_module_kernel(struct machine_module *module, const char *symbol,
+                                            GError **error);
+
+struct machine_allocation {
+    uint64_t address, size; /* below 2^48, and outside [2^43, 2^44), where the device's heap lies */
+    const char *name;       /* must outlive the machine and its findings */
+    int number;             /* what findings call it */
+    bool is_zeroed;         /* otherwise unwritten, as after cudaMalloc */
+};
+
+/* Memory that a launch reached. */
+struct machine_visit {
+    uint64_t address, size;
+    bool is_written;
+};
+
 struct machine;
 
-/* The module and the programs must outlive the machine. */
-struct machine *machine_new(const struct ptx_module *module, const struct machine_options *options,
-                            GError **error);
+struct machine *machine_new(const struct machine_options *options);
 void machine_free(struct machine *machine);
+/* Gives the module's variables their memory and first values. The module must outlive the machine. */
+bool machine_load(struct machine *machine, const struct machine_module *module, GError **error);
 
-/* Arrays are numbered from 0. `initial` may be NULL, for zeros. */
-bool machine_add_array(struct machine *machine, const char *name, size_t size, const void *initial,
-                       bool undefined, GError **error);
-uint64_t machine_array_address(const struct machine *machine, unsigned array);
-void machine_copy(struct machine *machine, unsigned to, unsigned from);
-void machine_fill(struct machine *machine, unsigned array, uint64_t bits, size_t element_size);
-void machine_set_variable(struct machine *machine, const char *symbol, const void *bytes, size_t size);
+/* These fail unless the bytes lie within one allocation or variable. A copy keeps precision and definedness.
+ */
+bool machine_allocate(struct machine *machine, struct machine_allocation allocation, GError **error);
+bool machine_release(struct machine *machine, uint64_t address, GError **error);
+bool machine_write(struct machine *machine, uint64_t address, const void *bytes, size_t size, GError **error);
+bool machine_copy(struct machine *machine, uint64_t to, uint64_t from, size_t size, GError **error);
+/* Repeats the eight bytes of `pattern`, the lowest first. */
+bool machine_fill(struct machine *machine, uint64_t address, uint64_t pattern, size_t size, GError **error);
+/* The bytes themselves, valid until the machine next changes. */
+const uint8_t *machine_bytes(const struct machine *machine, uint64_t address, size_t size, GError **error);
+
 /* Shares the work out as OpenMP tasks, so call it from one thread of a parallel region. */
 enum launch_result machine_launch(struct machine *machine, const struct machine_launch *request,
                                   GError **error);
@@ -79,14 +116,24 @@ enum launch_result machine_launch(struct machine *machine, const struct machine_
 void machine_limit_loops(struct machine *machine, uint64_t loop_limit);
 void machine_abandon(struct machine *machine);
 
-const void *machine_array_bytes(const struct machine *machine, unsigned array);
-/* Whether a launch stored to the array, or to one that was copied into it. */
-bool machine_array_changed(const struct machine *machine, unsigned array);
-bool machine_array_is_written(const struct machine *machine, unsigned array);
-bool machine_element_written(const struct machine *machine, unsigned array, size_t index,
-                             size_t element_size);
-/* (value - bits) / ulp(value) of a float element. */
-double machine_residual(const struct machine *machine, unsigned array, size_t index, size_t element_size);
+/* A new array of struct machine_visit, for the last launch. The device's heap is left out. */
+GArray *machine_visits(const struct machine *machine);
+
+/* What a machine knows of some bytes besides their values. It is valid until the machine next changes. */
+struct machine_range {
+    const struct machine *machine;
+    const struct region *region;
+    size_t offset;
+    bool is_changed; /* a launch stored to their allocation, or to one that was copied into it */
+    bool is_all_written;
+    bool has_precision; /* the machine holds floats to more bits than their type has */
+};
+
+/* The bytes must lie within one allocation or variable. */
+struct machine_range machine_range(const struct machine *machine, uint64_t address, size_t size);
+bool machine_is_written(const struct machine_range *range, size_t offset, size_t size);
+/* (value - bits) / ulp(value) of a float. */
+double machine_residual(const struct machine_range *range, size_t offset, struct scalar_type type);
 
 /* A new array of struct finding. */
 GArray *machine_findings(const struct machine *machine);

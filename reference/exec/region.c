@@ -24,6 +24,7 @@ void region_clear(struct region *region)
     g_clear_pointer(&region->bytes, g_free);
     g_clear_pointer(&region->tails, g_free);
     g_free(atomic_exchange(&region->unwritten, NULL));
+    g_free(atomic_exchange(&region->saved_in, NULL));
     shadow_clear(&region->shadow);
 }
 
@@ -34,6 +35,25 @@ void region_forget(struct region *region, size_t offset, size_t size)
         memset(region->tails + offset / 8 * region->tail_words, 0, cells_in(size) * region->tail_words * 8);
     if (region->unwritten)
         memset(region->unwritten + offset, NEVER_WRITTEN, size);
+}
+
+/* The search goes on from where the last one stopped, so all calls together read the states about twice. A
+ * byte behind that place may have become unwritten since, so the last search starts again from the front. */
+void region_drop_states_if_written(struct region *region)
+{
+    const uint8_t *states = region->unwritten;
+    for (int pass = 0; states && pass < 2; pass++) {
+        size_t at = pass == 0 ? region->written_up_to : 0;
+        while (at + 8 <= region->size && memcmp(states + at, &(uint64_t){WRITTEN}, 8) == 0)
+            at += 8;
+        while (at < region->size && states[at] == WRITTEN)
+            at++;
+        region->written_up_to = at;
+        if (at < region->size)
+            return;
+    }
+    region->written_up_to = 0;
+    g_free(atomic_exchange(&region->unwritten, NULL));
 }
 
 /* With a constant size and direction, this is one load and one store. */

@@ -8,13 +8,17 @@
 struct region {
     const char *name;
     enum ptx_space space;
-    int array; /* its number among the arrays, or -1 */
+    int array;        /* its number among the arrays, or -1 */
+    uint64_t address; /* of global memory */
     size_t size, tail_words;
     uint8_t *bytes;
     uint64_t *tails;            /* `tail_words` for every 8 bytes */
     uint8_t *_Atomic unwritten; /* a state for every byte; NULL when all are written */
     atomic_bool has_tails, changed;
     struct shadow shadow;
+    _Atomic uint64_t visited_in;        /* the last attempt at a launch that reached it */
+    _Atomic uint64_t *_Atomic saved_in; /* by page, the last attempt that saved it for an undo; or NULL */
+    size_t written_up_to;               /* no byte before this one was unwritten when last looked at */
 };
 
 /* The bytes are zero. Memory that is never touched costs nothing. */
@@ -22,6 +26,8 @@ bool region_allocate(struct region *region, size_t size, size_t tail_words, bool
 void region_clear(struct region *region);
 /* Makes bytes unwritten again. Both bounds are multiples of 8, or the end of the region. */
 void region_forget(struct region *region, size_t offset, size_t size);
+/* Frees the states once every byte is written, which makes accesses cheaper. */
+void region_drop_states_if_written(struct region *region);
 
 #define UNEVEN PTRDIFF_MAX
 

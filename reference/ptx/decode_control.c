@@ -195,7 +195,10 @@ static void call_pointer(struct decoder *decoder, struct call call)
             !has_address_taken(decoder->module, function->name))
             continue;
         uint32_t skip = emit_skip(
-            decoder, emit_equals(decoder, pointer, symbol_address(decoder->module, function->name)), true);
+            decoder,
+            emit_equals(decoder, pointer,
+                        symbol_address(decoder->module, decoder->options.variable_addresses, function->name)),
+            true);
         call_function(decoder, function);
         emit(decoder, OP_BRANCH, NULL)->target = next_statement | STATEMENT_BIT;
         land(decoder, skip);

@@ -77,7 +77,7 @@ static void decode_cvt(struct decoder *decoder)
 
 static uint64_t zone_of(enum ptx_space space)
 {
-    return space == SPACE_SHARED ? ZONE_SHARED : space == SPACE_LOCAL ? ZONE_LOCAL : ZONE_NULL;
+    return space == SPACE_SHARED ? ZONE_SHARED : space == SPACE_LOCAL ? ZONE_LOCAL : 0;
 }
 
 static void decode_cvta(struct decoder *decoder)
@@ -91,31 +91,46 @@ static void decode_cvta(struct decoder *decoder)
     write_result(decoder, address, type);
 }
 
-/* The module's variables come in any order, so each constant one is tried. */
-static slot_index emit_is_constant(struct decoder *decoder, slot_index zone)
+static slot_index emit_is_within(struct decoder *decoder, slot_index address, uint64_t start, uint64_t size)
 {
+    slot_index offset = emit_integer(decoder, INTEGER_SUB, U64, SLOTS(address, literal(decoder, start)));
+    return emit_integer_relation(decoder, RELATION_LESS, U64, offset, literal(decoder, size));
+}
+
+/* Constant variables lie anywhere among the others, so each is tried. */
+static slot_index emit_is_constant(struct decoder *decoder, slot_index address)
+{
+    const struct ptx_module *module = decoder->module;
     slot_index any = literal(decoder, 0);
-    for (guint i = 0; i < decoder->module->variables->len; i++)
-        if (((const struct ptx_variable *)decoder->module->variables->pdata[i])->space == SPACE_CONST)
-            any = emit_integer(decoder, INTEGER_OR, PREDICATE,
-                               SLOTS(any, emit_integer_relation(decoder, RELATION_EQUAL, U64, zone,
-                                                                literal(decoder, ZONE_FIRST_VARIABLE + i))));
+    for (guint i = 0; i < module->variables->len; i++) {
+        const struct ptx_variable *variable = module->variables->pdata[i];
+        if (variable->space != SPACE_CONST)
+            continue;
+        uint64_t start = symbol_address(module, decoder->options.variable_addresses, variable->name);
+        any = emit_integer(decoder, INTEGER_OR, PREDICATE,
+                           SLOTS(any, emit_is_within(decoder, address, start, variable->size)));
+    }
     return any;
+}
+
+/* As on a GPU, every address outside the shared and the local zone counts as global. */
+static slot_index emit_is_in_space(struct decoder *decoder, slot_index address, enum ptx_space space)
+{
+    G_STATIC_ASSERT(ZONE_LOCAL == ZONE_SHARED + 1);
+    if (space == SPACE_CONST)
+        return emit_is_constant(decoder, address);
+    if (space == SPACE_GLOBAL) {
+        slot_index is_private = emit_is_within(decoder, address, zone_start(ZONE_SHARED), zone_start(2));
+        return emit_integer(decoder, INTEGER_XOR, PREDICATE, SLOTS(is_private, literal(decoder, 1)));
+    }
+    uint64_t zone = space == SPACE_PARAM ? ZONE_PARAMETERS : zone_of(space);
+    return emit_is_within(decoder, address, zone_start(zone), zone_start(1));
 }
 
 static void decode_isspacep(struct decoder *decoder)
 {
     enum ptx_space space = take_space(decoder);
-    slot_index zone = emit_integer(decoder, INTEGER_SHIFT_RIGHT, U64,
-                                   SLOTS(read_operand(decoder, 1, U64), literal(decoder, REGION_SHIFT)));
-    slot_index inside =
-        space == SPACE_CONST ? emit_is_constant(decoder, zone)
-        : space == SPACE_GLOBAL
-            ? emit_integer_relation(decoder, RELATION_GREATER, U64, zone, literal(decoder, ZONE_LOCAL))
-            : emit_integer_relation(
-                  decoder, RELATION_EQUAL, U64, zone,
-                  literal(decoder, space == SPACE_PARAM ? ZONE_PARAMETERS : zone_of(space)));
-    write_result(decoder, inside, PREDICATE);
+    write_result(decoder, emit_is_in_space(decoder, read_operand(decoder, 1, U64), space), PREDICATE);
 }
 
 bool decode_move(struct decoder *decoder)

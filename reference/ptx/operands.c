@@ -74,7 +74,8 @@ slot_index locate(struct decoder *decoder, const struct ptx_variable *variable, 
     if (variable->space != SPACE_PARAM) {
         if (variable->is_extern)
             refuse(decoder, "the variable %s, which is defined in another file", variable->name);
-        return address_literal(decoder, symbol_address(decoder->module, variable->name));
+        return address_literal(
+            decoder, symbol_address(decoder->module, decoder->options.variable_addresses, variable->name));
     }
 
     const struct binding *binding = g_hash_table_lookup(decoder->bindings, variable);
@@ -83,7 +84,7 @@ slot_index locate(struct decoder *decoder, const struct ptx_variable *variable, 
         return literal(decoder, 0);
     }
     if (binding->place == IN_KERNEL_PARAMETERS)
-        return literal(decoder, region_address(ZONE_PARAMETERS) + binding->at);
+        return literal(decoder, PARAMETERS_ADDRESS + binding->at);
     *offset = window_address(binding->at) + ((uint64_t)(binding->place == IN_CALLEE_FRAME) << DEPTH_SHIFT);
     return SLOT_FRAME | PRESET_BIT;
 }
@@ -140,7 +141,7 @@ static slot_index read_name(struct decoder *decoder, const char *name)
      */
     if (decoder->options.is_lenient && g_str_has_prefix(name, "%envreg"))
         return literal(decoder, 0);
-    uint64_t address = symbol_address(decoder->module, name);
+    uint64_t address = symbol_address(decoder->module, decoder->options.variable_addresses, name);
     if (!address)
         refuse_name(decoder, name);
     return literal(decoder, address);

@@ -1,17 +1,27 @@
 #include "ptx/address.h"
 #include "ptx/decoder.h"
 #include "ptx/fuse.h"
+#include "splitmix.h"
 
 #include <string.h>
 
-uint64_t symbol_address(const struct ptx_module *module, const char *name)
+/* A function's address follows from its name alone. A pointer that the host took from one build of a module
+ * then means the same function in every other build. */
+static uint64_t function_address(const char *name)
+{
+    enum { ALIGNMENT = 16 };
+    uint64_t hash = 0;
+    for (const char *at = name; *at; at++)
+        hash = scramble(hash + (uint8_t)*at);
+    return zone_start(ZONE_FUNCTIONS) + hash % zone_start(1) / ALIGNMENT * ALIGNMENT;
+}
+
+uint64_t symbol_address(const struct ptx_module *module, const uint64_t *variable_addresses, const char *name)
 {
     guint index = 0;
     if (g_ptr_array_find(module->variables, ptx_find_variable(module, name), &index))
-        return region_address(ZONE_FIRST_VARIABLE + index);
-    if (g_ptr_array_find(module->functions, ptx_find_function(module, name), &index))
-        return zone_start(ZONE_FUNCTIONS) + UINT64_C(16) * index;
-    return 0;
+        return variable_addresses ? variable_addresses[index] : VARIABLES_START;
+    return ptx_find_function(module, name) ? function_address(name) : 0;
 }
 
 static void routine_free(void *data)

@@ -83,8 +83,9 @@ struct program {
 };
 
 struct decode_options {
-    bool fuse;       /* contract products and sums that ptxas would */
-    bool is_lenient; /* what is not supported fails only once a thread reaches it */
+    bool fuse;                          /* contract products and sums that ptxas would */
+    bool is_lenient;                    /* what is not supported fails only once a thread reaches it */
+    const uint64_t *variable_addresses; /* for each of the module's; NULL if the program will never run */
 };
 
 /* Fails, naming the source line, on anything that the executor cannot run. */
@@ -94,4 +95,5 @@ void program_free(struct program *program);
 bool program_check(const struct ptx_module *module, const char *kernel, GError **error);
 
 /* The generic address of a global or constant variable, or of a function; 0 if there is none. */
-uint64_t symbol_address(const struct ptx_module *module, const char *name);
+uint64_t symbol_address(const struct ptx_module *module, const uint64_t *variable_addresses,
+                        const char *name);

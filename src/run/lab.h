@@ -2,18 +2,21 @@
  */
 #pragma once
 
-#include "gpu/gpu.h"
+#include "compile/compile.h"
 #include "run/trial.h"
+
+struct gpu;
 
 /* The case at one block size. */
 struct stage {
     unsigned tpb;
     struct plan *plan;
-    bool is_bound;
+    struct trace *trace; /* NULL until a build has given the launches' parameters their layout */
+    GHashTable *code;    /* struct build -> its images and programs */
     bool *in_order;      /* by kernel: a race was seen, so thread order must be kept */
-    bool *compared;      /* by array; NULL until the first trial shows what the launches write */
-    uint8_t **written;   /* by array: the checked CPU run's, which alone follows padding through copies */
-    unsigned step_limit; /* 0: all steps */
+    bool *compared;      /* by view; NULL until the first trial shows what the launches write */
+    uint8_t **written;   /* by view: the checked CPU run's, which alone follows padding through copies */
+    _Atomic unsigned step_limit; /* 0: all steps */
 };
 
 struct lab {
@@ -23,22 +26,24 @@ struct lab {
     struct compiler *compiler;
     struct stage *stage; /* at the block size that the user chose */
     GPtrArray *stages;
-    GHashTable *programs; /* struct build -> its struct program for each kernel */
     uint64_t loop_limit;
 };
 
-enum numbers { NUMBERS_NATIVE, NUMBERS_DOUBLE_DOUBLE, NUMBERS_MPFR };
+enum numbers { NUMBERS_NATIVE, NUMBERS_DOUBLE_DOUBLE, NUMBERS_MPFR, NUMBERS_GIVEN };
 
-/* A run on the executor. Zeros give the `cpu` side without its checks, but for the variant. */
+enum { STEPS_AFTER_DEFECT = 20 };
+
+/* How a side runs. Zeros give the `cpu` side without its checks, but for the variant. */
 struct simulation {
     const char *label; /* for the progress line */
     struct variant variant;
-    enum numbers numbers;
+    bool is_on_gpu;
+    enum numbers numbers; /* NUMBERS_GIVEN takes those of `machine` */
     unsigned precision;
     struct machine_options machine; /* but for `numbers` and `loop_limit` */
     bool samples;
-    uint64_t thread_limit; /* run only the first so many threads, and keep every array written; 0: all */
-    unsigned steps_after_defect; /* then set the stage's step limit; 0: never */
+    uint64_t thread_limit;   /* run only the first so many threads, and keep every array written; 0: all */
+    bool stops_after_defect; /* sets the stage's step limit, STEPS_AFTER_DEFECT steps later */
 };
 
 #define HOST_BUILD ((struct variant){.kind = BUILD_HOST})
@@ -55,29 +60,31 @@ struct stage *lab_stage(struct lab *lab, unsigned tpb, GError **error);
 /* Starts a build in the background. */
 void lab_prepare(struct lab *lab, struct variant variant);
 const struct build *lab_build(struct lab *lab, struct stage *stage, struct variant variant, GError **error);
-/* A struct program for each of the plan's kernels. */
+/* A struct image for each of the trace's modules. */
+const GPtrArray *lab_images(struct lab *lab, struct stage *stage, struct variant variant, GError **error);
+/* A struct program for each of the trace's kernels. */
 const GPtrArray *lab_programs(struct lab *lab, struct stage *stage, struct variant variant, GError **error);
-/* The operations within the stage's step limit. */
-size_t stage_op_count(const struct stage *stage);
-/* Leaves out of a whole trial what the checked CPU run found unwritten. That run itself is only noted. */
-void stage_share_written(struct stage *stage, struct trial *trial, bool is_checked);
+/* A loop that runs until rounding ends it goes on longer in high precision than on the CPU side, but not for
+ * ever. */
+uint64_t lab_loop_limit_after(const struct lab *lab, struct machine_work cpu);
 
+/* side.c */
 struct trial *simulate(struct lab *lab, struct stage *stage, struct simulation simulation, GError **error);
+struct number_system numbers_for(const struct simulation *simulation, const GPtrArray *programs);
 
-/* A simulation in parts, so that it can start early, beside another. `simulate` is walk_new and walk_finish.
- */
-struct walk;
-struct walk *walk_new(struct lab *lab, struct stage *stage, struct simulation simulation, GError **error);
-/* The early start, which is optional. It leaves the lab alone. Call it from one thread of a parallel region.
- */
-void walk_run(struct walk *walk);
-/* These two may be called while it runs. The first holds it to what the lab has learnt since it began, and
- * abandons it if need be. */
-void walk_update(struct walk *walk);
-void walk_abandon(struct walk *walk);
-/* Runs it, unless an early start still holds, and frees it. */
-struct trial *walk_finish(struct walk *walk, GError **error);
-void walk_free(struct walk *walk);
+/* A simulation in parts, so that it can run beside another. `simulate` is side_new and side_finish. */
+struct side;
+struct side *side_new(struct lab *lab, struct stage *stage, struct simulation simulation, GError **error);
+/* Runs the leader until it ends or finds a defect, with the follower behind it. Call it from one thread of a
+ * parallel region. The follower is busy until that region ends, and may only be abandoned before then. */
+void side_lead(struct side *leader, struct side *follower);
+void side_abandon(struct side *side);
+/* Runs what is left of it, and frees it. */
+struct trial *side_finish(struct side *side, GError **error);
+void side_free(struct side *side);
+#define walk side
+#define walk_finish side_finish
+#define walk_free side_free
 
 /* The executor standing in for a GPU. Seed 0 keeps the CPU's order of threads. */
 struct simulation emulation(struct arithmetic arithmetic, uint64_t seed);
@@ -93,10 +100,4 @@ static inline uint64_t plan_launch_threads(const struct plan_launch *launch)
     for (int axis = 0; axis < 3; axis++)
         threads *= (uint64_t)launch->grid[axis] * launch->block[axis];
     return threads;
-}
-
-static inline bool array_is_compared(const struct plan *plan, unsigned index, bool changed)
-{
-    const struct plan_array *array = plan_array(plan, index);
-    return array->expected || (plan->has_compare ? array->compared : changed);
 }

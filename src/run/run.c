@@ -3,22 +3,23 @@
 
 #include "base/progress.h"
 #include "base/text.h"
-#include "run/sampling.h"
+#include "device/gpu.h"
 #include "run/study.h"
 
 #include <math.h>
-#include <omp.h>
 
-enum { STEPS_AFTER_DEFECT = 20 };
-
-static bool run_cpu(struct study *study, bool explains, GError **error)
+static struct simulation checked_cpu(bool explains)
 {
-    struct simulation cpu = {.label = "CPU",
-                             .variant = HOST_BUILD,
-                             .machine = {.finds_races = true, .finds_unwritten = true},
-                             .samples = true,
-                             .steps_after_defect = explains ? STEPS_AFTER_DEFECT : 0};
-    study->cpu = simulate(study->lab, study->lab->stage, cpu, error);
+    return (struct simulation){.label = "CPU",
+                               .variant = HOST_BUILD,
+                               .machine = {.finds_races = true, .finds_unwritten = true},
+                               .samples = true,
+                               .stops_after_defect = explains};
+}
+
+static bool finish_cpu(struct study *study, struct side *cpu, GError **error)
+{
+    study->cpu = side_finish(cpu, error);
     if (!study->cpu)
         return false;
     study->programs = lab_programs(study->lab, study->lab->stage, HOST_BUILD, NULL);
@@ -33,10 +34,7 @@ static bool run_cpu(struct study *study, bool explains, GError **error)
     study->record->order_dependent =
         trial_finding(study->cpu, FINDING_RACE) || trial_finding(study->cpu, FINDING_DIVERGENT_BARRIER);
     begin_envelopes(study);
-    /* A loop that runs until rounding ends it goes on longer in high precision, but not for ever. */
-    if (!study->lab->settings->force)
-        study->lab->loop_limit =
-            MIN(study->lab->loop_limit, MAX(256 * study->cpu->work.longest_loop, 1 << 20));
+    study->lab->loop_limit = lab_loop_limit_after(study->lab, study->cpu->work);
     return true;
 }
 
@@ -97,50 +95,43 @@ static bool has_reference(const struct study *study)
     return settings->cpu && settings->reference != REFERENCE_NONE && !study->record->order_dependent;
 }
 
-static bool run_cpu_and_device(struct study *study, bool explains, struct walk *reference, GError **error)
+static bool run_device(struct study *study, GError **error)
 {
-    bool good = !study->lab->settings->cpu || run_cpu(study, explains, error);
-    if (reference)
-        walk_update(reference);
-    if (good) {
-        choose_device(study);
-        study->device = run_device_once(study, 0, error);
-    }
-    if (reference && !(study->device && has_reference(study)))
-        walk_abandon(reference);
+    choose_device(study);
+    study->device = run_device_once(study, 0, error);
     return study->device != NULL;
 }
 
-/* The reference takes longest, so it starts at once, in the hope that the CPU side finds nothing that it
- * should have known. They share one team of threads, and each fills the other's gaps. */
+/* The reference takes longest, so it follows the CPU side closely, and goes on while the device runs. They
+ * share one team of threads, and each fills the other's gaps. */
 static bool run_sides(struct study *study, bool explains, GError **error)
 {
     struct lab *lab = study->lab;
-    if (lab->settings->cpu && !lab_programs(lab, lab->stage, HOST_BUILD, error))
+    if (!lab->settings->cpu)
+        return run_device(study, error);
+    struct side *cpu = side_new(lab, lab->stage, checked_cpu(explains), error), *reference = NULL;
+    if (!cpu)
         return false;
-    struct walk *reference = NULL;
     if (has_reference(study)) {
         warn_of_long_reference(study);
-        reference = walk_new(lab, lab->stage, first_reference(study), error);
-        if (!reference)
-            return false;
+        reference = side_new(lab, lab->stage, first_reference(study), NULL);
+        g_assert(reference); /* It runs the programs that the CPU side has decoded. */
     }
     bool good = false;
 #pragma omp parallel
 #pragma omp master
     {
-        /* A team can be smaller than was asked for, and one thread alone might take the reference first. */
-        if (reference && omp_get_num_threads() > 1) {
-#pragma omp task
-            walk_run(reference);
-        }
-        /* A task of its own, or its launches would wait for the reference too. */
+        if (reference)
+            side_lead(cpu, reference);
+            /* A task of its own, or its launches would wait for the reference too. */
 #pragma omp task if (false)
-        good = run_cpu_and_device(study, explains, reference, error);
+        good = finish_cpu(study, cpu, error) && run_device(study, error);
+        if (reference && !(good && has_reference(study)))
+            side_abandon(reference);
     }
     if (good && has_reference(study))
         return compute_reference(study, reference, error);
-    walk_free(reference);
+    side_free(reference);
     return good;
 }
 
@@ -157,14 +148,14 @@ static bool record_device(struct study *study, GError **error)
     record->nvcc_flags = g_strdup(build->flags);
     record->environment_flags = g_strdup(build->environment_flags);
     record->gpu_seconds = study->device->gpu_seconds;
-    record->steps = steps_within(study->plan, study->device->op_count);
+    record->steps = study->device->steps;
     FOR_EACH_COMPARED(index, study) {
         const struct plan_array *source = plan_array(study->plan, index);
         struct recorded_array *array = record_add_array(record, source->name);
         array->type = source->type;
         array->shape = source->shape;
     }
-    if (record->arrays->len == 0)
+    if (record->arrays->len == 0 && !(study->cpu && trial_has_defect(study->cpu)))
         return fail(error, "%s: no launch wrote to any array, so there is nothing to compare",
                     study->plan->case_path);
     return run_repeats(study, error);
@@ -197,7 +188,7 @@ void study_prepare(struct lab *lab)
     if (lab->settings->cpu)
         lab_prepare(lab, HOST_BUILD);
     lab_prepare(lab, device_build(lab->settings->arithmetic));
-    if (lab->settings->cpu && !lab->stage->plan->built_in)
+    if (lab->settings->cpu)
         lab_prepare(lab, DEBUG_BUILD);
 }
 

@@ -7,51 +7,53 @@ bool step_is_sampled(unsigned step, unsigned steps)
     return step == 1 || (uint64_t)step * MOST_STEPS / steps != (uint64_t)(step - 1) * MOST_STEPS / steps;
 }
 
-static const struct plan_op *op_at(const struct plan *plan, size_t at)
+static const unsigned *views_named(const struct event *mark, size_t *count)
 {
-    return &g_array_index(plan->ops, struct plan_op, at);
+    size_t size = 0;
+    const unsigned *views = mark->bytes ? g_bytes_get_data(mark->bytes, &size) : NULL;
+    *count = size / sizeof *views;
+    return views;
 }
 
-unsigned steps_within(const struct plan *plan, size_t op_count)
+static bool add_sample(struct trial *trial, struct device *device, struct sample sample, GError **error)
 {
-    unsigned steps = 0;
-    for (size_t at = 0; at < op_count; at++)
-        steps += op_at(plan, at)->kind == PLAN_STEP;
-    return steps;
-}
-
-static bool add_sample(struct trial *trial, unsigned step, unsigned array, unsigned role, array_reader *read,
-                       void *side, GError **error)
-{
-    const struct plan_array *source = plan_array(trial->plan, array);
-    const void *values = read(side, array, error);
-    if (!values)
+    const struct view *view = trace_view(trial->trace, sample.array);
+    const uint8_t *memory = device->methods->read(device, view->address, view_extent(view), error);
+    if (!memory)
         return false;
-    struct sample sample = {step, role, MIN(source->count, MOST_ELEMENTS), NULL};
+    sample.step = trial->steps;
+    sample.count = MIN(view->count, MOST_ELEMENTS);
     sample.values = g_new(double, sample.count);
     for (size_t i = 0; i < sample.count; i++)
-        sample.values[i] = element_value(source->type, values, i * source->count / sample.count);
+        sample.values[i] =
+            element_value(view->type, memory + view_offset(view, i * view->count / sample.count), 0);
     g_array_append_val(trial->samples, sample);
     return true;
 }
 
-bool sample_step(struct trial *trial, size_t at, unsigned step, array_reader *read, void *side,
-                 GError **error)
+bool sample_step(struct trial *trial, struct device *device, size_t at, GError **error)
 {
-    const struct plan *plan = trial->plan;
-    size_t last = trial->op_count - 1;
-    while (op_at(plan, last)->kind != PLAN_STEP)
-        last--;
-    const GArray *named = op_at(plan, at)->step, *finally = op_at(plan, last)->step;
-    for (guint i = 0; i < named->len; i++) {
-        unsigned array = g_array_index(named, unsigned, i);
-        unsigned role = finally->len == named->len ? g_array_index(finally, unsigned, i) : array;
-        if (!add_sample(trial, step, array, role, read, side, error))
-            return false;
+    size_t count = 0;
+    const unsigned *named = views_named(trace_event(trial->trace, at), &count);
+    bool good = true;
+    for (size_t i = 0; good && i < count; i++)
+        good = add_sample(trial, device, (struct sample){.array = named[i], .role = i, .role_count = count},
+                          error);
+    for (unsigned i = 0; good && count == 0 && i < trial->trace->views->len; i++) {
+        const struct view *view = trace_view(trial->trace, i);
+        if (view->compared != COMPARED_NEVER && view_exists_at(view, at))
+            good = add_sample(trial, device, (struct sample){.array = i}, error);
     }
-    for (unsigned array = 0; named->len == 0 && array < plan->arrays->len; array++)
-        if ((!plan->has_compare || plan_array(plan, array)->compared) &&
-            !add_sample(trial, step, array, array, read, side, error))
-            return false;
-    return true;
+    return good;
+}
+
+void assign_sample_roles(struct trial *trial, const struct event *last_mark)
+{
+    size_t count = 0;
+    const unsigned *named = views_named(last_mark, &count);
+    for (guint i = 0; count && i < trial->samples->len; i++) {
+        struct sample *sample = &g_array_index(trial->samples, struct sample, i);
+        if (sample->role_count == count)
+            sample->array = named[sample->role];
+    }
 }

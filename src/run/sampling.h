@@ -1,15 +1,12 @@
 /* Which steps and elements the growth of error is measured on: few enough that memory stays flat. */
 #pragma once
 
+#include "device/device.h"
 #include "run/trial.h"
 
-/* Gives all of an array, or NULL with the error set. The values last until the next call. */
-typedef const void *array_reader(void *side, unsigned array, GError **error);
-
-/* Whether time step `step`, counted from 1, of the `steps` that run is sampled. */
+/* Whether time step `step`, counted from 1, of `steps` is sampled. */
 bool step_is_sampled(unsigned step, unsigned steps);
-/* The time steps among the first `op_count` operations. */
-unsigned steps_within(const struct plan *plan, size_t op_count);
-/* Adds the samples of the step that ends at operation `at`. */
-bool sample_step(struct trial *trial, size_t at, unsigned step, array_reader *read, void *side,
-                 GError **error);
+/* Adds the samples that the mark at event `at` asks for. */
+bool sample_step(struct trial *trial, struct device *device, size_t at, GError **error);
+/* Where a case swaps arrays, gives each sample to the array that holds its role at the last mark. */
+void assign_sample_roles(struct trial *trial, const struct event *last_mark);

@@ -2,8 +2,8 @@
 #include "run/run.h"
 
 #include "base/memory.h"
-#include "error.h"
-#include "gpu/gpu.h"
+#include "case/lower.h"
+#include "device/gpu.h"
 
 /* The executor needs many minutes for this many threads that do nothing. */
 #define MAX_THREADS 0x1p36
@@ -48,7 +48,8 @@ bool run_check_size(const struct plan *plan, const struct settings *settings, GE
 {
     bool has_gpu = false;
     return (settings->device == DEVICE_EMULATED ||
-            gpu_check_capacity(settings->gpu_index, plan, &has_gpu, error)) &&
+            gpu_check_capacity(settings->gpu_index, plan->case_path, plan_device_bytes(plan), &has_gpu,
+                               error)) &&
            check_host_memory(plan, settings, error) &&
            (settings->force || (has_gpu && !settings->cpu) || check_threads(plan, error));
 }

@@ -96,8 +96,8 @@ void report_defects(struct study *study);
 void warn_of_long_reference(struct study *study);
 /* The one that the settings ask for. */
 struct simulation first_reference(const struct study *study);
-/* Finishes or frees `first`, the walk of first_reference. */
-bool compute_reference(struct study *study, struct walk *first, GError **error);
+/* Finishes or frees `first`, the side of first_reference. */
+bool compute_reference(struct study *study, struct side *first, GError **error);
 /* Repeats the reference at higher precisions until it stays the same, unless that is done. */
 bool settle_reference(struct study *study, GError **error);
 /* The reference as the study computed it, to be varied. */

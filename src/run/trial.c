@@ -11,10 +11,11 @@ static void sample_clear(void *sample)
     g_free(((struct sample *)sample)->values);
 }
 
-struct trial *trial_new(const struct plan *plan)
+struct trial *trial_new(const struct plan *plan, const struct trace *trace)
 {
     struct trial *trial = g_new(struct trial, 1);
     *trial = (struct trial){.plan = plan,
+                            .trace = trace,
                             .arrays = g_new0(struct trial_array, plan->arrays->len),
                             .samples = g_array_new(FALSE, FALSE, sizeof(struct sample)),
                             .gpu_seconds = NAN};

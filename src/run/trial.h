@@ -4,6 +4,8 @@
 #include "case/plan.h"
 #include "exec/machine.h"
 
+struct trace;
+
 struct trial_array {
     void *values; /* NULL for an array that is not compared */
     double *residual;
@@ -13,16 +15,18 @@ struct trial_array {
 /* Some evenly spaced elements of one array at one time step. */
 struct sample {
     unsigned step;
-    unsigned array; /* the array that ends up in this one's role, where a case swaps them */
+    unsigned array;          /* the array that ends up in this one's role, where a case swaps them */
+    size_t role, role_count; /* its place among the views that its mark names, if that names any */
     size_t count;
     double *values;
 };
 
 struct trial {
     const struct plan *plan;
+    const struct trace *trace;
     struct trial_array *arrays; /* one for each of the plan's */
     GArray *samples;            /* struct sample */
-    size_t op_count;            /* of the plan's, those that ran */
+    unsigned steps;             /* that ran */
     double gpu_seconds;         /* NaN when it was emulated */
 
     /* From the executor only: */
@@ -32,7 +36,7 @@ struct trial {
     bool left_range;
 };
 
-struct trial *trial_new(const struct plan *plan);
+struct trial *trial_new(const struct plan *plan, const struct trace *trace);
 void trial_free(struct trial *trial);
 typedef struct trial trial_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(trial_t, trial_free)

@@ -34,7 +34,7 @@ int cuEventQuery(void) { return setting("QUERY"); }
 def driver(tmp_path_factory, root):
     """The environment in which the program finds the stand-in."""
     folder = tmp_path_factory.mktemp("driver")
-    symbols = map("".join, re.findall(r'X\((cu\w+), "(\w*)"', (root / "src" / "gpu" / "driver.h").read_text()))
+    symbols = map("".join, re.findall(r'X\((cu\w+), "(\w*)"', (root / "src" / "device" / "driver.h").read_text()))
     rest = "".join(f"int {symbol}(void) {{ return 0; }}\n" for symbol in symbols if symbol + "(" not in STAND_IN)
     (folder / "driver.c").write_text(STAND_IN + rest)
     subprocess.run(["cc", "-shared", "-fPIC", "driver.c", "-o", "libcuda.so.1"], cwd=folder, check=True)

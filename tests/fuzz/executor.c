@@ -45,9 +45,9 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsi
 
 enum mode { DOUBLE_DOUBLE, MPFR, LOCKSTEP, CHECKED, CHECKED_UNWRITTEN, MODE_COUNT };
 
-static enum launch_result launch(const struct ptx_module *module, const struct program *program,
-                                 enum mode mode, bool in_order)
+static void launch(const struct machine_module *module, const struct program *program, enum mode mode)
 {
+    const uint64_t address = UINT64_C(1) << 45;
     struct machine_options options = {.numbers = mode == DOUBLE_DOUBLE
                                                      ? number_double_double(program->is_narrow)
                                                  : mode == MPFR ? number_mpfr(256, program->is_narrow)
@@ -56,41 +56,42 @@ static enum launch_result launch(const struct ptx_module *module, const struct p
                                       .finds_races = mode >= CHECKED,
                                       .finds_unwritten = mode >= CHECKED,
                                       .loop_limit = MOST_ROUNDS};
-    struct machine *machine = machine_new(module, &options, NULL);
-    g_assert(machine && machine_add_array(machine, "a", ARRAY_BYTES, NULL, mode == CHECKED_UNWRITTEN, NULL));
+    struct machine *machine = machine_new(&options);
+    struct machine_allocation array = {address, ARRAY_BYTES, "a", 0, mode != CHECKED_UNWRITTEN};
+    g_assert(machine_load(machine, module, NULL) && machine_allocate(machine, array, NULL));
     uint64_t parameters[MOST_BYTES / 8];
     for (size_t i = 0; i * 8 < program->parameter_bytes; i++)
-        parameters[i] = machine_array_address(machine, 0) + i % 2 * ARRAY_BYTES / 2;
+        parameters[i] = address + i % 2 * ARRAY_BYTES / 2;
     struct machine_launch request = {.program = program,
                                      .grid = {2, 1, 1},
                                      .block = {34, 1, 1},
                                      .shared_bytes = 256,
-                                     .parameters = parameters,
-                                     .in_order = in_order};
+                                     .parameters = parameters};
     g_autoptr(GError) error = NULL;
     enum launch_result result = machine_launch(machine, &request, &error);
     g_assert((result == LAUNCH_FAILED) == (error != NULL));
     g_array_unref(machine_findings(machine));
     machine_free(machine);
-    return result;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autofree char *text = g_strndup((const char *)data, size);
-    struct ptx_module *module = text ? ptx_parse(text, "fuzz.ptx", NULL, NULL, NULL) : NULL;
+    struct ptx_module *ptx = text ? ptx_parse(text, "fuzz.ptx", NULL, NULL, NULL) : NULL;
+    if (!ptx)
+        return 0;
     size_t bytes = 0;
-    for (guint i = 0; module && i < module->all_variables->len; i++)
-        bytes += ((const struct ptx_variable *)module->all_variables->pdata[i])->size;
-    for (guint i = 0; module && bytes < MOST_BYTES && i < module->functions->len; i++) {
-        const struct ptx_function *function = module->functions->pdata[i];
-        struct decode_options options = {.fuse = size % 3 == 0, .is_lenient = size % 7 > 0};
-        struct program *program = program_decode(module, function->name, options, NULL);
-        if (program && program->parameter_bytes <= MOST_BYTES &&
-            launch(module, program, size % MODE_COUNT, false) == LAUNCH_NEEDS_ORDER)
-            g_assert(launch(module, program, size % MODE_COUNT, true) != LAUNCH_NEEDS_ORDER);
-        program_free(program);
+    for (guint i = 0; i < ptx->all_variables->len; i++)
+        bytes += ((const struct ptx_variable *)ptx->all_variables->pdata[i])->size;
+    struct decode_options options = {.fuse = size % 3 == 0, .is_lenient = size % 7 > 0};
+    struct machine_module *module = machine_module_new(ptx, 0, NULL, 0, options);
+    for (guint i = 0; bytes < MOST_BYTES && i < ptx->functions->len; i++) {
+        const struct ptx_function *function = ptx->functions->pdata[i];
+        const struct program *program = machine_module_kernel(module, function->name, NULL);
+        if (program && program->parameter_bytes <= MOST_BYTES)
+            launch(module, program, size % MODE_COUNT);
     }
-    ptx_module_free(module);
+    machine_module_free(module);
+    ptx_module_free(ptx);
     return 0;
 }

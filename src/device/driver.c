@@ -1,4 +1,4 @@
-#include "gpu/driver.h"
+#include "device/driver.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -136,18 +136,15 @@ const struct gpu_info *gpu_info(const struct gpu *gpu)
     return &gpu->info;
 }
 
-static bool check_fit(const struct gpu *gpu, const struct plan *plan, size_t room, const char *which,
+static bool check_fit(const struct gpu *gpu, const char *who, uint64_t needed, size_t room, const char *which,
                       GError **error)
 {
-    size_t needed = 0;
-    for (unsigned i = 0; i < plan->arrays->len; i++)
-        needed += plan_array_bytes(plan_array(plan, i));
     return needed <= room ||
-           fail(error, "%s: its arrays take %.3g GB, and the %s has %.3g GB %s; use a smaller size",
-                plan->case_path, (double)needed * 1e-9, gpu->info.name, (double)room * 1e-9, which);
+           fail(error, "%s: its arrays take %.3g GB, and the %s has %.3g GB %s; use a smaller size", who,
+                (double)needed * 1e-9, gpu->info.name, (double)room * 1e-9, which);
 }
 
-bool gpu_check_capacity(int index, const struct plan *plan, bool *present, GError **error)
+bool gpu_check_capacity(int index, const char *who, uint64_t bytes, bool *present, GError **error)
 {
     struct gpu gpu = {0};
     size_t total;
@@ -155,12 +152,12 @@ bool gpu_check_capacity(int index, const struct plan *plan, bool *present, GErro
         return false;
     *present = *gpu.info.name;
     return !*present || (CALL(&gpu, error, cuDeviceTotalMem, &total, gpu.device) &&
-                         check_fit(&gpu, plan, total, "in all", error));
+                         check_fit(&gpu, who, bytes, total, "in all", error));
 }
 
-bool gpu_check_memory(struct gpu *gpu, const struct plan *plan, GError **error)
+bool gpu_check_memory(struct gpu *gpu, const char *who, uint64_t bytes, GError **error)
 {
     size_t available, total;
     return gpu_enter(gpu, error) && CALL(gpu, error, cuMemGetInfo, &available, &total) &&
-           check_fit(gpu, plan, available, "free", error);
+           check_fit(gpu, who, bytes, available, "free", error);
 }

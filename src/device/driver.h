@@ -1,7 +1,7 @@
 /* The part of the CUDA driver API that we use. It is declared here so that building needs no CUDA. */
 #pragma once
 
-#include "gpu/gpu.h"
+#include "device/gpu.h"
 
 typedef int cu_result;
 typedef unsigned long long cu_address;
@@ -12,6 +12,24 @@ enum { CU_DEVICE_MAJOR = 75, CU_DEVICE_MINOR = 76 };
 enum { CU_FUNCTION_MAX_THREADS = 0, CU_FUNCTION_MAX_DYNAMIC_SHARED = 8 };
 enum { CU_CAPTURE_THREAD_LOCAL = 1 };
 enum { CU_LAUNCH_END, CU_LAUNCH_BUFFER, CU_LAUNCH_BUFFER_SIZE };
+enum { CU_MEMORY_PINNED = 1, CU_LOCATION_DEVICE = 1, CU_ACCESS_READ_WRITE = 3 };
+
+struct cu_location {
+    int type, id;
+};
+
+/* CUmemAllocationProp and CUmemAccessDesc. */
+struct cu_allocation_properties {
+    int type, handle_types;
+    struct cu_location location;
+    void *win32_metadata;
+    unsigned char flags[8];
+};
+
+struct cu_access {
+    struct cu_location location;
+    int flags;
+};
 
 /* X(name, version suffix of its symbol, parameters) */
 // clang-format off
@@ -30,10 +48,21 @@ enum { CU_LAUNCH_END, CU_LAUNCH_BUFFER, CU_LAUNCH_BUFFER_SIZE };
     X(cuMemGetInfo, "_v2", size_t *free, size_t *total) \
     X(cuMemAlloc, "_v2", cu_address *address, size_t size) \
     X(cuMemFree, "_v2", cu_address address) \
+    X(cuMemAddressReserve, "", cu_address *address, size_t size, size_t alignment, cu_address wanted, \
+      unsigned long long flags) \
+    X(cuMemAddressFree, "", cu_address address, size_t size) \
+    X(cuMemCreate, "", unsigned long long *memory, size_t size, \
+      const struct cu_allocation_properties *properties, unsigned long long flags) \
+    X(cuMemRelease, "", unsigned long long memory) \
+    X(cuMemMap, "", cu_address address, size_t size, size_t offset, unsigned long long memory, \
+      unsigned long long flags) \
+    X(cuMemUnmap, "", cu_address address, size_t size) \
+    X(cuMemSetAccess, "", cu_address address, size_t size, const struct cu_access *access, size_t count) \
     X(cuMemcpyHtoD, "_v2", cu_address to, const void *from, size_t size) \
     X(cuMemcpyDtoH, "_v2", void *to, cu_address from, size_t size) \
     X(cuMemcpyDtoDAsync, "_v2", cu_address to, cu_address from, size_t size, cu_handle stream) \
     X(cuMemsetD8Async, "", cu_address to, unsigned char value, size_t count, cu_handle stream) \
+    X(cuMemsetD16Async, "", cu_address to, unsigned short value, size_t count, cu_handle stream) \
     X(cuMemsetD32Async, "", cu_address to, unsigned value, size_t count, cu_handle stream) \
     X(cuMemsetD2D32Async, "", cu_address to, size_t pitch, unsigned value, size_t width, size_t height, \
       cu_handle stream) \

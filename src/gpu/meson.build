@@ -1,1 +1,0 @@
-sources += files('driver.c', 'queue.c', 'run.c')

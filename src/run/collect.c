@@ -1,0 +1,110 @@
+#include "run/collect.h"
+
+#include <string.h>
+
+static bool points_into(const struct event *launch, const struct view *view)
+{
+    size_t size = 0;
+    const uint64_t *words = g_bytes_get_data(launch->bytes, &size);
+    for (size_t i = 0; i < size / sizeof *words; i++)
+        if (words[i] - view->address < view_extent(view))
+            return true;
+    return false;
+}
+
+/* A GPU cannot tell what its launches wrote. An uploaded view counts as changed if it no longer holds what
+ * was uploaded, and any other if a launch was given its address. */
+static bool seems_changed(const struct trace *trace, const struct view *view, const uint8_t *memory)
+{
+    bool is_passed = false;
+    for (size_t at = 0; at < trace->events->len; at++) {
+        const struct event *event = trace_event(trace, at);
+        uint64_t offset = view->address - event->area.address;
+        if (event->kind == EVENT_WRITE && offset < event->area.row_size &&
+            view_extent(view) <= event->area.row_size - offset)
+            return memcmp(memory, (const uint8_t *)g_bytes_get_data(event->bytes, NULL) + offset,
+                          view_extent(view)) != 0;
+        is_passed = is_passed || (event->kind == EVENT_LAUNCH && points_into(event, view));
+    }
+    return is_passed;
+}
+
+static double *residuals_of(const struct view *view, const struct machine_range *range)
+{
+    enum { ELEMENTS_A_TASK = 4096 };
+    double *residuals = g_new(double, view->count);
+    for (size_t first = 0; first < view->count; first += ELEMENTS_A_TASK) {
+#pragma omp task
+        for (size_t i = first; i < MIN(first + ELEMENTS_A_TASK, view->count); i++)
+            residuals[i] = machine_residual(range, view_offset(view, i), element_scalar_type(view->type));
+    }
+#pragma omp taskwait
+    return residuals;
+}
+
+/* NULL if all elements are written. */
+static uint8_t *written_elements(const struct view *view, const struct machine_range *range)
+{
+    if (range->is_all_written)
+        return NULL;
+    uint8_t *written = g_new(uint8_t, view->count);
+    for (size_t i = 0; i < view->count; i++)
+        written[i] = machine_is_written(range, view_offset(view, i), element_size(view->type));
+    if (!memchr(written, 0, view->count))
+        g_clear_pointer(&written, g_free);
+    return written;
+}
+
+struct trial_array read_view(const struct view *view, const struct device *device, const uint8_t *memory)
+{
+    struct trial_array array = {.values = view_gather(view, memory)};
+    if (!device->machine)
+        return array;
+    struct machine_range range = machine_range(device->machine, view->address, view_extent(view));
+    if (range.has_precision && element_is_float(view->type))
+        array.residual = residuals_of(view, &range);
+    array.written = written_elements(view, &range);
+    return array;
+}
+
+static bool is_changed(const struct trace *trace, const struct view *view, const struct device *device,
+                       const uint8_t *memory)
+{
+    return device->machine ? machine_range(device->machine, view->address, view_extent(view)).is_changed
+                           : seems_changed(trace, view, memory);
+}
+
+/* Only the first side follows definedness through every copy, so the others take its word for what is
+ * written. */
+static void share_written(struct stage *stage, enum keeping keeping, unsigned index,
+                          struct trial_array *array)
+{
+    size_t count = trace_view(stage->trace, index)->count;
+    if (keeping == KEEP_DECIDING && array->written) {
+        stage->written[index] = g_memdup2(array->written, count);
+    } else if (keeping == KEEP_COMPARED && stage->written[index]) {
+        g_free(array->written);
+        array->written = g_memdup2(stage->written[index], count);
+    }
+}
+
+bool collect_view(struct stage *stage, struct device *device, enum keeping keeping, unsigned index,
+                  struct trial *trial, GError **error)
+{
+    const struct view *view = trace_view(stage->trace, index);
+    if (keeping == KEEP_COMPARED ? !stage->compared[index]
+                                 : keeping == KEEP_DECIDING && view->compared == COMPARED_NEVER)
+        return true;
+    const uint8_t *memory = device->methods->read(device, view->address, view_extent(view), error);
+    if (!memory)
+        return false;
+    bool must_have_changed =
+        keeping == KEEP_CHANGED || (keeping == KEEP_DECIDING && view->compared == COMPARED_IF_CHANGED);
+    if (must_have_changed && !is_changed(stage->trace, view, device, memory))
+        return true;
+    if (keeping == KEEP_DECIDING)
+        stage->compared[index] = true;
+    trial->arrays[index] = read_view(view, device, memory);
+    share_written(stage, keeping, index, &trial->arrays[index]);
+    return true;
+}

@@ -1,0 +1,17 @@
+/* Takes a view's result off a device, into a trial. */
+#pragma once
+
+#include "device/device.h"
+#include "run/lab.h"
+
+/* Which views a side keeps. */
+enum keeping {
+    KEEP_COMPARED, /* those that the stage compares */
+    KEEP_DECIDING, /* the same, but this is the first side, and what it sees written decides which they are */
+    KEEP_CHANGED,  /* all that a launch wrote, for a run that is cut short */
+};
+
+bool collect_view(struct stage *stage, struct device *device, enum keeping keeping, unsigned index,
+                  struct trial *trial, GError **error);
+/* A view's values, with what the executor knows of them besides. `memory` is what the device read for it. */
+struct trial_array read_view(const struct view *view, const struct device *device, const uint8_t *memory);

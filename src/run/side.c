@@ -1,0 +1,237 @@
+/* One side of a run: the trace on one device, with its views collected and its time steps sampled on the way.
+ */
+#include "base/progress.h"
+#include "device/gpu.h"
+#include "replay/replay.h"
+#include "run/collect.h"
+#include "run/sampling.h"
+
+#include <omp.h>
+
+struct side {
+    struct lab *lab;
+    struct stage *stage;
+    struct simulation simulation;
+    struct replay replay; /* owns its device */
+    enum keeping keeping;
+    struct trial *trial;
+    GArray *uncollected; /* unsigned: views, with the one that is read next at the end */
+    const struct event *last_mark;
+    struct progress *progress;
+    GError *failure;
+};
+
+static int by_falling_read(const void *a, const void *b, void *trace)
+{
+    size_t x = trace_view(trace, *(const unsigned *)a)->read_at,
+           y = trace_view(trace, *(const unsigned *)b)->read_at;
+    return (x < y) - (x > y);
+}
+
+static struct side *side_on(struct lab *lab, struct stage *stage, struct simulation simulation,
+                            struct device *device, const GPtrArray *images)
+{
+    const struct trace *trace = stage->trace;
+    struct segment segment = {trace, 0, trace->events->len, simulation.thread_limit, false};
+    struct side *side = g_new(struct side, 1);
+    *side = (struct side){.lab = lab,
+                          .stage = stage,
+                          .simulation = simulation,
+                          .replay = replay_begin(segment, device, images, stage->in_order),
+                          .keeping = simulation.thread_limit ? KEEP_CHANGED : KEEP_COMPARED,
+                          .trial = trial_new(stage->plan, trace),
+                          .uncollected = g_array_new(FALSE, FALSE, sizeof(unsigned))};
+    if (side->keeping == KEEP_COMPARED && !stage->compared) {
+        side->keeping = KEEP_DECIDING;
+        stage->compared = g_new0(bool, trace->views->len + 1);
+    }
+    for (unsigned index = trace->views->len; index-- > 0;)
+        g_array_append_val(side->uncollected, index);
+    g_array_sort_with_data(side->uncollected, by_falling_read, (void *)trace);
+    return side;
+}
+
+struct number_system numbers_for(const struct simulation *simulation, const GPtrArray *programs)
+{
+    bool is_narrow = false;
+    for (guint i = 0; i < programs->len; i++)
+        is_narrow |= ((const struct program *)programs->pdata[i])->is_narrow;
+    switch (simulation->numbers) {
+    case NUMBERS_MPFR: return number_mpfr(simulation->precision, is_narrow);
+    case NUMBERS_DOUBLE_DOUBLE: return number_double_double(is_narrow);
+    case NUMBERS_GIVEN: return simulation->machine.numbers;
+    case NUMBERS_NATIVE: break;
+    }
+    return number_native();
+}
+
+struct side *side_new(struct lab *lab, struct stage *stage, struct simulation simulation, GError **error)
+{
+    if (simulation.is_on_gpu) {
+        const GPtrArray *images = lab_images(lab, stage, simulation.variant, error);
+        return images ? side_on(lab, stage, simulation, gpu_device_new(lab->gpu), images) : NULL;
+    }
+    const GPtrArray *programs = lab_programs(lab, stage, simulation.variant, error);
+    if (!programs)
+        return NULL;
+    simulation.machine.numbers = numbers_for(&simulation, programs);
+    simulation.machine.loop_limit = lab->loop_limit;
+    return side_on(lab, stage, simulation, executor_new(&simulation.machine),
+                   lab_images(lab, stage, simulation.variant, NULL));
+}
+
+void side_free(struct side *side)
+{
+    if (!side)
+        return;
+    progress_finish(side->progress);
+    trial_free(side->trial);
+    device_free(side->replay.device);
+    g_array_unref(side->uncollected);
+    g_clear_error(&side->failure);
+    g_free(side);
+}
+
+static struct machine *machine_of(const struct side *side)
+{
+    return side->replay.device->machine;
+}
+
+static bool has_found_defect(const struct side *side)
+{
+    g_autoptr(GArray) findings = machine_findings(machine_of(side));
+    return findings->len && finding_is_defect(g_array_index(findings, struct finding, 0).kind);
+}
+
+/* Collects the views that are read before event `at`, or before an earlier one. */
+static void collect_views(struct side *side, size_t at)
+{
+    GArray *left = side->uncollected;
+    for (; left->len && !side->failure; g_array_set_size(left, left->len - 1)) {
+        unsigned index = g_array_index(left, unsigned, left->len - 1);
+        const struct view *view = trace_view(side->stage->trace, index);
+        if (view->read_at > at)
+            break;
+        if (view_exists_at(view, side->replay.next))
+            collect_view(side->stage, side->replay.device, side->keeping, index, side->trial, &side->failure);
+    }
+}
+
+/* Once a defect is known, a few more steps show what it does; thousands would add nothing. Those few are all
+ * sampled. No other side is past this step yet, so they all see the limit in time. */
+static void end_step(struct side *side, size_t at)
+{
+    struct stage *stage = side->stage;
+    unsigned step = ++side->trial->steps, steps = stage->trace->steps;
+    side->last_mark = trace_event(stage->trace, at);
+    bool is_worth_cutting = !stage->step_limit && step + 2 * STEPS_AFTER_DEFECT <= steps;
+    if (side->simulation.stops_after_defect && is_worth_cutting && has_found_defect(side))
+        stage->step_limit = step + STEPS_AFTER_DEFECT;
+
+    unsigned limit = stage->step_limit;
+    bool follows_defect = limit && step + STEPS_AFTER_DEFECT >= limit;
+    if (side->simulation.samples && (follows_defect || step_is_sampled(step, steps)))
+        sample_step(side->trial, side->replay.device, at, &side->failure);
+    if (step == limit)
+        side->replay.segment.end = at + 1;
+}
+
+static void advance(struct side *side, size_t end)
+{
+    struct replay *replay = &side->replay;
+    const struct trace *trace = side->stage->trace;
+    if (!side->progress)
+        side->progress = progress_start(trace->events->len, "%s: %s", trace->name, side->simulation.label);
+    while (!side->failure && replay->next < end && !replay_is_over(replay)) {
+        size_t at = replay->next;
+        collect_views(side, at);
+        if (!side->failure && replay_until(replay, at + 1, &side->failure) &&
+            trace_event(trace, at)->kind == EVENT_MARK)
+            end_step(side, at);
+        progress_advance(side->progress, 1);
+    }
+}
+
+/* The trace is cut into stretches. The follower gets each one as a task once the leader is through it, so it
+ * always knows which kernels must keep their order and where the run ends, and never has to start again. The
+ * dependence keeps its stretches in sequence. */
+void side_lead(struct side *leader, struct side *follower)
+{
+    enum { STRETCHES = 48 };
+    size_t events = leader->stage->trace->events->len;
+    for (size_t stretch = 1; stretch <= STRETCHES; stretch++) {
+        size_t end = events * stretch / STRETCHES;
+        /* A task of its own, or its launches would wait for the follower's tasks too. */
+#pragma omp task if (false)
+        advance(leader, end);
+        if (leader->failure || has_found_defect(leader))
+            return;
+        uint64_t loop_limit = lab_loop_limit_after(leader->lab, machine_work(machine_of(leader)));
+#pragma omp task depend(inout : follower[0])
+        {
+            machine_limit_loops(machine_of(follower), loop_limit);
+            advance(follower, end);
+        }
+    }
+}
+
+void side_abandon(struct side *side)
+{
+    machine_abandon(machine_of(side));
+}
+
+/* A failed assertion or an endless loop is often only the consequence. */
+static void report_failure(const struct side *side, GError **error)
+{
+    g_autoptr(GArray) findings = machine_of(side) ? machine_findings(machine_of(side)) : NULL;
+    const struct finding *first =
+        findings && findings->len ? &g_array_index(findings, struct finding, 0) : NULL;
+    if (!first || first->kind > FINDING_STEERING) {
+        fail(error, "%s", side->failure->message);
+        return;
+    }
+    g_autofree char *place = location_text(first->sites[0].location, first->kernel);
+    fail(error, "%s. Before that, %s had %s", side->failure->message, place, finding_words(first->kind));
+}
+
+static void run_to_end(struct side *side)
+{
+    struct device *device = side->replay.device;
+    struct trial *trial = side->trial;
+    if (device->machine)
+        machine_limit_loops(device->machine, side->lab->loop_limit);
+    advance(side, SIZE_MAX);
+    if (!side->failure && device->methods->finish(device, &side->failure))
+        collect_views(side, SIZE_MAX);
+    if (side->last_mark)
+        assign_sample_roles(trial, side->last_mark);
+    trial->gpu_seconds = device->gpu_seconds;
+    if (device->machine) {
+        trial->findings = machine_findings(device->machine);
+        trial->output = g_strdup(machine_output(device->machine));
+        trial->work = machine_work(device->machine);
+        trial->left_range = machine_left_range(device->machine);
+    }
+}
+
+struct trial *side_finish(struct side *side, GError **error)
+{
+    if (omp_in_parallel() || !machine_of(side)) {
+        run_to_end(side);
+    } else {
+#pragma omp parallel
+#pragma omp master
+        run_to_end(side);
+    }
+    struct trial *trial = side->failure ? NULL : g_steal_pointer(&side->trial);
+    if (!trial)
+        report_failure(side, error);
+    side_free(side);
+    return trial;
+}
+
+struct trial *simulate(struct lab *lab, struct stage *stage, struct simulation simulation, GError **error)
+{
+    struct side *side = side_new(lab, stage, simulation, error);
+    return side ? side_finish(side, error) : NULL;
+}

@@ -1,0 +1,1 @@
+sources += files('event.c', 'trace.c', 'view.c')

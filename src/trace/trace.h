@@ -1,0 +1,80 @@
+/* All that a host asked of its device, in order, with the modules that the events name and the views that
+ * give the bytes a meaning. Every side of a run, and every experiment, replays a trace.
+ *
+ * Addresses are the same on every device, so a pointer that is stored in memory means the same everywhere. */
+#pragma once
+
+#include "intervals.h"
+#include "trace/event.h"
+#include "trace/view.h"
+
+/* A variable of a module that the host may reach. */
+struct module_variable {
+    const char *name; /* interned */
+    uint64_t address, size;
+};
+
+/* A module, whichever way it is built. A build of it has a PTX symbol for each of these kernels and
+ * variables, in the same order. */
+struct trace_module {
+    unsigned number;
+    unsigned first_kernel; /* the trace numbers its kernels on from module to module */
+    GPtrArray *kernels;    /* interned names, as in the source */
+    GArray *variables;     /* struct module_variable */
+};
+
+/* Places allocations and variables far apart, at addresses that a GPU can map too. */
+struct address_space {
+    struct address_allocator allocator;
+    struct interval_map live;
+};
+
+enum { ALLOCATION_ALIGNMENT = 2 << 20 };
+
+struct trace {
+    const char *name;     /* interned */
+    GPtrArray *events;    /* const struct event; equal events are one object */
+    GHashTable *distinct; /* owns those objects */
+    GPtrArray *modules;   /* struct trace_module */
+    GArray *views;        /* struct view */
+    unsigned kernel_count, steps;
+};
+
+struct address_space address_space_new(void);
+void address_space_clear(struct address_space *space);
+/* Returns 0 if there is no room. `value` is the interval's in `live`. */
+uint64_t address_space_take(struct address_space *space, uint64_t size, void *value);
+void address_space_give_back(struct address_space *space, uint64_t address);
+
+struct trace *trace_new(const char *name);
+void trace_free(struct trace *trace);
+/* Appends a copy of the event. */
+void trace_add(struct trace *trace, const struct event *event);
+/* Appends a module without variables; the caller adds them, and then its EVENT_MODULE. */
+struct trace_module *trace_add_module(struct trace *trace, const char *const *kernels, size_t kernel_count);
+
+static inline const struct event *trace_event(const struct trace *trace, size_t at)
+{
+    return trace->events->pdata[at];
+}
+
+static inline const struct view *trace_view(const struct trace *trace, unsigned index)
+{
+    return &g_array_index(trace->views, struct view, index);
+}
+
+static inline const struct trace_module *trace_module(const struct trace *trace, unsigned number)
+{
+    return trace->modules->pdata[number];
+}
+
+/* The trace's number for the kernel of a launch. */
+static inline unsigned trace_kernel_of(const struct trace *trace, const struct launch *launch)
+{
+    return trace_module(trace, launch->module)->first_kernel + launch->kernel;
+}
+
+/* The time steps that end among the first `event_count` events. */
+unsigned trace_steps_within(const struct trace *trace, size_t event_count);
+/* The number of events up to the end of a time step, counted from 1; all of them for a step past the last. */
+size_t trace_end_of_step(const struct trace *trace, unsigned step);
