@@ -15,6 +15,7 @@ enum finding_kind {
     /* These are no faults of the kernel. */
     FINDING_LOST_PRECISION,
     FINDING_APPROXIMATE,
+    FINDING_ABSORPTION, /* a term may be too small even for the reference; see number/absorption.h */
 };
 
 enum access_kind { ACCESS_READ, ACCESS_STRONG_READ, ACCESS_WRITE, ACCESS_ATOMIC };

@@ -247,6 +247,38 @@ static enum mask_effect effect_of_mask(const struct batch *batch, const struct i
     return !clear ? KEEPS_SIZE : !set ? TAKES_SIGN : ragged ? CUTS_BITS : MOVES_BYTES;
 }
 
+/* Whether an instruction with one inexact operand can change only that float's sign and exponent, which is
+ * how math libraries scale by a power of two. A 32-bit word may be an f32, or the high half of an f64. */
+static bool only_rescales(const struct batch *batch, const struct instruction *instruction, unsigned inexact)
+{
+    enum integer_opcode code = instruction->integer;
+    unsigned width = instruction->type.bits;
+    bool is_symmetric = code == INTEGER_ADD || code == INTEGER_AND || code == INTEGER_OR;
+    bool has_one_float = inexact == 1 || (inexact == 2 && is_symmetric);
+    if (!has_one_float || !(is_symmetric || code == INTEGER_SUB) || width < 32)
+        return false;
+    const uint64_t *others = bits_of(batch, instruction->operands[2 - inexact]);
+    uint64_t significand = low_bits(width - 12), neutral = code == INTEGER_AND ? significand : 0;
+    FOR_EACH_LANE(lane, batch->active)
+        if ((others[lane] & significand) != neutral)
+            return false;
+    return true;
+}
+
+static void rescale_tails(struct batch *batch, const struct instruction *instruction, slot_index value)
+{
+    const struct number_system *numbers = &batch->options->numbers;
+    copy_tail(batch, instruction->result, value);
+    if (!numbers->rescale)
+        return;
+    const uint64_t *a = bits_of(batch, instruction->operands[0]),
+                   *b = bits_of(batch, instruction->operands[1]);
+    FOR_EACH_LANE(lane, batch->active)
+        numbers->rescale(numbers, instruction->type.bits, bits_of(batch, value)[lane],
+                         integer_apply(instruction->integer, instruction->type, a[lane], b[lane]),
+                         tail_of(batch, instruction->result) + lane * batch->tail_words);
+}
+
 static void settle_tails(struct batch *batch, const struct instruction *instruction,
                          const struct integer_type *t)
 {
@@ -264,6 +296,11 @@ static void settle_tails(struct batch *batch, const struct instruction *instruct
         }
         moved = effect == MOVES_BYTES ? inexact : 0;
         inexact = effect == TAKES_SIGN ? 0 : inexact;
+    }
+    bool masks_bytes = instruction->integer == INTEGER_AND && moved;
+    if (!masks_bytes && only_rescales(batch, instruction, inexact)) {
+        rescale_tails(batch, instruction, instruction->operands[inexact - 1]);
+        return;
     }
     if (inexact && !(inexact & ~moved)) {
         move_tails(batch, instruction, *t, moved);

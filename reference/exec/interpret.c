@@ -1,5 +1,6 @@
 /* The executor's main loop. */
 #include "exec/batch.h"
+#include "number/absorption.h"
 
 void apply_float(struct batch *batch, const struct instruction *instruction, float_kernel *kernel,
                  const struct float_op *op, struct lanes lanes, struct column result,
@@ -7,6 +8,9 @@ void apply_float(struct batch *batch, const struct instruction *instruction, flo
 {
     const struct running_launch *launch = batch->launch;
     const struct machine_options *options = batch->options;
+    /* The run that checks for defects also looks out for the reference's sake. */
+    bool is_checked = options->finds_unwritten;
+    bool absorbs = is_checked && sum_may_absorb(op, lanes, operands);
     unsigned events = kernel(&options->numbers, op, lanes, result, operands);
     if (events & FLOAT_LOST_TAIL)
         note_once(batch, FINDING_LOST_PRECISION, instruction);
@@ -14,6 +18,8 @@ void apply_float(struct batch *batch, const struct instruction *instruction, flo
         flag_set(&launch->machine->left_range);
     if ((op->approximate || op->full_range) && !batch->tail_words)
         note_once(batch, FINDING_APPROXIMATE, instruction);
+    if (absorbs || (is_checked && function_may_absorb(op, lanes, result, operands)))
+        note_once(batch, FINDING_ABSORPTION, instruction);
     if (is_observed(batch, instruction))
         options->observer(options->observer_context,
                           &(struct observation){instruction, lanes, result, operands, batch->tail_words,

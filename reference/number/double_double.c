@@ -9,18 +9,6 @@ FOLDED unsigned event_set(struct events events)
     return (events.lost ? FLOAT_LOST_TAIL : 0) | (events.out_of_range ? FLOAT_OUT_OF_RANGE : 0);
 }
 
-FOLDED bool is_rounding_constant(const struct float_op *op, unsigned index, struct pair x)
-{
-    return (fabs(x.hi) == format_rounding_constant(op->source)) & (x.lo == 0) & !(op->varying >> index & 1);
-}
-
-FOLDED bool rounds_by_addition(const struct float_op *op, struct pair a, struct pair b, struct pair c)
-{
-    if (op->code == FLOAT_ADD || op->code == FLOAT_SUB)
-        return is_rounding_constant(op, 0, a) | is_rounding_constant(op, 1, b);
-    return op->code == FLOAT_FMA && is_rounding_constant(op, 2, c);
-}
-
 FOLDED struct pair evaluate(const struct float_op *op, struct pair a, struct pair b, struct pair c,
                             struct events *events)
 {
@@ -64,8 +52,7 @@ FOLDED unsigned run(const struct float_op *op, size_t words, struct lanes lanes,
             else if (op->code == FLOAT_TO_INTEGER)
                 result.bits[lane] = clamp_to_integer(op->result, op->source, r.hi);
             else
-                result.bits[lane] = pack(op->result, words, r, rounds_by_addition(op, a, b, c),
-                                         result.tail + lane * words, &here);
+                result.bits[lane] = pack(op->result, words, r, result.tail + lane * words, &here);
             events.lost |= here.lost;
             events.out_of_range |= here.out_of_range;
         }
@@ -76,7 +63,7 @@ FOLDED unsigned run(const struct float_op *op, size_t words, struct lanes lanes,
 FOLDED bool loop_if_ordinary(const struct float_op *op, size_t words, struct lanes lanes,
                              struct column result, struct column x, struct column y, bool y_is_exact)
 {
-    struct doubts doubts = NO_DOUBTS;
+    uint64_t doubts = 0;
     const uint64_t *x_tail = x.tail ? x.tail : NO_TAILS;
     FOR_EACH_RUN(part, lanes) {
         size_t begin = part->begin, end = part->end;
@@ -87,7 +74,7 @@ FOLDED bool loop_if_ordinary(const struct float_op *op, size_t words, struct lan
                 (struct stored){y.bits[lane], y_is_exact ? NULL : y.tail + lane * words, y_is_exact},
                 result.tail + lane * words, &doubts);
     }
-    return !has_doubts(doubts);
+    return !doubts;
 }
 
 /* If it fails, the operands are as they were. */
@@ -136,8 +123,7 @@ FOLDED bool run_if_ordinary(const struct float_op *op, size_t words, struct lane
                                       .result = TYPE_##to, \
                                       .source = TYPE_##from, \
                                       .rounding = ROUND_##mode, \
-                                      .accepted = op->accepted, \
-                                      .varying = op->varying}; \
+                                      .accepted = op->accepted}; \
         return run_if_ordinary(&form, words, lanes, result, operands) \
                    ? 0 \
                    : run(&form, words, lanes, result, operands); \
@@ -179,7 +165,7 @@ static unsigned store(const struct number_system *system, struct scalar_type typ
         value =
             regular_or(ordered_sum(value.hi, f64_value(wide_to_bits(x, TYPE_F64, ROUND_NEAREST))), value.hi);
     }
-    *bits = pack(type, system->tail_words, value, false, tail, &events);
+    *bits = pack(type, system->tail_words, value, tail, &events);
     return event_set(events);
 }
 
@@ -190,10 +176,17 @@ static FLOAT_KERNEL(in_mpfr)
     return wide_run(codec, system, op, lanes, result, operands);
 }
 
+static FLOAT_KERNEL(marked_form)
+{
+    return run_marked_operation(in_mpfr, system, op, lanes, result, operands);
+}
+
 static float_kernel *select_kernel(const struct number_system *system, const struct float_op *op)
 {
     if (!operation_is_valid(op))
         return NULL;
+    if (may_round_on_purpose(op))
+        return marked_form;
     float_kernel *shared = wide_select(op);
     if (shared)
         return shared;
@@ -278,6 +271,22 @@ VECTORISED static size_t accumulate(const struct number_system *system, const st
     return has_room(system, op->result) ? add_terms(TYPE_F32, 2, *terms) : 0;
 }
 
+/* Adds the change of the value's exponent field to that of its residual. The sum may wrap around, as when
+ * code clears the field and then fills it, and comes right again with the last change. */
+static void rescale(const struct number_system *system, unsigned width, uint64_t old_bits, uint64_t new_bits,
+                    uint64_t *tail)
+{
+    /* Only an f32 has a second word, which is the high half of its residual. */
+    bool is_f32 = width == 32 && system->tail_words == 2 && tail[1];
+    uint64_t *word = &tail[is_f32], word_mask = UINT64_MAX >> (64 - width);
+    unsigned residual_place = format_fraction(TYPE_F64) - (64 - width);
+    unsigned value_place = is_f32 ? format_fraction(TYPE_F32) : residual_place;
+    uint64_t size_mask = word_mask >> 1;
+    uint64_t change = ((new_bits & size_mask) >> value_place) - ((old_bits & size_mask) >> value_place);
+    if (*word)
+        *word = (*word + (change << residual_place)) & word_mask;
+}
+
 static double residual(const struct number_system *system, unsigned width, uint64_t bits,
                        const uint64_t *tail)
 {
@@ -290,5 +299,6 @@ struct number_system number_double_double(bool narrow)
                                   .precision = DOUBLE_DOUBLE_BITS,
                                   .select = select_kernel,
                                   .accumulate = accumulate,
+                                  .rescale = rescale,
                                   .residual = residual};
 }

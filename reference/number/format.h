@@ -132,16 +132,10 @@ FOLDED double format_value(struct scalar_type type, uint64_t bits)
     return type.kind == SCALAR_BFLOAT ? f32_value(bits << 16) : f16_value(bits);
 }
 
-/* What code adds to an f32 or f64 to round it to an integer. */
-FOLDED double format_rounding_constant(struct scalar_type type)
+/* The exponent as it is stored: with its bias, and 0 for a zero or a subnormal. */
+FOLDED int64_t format_exponent_field(struct scalar_type type, uint64_t bits)
 {
-    return type.bits == 64 ? 0x1.8p52 : 0x1.8p23;
-}
-
-FOLDED uint64_t format_rounding_bits(struct scalar_type type)
-{
-    double constant = format_rounding_constant(type);
-    return type.bits == 64 ? f64_bits(constant) : f32_bits((float)constant);
+    return (int64_t)(format_magnitude(type, bits) >> format_fraction(type));
 }
 
 /* An enum float_class, as wide as a lane so that loops over it vectorise. */

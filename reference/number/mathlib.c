@@ -90,6 +90,15 @@ const char *math_function_name(const struct math_function *function)
     return function->name;
 }
 
+bool math_function_is_slow(const struct math_function *function)
+{
+    static const char *const families[] = {"erf", "normcdf", "j", "y", "cyl_bessel", "lgamma", "tgamma"};
+    for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
+        if (g_str_has_prefix(function->name, families[i]))
+            return true;
+    return false;
+}
+
 bool math_function_is_part(const struct math_function *function)
 {
     return function->signature[0] == '+';

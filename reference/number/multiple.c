@@ -34,6 +34,20 @@ FOLDED void join_words(mp_limb_t *limbs, size_t count, const uint64_t *words, si
     }
 }
 
+/* Math libraries scale a float by working on its exponent field. Gives x the exponent of the bits, and
+ * returns whether it then fits them. */
+static bool take_exponent_of_bits(mpfr_ptr x, struct scalar_type type, uint64_t bits)
+{
+    if (format_class(type, bits) != CLASS_NORMAL)
+        return false;
+    mpfr_exp_t exponent = format_exponent_field(type, bits) - format_bias(type) + 1;
+    mpfr_set_exp(x, exponent);
+    /* A value just below a power of two rounds up to it. */
+    if (wide_to_bits(x, type, ROUND_NEAREST) != bits)
+        mpfr_set_exp(x, exponent - 1);
+    return wide_to_bits(x, type, ROUND_NEAREST) == bits;
+}
+
 FOLDED unsigned load(const struct number_system *system, struct scalar_type type, uint64_t bits,
                      const uint64_t *tail, mpfr_ptr x)
 {
@@ -53,7 +67,7 @@ FOLDED unsigned load(const struct number_system *system, struct scalar_type type
     if (in_range && limbs[count - 1] >> 63 && !(limbs[0] & unused)) {
         int kind = bits & type_sign(type) ? -MPFR_REGULAR_KIND : MPFR_REGULAR_KIND;
         mpfr_custom_init_set(x, kind, exponent, system->precision, limbs);
-        if (wide_to_bits(x, type, ROUND_NEAREST) == bits)
+        if (wide_to_bits(x, type, ROUND_NEAREST) == bits || take_exponent_of_bits(x, type, bits))
             return 0;
     }
     mpfr_custom_init_set(x, MPFR_ZERO_KIND, 0, system->precision, room);
@@ -96,6 +110,11 @@ static FLOAT_KERNEL(any_form)
     return wide_run(codec, system, op, lanes, result, operands);
 }
 
+static FLOAT_KERNEL(marked_form)
+{
+    return run_marked_operation(any_form, system, op, lanes, result, operands);
+}
+
 /* X(opcode, type) for each form with a loop of its own. */
 // clang-format off
 #define TYPE_FORMS(X, type) \
@@ -112,8 +131,7 @@ static FLOAT_KERNEL(any_form)
                                       .result = TYPE_##type, \
                                       .source = TYPE_##type, \
                                       .rounding = op->rounding, \
-                                      .accepted = op->accepted, \
-                                      .varying = op->varying}; \
+                                      .accepted = op->accepted}; \
         return wide_run(codec, system, &form, lanes, result, operands); \
     }
 COMMON_FORMS(DEFINE_FORM)
@@ -133,6 +151,8 @@ static float_kernel *select_kernel(const struct number_system *system, const str
 {
     if (!operation_is_valid(op))
         return NULL;
+    if (may_round_on_purpose(op))
+        return marked_form;
     float_kernel *kernel = wide_select(op);
     if (!kernel)
         kernel = multiple_in_vectors(system, op);

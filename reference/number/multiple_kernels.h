@@ -95,8 +95,6 @@ STEP bool run_group(const struct float_op *op, size_t n, size_t words, size_t la
             ordinary &= load(&x[i], n, op->source, words, bits, operands[i].tail + lane * words);
         else
             ordinary &= load(&x[i], n, op->source, words, bits, NULL);
-        if (operation_adds(op, i))
-            ordinary &= nonzero((bits ^ format_rounding_bits(op->source)) & (type_sign(op->source) - 1));
     }
     if (ordinary != ALL || (op->code != FLOAT_CONVERT && !evaluate(op->code, &r, x, n)))
         return false;

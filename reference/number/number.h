@@ -77,11 +77,20 @@ struct float_op {
     bool full_range;     /* div.full */
     bool propagates_nan; /* min.NaN, max.NaN */
     unsigned accepted;   /* a set of enum relation, or of enum float_class */
-    unsigned varying;    /* the set of operands that are no rounding constant, whatever their value */
     const struct math_function *function;
+
+    /* Signs that the code wants the rounding, so that a system with tails must round too; see rounding.h. */
+    unsigned constant_terms; /* the set of a sum's terms that do not depend on the kernel's data */
+    bool is_taken_off;       /* the code goes on to take a constant off the sum, or reads its bits */
+    bool always_rounds;
+    /* It ends a polynomial with fixed coefficients, or is one of the GPU's approximate functions. In PTX that
+     * others compiled, that is the trace of an inlined math function. */
+    bool approximates_function;
 };
 
-enum { MAX_FLOAT_OPERANDS = 4, MIN_PRECISION = 64, DOUBLE_DOUBLE_BITS = 106, MAX_PRECISION = 4096 };
+enum { MAX_FLOAT_OPERANDS = 4, MIN_PRECISION = 64, MAX_PRECISION = 4096 };
+/* The precision of an f64 and of an f32 in double-double. */
+enum { DOUBLE_DOUBLE_BITS = 106, NARROW_DOUBLE_DOUBLE_BITS = 77 };
 
 /* What a kernel reports back, as a set. */
 enum float_event {
@@ -121,6 +130,10 @@ struct number_system {
     /* A short cut, or NULL. It may stop at any term, and returns how many it has added. */
     size_t (*accumulate)(const struct number_system *system, const struct float_op *op,
                          const struct scattered_terms *terms);
+    /* Integer instructions have changed the exponent of a float, or of an f64's high half, and left its
+     * significand: scales its tail to match. NULL where a tail fits any exponent. */
+    void (*rescale)(const struct number_system *system, unsigned width, uint64_t old_bits, uint64_t new_bits,
+                    uint64_t *tail);
     /* (value - bits) / ulp(value) of one stored f32 or f64. NULL without tails. */
     double (*residual)(const struct number_system *system, unsigned width, uint64_t bits,
                        const uint64_t *tail);
@@ -139,6 +152,8 @@ struct number_system number_double_double(bool narrow);
 const struct math_function *math_function_find(const char *symbol);
 /* Its name as users write it: "exp", "powf". */
 const char *math_function_name(const struct math_function *function);
+/* Whether MPFR takes tens of times as long for it as for exp, once the precision is high. */
+bool math_function_is_slow(const struct math_function *function);
 struct scalar_type math_function_result(const struct math_function *function);
 /* CUDA source that keeps math functions as calls, all but those named in `left_inline` (ends with NULL;
  * may be NULL). Free it with g_free. */

@@ -36,6 +36,11 @@ FOLDED struct scalar_type operation_result(const struct float_op *op)
     return op->code == FLOAT_MATH ? math_function_result(op->function) : op->result;
 }
 
+FOLDED bool operation_is_sum(const struct float_op *op)
+{
+    return op->code == FLOAT_ADD || op->code == FLOAT_SUB || op->code == FLOAT_FMA;
+}
+
 /* Whether the operand is a term of a sum. */
 FOLDED bool operation_adds(const struct float_op *op, size_t index)
 {

@@ -198,14 +198,13 @@ FOLDED uint64_t store_parts(struct scalar_type type, size_t words, double stored
     return type.bits == 64 ? f64_bits(stored) : f32_bits((float)stored);
 }
 
-/* Returns the bits. With `rounds`, they are all that is kept. */
-FOLDED uint64_t pack(struct scalar_type type, size_t words, struct pair x, bool rounds, uint64_t *tail,
+/* Returns the bits. */
+FOLDED uint64_t pack(struct scalar_type type, size_t words, struct pair x, uint64_t *tail,
                      struct events *events)
 {
     struct pair parts = narrowed(type, x);
     bool overflows = type.bits == 32 && !is_finite(parts.hi);
     note(&events->out_of_range, is_finite(x.hi) & overflows);
-    uint64_t word =
-        f64_bits(signed_as(parts.hi, f64_bits(parts.lo))) & ~mask_of((parts.lo == 0) | overflows | rounds);
+    uint64_t word = f64_bits(signed_as(parts.hi, f64_bits(parts.lo))) & ~mask_of((parts.lo == 0) | overflows);
     return store_parts(type, words, parts.hi, word, tail);
 }

@@ -7,18 +7,6 @@
 
 #include <glib.h>
 
-struct doubts {
-    uint64_t any;           /* nonzero after a doubt */
-    uint64_t from_rounding; /* zero after a term that is the rounding constant */
-};
-
-#define NO_DOUBTS ((struct doubts){0, UINT64_MAX})
-
-FOLDED bool has_doubts(struct doubts doubts)
-{
-    return doubts.any || !doubts.from_rounding;
-}
-
 struct stored {
     uint64_t bits;
     const uint64_t *tail;
@@ -27,19 +15,19 @@ struct stored {
 
 /* `stored` is the value of the bits, with any sign. */
 FOLDED struct pair unpack_ordinary(struct scalar_type type, double stored, struct stored operand,
-                                   struct doubts *doubts)
+                                   uint64_t *doubts)
 {
     if (operand.is_exact)
         return (struct pair){stored, 0};
     double residual = signed_as(stored, residual_word(type, operand.tail));
-    doubts->any |= f64_bits(rounded_back(type, stored, residual)) ^ f64_bits(stored);
+    *doubts |= f64_bits(rounded_back(type, stored, residual)) ^ f64_bits(stored);
     return type.bits == 64 ? (struct pair){stored, residual} : ordered_sum(stored, residual);
 }
 
 /* For FLOAT_ADD, FLOAT_SUB and FLOAT_MUL. Returns the bits. A product is made of the sizes, since tails are
  * kept as if the value were positive. */
 FOLDED uint64_t ordinary_result(const struct float_op *op, size_t words, struct stored first,
-                                struct stored second, uint64_t *tail, struct doubts *doubts)
+                                struct stored second, uint64_t *tail, uint64_t *doubts)
 {
     struct scalar_type type = op->source;
     double x = format_value(type, first.bits), y = format_value(type, second.bits);
@@ -50,7 +38,7 @@ FOLDED uint64_t ordinary_result(const struct float_op *op, size_t words, struct 
                     b = unpack_ordinary(type, f64_value(y_size), second, doubts);
         r = regular_product(a, b);
         /* A tiny product is out of range, unless a factor is zero. */
-        doubts->any |= r.hi < SMALLEST ? MIN(f64_bits(a.hi), f64_bits(b.hi)) : 0;
+        *doubts |= r.hi < SMALLEST ? MIN(f64_bits(a.hi), f64_bits(b.hi)) : 0;
         r = narrowed(type, r);
         word = f64_bits(r.lo);
         sign &= f64_bits(x) ^ f64_bits(y);
@@ -58,12 +46,10 @@ FOLDED uint64_t ordinary_result(const struct float_op *op, size_t words, struct 
         y = op->code == FLOAT_SUB ? -y : y;
         r = narrowed(type, regular_sum(unpack_ordinary(type, x, first, doubts),
                                        unpack_ordinary(type, y, second, doubts)));
-        uint64_t constant = f64_bits(format_rounding_constant(type));
-        doubts->from_rounding = MIN(doubts->from_rounding, MIN(x_size ^ constant, y_size ^ constant));
         /* A tail of -0 becomes +0, and the sum of two zeros gets its sign back. */
         word = f64_bits(signed_as(r.hi, f64_bits(r.lo)) + 0.0);
         sign &= f64_bits(x) & f64_bits(y);
     }
-    doubts->any |= f64_bits(r.lo - r.lo); /* NOLINT(misc-redundant-expression): NaN unless it is finite */
+    *doubts |= f64_bits(r.lo - r.lo); /* NOLINT(misc-redundant-expression): NaN unless it is finite */
     return store_parts(type, words, f64_value(f64_bits(r.hi) | sign), word, tail);
 }

@@ -2,6 +2,7 @@
  * calling wide_run with its codec, and with a constant operation where speed matters. */
 #pragma once
 
+#include "number/rounding.h"
 #include "number/wide.h"
 
 /* One lane's operands, as values and as bits. */
@@ -38,17 +39,8 @@ FOLDED uint64_t clamped_integer(struct scalar_type type, struct scalar_type sour
            type_mask(type);
 }
 
-FOLDED bool adds_rounding_constant(const struct float_op *op, const struct arguments *in)
-{
-    for (size_t i = 0; i < operation_arity(op); i++)
-        if (operation_adds(op, i) && !(op->varying >> i & 1) &&
-            format_magnitude(op->source, in->bits[i]) == format_rounding_bits(op->source) &&
-            mpfr_cmp_d(in->x[i], format_value(op->source, in->bits[i])) == 0)
-            return true;
-    return false;
-}
-
-FOLDED void evaluate_in_mpfr(const struct float_op *op, mpfr_ptr r, const struct arguments *in)
+FOLDED void evaluate_in_mpfr(const struct float_op *op, mpfr_ptr r, const struct arguments *in,
+                             mpfr_rnd_t mode)
 {
     switch (op->code) {
     case FLOAT_MATH: op->function->exact(r, in->x); break;
@@ -61,10 +53,8 @@ FOLDED void evaluate_in_mpfr(const struct float_op *op, mpfr_ptr r, const struct
         break;
     case FLOAT_ROUND_TO_INTEGER:
     case FLOAT_TO_INTEGER: mpfr_rint(r, in->x[0], mpfr_mode(op->rounding)); break;
-    default: operation_in_mpfr(op->code, r, in->x, MPFR_RNDN); break;
+    default: operation_in_mpfr(op->code, r, in->x, mode); break;
     }
-    if (adds_rounding_constant(op, in))
-        wide_from_bits(r, op->result, wide_to_bits(r, op->result, op->rounding));
     if (op->saturate && op->code != FLOAT_TO_INTEGER) {
         if (mpfr_nan_p(r) || mpfr_signbit(r))
             mpfr_set_zero(r, 1);
@@ -187,8 +177,11 @@ FOLDED unsigned run_lane(struct tail_codec codec, const struct number_system *sy
     }
     mpfr_t r;
     mpfr_custom_init_set(r, MPFR_ZERO_KIND, 0, system->precision, limbs[MAX_FLOAT_OPERANDS]);
-    evaluate_in_mpfr(op, r, &in);
+    bool rounds = may_round_on_purpose(op) && rounds_on_purpose(op, operands, lane);
+    evaluate_in_mpfr(op, r, &in, rounds ? mpfr_mode(op->rounding) : MPFR_RNDN);
     struct scalar_type type = operation_result(op);
+    if (rounds)
+        wide_from_bits(r, type, wide_to_bits(r, type, op->rounding));
     if (type_is_float(type))
         return events | codec.store(system, type, r, &result.bits[lane], &result.tail[lane * words]);
     result.bits[lane] = clamped_integer(type, op->code == FLOAT_MATH ? TYPE_F64 : op->source, r);

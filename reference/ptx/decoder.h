@@ -177,7 +177,7 @@ void routine_simplify(struct routine *routine);
 void routine_trace_addresses(struct routine *routine, struct program *program);
 void routine_find_idioms(struct routine *routine, struct program *program);
 void routine_find_padding(const struct routine *routine, bool is_debug);
-void routine_find_varying_terms(const struct routine *routine);
+void routine_find_rounding_idioms(const struct routine *routine, const struct program *program);
 void routine_assign_slots(struct routine *routine);
 void link_routines(struct decoder *decoder);
 void program_settle_order(struct program *program);

@@ -109,7 +109,7 @@ static bool decode_routines(struct decoder *decoder, GError **error)
         routine_trace_addresses(routine, decoder->program);
         routine_find_idioms(routine, decoder->program);
         routine_find_padding(routine, decoder->module->is_debug);
-        routine_find_varying_terms(routine);
+        routine_find_rounding_idioms(routine, decoder->program);
         routine_assign_slots(routine);
     }
     link_routines(decoder);

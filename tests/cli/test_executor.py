@@ -107,7 +107,7 @@ LIBRARIES = {
     "block_sort": np.sort(X.reshape(2, 64)).ravel(),
     "complex_numbers": (X * X + 0.25) / 2,
 }
-WHOLE_PATHS = ["shuffled", "as_vector", "as_bytes", "as_halves", "as_float", "swapped_in", "raised_as_integer",
+WHOLE_PATHS = ["scaled_by_exponent", "shuffled", "as_vector", "as_bytes", "as_halves", "as_float", "swapped_in", "raised_as_integer",
                "through_calls", "sign_flipped"]
 
 
@@ -147,7 +147,7 @@ def test_the_libraries(fpcompare):
 def test_the_reference_keeps_its_digits_or_says_where_it_lost_them(fpcompare, options):
     totals = {"rounded_by_adding": [3 * round(100 * x / 3 + 0.001) - 20 for x in X],
               "long_totals": [3 * 2**23 + 44] * 128}
-    report = fpcompare(*case("precision.cu", [*WHOLE_PATHS, "doubled_by_exponent", *totals]), "--device", "emulated",
+    report = fpcompare(*case("precision.cu", [*WHOLE_PATHS, "stepped_by_bits", *totals]), "--device", "emulated",
                        *options.split(), status=0).stdout
     assert re.findall(r"precision\.cu:\d+", report) == [marked_line("precision.cu", "lost")]
     exact = [Fraction(x) / 3 for x in X]

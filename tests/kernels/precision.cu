@@ -89,9 +89,16 @@ KERNEL(sign_flipped)
     out[THREAD] = __hiloint2double(__double2hiint(negative) & 0x7fffffff, __double2loint(negative));
 }
 
-KERNEL(doubled_by_exponent)
+KERNEL(scaled_by_exponent)
 {
-    out[THREAD] = __longlong_as_double(__double_as_longlong(THIRD + 1) + (1LL << 52)); // lost
+    double doubled = __longlong_as_double(__double_as_longlong(THIRD) + (1LL << 52));
+    double fourfold = __hiloint2double(__double2hiint(doubled) + (1 << 20), __double2loint(doubled));
+    out[THREAD] = x[THREAD] ? __int_as_float(__float_as_int(fourfold) - (2 << 23)) : 0;
+}
+
+KERNEL(stepped_by_bits)
+{
+    out[THREAD] = __longlong_as_double(__double_as_longlong(THIRD + 1) + 5); // lost
 }
 
 KERNEL(rounded_by_adding)

@@ -345,9 +345,10 @@ static void check_rounding_constant(struct scalar_type type)
     static struct values x, constant;
     for (enum rounding rounding = ROUND_NEAREST; rounding <= ROUND_UP; rounding++) {
         fill(&x, type, 2.75);
-        fill(&constant, type, format_rounding_constant(type));
+        fill(&constant, type, type.bits == 64 ? 0x1.8p52 : 0x1.8p23);
         struct float_op add = op_on(FLOAT_ADD, type);
         add.rounding = rounding;
+        add.constant_terms = 2;
         apply(add, &x, &x, &constant, &constant);
         apply(op_on(FLOAT_SUB, type), &x, &x, &constant, &constant);
         assert_all(&x, type, rounding == ROUND_NEAREST || rounding == ROUND_UP ? 3 : 2);
