@@ -149,6 +149,7 @@ const struct field record_fields[] = {
     {FIELD(LIST, experiments), .members = experiment_fields, .append = append_experiment},
     {FIELD(LIST, line_errors), .members = line_error_fields, .append = append_line_error},
     {FIELD(TEXTS, advice)},
+    {FIELD(FLAG, errors_are_absolute), .is_optional = true},
     {0},
 };
 

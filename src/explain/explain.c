@@ -1,94 +1,96 @@
+/* The order of the experiments, and what they mean for the verdict. */
 #include "explain/explain.h"
 
-#include "explain/inquiry.h"
+#include "explain/atomic_order.h"
+#include "explain/block_sweep.h"
+#include "explain/conditioning.h"
+#include "explain/contraction.h"
+#include "explain/evidence.h"
+#include "explain/flushing.h"
+#include "explain/leads.h"
+#include "explain/math_library.h"
+#include "explain/ranking.h"
+#include "explain/summary.h"
+#include "judge/tolerances.h"
 
-static const char *cause_words(enum cause_kind kind)
+static bool has_active_effect(const struct record *record)
 {
-    return kind == CAUSE_FMA            ? "fused multiply-adds"
-           : kind == CAUSE_FTZ          ? "subnormals flushed to zero"
-           : kind == CAUSE_MATH_LIBRARY ? "their math libraries"
-                                        : "the order of sums";
+    for (enum effect_kind kind = 0; kind < EFFECT_KIND_COUNT; kind++)
+        if (record->explanation->effects[kind].is_found &&
+            record_find_cause(record, effect_cause(kind))->active)
+            return true;
+    return false;
 }
 
-static void set_headline(struct record *record, enum verdict verdict, const char *headline)
+/* Whether an effect was found that sets the device apart from the CPU even under the plain settings. */
+static bool plain_may_differ(const struct explanation *explanation)
 {
-    record->verdict = verdict;
-    g_free(record->headline);
-    record->headline = g_strdup(headline);
+    const struct effect *effects = explanation->effects;
+    bool in_math = effects[EFFECT_MATH_FUNCTIONS].is_found || effects[EFFECT_SOME_MATH_FUNCTIONS].is_found ||
+                   effects[EFFECT_APPROXIMATION].is_found;
+    return explanation->order_matters || effects[EFFECT_FLUSHED_ATOMICS].is_found || in_math;
 }
 
 /* Small is not the same as explained: every difference needs an experiment that accounts for it. */
-static bool conclude(struct inquiry *inquiry, GError **error)
+static bool conclude(struct device_runs *runs, GError **error)
 {
-    struct study *study = inquiry->study;
+    struct study *study = runs->study;
     struct record *record = study->record;
-    const struct trial *plain = device_with(inquiry, inquiry->plain, error);
+    struct explanation *explanation = record->explanation;
+    const struct trial *plain = device_with(runs, runs->plain, error);
     if (!plain)
         return false;
     g_clear_pointer(&record->headline, g_free);
     give_verdict(study);
-    g_autoptr(GPtrArray) reasons = g_ptr_array_new();
-    const char *ruined = NULL;
-    for (guint i = 0; i < record->causes->len; i++) {
-        const struct cause *cause = &g_array_index(record->causes, struct cause, i);
-        if (cause->kind == CAUSE_ILL_CONDITIONED)
-            ruined = cause->arrays->pdata[0];
-        else if (cause->active)
-            g_ptr_array_add(reasons, (void *)cause_words(cause->kind));
-    }
+    explanation->device_adds_error = study->device_adds_error;
 
-    bool plain_differs =
-        !inquiry->order_matters && !inquiry->plain_is_explained && !trials_agree(plain, study->cpu);
-    const char *device = study_device_word(study);
-    const char *ruin =
-        ruined ? text_format(" The problem is ill-conditioned: rounding ruins %s on both.", ruined) : "";
-    if (record->verdict == VERDICT_ROUNDING && (reasons->len == 0 || plain_differs))
-        set_headline(
-            record, VERDICT_UNEXPLAINED,
-            text_format("Unexplained: the %s and the CPU differ %s, and no experiment accounts for that.",
-                        device, distance_text(inquiry, plain_differs ? plain : study->device, study->cpu)));
-    else if (record->verdict == VERDICT_ROUNDING)
-        set_headline(
-            record, VERDICT_ROUNDING,
-            text_format("%s: the %s and the CPU differ because of %s.%s%s",
-                        study->device_adds_error || ruined ? "No defect" : "Rounding only, no defect", device,
-                        text_listed(reasons), ruin,
-                        study->nonfinite_array
-                            ? text_format(" %s holds NaN or infinity.", study->nonfinite_array)
-                            : ""));
-    else if (record->verdict == VERDICT_IDENTICAL && ruined)
-        set_headline(record, VERDICT_IDENTICAL,
-                     text_format("The %s and the CPU agree bit for bit.%s", device, ruin));
+    bool plain_differs = !plain_may_differ(explanation) && !trials_agree(plain, study->cpu);
+    if (record_find_cause(record, CAUSE_BLOCK_SIZE)) {
+        record->verdict = VERDICT_DEFECT;
+    } else if (record->verdict == VERDICT_ROUNDING && (plain_differs || !has_active_effect(record))) {
+        record->verdict = VERDICT_UNEXPLAINED;
+        explanation->has_remainder = true;
+        explanation->remainder = distance_between(study, plain_differs ? plain : study->device, study->cpu);
+    }
     return true;
 }
 
-static int by_weight(const void *a, const void *b)
+/* Those at work come first. */
+static int by_importance(const void *a, const void *b)
 {
     const struct cause *x = a, *y = b;
     return x->active != y->active ? y->active - x->active : (int)x->kind - (int)y->kind;
 }
 
-static bool run_experiments(struct inquiry *inquiry, GError **error)
+static void suggest_tolerances_of(const struct device_runs *runs)
 {
-    struct study *study = inquiry->study;
-    prepare_math_builds(inquiry);
-    /* What needs no further build goes first, while nvcc is at work. */
-    if (!test_conditioning(inquiry, error) || (study->reference && !rank_lines(inquiry, error)) ||
-        !test_thread_order(inquiry, error) || !test_contraction(inquiry, error) ||
-        !test_flushing(inquiry, error) || !test_math_library(inquiry, error) ||
-        !test_block_sizes(inquiry, error) || !conclude(inquiry, error))
-        return false;
-    g_array_sort(study->record->causes, by_weight);
-    fill_table(inquiry);
-    if (study->record->verdict != VERDICT_UNEXPLAINED)
-        give_advice(inquiry);
-    return true;
+    g_autoptr(GPtrArray) trials = g_ptr_array_new();
+    for (guint i = 0; i < runs->runs->len; i++)
+        g_ptr_array_add(trials, g_array_index(runs->runs, struct device_run, i).trial);
+    suggest_tolerances(runs->study, trials, runs->study->record->explanation->order_matters);
 }
 
-static void free_trials(GArray *rows, guint first)
+static bool run_experiments(struct device_runs *runs, GError **error)
 {
-    for (guint i = first; i < rows->len; i++)
-        trial_free(g_array_index(rows, struct row, i).trial);
+    struct study *study = runs->study;
+    struct record *record = study->record;
+    /* What needs no further build goes first, while nvcc is at work. */
+    prepare_math_builds(study);
+    if (!test_conditioning(study, error))
+        return false;
+    record->errors_are_absolute = errs_only_around_zero(study);
+    rank_lines(study);
+    if (!test_atomic_order(runs, error) || !test_contraction(runs, error) || !test_flushing(runs, error) ||
+        !test_math_library(runs, error) || !sweep_block_sizes(runs, error) || !conclude(runs, error))
+        return false;
+
+    g_array_sort(record->causes, by_importance);
+    summarise_runs(runs);
+    if (record->verdict == VERDICT_UNEXPLAINED)
+        find_leads(study);
+    if (record->verdict == VERDICT_IDENTICAL || record->verdict == VERDICT_ROUNDING)
+        suggest_tolerances_of(runs);
+    return true;
 }
 
 struct record *explain_case(const char *name, const struct settings *settings, GError **error)
@@ -100,30 +102,21 @@ struct record *explain_case(const char *name, const struct settings *settings, G
     struct lab *lab = lab_open(name, settings, error);
     if (!lab)
         return NULL;
-    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct row)),
-                      steady = g_array_new(FALSE, FALSE, sizeof(struct row));
-    g_autoptr(GPtrArray) functions = g_ptr_array_new();
-    struct inquiry inquiry = {.chosen = settings->arithmetic,
-                              .plain = {.tpb = settings->arithmetic.tpb},
-                              .rows = rows,
-                              .steady = steady,
-                              .functions = functions};
     study_prepare(lab);
-    lab_prepare(lab, device_build((struct arithmetic){.fma = !inquiry.chosen.fma}));
-    lab_prepare(lab, device_build(flushing_arithmetic(&inquiry)));
-    struct study *study = inquiry.study = study_run(lab, true, error);
+    lab_prepare(lab, device_build((struct arithmetic){.fma = !settings->arithmetic.fma}));
+    lab_prepare(lab, device_build(flushing_arithmetic(settings->arithmetic)));
+    struct study *study = study_run(lab, true, error);
     if (!study)
         return NULL;
 
     study->record->explained = true;
-    struct row first = {inquiry.chosen, false, study->device};
-    g_array_append_val(rows, first);
-    bool good = true;
-    if (study->record->verdict == VERDICT_DEFECT)
-        note_where_defect_hides(&inquiry);
-    else
-        good = run_experiments(&inquiry, error);
-    free_trials(rows, 1);
-    free_trials(steady, 0);
+    study->record->explanation = explanation_new();
+    if (study->record->verdict == VERDICT_DEFECT) {
+        sweep_for_hidden_defect(study);
+        return study_finish(study);
+    }
+    struct device_runs runs = device_runs_begin(study);
+    bool good = run_experiments(&runs, error);
+    device_runs_end(&runs);
     return good ? study_finish(study) : study_abandon(study);
 }

@@ -1,1 +1,1 @@
-sources += files('envelope.c', 'verdict.c')
+sources += files('envelope.c', 'tolerances.c', 'verdict.c')

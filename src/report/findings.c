@@ -184,7 +184,8 @@ void findings_print_experiments(const struct record *record)
     struct table *table = table_new(2);
     table_add_column(table, "setting", ALIGN_LEFT, 0);
     table_add_column(table, "bits", ALIGN_LEFT, 0);
-    table_add_column(table, "error rel. to max", ALIGN_RIGHT, 0);
+    table_add_column(table, record->errors_are_absolute ? "absolute error" : "error rel. to max", ALIGN_RIGHT,
+                     0);
     table_add_column(table, "GPU time", ALIGN_RIGHT, 1);
     g_autoptr(GArray) seen = g_array_new(false, false, sizeof(unsigned));
     const struct experiment *rows = (const struct experiment *)record->experiments->data;
@@ -203,7 +204,8 @@ void findings_print_line_errors(const struct record *record)
     for (guint i = 0; i < shown; i++)
         width = MAX(width, text_width(escaped(source_place(&rows[i].line))));
     if (shown)
-        print_title("Where accuracy is lost (each line's own error, rel. to max)");
+        print_title(text_format("Where accuracy is lost (each line's own error, %s)",
+                                record->errors_are_absolute ? "absolute" : "rel. to max"));
     for (guint i = 0; i < shown; i++)
         print_source_line(text_format("  %7s   ", text_error(rows[i].error)), &rows[i].line, width);
 }

@@ -151,6 +151,7 @@ static void add_explanation(json_object *object, const struct record *record)
     }
     json_set(object, "experiments", json_list(record->experiments, fill_experiment));
     json_set(object, "line_errors", json_list(record->line_errors, fill_line_error));
+    json_set_flag(object, "errors_are_absolute", record->errors_are_absolute);
     json_set(object, "advice", json_texts(record->advice));
     json_set(object, "tolerance_flags", flags);
 }

@@ -1,1 +1,1 @@
-sources += files('record.c')
+sources += files('record.c', 'explanation.c')

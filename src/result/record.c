@@ -1,5 +1,7 @@
 #include "result/record.h"
 
+#include "result/explanation.h"
+
 #include <math.h>
 
 static GArray *list_new(size_t element_size, GDestroyNotify clear)
@@ -81,6 +83,7 @@ void record_free(struct record *record)
     g_array_unref(record->experiments);
     g_array_unref(record->line_errors);
     g_ptr_array_unref(record->advice);
+    explanation_free(record->explanation);
     g_free(record);
 }
 
@@ -108,6 +111,14 @@ struct cause *record_add_cause(struct record *record, enum cause_kind kind)
     };
     g_array_append_val(record->causes, cause);
     return &g_array_index(record->causes, struct cause, record->causes->len - 1);
+}
+
+struct cause *record_find_cause(const struct record *record, enum cause_kind kind)
+{
+    for (guint i = 0; i < record->causes->len; i++)
+        if (g_array_index(record->causes, struct cause, i).kind == kind)
+            return &g_array_index(record->causes, struct cause, i);
+    return NULL;
 }
 
 const char *cause_name(enum cause_kind kind)

@@ -4,6 +4,7 @@
 
 #include "base/element.h"
 #include "base/settings.h"
+#include "result/nonfinite.h"
 
 enum verdict {
     VERDICT_IDENTICAL,
@@ -113,10 +114,16 @@ struct record {
     GArray *causes;   /* struct cause */
     GPtrArray *notes; /* sentences on how far the run can be trusted */
 
+    struct nonfinite nonfinite[NONFINITE_SIDES_COUNT]; /* not in a dump */
+
     bool explained;      /* `explain` filled the rest */
     GArray *experiments; /* struct experiment */
     GArray *line_errors; /* struct line_error, largest first */
     GPtrArray *advice;   /* sentences */
+    /* The errors of `experiments` and `line_errors` are absolute, as the arrays that have any are exactly
+     * zero. */
+    bool errors_are_absolute;
+    struct explanation *explanation; /* the facts behind the sentences; NULL for `run`, and in a dump */
 };
 
 /* An empty record whose lists exist and clear their own elements. */
@@ -125,6 +132,8 @@ void record_free(struct record *record);
 /* These append an empty entry, with NaN for what is not measured. It moves with the next append. */
 struct recorded_array *record_add_array(struct record *record, const char *name);
 struct cause *record_add_cause(struct record *record, enum cause_kind kind);
+/* The first cause of that kind, or NULL. */
+struct cause *record_find_cause(const struct record *record, enum cause_kind kind);
 
 const char *cause_name(enum cause_kind kind);
 bool cause_is_defect(enum cause_kind kind);

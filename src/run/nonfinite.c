@@ -1,49 +1,120 @@
-/* Where the NaNs and infinities in a result come from. All sides may agree on one that a bug made. */
-#include "base/text.h"
-#include "case/case.h"
+/* Where the NaNs and infinities in a result come from. All sides may agree on one that a bug made.
+ *
+ * Elements are told apart by the sides on which they are not finite, since each kind has its own meaning and
+ * may have its own origin. For each kind, a run of that side lists the lines that make a NaN or an infinity.
+ * Some of those are harmless, such as an infinity that is only divided by. So each line is tried alone: the
+ * side runs again with 1 in place of what all the other lines make, and the line is the origin if an element
+ * of that kind still is not finite. */
 #include "run/watch.h"
 
 #include <math.h>
 
-static const char *array_with_nonfinite(const struct study *study, const struct trial *trial)
+enum { MAX_TRIED_LINES = 6 };
+
+static bool is_finite_at(const struct study *study, const struct trial *trial, unsigned array, size_t index)
 {
-    FOR_EACH_COMPARED(index, study) {
-        const struct plan_array *array = plan_array(study->plan, index);
-        const uint8_t *written = study->cpu->arrays[index].written;
-        for (size_t i = 0; element_is_float(array->type) && i < array->count; i++)
-            if (!isfinite(element_value(array->type, trial->arrays[index].values, i)) &&
-                (!written || written[i]))
-                return array->name;
+    return isfinite(element_value(plan_array(study->plan, array)->type, trial->arrays[array].values, index));
+}
+
+static bool is_on_sides(const struct study *study, enum nonfinite_sides sides, unsigned array, size_t index)
+{
+    bool on_cpu = !is_finite_at(study, study->cpu, array, index);
+    bool in_reference = study->reference && !is_finite_at(study, study->reference, array, index);
+    switch (sides) {
+    case NONFINITE_ON_CPU: return on_cpu && !in_reference;
+    case NONFINITE_IN_BOTH: return on_cpu && in_reference;
+    case NONFINITE_IN_REFERENCE: return in_reference && !on_cpu;
+    default: return !on_cpu && !in_reference && !is_finite_at(study, study->device, array, index);
     }
-    return NULL;
 }
 
-/* A NaN from operands that are no NaN, or an infinity from finite ones. */
-static bool makes_nonfinite(const struct observation *observation, size_t lane)
+/* How many elements of that kind are not finite in `trial`. */
+static size_t count_nonfinite(const struct study *study, enum nonfinite_sides sides, unsigned array,
+                              const struct trial *trial)
 {
-    double result = observed_value(observation, -1, lane);
-    bool is_new = !isfinite(result);
-    for (int i = 0; is_new && i < observed_operand_count(observation); i++)
-        is_new = isnan(result) ? !isnan(observed_value(observation, i, lane))
-                               : isfinite(observed_value(observation, i, lane));
-    return is_new;
+    const struct plan_array *described = plan_array(study->plan, array);
+    const uint8_t *written = study->cpu->arrays[array].written;
+    size_t count = 0;
+    for (size_t i = 0; element_is_float(described->type) && i < described->count; i++)
+        if (!is_finite_at(study, trial, array, i) && (!written || written[i]))
+            count += is_on_sides(study, sides, array, i);
+    return count;
 }
 
-/* As in 1 / 0, 0 / 0 and log(0). A zero addend is harmless. */
-static bool has_zero_operand(const struct sighting *sighting)
+/* In high precision the bits can be infinite while the tail holds a finite value. */
+static bool is_finite_value(const struct observation *observation, int index, size_t lane)
 {
-    for (int i = 0; sighting->code != FLOAT_FMA && i < sighting->operand_count; i++)
-        if (sighting->operands[i] == 0)
+    if (isfinite(observed_value(observation, index, lane)))
+        return true;
+    const uint64_t *tail =
+        (index == OBSERVED_RESULT ? observation->result : observation->operands[index]).tail;
+    for (size_t word = 0; tail && word < observation->tail_words; word++)
+        if (tail[lane * observation->tail_words + word])
             return true;
     return false;
 }
 
-/* The infinities of atanh(1) and log1p(-1) are exact. The NaN of inf - inf follows an overflow. */
-static bool overflows(const struct sighting *sighting)
+static bool makes_nonfinite_of_finite(const struct observation *observation, size_t lane)
 {
-    if (isnan(sighting->result))
-        return isinf(sighting->operands[0]);
-    return sighting->operand_count != 1 || fabs(sighting->operands[0]) != 1;
+    if (is_finite_value(observation, OBSERVED_RESULT, lane))
+        return false;
+    for (int i = 0; i < observed_operand_count(observation); i++)
+        if (!is_finite_value(observation, i, lane))
+            return false;
+    return true;
+}
+
+/* As above, or a NaN from infinities, which the input may have held. */
+static bool makes_nonfinite(const struct observation *observation, size_t lane)
+{
+    if (!isnan(observed_value(observation, OBSERVED_RESULT, lane)))
+        return makes_nonfinite_of_finite(observation, lane);
+    for (int i = 0; i < observed_operand_count(observation); i++)
+        if (isnan(observed_value(observation, i, lane)))
+            return false;
+    return true;
+}
+
+static bool is_on_another_line(void *line, const struct instruction *instruction)
+{
+    return !location_equal(instruction->location, *(const struct location *)line);
+}
+
+static void keep_finite(G_GNUC_UNUSED void *line, const struct observation *observation)
+{
+    FOR_EACH_LANE(lane, observation->lanes)
+        if (makes_nonfinite_of_finite(observation, lane))
+            observed_set_result(observation, lane, 1);
+}
+
+/* The first match whose line alone leaves elements of that kind not finite; failing that, the first. */
+static const struct match *find_origin(struct study *study, struct simulation side, const GArray *matches,
+                                       enum nonfinite_sides sides, unsigned array)
+{
+    for (guint i = 0; matches->len > 1 && i < MIN(matches->len, MAX_TRIED_LINES); i++) {
+        struct match *match = &g_array_index(matches, struct match, i);
+        side.machine.observer = keep_finite;
+        side.machine.is_observed = is_on_another_line;
+        side.machine.observer_context = &match->location;
+        /* The made-up values may well lead a kernel into a trap, which only says that this is not the line.
+         */
+        g_autoptr(trial_t) trial = simulate(study->lab, study->lab->stage, side, NULL);
+        if (trial && count_nonfinite(study, sides, array, trial))
+            return match;
+    }
+    return &g_array_index(matches, struct match, 0);
+}
+
+static enum nonfinite_source source_of(const struct match *match)
+{
+    /* A zero addend is harmless. */
+    for (int i = 0; match->code != FLOAT_FMA && i < match->operand_count; i++)
+        if (match->operands[i] == 0)
+            return SOURCE_ZERO_OPERAND;
+    /* The NaN of inf - inf follows an overflow. The infinities of atanh(1) and log1p(-1) are exact. */
+    bool is_at_pole = match->operand_count == 1 && fabs(match->operands[0]) == 1;
+    bool overflows = isnan(match->result) ? isinf(match->operands[0]) : !is_at_pole;
+    return overflows ? SOURCE_OVERFLOW : SOURCE_OUTSIDE_DOMAIN;
 }
 
 static bool input_has_nonfinite(const struct plan *plan)
@@ -57,37 +128,50 @@ static bool input_has_nonfinite(const struct plan *plan)
     return false;
 }
 
+static bool trace_nonfinite(struct study *study, enum nonfinite_sides sides, unsigned array, GError **error)
+{
+    struct simulation side = {.variant = HOST_BUILD};
+    if (sides == NONFINITE_ON_DEVICE)
+        side = emulation(study->record->arithmetic, 1);
+    else if (sides == NONFINITE_IN_REFERENCE)
+        side = reference_simulation(study);
+    side.label = "looking for the first NaN";
+    g_autoptr(GArray) matches = watch_for(study, side, makes_nonfinite, error);
+    if (!matches)
+        return false;
+
+    struct nonfinite *found = &study->record->nonfinite[sides];
+    found->array = g_intern_string(plan_array(study->plan, array)->name);
+    if (matches->len > 0) {
+        const struct match *origin = find_origin(study, side, matches, sides, array);
+        found->source = source_of(origin);
+        found->origin = position_of(study, origin->location, origin->launch);
+        found->is_nan = isnan(origin->result);
+    } else if (input_has_nonfinite(study->plan)) {
+        found->source = SOURCE_INPUT;
+    } else {
+        /* The reference overflows only as its result is rounded to the array's type. */
+        found->source = sides == NONFINITE_IN_REFERENCE ? SOURCE_OVERFLOW : SOURCE_CONSTANT;
+    }
+    return true;
+}
+
 bool note_nonfinite(struct study *study, GError **error)
 {
-    const char *on_cpu = array_with_nonfinite(study, study->cpu);
-    const char *array = on_cpu ? on_cpu : array_with_nonfinite(study, study->device);
-    if (!array)
-        return true;
-    struct simulation side =
-        on_cpu ? (struct simulation){.variant = HOST_BUILD} : emulation(study->record->arithmetic, 1);
-    side.label = "looking for the first NaN";
-    struct sighting first;
-    if (!watch_for(study, side, makes_nonfinite, &first, error))
-        return false;
-    study->nonfinite_array = array;
-    study->nonfinite_origin = first.location;
-    study->nonfinite_source = has_zero_operand(&first) ? FROM_ZERO
-                              : overflows(&first)      ? FROM_OVERFLOW
-                                                       : FROM_OUTSIDE_DOMAIN;
-    if (first.was_seen) {
-        g_autofree char *text = case_source_line(study->plan, first.location.file ? first.location.file : "",
-                                                 first.location.line);
-        study_note(study, "The first %s%s arises%s at %s: %s", isnan(first.result) ? "NaN" : "infinity",
-                   on_cpu ? "" : " on the device", study_step_text(study, first.launch),
-                   place_text(first.location), text);
-    } else if (input_has_nonfinite(study->plan)) {
-        study_note(study, "No operation makes a NaN or an infinity; the input already holds some.");
-    } else {
-        study_note(
-            study,
-            "No operation makes the NaN or infinity in %s: it is an argument, or a constant in the compiled "
-            "code. The optimiser leaves such a NaN where a variable is read before it is written.",
-            array);
+    const struct trial *holders[NONFINITE_SIDES_COUNT] = {[NONFINITE_ON_CPU] = study->cpu,
+                                                          [NONFINITE_ON_DEVICE] = study->device,
+                                                          [NONFINITE_IN_REFERENCE] = study->reference,
+                                                          [NONFINITE_IN_BOTH] = study->reference};
+    for (enum nonfinite_sides sides = 0; sides < NONFINITE_SIDES_COUNT; sides++) {
+        const struct nonfinite *found = &study->record->nonfinite[sides];
+        FOR_EACH_COMPARED(index, study) {
+            bool is_first =
+                holders[sides] && !found->array && count_nonfinite(study, sides, index, holders[sides]);
+            if (is_first && !trace_nonfinite(study, sides, index, error))
+                return false;
+        }
+        if (!study->nonfinite_array && sides != NONFINITE_IN_REFERENCE)
+            study->nonfinite_array = found->array;
     }
     return true;
 }

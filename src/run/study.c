@@ -117,9 +117,3 @@ unsigned study_step_of(const struct study *study, uint64_t launch)
     }
     return step;
 }
-
-const char *study_step_text(const struct study *study, uint64_t launch)
-{
-    unsigned step = study_step_of(study, launch);
-    return step <= study->plan->steps && study->plan->steps > 1 ? text_format(" in step %u", step) : "";
-}

@@ -23,10 +23,8 @@ struct study {
     struct trial *stand_in;                 /* for a reference that did not run; see study_exact */
     struct envelope *envelopes;             /* by array of the plan */
     const char *nonfinite_array;            /* one that holds a NaN or an infinity, or NULL */
-    struct location nonfinite_origin;
-    enum { FROM_OVERFLOW, FROM_ZERO, FROM_OUTSIDE_DOMAIN } nonfinite_source;
-    bool device_adds_error;   /* far beyond the CPU's, by flushing or fast math, say */
-    bool order_changes_truth; /* without any race: atomics hand out places or tickets */
+    bool device_adds_error;                 /* far beyond the CPU's, by flushing or fast math, say */
+    bool order_changes_truth;               /* without any race: atomics hand out places or tickets */
 };
 
 /* Starts the builds that a study needs. */
@@ -80,8 +78,6 @@ void cause_add_array(struct cause *cause, const char *name);
 const char *place_text(struct location location);
 /* The time step that a launch belongs to; both count from 1. */
 unsigned study_step_of(const struct study *study, uint64_t launch);
-/* The same as " in step 3"; "" for a case without steps. */
-const char *study_step_text(const struct study *study, uint64_t launch);
 
 /* recheck.c */
 /* How many seeded orders of threads are tried against the CPU's. */

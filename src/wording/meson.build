@@ -1,1 +1,2 @@
 sources += files('wording.c')
+sources += files('advice.c', 'causes.c', 'explanation.c', 'nonfinite.c', 'position.c')

@@ -1,6 +1,8 @@
 #include "wording/wording.h"
 
 #include "base/text.h"
+#include "wording/explanation.h"
+#include "wording/nonfinite.h"
 
 void add_note(struct record *record, const char *format, ...)
 {
@@ -28,6 +30,8 @@ const char *line_words(const struct source_line *line)
     return line->file ? text_format("%s:%d", line->file, line->number) : "a line of CUDA's own code";
 }
 
-void word_record(G_GNUC_UNUSED struct record *record)
+void word_record(struct record *record)
 {
+    word_nonfinite(record);
+    word_explanation(record);
 }

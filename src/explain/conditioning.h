@@ -1,0 +1,8 @@
+/* The cause `ill-conditioned`: a problem that magnifies any rounding, by a branch, by cancellation or over
+ * time. */
+#pragma once
+
+#include "run/study.h"
+
+/* Fills the explanation's `loss` and `first_divergence`. */
+bool test_conditioning(struct study *study, GError **error);

@@ -1,0 +1,85 @@
+#include "explain/device_runs.h"
+
+struct device_runs device_runs_begin(struct study *study)
+{
+    struct arithmetic chosen = study->record->arithmetic;
+    struct device_runs runs = {.study = study,
+                               .chosen = chosen,
+                               .plain = {.tpb = chosen.tpb},
+                               .runs = g_array_new(false, false, sizeof(struct device_run)),
+                               .in_fixed_order = g_array_new(false, false, sizeof(struct device_run))};
+    struct device_run own = {.arithmetic = chosen, .trial = study->device};
+    g_array_append_val(runs.runs, own);
+    return runs;
+}
+
+static void free_runs(GArray *runs, guint first_owned)
+{
+    for (guint i = first_owned; i < runs->len; i++)
+        trial_free(g_array_index(runs, struct device_run, i).trial);
+    g_array_unref(runs);
+}
+
+void device_runs_end(struct device_runs *runs)
+{
+    free_runs(runs->runs, 1);
+    free_runs(runs->in_fixed_order, 0);
+}
+
+static bool same_arithmetic(struct arithmetic a, struct arithmetic b)
+{
+    bool approximate_alike = a.fast_math == b.fast_math && a.approximate_division == b.approximate_division &&
+                             a.approximate_sqrt == b.approximate_sqrt;
+    return a.fma == b.fma && a.ftz == b.ftz && approximate_alike && a.tpb == b.tpb;
+}
+
+static const struct trial *find_run(const GArray *runs, struct arithmetic arithmetic)
+{
+    for (guint i = 0; i < runs->len; i++) {
+        const struct device_run *run = &g_array_index(runs, struct device_run, i);
+        if (same_arithmetic(run->arithmetic, arithmetic))
+            return run->trial;
+    }
+    return NULL;
+}
+
+static const struct trial *add_run(struct device_runs *runs, struct device_run run, GError **error)
+{
+    struct lab *lab = runs->study->lab;
+    struct stage *stage = lab_stage(lab, run.arithmetic.tpb, error);
+    if (!stage)
+        return NULL;
+    uint64_t seed = 1 + runs->runs->len;
+    run.trial = run_on_device(lab, stage, run.arithmetic, seed, error);
+    if (run.trial)
+        g_array_append_val(runs->runs, run);
+    return run.trial;
+}
+
+const struct trial *device_with(struct device_runs *runs, struct arithmetic arithmetic, GError **error)
+{
+    const struct trial *known = find_run(runs->runs, arithmetic);
+    return known ? known : add_run(runs, (struct device_run){.arithmetic = arithmetic}, error);
+}
+
+const struct trial *device_again(struct device_runs *runs, GError **error)
+{
+    return add_run(runs, (struct device_run){.arithmetic = runs->chosen, .is_repeat = true}, error);
+}
+
+const struct trial *repeatable_device_with(struct device_runs *runs, struct arithmetic arithmetic,
+                                           GError **error)
+{
+    const struct trial *on_device = device_with(runs, arithmetic, error);
+    if (!on_device || !runs->study->record->explanation->order_matters)
+        return on_device;
+    const struct trial *known = find_run(runs->in_fixed_order, arithmetic);
+    if (known)
+        return known;
+    struct lab *lab = runs->study->lab;
+    struct device_run run = {.arithmetic = arithmetic,
+                             .trial = simulate(lab, lab->stage, emulation(arithmetic, 0), error)};
+    if (run.trial)
+        g_array_append_val(runs->in_fixed_order, run);
+    return run.trial;
+}

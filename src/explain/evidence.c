@@ -1,0 +1,77 @@
+#include "explain/evidence.h"
+
+#include "explain/lines.h"
+
+#include <math.h>
+
+static double residual_of(enum element_type type, const struct trial_array *side, size_t index, double value)
+{
+    return side->residual ? side->residual[index] * spacing_at(type, fabs(value)) : 0;
+}
+
+double element_distance(enum element_type type, const struct trial_array *a, const struct trial_array *b,
+                        size_t index)
+{
+    if ((a->written && !a->written[index]) || (b->written && !b->written[index]))
+        return 0;
+    double x = element_value(type, a->values, index), y = element_value(type, b->values, index);
+    if (isfinite(x) && isfinite(y))
+        return fabs(x - y + (residual_of(type, a, index, x) - residual_of(type, b, index, y)));
+    bool are_alike = x == y || (isnan(x) && isnan(y));
+    return are_alike ? 0 : INFINITY;
+}
+
+struct distance distance_between(const struct study *study, const struct trial *a, const struct trial *b)
+{
+    double relative = 0, absolute = 0;
+    FOR_EACH_COMPARED(index, study) {
+        const struct envelope *envelope = &study->envelopes[index];
+        struct gap gap = gap_in(study->plan, index, a, b);
+        gap.scale = fmax(gap.scale, envelope->scale);
+        bool has_no_scale = envelope->is_zero || gap.scale == 0;
+        if (has_no_scale && !gap.mismatched)
+            absolute = fmax(absolute, gap.largest);
+        else
+            relative = fmax(relative, gap_ratio(gap));
+    }
+    if (relative == 0 && absolute > 0)
+        return (struct distance){.size = absolute, .is_absolute = true};
+    return (struct distance){.size = relative};
+}
+
+struct cause *find_or_add_cause(struct record *record, enum cause_kind kind)
+{
+    struct cause *known = record_find_cause(record, kind);
+    return known ? known : record_add_cause(record, kind);
+}
+
+struct cause *add_effect(struct study *study, enum effect_kind kind, bool is_active, const struct trial *a,
+                         const struct trial *b)
+{
+    g_autoptr(GPtrArray) moved = trial_differences(a, b);
+    if (moved->len == 0)
+        return NULL;
+    struct record *record = study->record;
+    struct effect *effect = &record->explanation->effects[kind];
+    if (!effect->is_found)
+        *effect = (struct effect){.is_found = true, .distance = distance_between(study, a, b)};
+
+    struct cause *cause = find_or_add_cause(record, effect_cause(kind));
+    cause->active |= is_active;
+    for (guint i = 0; i < moved->len; i++)
+        cause_add_array(cause, moved->pdata[i]);
+    return cause;
+}
+
+void cause_add_lines(const struct study *study, struct cause *cause, const GArray *lines)
+{
+    for (guint i = 0; i < lines->len && cause->lines->len < MAX_CAUSE_LINES; i++)
+        cause_add_line(study, cause, line_at(lines, i)->location);
+}
+
+void cause_add_lines_of(const struct study *study, struct cause *cause,
+                        bool (*test)(const struct instruction *))
+{
+    g_autoptr(GArray) lines = lines_with(study->programs, test);
+    cause_add_lines(study, cause, lines);
+}

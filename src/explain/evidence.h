@@ -1,0 +1,29 @@
+/* How an experiment's outcome becomes a cause. An experiment changes one thing, and names a cause only if
+ * that moves the bits. */
+#pragma once
+
+#include "result/explanation.h"
+#include "run/study.h"
+
+/* How far A is from B in one element: 0 if either left it unwritten, and infinite if only one of them is a
+ * NaN or that infinity. */
+double element_distance(enum element_type type, const struct trial_array *a, const struct trial_array *b,
+                        size_t index);
+/* How far A is from B in the compared arrays. */
+struct distance distance_between(const struct study *study, const struct trial *a, const struct trial *b);
+
+/* The record has one entry for each kind of cause, however many experiments show it. */
+struct cause *find_or_add_cause(struct record *record, enum cause_kind kind);
+/* Enters the effect that moved A from B under its cause, which it returns; or NULL if they agree. `is_active`
+ * says that the effect is at work under the chosen settings. The cause moves when the next is added. */
+struct cause *add_effect(struct study *study, enum effect_kind kind, bool is_active, const struct trial *a,
+                         const struct trial *b);
+
+/* So that a cause stays readable, it names no more lines than this. */
+enum { MAX_CAUSE_LINES = 8 };
+
+/* Adds the first few of a list of struct weighted_line. */
+void cause_add_lines(const struct study *study, struct cause *cause, const GArray *lines);
+/* Adds the lines of the first few instructions that pass the test. */
+void cause_add_lines_of(const struct study *study, struct cause *cause,
+                        bool (*test)(const struct instruction *));

@@ -1,0 +1,85 @@
+#include "explain/flushing.h"
+
+#include "explain/evidence.h"
+#include "run/watch.h"
+
+#include <float.h>
+#include <math.h>
+
+struct arithmetic flushing_arithmetic(struct arithmetic chosen)
+{
+    struct arithmetic flushing = {.ftz = chosen.ftz, .tpb = chosen.tpb};
+    if (chosen.ftz == FTZ_OFF)
+        flushing.ftz = chosen.fast_math ? FTZ_F32 : FTZ_ALL;
+    return flushing;
+}
+
+static bool touches_subnormal(const struct observation *observation, size_t lane)
+{
+    for (int i = OBSERVED_RESULT; i < observed_operand_count(observation); i++) {
+        double size = fabs(observed_value(observation, i, lane));
+        double smallest_normal = observed_type(observation, i).bits == 32 ? FLT_MIN : DBL_MIN;
+        if (size > 0 && size < smallest_normal)
+            return true;
+    }
+    return false;
+}
+
+/* A GPU flushes in these whatever the settings. */
+static bool is_flushing_atomic(const struct instruction *instruction)
+{
+    bool adds_f32 = instruction->atomic == ATOMIC_FLOAT && instruction->type.bits == 32;
+    return instruction->code == OP_ATOMIC && adds_f32 && instruction->access.space != SPACE_SHARED;
+}
+
+static bool test_flushing_atomics(struct study *study, GError **error)
+{
+    if (!study_has_instruction(study, is_flushing_atomic))
+        return true;
+    struct simulation flushing = {
+        .label = "atomics that flush", .variant = HOST_BUILD, .machine.flushes_atomics = true};
+    g_autoptr(trial_t) flushed = simulate(study->lab, study->lab->stage, flushing, error);
+    if (!flushed)
+        return false;
+    struct cause *cause = add_effect(study, EFFECT_FLUSHED_ATOMICS, true, flushed, study->cpu);
+    if (cause)
+        cause_add_lines_of(study, cause, is_flushing_atomic);
+    return true;
+}
+
+static bool calls_math_function(const struct instruction *instruction)
+{
+    return instruction->real.function != NULL;
+}
+
+bool test_flushing(struct device_runs *runs, GError **error)
+{
+    struct study *study = runs->study;
+    if (!test_flushing_atomics(study, error))
+        return false;
+    const struct trial *kept = repeatable_device_with(runs, runs->plain, error);
+    if (!kept)
+        return false;
+    const struct trial *flushed = repeatable_device_with(runs, flushing_arithmetic(runs->chosen), error);
+    if (!flushed)
+        return false;
+    if (trials_agree(kept, flushed))
+        return true;
+
+    /* The option also picks other code for math functions, so it is the cause only if a value was flushed. */
+    struct simulation cpu = {.label = "looking for subnormals", .variant = HOST_BUILD};
+    g_autoptr(GArray) subnormals = watch_for(study, cpu, touches_subnormal, error);
+    if (!subnormals)
+        return false;
+    if (subnormals->len == 0 && study_has_instruction(study, calls_math_function))
+        return true;
+    bool is_active = runs->chosen.ftz != FTZ_OFF || runs->chosen.fast_math;
+    struct cause *cause = add_effect(study, EFFECT_FLUSHED_VALUES, is_active, flushed, kept);
+    if (subnormals->len > 0) {
+        const struct match *first = &g_array_index(subnormals, struct match, 0);
+        cause_add_line(study, cause, first->location);
+        study->record->explanation->effects[EFFECT_FLUSHED_VALUES].step =
+            position_of(study, first->location, first->launch).step;
+    }
+    return true;
+}

@@ -1,0 +1,216 @@
+/* The program that wrote the expected values cannot be seen, but the kernel can be changed.
+ *
+ * First each line is perturbed, which shows the elements that it reaches. The best suspects reach the
+ * elements that differ, and none of those that agree. Then the suspects are mutated, in the ways in which a
+ * port commonly slips. A mutant that gives the expected values in every element shows both the line and the
+ * slip. */
+#include "explain/leads.h"
+
+#include "explain/evidence.h"
+#include "explain/lines.h"
+#include "explain/mutation.h"
+#include "explain/probe.h"
+#include "run/watch.h"
+
+#include <math.h>
+
+/* One array in which the kernel and the user's program disagree. */
+struct disagreement {
+    struct study *study;
+    unsigned array;
+    const struct plan_array *described;
+    struct trial_array expected;
+    bool *differs; /* by element: beyond rounding */
+    size_t differing;
+    unsigned runs_left;
+};
+
+/* How far from the truth rounding may take an element, judged by how far it took the two sides. */
+static double allowance(const struct disagreement *disagreement, size_t index)
+{
+    enum { MARGIN = 32 };
+    const struct study *study = disagreement->study;
+    enum element_type type = disagreement->described->type;
+    unsigned array = disagreement->array;
+    const struct trial_array *truth = &study_truth(study)->arrays[array];
+    double seen = fmax(element_distance(type, &study->cpu->arrays[array], truth, index),
+                       element_distance(type, &study->device->arrays[array], truth, index));
+    double size = fabs(element_value(type, disagreement->expected.values, index));
+    return MARGIN * fmax(isfinite(seen) ? seen : 0, isfinite(size) ? spacing_at(type, size) : 0);
+}
+
+static double distance_from_expected(const struct disagreement *disagreement, const struct trial *trial,
+                                     size_t index)
+{
+    return element_distance(disagreement->described->type, &trial->arrays[disagreement->array],
+                            &disagreement->expected, index);
+}
+
+static void mark_differing(struct disagreement *disagreement)
+{
+    for (size_t i = 0; i < disagreement->described->count; i++) {
+        disagreement->differs[i] =
+            distance_from_expected(disagreement, disagreement->study->cpu, i) > allowance(disagreement, i);
+        disagreement->differing += disagreement->differs[i];
+    }
+}
+
+/* A mutant has rounding errors of its own, so it need only come far closer than the kernel does. */
+static bool gives_expected(const struct disagreement *disagreement, const struct trial *mutant)
+{
+    const double FAR_CLOSER = 1e-3;
+    for (size_t i = 0; i < disagreement->described->count; i++) {
+        double before = distance_from_expected(disagreement, disagreement->study->cpu, i);
+        double after = distance_from_expected(disagreement, mutant, i);
+        bool is_far_closer = isfinite(before) && after <= FAR_CLOSER * before;
+        if (after > allowance(disagreement, i) && !is_far_closer)
+            return false;
+    }
+    return true;
+}
+
+static bool take_run(struct disagreement *disagreement)
+{
+    if (disagreement->runs_left == 0)
+        return false;
+    disagreement->runs_left--;
+    return true;
+}
+
+/* A line that reaches most of the differing elements gets 1, and up to 1 more for the share of the agreeing
+ * elements that it does not reach. Any other line gets 0. */
+static double suspicion_of(const struct disagreement *disagreement, struct location line)
+{
+    struct study *study = disagreement->study;
+    const struct plan_array *described = disagreement->described;
+    g_autoptr(trial_t) perturbed = run_perturbed(study, line);
+    size_t differing = 0, agreeing = 0, all_agreeing = described->count - disagreement->differing;
+    for (size_t i = 0; perturbed && i < described->count; i++) {
+        bool is_reached = element_distance(described->type, &perturbed->arrays[disagreement->array],
+                                           &study->cpu->arrays[disagreement->array], i) > 0;
+        differing += is_reached && disagreement->differs[i];
+        agreeing += is_reached && !disagreement->differs[i];
+    }
+    if (2 * differing <= disagreement->differing)
+        return 0;
+    return all_agreeing ? 2 - (double)agreeing / (double)all_agreeing : 1;
+}
+
+static bool mutant_gives_expected(struct disagreement *disagreement, struct mutant mutant)
+{
+    bool drops_either = mutant.mutation == MUTATION_DROP_TERM || mutant.mutation == MUTATION_DROP_FACTOR;
+    for (; mutant.kept_operand <= drops_either && take_run(disagreement); mutant.kept_operand++) {
+        g_autoptr(trial_t) trial = run_mutant(disagreement->study, mutant);
+        if (trial && gives_expected(disagreement, trial))
+            return true;
+    }
+    return false;
+}
+
+/* Several instructions on a line are either copies of one operation, in an unrolled loop, or several
+ * operations. So they are mutated all together, and the first few also one by one. */
+static bool mutation_gives_expected(struct disagreement *disagreement, enum mutation mutation,
+                                    struct location line)
+{
+    enum { MAX_SINGLY = 6 };
+    g_autoptr(GPtrArray) instructions = g_ptr_array_new();
+    FOR_EACH_KERNEL_INSTRUCTION(instruction, disagreement->study)
+        if (location_equal(instruction->location, line) && mutation_applies(mutation, instruction))
+            g_ptr_array_add(instructions, instruction);
+    struct mutant mutant = {.mutation = mutation, .line = line};
+    if (instructions->len > 1 && mutant_gives_expected(disagreement, mutant))
+        return true;
+    for (guint i = 0; i < MIN(instructions->len, MAX_SINGLY); i++) {
+        mutant.only = instructions->pdata[i];
+        if (mutant_gives_expected(disagreement, mutant))
+            return true;
+    }
+    return false;
+}
+
+/* The narrowest mutations come first, since they say the most. A perturbation does not show what a decision
+ * reaches, so those are tried on every line. */
+static bool find_mutation(struct disagreement *disagreement, const GArray *lines, struct lead *lead)
+{
+    for (enum mutation mutation = MUTATION_NONE + 1; mutation < MUTATION_COUNT; mutation++) {
+        bool is_for_every_line = mutation < MUTATION_SWAP_SUM;
+        for (guint i = 0; i < lines->len; i++) {
+            const struct weighted_line *line = line_at(lines, i);
+            if ((line->weight > 0 || is_for_every_line) &&
+                mutation_gives_expected(disagreement, mutation, line->location)) {
+                lead->kind = LEAD_MUTATION;
+                lead->mutation = mutation;
+                lead->lines[0] = position_of(disagreement->study, line->location, 0);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool stores_globally(const struct instruction *instruction)
+{
+    bool is_global = instruction->access.space == SPACE_GLOBAL || instruction->access.space == SPACE_GENERIC;
+    return (instruction->code == OP_STORE || instruction->code == OP_ATOMIC) && is_global;
+}
+
+/* Of the lines that tie for the first place, the last ones in the source are nearest to the result. */
+static void name_heaviest(const struct study *study, const GArray *lines, struct lead *lead)
+{
+    guint ties = 0;
+    while (ties < lines->len && line_at(lines, ties)->weight == line_at(lines, 0)->weight)
+        ties++;
+    guint named = MIN(ties, MAX_LEAD_LINES);
+    for (guint i = 0; i < named; i++)
+        lead->lines[i] = position_of(study, line_at(lines, ties - named + i)->location, 0);
+}
+
+static struct lead find_lead(struct disagreement *disagreement)
+{
+    const double MOSTLY_SELECTIVE = 1.5;
+    struct study *study = disagreement->study;
+    struct lead lead = {.array = g_intern_string(disagreement->described->name)};
+    g_autoptr(GArray) lines = lines_with(study->programs, computes_floats);
+    /* These runs may take half of all, and the lines nearest to the result go first. */
+    unsigned for_mutants = disagreement->runs_left / 2;
+    for (guint i = lines->len; i-- > 0 && disagreement->runs_left > for_mutants && take_run(disagreement);)
+        line_at(lines, i)->weight = suspicion_of(disagreement, line_at(lines, i)->location);
+    lines_sort(lines);
+    if (find_mutation(disagreement, lines, &lead))
+        return lead;
+
+    if (lines->len > 0 && line_at(lines, 0)->weight > 0) {
+        lead.kind = line_at(lines, 0)->weight >= MOSTLY_SELECTIVE ? LEAD_SELECTIVE : LEAD_COMPUTING;
+        name_heaviest(study, lines, &lead);
+    } else {
+        g_autoptr(GArray) stores = lines_with(study->programs, stores_globally);
+        lead.kind = LEAD_STORING;
+        name_heaviest(study, stores, &lead);
+    }
+    return lead;
+}
+
+void find_leads(struct study *study)
+{
+    enum { MAX_ARRAYS = 3, MIN_RUNS = 12, MAX_RUNS = 600 };
+    GArray *leads = study->record->explanation->leads;
+    double affordable_runs = LONG_RUN_WORK / fmax(work_of(study->cpu), 1);
+    FOR_EACH_COMPARED(index, study) {
+        if (!study_array(study, index)->expected_unexplained || leads->len == MAX_ARRAYS)
+            continue;
+        const struct plan_array *described = plan_array(study->plan, index);
+        g_autofree bool *differs = g_new(bool, described->count);
+        struct disagreement disagreement = {.study = study,
+                                            .array = index,
+                                            .described = described,
+                                            .expected = {.values = described->expected},
+                                            .differs = differs,
+                                            .runs_left =
+                                                (unsigned)CLAMP(affordable_runs, MIN_RUNS, MAX_RUNS)};
+        mark_differing(&disagreement);
+        /* Elements that the kernel never writes do not count as differing, and no line is behind them. */
+        struct lead lead = disagreement.differing ? find_lead(&disagreement) : (struct lead){0};
+        if (lead.lines[0].file)
+            g_array_append_val(leads, lead);
+    }
+}

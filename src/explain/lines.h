@@ -1,0 +1,29 @@
+/* Lists of source lines, each with the weight that an experiment gives it. */
+#pragma once
+
+#include "ptx/program.h"
+
+struct weighted_line {
+    struct location location;
+    double weight;
+};
+
+/* Some neighbours in such a list. */
+struct line_group {
+    const struct weighted_line *lines;
+    guint count;
+};
+
+GArray *lines_new(void);
+/* The lines of the user's source on which an instruction passes the test, in the order of the programs. */
+GArray *lines_with(const GPtrArray *programs, bool (*test)(const struct instruction *));
+/* Returns the line's entry, which it adds with weight 0 if there is none. */
+struct weighted_line *lines_add(GArray *lines, struct location location);
+/* The heaviest first. Lines of equal weight keep their order. */
+void lines_sort(GArray *lines);
+bool line_group_contains(struct line_group group, struct location location);
+
+static inline struct weighted_line *line_at(const GArray *lines, guint index)
+{
+    return &g_array_index(lines, struct weighted_line, index);
+}

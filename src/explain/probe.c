@@ -1,0 +1,80 @@
+#include "explain/probe.h"
+
+#include "explain/evidence.h"
+#include "run/watch.h"
+
+#include <math.h>
+#include <string.h>
+
+struct probe {
+    enum probe_kind kind;
+    struct line_group lines;
+};
+
+bool is_decision(const struct instruction *instruction)
+{
+    const struct float_op *op = &instruction->real;
+    if (instruction->code != OP_FLOAT)
+        return false;
+    bool calls_round = op->function && g_str_has_prefix(math_function_name(op->function), "round");
+    return op->code == FLOAT_ROUND_TO_INTEGER || !is_float(op->result) || calls_round;
+}
+
+static bool is_probed(void *context, const struct instruction *instruction)
+{
+    const struct probe *probe = context;
+    return line_group_contains(probe->lines, instruction->location) &&
+           is_decision(instruction) == (probe->kind == PROBE_DECISIONS);
+}
+
+/* The bits of a result are its rounded value, so to round it is to clear its tail. */
+static void round_operation(void *context, const struct observation *observation)
+{
+    const struct probe *probe = context;
+    if (probe->kind != PROBE_RESULTS)
+        observed_compute(observation, &observation->instruction->real, observation->result.bits,
+                         observation->operands);
+    size_t words = observation->tail_words;
+    FOR_EACH_RUN(run, observation->lanes)
+        if (observation->result.tail)
+            memset(observation->result.tail + run->begin * words, 0,
+                   (size_t)(run->end - run->begin) * words * sizeof(uint64_t));
+}
+
+struct trial *run_probe(struct study *study, struct simulation exact, enum probe_kind kind,
+                        struct line_group lines)
+{
+    struct probe probe = {kind, lines};
+    exact.label = "rounding on single lines";
+    exact.machine.observer = round_operation;
+    exact.machine.is_observed = is_probed;
+    exact.machine.observer_context = &probe;
+    return simulate(study->lab, study->lab->stage, exact, NULL);
+}
+
+double reproduced_error(const struct study *study, struct probe_bounds bounds, const struct trial *probe,
+                        unsigned array)
+{
+    /* An error this far below the CPU's is only that of the probe's own precision. */
+    const double NEGLIGIBLE = 0x1p-40;
+    const struct plan_array *described = plan_array(study->plan, array);
+    const struct trial_array *own = &probe->arrays[array], *exact = &bounds.exact->arrays[array],
+                             *rounded = &bounds.rounded->arrays[array];
+    if (!own->values || !exact->values || !rounded->values)
+        return 0;
+    double largest = 0;
+#pragma omp parallel for if (described->count > 1 << 16) reduction(max : largest)
+    for (size_t i = 0; i < described->count; i++) {
+        double error = element_distance(described->type, own, exact, i);
+        if (error <= largest)
+            continue;
+        double whole = element_distance(described->type, rounded, exact, i);
+        double last_place =
+            spacing_at(described->type, fabs(element_value(described->type, exact->values, i)));
+        bool is_reproduced = error <= bounds.slack * whole || error <= last_place;
+        bool is_noise = isfinite(whole) && error < NEGLIGIBLE * whole;
+        if (is_reproduced && !is_noise)
+            largest = error;
+    }
+    return largest;
+}

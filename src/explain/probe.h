@@ -1,0 +1,34 @@
+/* A probe is a run in high precision in which only some lines round as the CPU does. How far it moves from
+ * the exact result is the error that those lines bring in. */
+#pragma once
+
+#include "explain/lines.h"
+#include "run/study.h"
+
+enum probe_kind {
+    PROBE_RESULTS,   /* the lines round what they compute */
+    PROBE_OPERANDS,  /* they round what they start from, too */
+    PROBE_DECISIONS, /* only their comparisons and roundings to integers see rounded operands */
+};
+
+/* A comparison, or a rounding to an integer: its result jumps when a last bit of its operand changes. */
+bool is_decision(const struct instruction *instruction);
+
+/* `exact` is the run in high precision. Returns NULL if the case then fails, as when a loop no longer ends.
+ */
+struct trial *run_probe(struct study *study, struct simulation exact, enum probe_kind kind,
+                        struct line_group lines);
+
+/* The two results that a probe lies between. */
+struct probe_bounds {
+    const struct trial *exact;
+    const struct trial *rounded; /* with every line rounding */
+    double slack;                /* by which a probe's error may exceed that of `rounded`, as a factor */
+};
+
+/* A probe mixes two precisions, and so can make an error that no side has: two tests of one value may then
+ * contradict each other, or two equal errors no longer cancel. This is the largest error of the probe in an
+ * array, among the elements in which `rounded` has such an error too. It is infinite for a NaN or an infinity
+ * that they both have and `exact` lacks, or the other way round. */
+double reproduced_error(const struct study *study, struct probe_bounds bounds, const struct trial *probe,
+                        unsigned array);

@@ -1,0 +1,260 @@
+/* A line's own error is that of a probe in which it alone rounds. Every figure comes from a whole run, since
+ * a line may be exact at first and matter only later.
+ *
+ * Where one whole run for each line would take too long, a short first part of the run gives a forecast for
+ * every line. The few lines that lead the forecast are then measured alone, and all the others as one group.
+ * A group with far more error than was forecast holds a line that matters late. It is halved, and so is the
+ * worse half, until that line stands alone. */
+#include "explain/ranking.h"
+
+#include "explain/probe.h"
+#include "result/explanation.h"
+
+#include <math.h>
+
+/* The work that may be spent, in double-double operations, however small the case. */
+static const double BUDGET = 1e8;
+
+enum {
+    LEADERS = 3,       /* lines that are measured alone in any case */
+    FORECAST_RUNS = 2, /* the forecast may take as long as this many whole runs */
+    MAX_SEARCHES = 3,  /* for lines that matter late */
+    SURPRISE = 3,      /* a group's error over its forecast, above which it is searched */
+    NEGLIGIBLE = 20,   /* the worst line's error over a group's, above which it is not */
+    SLACK = 256,       /* the lines' errors in an element may cancel, but hardly by more than this factor */
+    MPFR_SLOWDOWN = 4, /* at 256 bits, against double-double */
+};
+
+/* How probes are run, and what they are compared with. */
+struct meter {
+    struct study *study;
+    struct simulation simulation;
+    struct probe_bounds bounds;
+};
+
+struct measured_group {
+    struct line_group lines; /* their weights are their forecasts */
+    double error;
+};
+
+/* In the worst array, and relative to its largest value unless the record's errors are absolute. The first
+ * part of a run may not have reached any compared array, and then those that it wrote stand in. */
+static double error_of(const struct meter *meter, const struct trial *trial)
+{
+    const struct study *study = meter->study;
+    bool is_absolute = study->record->errors_are_absolute, has_compared = false;
+    double in_compared = 0, in_others = 0;
+    for (unsigned index = 0; index < study->plan->arrays->len; index++) {
+        if (!meter->bounds.exact->arrays[index].values || (study->envelopes[index].is_zero && !is_absolute))
+            continue;
+        bool is_compared = study->lab->stage->compared[index];
+        double error = reproduced_error(study, meter->bounds, trial, index);
+        double scale =
+            is_compared ? study->envelopes[index].scale : trial_gap(trial, meter->bounds.exact, index).scale;
+        if (!is_absolute && scale > 0)
+            error /= scale;
+        has_compared |= is_compared;
+        if (is_compared)
+            in_compared = fmax(in_compared, error);
+        else
+            in_others = fmax(in_others, error);
+    }
+    return has_compared ? in_compared : in_others;
+}
+
+/* Goes over to the reference's own numbers for good when a value leaves the range of double-double. */
+static struct trial *run_group(struct meter *meter, struct line_group lines)
+{
+    struct trial *trial = run_probe(meter->study, meter->simulation, PROBE_RESULTS, lines);
+    if (!trial || !trial->left_range)
+        return trial;
+    trial_free(trial);
+    if (meter->study->record->reference != REFERENCE_MPFR)
+        return NULL;
+    uint64_t thread_limit = meter->simulation.thread_limit;
+    meter->simulation = reference_simulation(meter->study);
+    meter->simulation.thread_limit = thread_limit;
+    return run_probe(meter->study, meter->simulation, PROBE_RESULTS, lines);
+}
+
+/* The error is NaN if the probe fails. */
+static struct measured_group measure(struct meter *meter, struct line_group lines)
+{
+    g_autoptr(trial_t) trial = run_group(meter, lines);
+    return (struct measured_group){lines, trial ? error_of(meter, trial) : NAN};
+}
+
+static struct line_group single_line(const GArray *lines, guint index)
+{
+    return (struct line_group){line_at(lines, index), 1};
+}
+
+/* Weighs each line by its error in the first `thread_limit` threads, and sorts them. */
+static void forecast(struct meter meter, GArray *lines, uint64_t thread_limit)
+{
+    meter.simulation.thread_limit = thread_limit;
+    g_autoptr(trial_t) exact = run_group(&meter, (struct line_group){0});
+    g_autoptr(trial_t) rounded = run_group(&meter, (struct line_group){line_at(lines, 0), lines->len});
+    meter.bounds.exact = exact;
+    meter.bounds.rounded = rounded;
+    for (guint i = 0; exact && rounded && i < lines->len; i++)
+        line_at(lines, i)->weight = fmax(measure(&meter, single_line(lines, i)).error, 0);
+    lines_sort(lines);
+}
+
+/* By how much errors grow from the forecast to the whole run: the median of the three leaders. */
+static double typical_growth(const GArray *groups)
+{
+    double growth[LEADERS];
+    for (guint i = 0; i < LEADERS; i++) {
+        const struct measured_group *leader = &g_array_index(groups, struct measured_group, i);
+        double ratio = leader->error / leader->lines.lines->weight;
+        growth[i] = isfinite(ratio) ? ratio : 0;
+    }
+    return fmax(fmin(growth[0], growth[1]), fmin(fmax(growth[0], growth[1]), growth[2]));
+}
+
+/* Rounding errors are independent, so their squares add up. */
+static double forecast_of(struct line_group group)
+{
+    double error = 0;
+    for (guint i = 0; i < group.count; i++)
+        error = hypot(error, group.lines[i].weight);
+    return error;
+}
+
+/* The index of the group that most calls for a search, or -1. */
+static int most_surprising(const GArray *groups, double growth)
+{
+    double worst_line = 0, worst_group = 0;
+    int found = -1;
+    for (guint i = 0; i < groups->len; i++) {
+        const struct measured_group *group = &g_array_index(groups, struct measured_group, i);
+        double error = isnan(group->error) && group->lines.count > 1 ? INFINITY : group->error;
+        bool is_foreseen = isfinite(error) && error <= SURPRISE * growth * forecast_of(group->lines);
+        if (group->lines.count == 1) {
+            worst_line = fmax(worst_line, error);
+        } else if (!is_foreseen && error > worst_group) {
+            worst_group = error;
+            found = (int)i;
+        }
+    }
+    return NEGLIGIBLE * worst_group > worst_line ? found : -1;
+}
+
+/* Invariant: every line is in exactly one of the groups, or in `worse`. */
+static void isolate_worst_line(struct meter *meter, GArray *groups, guint index)
+{
+    struct measured_group worse = g_array_index(groups, struct measured_group, index);
+    g_array_remove_index(groups, index);
+    while (worse.lines.count > 1) {
+        struct line_group whole = worse.lines;
+        guint half = whole.count / 2;
+        struct measured_group first = measure(meter, (struct line_group){whole.lines, half});
+        struct measured_group second =
+            measure(meter, (struct line_group){whole.lines + half, whole.count - half});
+        bool is_first_worse = first.error >= second.error || isnan(first.error);
+        worse = is_first_worse ? first : second;
+        g_array_append_vals(groups, is_first_worse ? &second : &first, 1);
+    }
+    g_array_append_val(groups, worse);
+}
+
+/* Returns a list of struct measured_group in which every line stands once. */
+static GArray *measure_lines(struct meter *meter, GArray *lines, double slowdown)
+{
+    struct study *study = meter->study;
+    double work = work_of(study->cpu);
+    bool is_affordable = lines->len * work * slowdown <= BUDGET || lines->len <= 2 * (LEADERS + 1);
+    if (!is_affordable) {
+        double budget = fmax(BUDGET / slowdown, FORECAST_RUNS * fmin(work, LONG_RUN_WORK));
+        forecast(*meter, lines, study_threads_for(study, budget / lines->len));
+    }
+    GArray *groups = g_array_new(false, false, sizeof(struct measured_group));
+    for (guint i = 0; i < (is_affordable ? lines->len : LEADERS); i++) {
+        struct measured_group line = measure(meter, single_line(lines, i));
+        g_array_append_val(groups, line);
+    }
+    if (is_affordable)
+        return groups;
+
+    double growth = typical_growth(groups);
+    struct measured_group others =
+        measure(meter, (struct line_group){line_at(lines, LEADERS), lines->len - LEADERS});
+    g_array_append_val(groups, others);
+    for (int searches = 0; searches < MAX_SEARCHES; searches++) {
+        int suspect = most_surprising(groups, growth);
+        if (suspect < 0)
+            break;
+        isolate_worst_line(meter, groups, (guint)suspect);
+    }
+    return groups;
+}
+
+static int by_falling_error(const void *a, const void *b)
+{
+    double x = ((const struct line_error *)a)->error, y = ((const struct line_error *)b)->error;
+    return (x < y) - (x > y);
+}
+
+/* While errors are small they add up, so the groups' errors together are no less than the CPU's. If they fall
+ * far short, it takes the rounding of several lines at once to make the result jump. */
+static void enter_groups(struct study *study, const GArray *groups)
+{
+    enum { FAR_SHORT = 8 };
+    struct record *record = study->record;
+    struct ranking *ranking = &record->explanation->ranking;
+    double sum = 0;
+    for (guint i = 0; i < groups->len; i++) {
+        const struct measured_group *group = &g_array_index(groups, struct measured_group, i);
+        if (isnan(group->error)) {
+            ranking->failed_lines += group->lines.count;
+            continue;
+        }
+        sum += group->error;
+        if (group->lines.count > 1) {
+            ranking->grouped_lines += group->lines.count;
+            ranking->grouped_error += group->error;
+        } else if (group->error > 0) {
+            struct line_error entry = {study_source_line(study, group->lines.lines->location), group->error};
+            g_array_append_val(record->line_errors, entry);
+        }
+    }
+    g_array_sort(record->line_errors, by_falling_error);
+    ranking->outcome = FAR_SHORT * sum < ranking->cpu_error ? RANKING_FALLS_SHORT : RANKING_DONE;
+}
+
+static bool can_round(const struct instruction *instruction)
+{
+    return computes_floats(instruction) && !is_decision(instruction);
+}
+
+void rank_lines(struct study *study)
+{
+    struct record *record = study->record;
+    struct ranking *ranking = &record->explanation->ranking;
+    if (!study_has_instruction(study, computes_floats))
+        return;
+    if (!study->reference) {
+        ranking->outcome = RANKING_NEEDS_REFERENCE;
+        return;
+    }
+    struct meter meter = {study, double_double_simulation(), {study->reference, study->cpu, SLACK}};
+    ranking->cpu_error = error_of(&meter, study->cpu);
+    if (ranking->cpu_error == 0) {
+        ranking->outcome = RANKING_NO_ERROR;
+        return;
+    }
+
+    /* Whatever costs the CPU most of its digits may cost double-double too many. */
+    g_autoptr(GArray) lines = lines_with(study->programs, can_round);
+    double slowdown =
+        record->reference == REFERENCE_MPFR ? MPFR_SLOWDOWN * number_mpfr_cost(record->precision) : 1;
+    bool is_small = lines->len * work_of(study->cpu) * slowdown <= BUDGET / 10;
+    if (is_small || record->explanation->loss.kind != LOSS_NONE)
+        meter.simulation = reference_simulation(study);
+    else
+        slowdown = 1;
+    g_autoptr(GArray) groups = measure_lines(&meter, lines, slowdown);
+    enter_groups(study, groups);
+}
