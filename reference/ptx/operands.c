@@ -119,8 +119,21 @@ static void refuse_name(struct decoder *decoder, const char *name)
         refuse(decoder, name[0] == '%' ? "the special register %s" : "the unknown name %s", name);
 }
 
+/* Their values tell the time, or where the GPU has chosen to run a thread. */
+static bool is_hardware_state(const char *name)
+{
+    static const char *const prefixes[] = {"%clock", "%globaltimer", "%smid",
+                                           "%nsmid", "%warpid",      "%nwarpid"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(name, prefixes[i]))
+            return true;
+    return false;
+}
+
 static slot_index read_name(struct decoder *decoder, const char *name)
 {
+    if (is_hardware_state(name))
+        decoder->program->hardware_register = g_intern_string(name);
 #define AS_NAME(id, name) name,
     static const char *const specials[] = {SPECIAL_REGISTERS(AS_NAME)};
     for (int which = 0; which < SPECIAL_REGISTER_COUNT; which++)

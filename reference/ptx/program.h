@@ -79,7 +79,9 @@ struct program {
     struct write_set writes;
     bool has_barrier, has_atomic, has_ordered, has_polling, has_heap;
     bool is_narrow; /* computes in f32 or less */
-    bool is_fused;  /* its results rest on the model of ptxas's fusion */
+    /* The name of a register that it reads and the executor makes up, such as %clock or %smid; or NULL. */
+    const char *hardware_register;
+    bool is_fused; /* its results rest on the model of ptxas's fusion */
 };
 
 struct decode_options {

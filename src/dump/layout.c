@@ -89,6 +89,8 @@ const struct part array_parts[PART_COUNT] = {
     {"expected", offsetof(OWNER, expected), ELEMENT_TYPE_COUNT},
     {"residual", offsetof(OWNER, residual), ELEMENT_F64},
     {"written", offsetof(OWNER, written), ELEMENT_U8},
+    {"device_beyond", offsetof(OWNER, device_beyond), ELEMENT_U8},
+    {"expected_beyond", offsetof(OWNER, expected_beyond), ELEMENT_U8},
 };
 #undef OWNER
 

@@ -38,7 +38,7 @@ struct part {
     enum element_type type; /* ELEMENT_TYPE_COUNT: the array's own */
 };
 
-enum { PART_COUNT = 6 };
+enum { PART_COUNT = 8 };
 extern const struct part array_parts[PART_COUNT];
 
 enum element_type part_type(const struct part *part, const struct recorded_array *array);

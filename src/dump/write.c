@@ -2,9 +2,10 @@
 #include "dump/dump.h"
 #include "dump/layout.h"
 
+#include <errno.h>
 #include <glib/gstdio.h>
 
-enum { CHUNK_ELEMENTS = 1 << 15, IMAGE_INCREMENT = 1 << 20 };
+enum { CHUNK_ELEMENTS = 1 << 15 };
 
 static bool write_attribute(hid_t owner, const char *name, hid_t type, hid_t space, const void *values)
 {
@@ -152,59 +153,19 @@ static bool write_record(hid_t file, const struct record *record)
     return written;
 }
 
-/* The file is built in memory, because HDF5 does not recover from a write that fails. These callbacks
- * keep its buffer when it is closed, which saves a copy. */
-struct image {
-    void *bytes;
-    size_t size;
-};
-
-static void *resize_image(void *bytes, size_t size, H5FD_file_image_op_t operation G_GNUC_UNUSED, void *data)
+/* Each array goes to the disk a chunk at a time, so a dump takes no memory beyond the record's. */
+static bool write_file(const struct record *record, const char *path)
 {
-    void *resized = g_try_realloc(bytes, size);
-    if (resized)
-        *(struct image *)data = (struct image){resized, size};
-    return resized;
-}
-
-static herr_t keep_image(void *bytes G_GNUC_UNUSED, H5FD_file_image_op_t operation G_GNUC_UNUSED,
-                         void *data G_GNUC_UNUSED)
-{
-    return 0;
-}
-
-static void *share_data(void *data)
-{
-    return data;
-}
-
-static herr_t keep_data(void *data G_GNUC_UNUSED)
-{
-    return 0;
-}
-
-static bool build_image(const struct record *record, struct image *image)
-{
-    H5FD_file_image_callbacks_t callbacks = {.image_realloc = resize_image,
-                                             .image_free = keep_image,
-                                             .udata_copy = share_data,
-                                             .udata_free = keep_data,
-                                             .udata = image};
     h5_silence();
     g_auto(h5_id) access = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_fapl_core(access, IMAGE_INCREMENT, false);
-    H5Pset_file_image_callbacks(access, &callbacks);
     H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110); /* all metadata has checksums */
-    /* HDF5 first reads any file of that name; none can lie below /dev/null. */
-    hid_t file = H5Fcreate("/dev/null/dump", H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    /* Nobody else knows the draft's name, and some clusters' file systems have no locks. */
+    h5_set_locking(access, false);
+    hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     if (file < 0)
         return false;
-    bool written = write_record(file, record) && H5Fflush(file, H5F_SCOPE_LOCAL) >= 0;
-    ssize_t size = H5Fget_file_image(file, NULL, 0);
-    if (H5Fclose(file) < 0 || !written || size <= 0 || (size_t)size > image->size)
-        return false;
-    image->size = (size_t)size;
-    return true;
+    /* HDF5 does not survive a close that fails, so a file that cannot be flushed stays open. */
+    return write_record(file, record) && H5Fflush(file, H5F_SCOPE_LOCAL) >= 0 && H5Fclose(file) >= 0;
 }
 
 static bool may_replace(const char *path, GError **error)
@@ -224,11 +185,13 @@ bool dump_check(const char *path, GError **error)
 
 bool dump_write(const struct record *record, const char *path, GError **error)
 {
-    struct image image = {0};
-    bool written =
-        build_image(record, &image)
-            ? may_replace(path, error) && output_write(path, image.bytes, image.size, error)
-            : fail(error, "cannot write %s: HDF5 could not build it, likely for lack of memory", path);
-    g_free(image.bytes);
-    return written;
+    struct draft draft;
+    if (!may_replace(path, error) || !draft_open(&draft, path, error))
+        return false;
+    errno = 0;
+    if (write_file(record, draft.path))
+        return draft_commit(&draft, error);
+    fail(error, "cannot write %s: %s", path, errno ? g_strerror(errno) : "HDF5 failed");
+    draft_discard(&draft);
+    return false;
 }

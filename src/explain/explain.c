@@ -67,7 +67,7 @@ static void suggest_tolerances_of(const struct device_runs *runs)
     g_autoptr(GPtrArray) trials = g_ptr_array_new();
     for (guint i = 0; i < runs->runs->len; i++)
         g_ptr_array_add(trials, g_array_index(runs->runs, struct device_run, i).trial);
-    suggest_tolerances(runs->study, trials, runs->study->record->explanation->order_matters);
+    suggest_tolerances(runs->study, trials);
 }
 
 static bool run_experiments(struct device_runs *runs, GError **error)
@@ -88,7 +88,7 @@ static bool run_experiments(struct device_runs *runs, GError **error)
     summarise_runs(runs);
     if (record->verdict == VERDICT_UNEXPLAINED)
         find_leads(study);
-    if (record->verdict == VERDICT_IDENTICAL || record->verdict == VERDICT_ROUNDING)
+    if (record->verdict != VERDICT_DEFECT && record->verdict != VERDICT_UNEXPLAINED)
         suggest_tolerances_of(runs);
     return true;
 }
@@ -111,6 +111,8 @@ struct record *explain_case(const char *name, const struct settings *settings, G
 
     study->record->explained = true;
     study->record->explanation = explanation_new();
+    if (study->record->verdict == VERDICT_NONE)
+        return study_finish(study);
     if (study->record->verdict == VERDICT_DEFECT) {
         sweep_for_hidden_defect(study);
         return study_finish(study);

@@ -121,15 +121,21 @@ static const char *what_else(int descriptor)
     return h5_foreign_format(start) ? h5_foreign_format(start) : "not an HDF5 file";
 }
 
+void h5_set_locking(hid_t access, bool locking)
+{
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 12, 0))
+    H5Pset_file_locking(access, locking, true);
+#else
+    (void)access;
+    (void)locking;
+#endif
+}
+
 static hid_t open_with_locking(const char *path, bool locking)
 {
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_fapl_sec2(access); /* the fast readers use its file descriptor */
-#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 12, 0))
-    H5Pset_file_locking(access, locking, true);
-#else
-    (void)locking;
-#endif
+    h5_set_locking(access, locking);
     hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
     /* Closing the list would clear the error stack. */
     hid_t stack = H5Eget_current_stack();

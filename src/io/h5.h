@@ -15,6 +15,8 @@ G_DEFINE_AUTO_CLEANUP_FREE_FUNC(h5_id, h5_release, H5I_INVALID_HID)
 void h5_prepare(void);
 /* Stops HDF5 from printing its error stack in the calling thread. h5_open does it too. */
 void h5_silence(void);
+/* Whether files opened with this access list are locked. An older HDF5 always locks them. */
+void h5_set_locking(hid_t access, bool locking);
 /* As fail(), followed by the cause that HDF5 gave for the call that has just failed. */
 bool h5_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

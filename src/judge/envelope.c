@@ -1,135 +1,161 @@
-/* What rounding explains. One CPU run is no measure of that: where it does not cover an error, other
- * thread orders and the other FMA setting are tried before anything is called unexplained. */
+#include "judge/envelope.h"
+
+#include "judge/random_rounding.h"
+#include "judge/reordering.h"
 #include "run/study.h"
 
 #include <math.h>
 
-enum { FLOOR_ULPS = 4, MARGIN = 8, SEEDS = 4 };
+/* Random rounding already makes errors five times too large, so the margin on top of it is small. The floor
+ * is for what no run of this kernel shows, such as a quotient that another program forms by a reciprocal. */
+enum { MARGIN = 2, FLOOR_ULPS = 4 };
 
-void widen_envelopes(struct study *study, const struct trial *trial)
+double *errors_against_truth(const struct study *study, unsigned array, const struct array_values *side)
 {
-    FOR_EACH_COMPARED(index, study) {
-        struct gap gap = trial_gap(trial, study_truth(study), index);
-        struct envelope *envelope = &study->envelopes[index];
-        envelope->error = fmax(envelope->error, gap.largest);
-        envelope->mismatched = MAX(envelope->mismatched, gap.mismatched);
-    }
+    const struct plan_array *source = plan_array(study->plan, array);
+    return element_errors(source->type, source->count, side, &study_truth(study)->arrays[array]);
+}
+
+/* Whatever magnifies the CPU's rounding magnifies the reference's as much. A reference that is no larger than
+ * that, with some bits to spare, holds nothing but its own rounding. */
+static bool is_only_noise(const struct study *study, struct gap cpu)
+{
+    enum { SPARE_BITS = 16 };
+    if (cpu.mismatched)
+        return false;
+    int extra_bits =
+        study->reference ? (int)study->record->precision - precision_of(ELEMENT_F64) - SPARE_BITS : 0;
+    return cpu.scale == 0 || (extra_bits > 0 && cpu.scale <= ldexp(cpu.largest, -extra_bits));
 }
 
 void begin_envelopes(struct study *study)
 {
+    study->rounding_runs = (struct rounding_runs){0};
     FOR_EACH_COMPARED(index, study) {
-        enum element_type type = plan_array(study->plan, index)->type;
         struct gap gap = trial_gap(study->cpu, study_truth(study), index);
-        /* A reference that is as far below the CPU's error as its own rounding is, holds only that rounding.
-         */
-        int extra_bits = study->reference ? (int)study->record->precision - precision_of(ELEMENT_F64) : 0;
-        study->envelopes[index] =
-            (struct envelope){.error = fmax(gap.largest, FLOOR_ULPS * spacing_at(type, gap.scale)),
-                              .mismatched = gap.mismatched,
-                              .scale = gap.scale,
-                              .cpu_error = gap.largest,
-                              .cpu_mismatched = gap.mismatched,
-                              .is_zero = element_is_float(type) && !gap.mismatched &&
-                                         gap.scale <= ldexp(gap.largest, -MIN(extra_bits / 2, 100))};
-        study->envelopes[index].is_zero &= extra_bits > 0 || gap.scale == 0;
+        bool is_float = element_is_float(plan_array(study->plan, index)->type);
+        g_free(study->envelopes[index].spread);
+        study->envelopes[index] = (struct envelope){.scale = gap.scale,
+                                                    .cpu_error = gap.largest,
+                                                    .cpu_mismatched = gap.mismatched,
+                                                    .is_zero = is_float && is_only_noise(study, gap)};
     }
 }
 
-static bool exceeds(struct gap gap, const struct envelope *envelope, double allowed)
+static void take_in(const struct study *study, unsigned array, const struct array_values *side,
+                    double *spread)
 {
-    return gap.largest > allowed || gap.mismatched > 2 * envelope->mismatched;
+    g_autofree double *errors = errors_against_truth(study, array, side);
+    for (size_t i = 0, count = plan_array(study->plan, array)->count; i < count; i++)
+        spread[i] = errors[i] > spread[i] && errors[i] < INFINITY ? errors[i] : spread[i];
 }
 
-static bool is_beyond_rounding(const struct study *study, unsigned index, struct gap gap)
+static double *spread_of(struct study *study, unsigned array)
 {
-    return exceeds(gap, &study->envelopes[index], MARGIN * study->envelopes[index].error);
+    struct envelope *envelope = &study->envelopes[array];
+    if (!envelope->spread) {
+        envelope->spread = g_new0(double, plan_array(study->plan, array)->count + 1);
+        take_in(study, array, &study->cpu->arrays[array], envelope->spread);
+    }
+    return envelope->spread;
 }
 
-bool study_exceeds_rounding(const struct study *study, const struct trial *trial)
+void widen_envelope(struct study *study, unsigned array, const struct array_values *side)
 {
-    bool any = false;
-    FOR_EACH_COMPARED(index, study)
-        any |= is_beyond_rounding(study, index, trial_gap(trial, study_truth(study), index));
-    return any;
+    take_in(study, array, side, spread_of(study, array));
 }
 
-/* The user's own program may add in one long loop what the kernel adds as a tree, and so be off by the
- * square root of its length. */
-static bool expected_is_beyond(const struct study *study, unsigned index)
+void widen_envelopes(struct study *study, const struct trial *trial)
 {
-    const struct plan_array *array = plan_array(study->plan, index);
-    if (!array->expected)
-        return false;
-    size_t longest = 0;
-    for (guint i = 0; i < study->plan->arrays->len; i++)
-        longest = MAX(longest, plan_array(study->plan, i)->count);
-    const struct envelope *envelope = &study->envelopes[index];
-    double serial =
-        sqrt((double)longest / (double)array->count) * FLOOR_ULPS * spacing_at(array->type, envelope->scale);
-    struct gap gap = gap_between(array, &(struct trial_array){.values = array->expected},
-                                 &study_truth(study)->arrays[index]);
-    return exceeds(gap, envelope, fmax(MARGIN * envelope->error, serial));
-}
-
-static bool mark_unexplained(struct study *study)
-{
-    bool any = false;
     FOR_EACH_COMPARED(index, study) {
-        struct recorded_array *array = study_array(study, index);
-        const struct envelope *envelope = &study->envelopes[index];
-        array->device_unexplained =
-            is_beyond_rounding(study, index, trial_gap(study->device, study_truth(study), index));
-        array->expected_unexplained = expected_is_beyond(study, index);
-        array->envelope =
-            envelope->scale > 0 && !envelope->is_zero ? MARGIN * envelope->error / envelope->scale : NAN;
-        any |= array->device_unexplained || array->expected_unexplained;
+        const struct array_values *side = trial_array(trial, study->plan, index);
+        /* Where values change places from run to run, their distance is no rounding error. */
+        if (side && !study_array(study, index)->judgement.follows_order)
+            widen_envelope(study, index, side);
     }
-    return any;
 }
 
-/* Atomics can also hand out tickets and places. Then high precision, too, depends on the order. */
-static bool check_order_in_truth(struct study *study, GError **error)
+double allowed_error(struct study *study, unsigned array, size_t element)
 {
-    const struct trial *exact = study_exact(study, error);
-    struct simulation other_order = reference_simulation(study);
-    other_order.machine.seed = 1;
-    g_autoptr(trial_t) shuffled = exact ? simulate(study->lab, study->lab->stage, other_order, error) : NULL;
-    if (!shuffled)
+    enum element_type type = plan_array(study->plan, array)->type;
+    double truth = element_value(type, study_truth(study)->arrays[array].values, element);
+    return fmax(MARGIN * spread_of(study, array)[element], FLOOR_ULPS * spacing_at(type, fabs(truth)));
+}
+
+double largest_allowed_error(const struct study *study, unsigned array)
+{
+    const struct plan_array *source = plan_array(study->plan, array);
+    const struct envelope *envelope = &study->envelopes[array];
+    double largest = envelope->cpu_error;
+    for (size_t i = 0; envelope->spread && i < source->count; i++)
+        largest = MAX(largest, envelope->spread[i]);
+    return fmax(MARGIN * largest, FLOOR_ULPS * spacing_at(source->type, envelope->scale));
+}
+
+/* These runs keep the CPU's order of threads, so they also serve an array that follows that order. */
+static bool widen_by(struct study *study, const char *label, struct machine_options options)
+{
+    struct simulation simulation = {
+        .label = label, .variant = HOST_BUILD, .numbers = NUMBERS_GIVEN, .machine = options};
+    g_autoptr(trial_t) trial = simulate(study->lab, study->lab->stage, simulation, NULL);
+    if (!trial)
         return false;
     FOR_EACH_COMPARED(index, study)
-        study->order_changes_truth |= is_beyond_rounding(study, index, trial_gap(shuffled, exact, index));
+        widen_envelope(study, index, &trial->arrays[index]);
     return true;
 }
 
-static bool widen_by_emulation(struct study *study, struct arithmetic arithmetic, uint64_t seed,
-                               GError **error)
+bool widen_by_random_rounding(struct study *study)
 {
-    g_autoptr(trial_t) trial = simulate(study->lab, study->lab->stage, emulation(arithmetic, seed), error);
-    if (trial)
-        widen_envelopes(study, trial);
-    return trial != NULL;
+    struct rounding_runs *runs = &study->rounding_runs;
+    struct random_rounding rounding = {.seed = ++runs->random, .varies_with_time = runs->failed > 0};
+    bool ended = widen_by(study, "random rounding",
+                          (struct machine_options){.numbers = number_native(),
+                                                   .observer = round_at_random,
+                                                   .is_observed = can_round_at_random,
+                                                   .observer_context = &rounding});
+    runs->failed += !ended;
+    return ended;
 }
 
-bool judge_errors(struct study *study, GError **error)
+bool widen_by_reordering(struct study *study)
 {
-    if (!mark_unexplained(study))
-        return true;
-    bool has_atomics = study_has_atomics(study);
-    if (has_atomics && !check_order_in_truth(study, error))
-        return false;
-    struct arithmetic arithmetic = study->record->arithmetic;
-    uint64_t last_seed = has_atomics && !study->order_changes_truth ? SEEDS : 0;
+    uint64_t seed = ++study->rounding_runs.reordered;
+    return widen_by(study, "another order of sums",
+                    (struct machine_options){.numbers = reordering_numbers(),
+                                             .observer = reorder_sums,
+                                             .observer_context = &seed});
+}
 
-    study->device_adds_error = study_exceeds_rounding(study, study->device) &&
-                               study_distance(study, study->device, study->cpu) > 0x1p-16;
-    for (int flips = 0; flips < 2; flips++, arithmetic.fma = !arithmetic.fma) {
-        for (uint64_t seed = MIN(last_seed, 1); seed <= last_seed; seed++) {
-            if (!widen_by_emulation(study, arithmetic, seed, error))
-                return false;
-            if (!mark_unexplained(study))
+void measure_rounding(struct study *study)
+{
+    enum { FEWEST = 2, MOST = 12, MOST_FAILURES = 2 };
+    const double BUDGET = 1e8;
+    double wanted = CLAMP(BUDGET / (work_of(study->cpu) + 1), FEWEST, MOST);
+    const struct rounding_runs *runs = &study->rounding_runs;
+    while (runs->random - runs->failed < wanted && runs->failed < MOST_FAILURES)
+        widen_by_random_rounding(study);
+}
+
+bool study_exceeds_rounding(struct study *study, const struct trial *trial)
+{
+    /* An estimate from a few runs is too low by this much in about one element of a thousand. */
+    enum { CLEARLY = 8 };
+    measure_rounding(study);
+    FOR_EACH_COMPARED(index, study) {
+        const struct array_values *side = trial_array(trial, study->plan, index);
+        if (!side)
+            continue;
+        g_autofree double *errors = errors_against_truth(study, index, side);
+        uint64_t mismatched = 0;
+        for (size_t i = 0; i < plan_array(study->plan, index)->count; i++) {
+            if (isinf(errors[i]))
+                mismatched++;
+            else if (errors[i] > CLEARLY * allowed_error(study, index, i))
                 return true;
         }
+        if (mismatched > 2 * study->envelopes[index].cpu_mismatched)
+            return true;
     }
-    return true;
+    return false;
 }

@@ -1,54 +1,145 @@
+/* Suggests a tolerance for each array. It must pass rounding in every element, also for other inputs of the
+ * same kind, and should still fail a gross error in any. An element passes if it meets either bound.
+ *
+ *   - Where nothing cancels, all elements are right to about as many digits, and a relative bound serves.
+ *   - Where terms cancel, other inputs bring other elements near zero, so the bound must be absolute.
+ *   - An absolute bound is blind to elements that are small and accurate. An array with both kinds gets a
+ * loose relative bound, and an absolute one that only covers the elements in which terms cancel.
+ *
+ * The elements that even the best choice leaves unguarded are counted, so that the report can warn of them.
+ */
 #include "judge/tolerances.h"
 
-#include "stats/array.h"
-#include "wording/wording.h"
-
 #include <math.h>
+#include <stdlib.h>
 
-static struct stats stats_against_truth(const struct study *study, const struct trial *trial, unsigned index)
+/* Other inputs have other values, and a larger sample has a larger worst case. */
+static const double OTHER_INPUTS = 2;
+/* Terms have cancelled in an element whose relative error is this many times the typical one. */
+static const double CANCELLED = 16;
+/* The loose relative bound, in typical errors. Cancellation this deep is 64 times rarer than the kind above,
+ * so the elements that set the absolute bound stand for those that will need it. */
+static const double LOOSE = 1024;
+/* An error of this share of a value is gross. */
+static const double GROSS = 0.01;
+
+struct element {
+    double size, bound;
+};
+
+struct bounds {
+    double atol, rtol; /* 0: none */
+};
+
+static int by_size(const void *a, const void *b)
 {
-    const struct plan_array *array = plan_array(study->plan, index);
-    const struct trial_array *own = trial_array(trial, study->plan, index),
-                             *truth = &study_truth(study)->arrays[index];
-    if (!own)
-        return (struct stats){0};
-    struct array_pair pair = {array->type,   array->count,    own->values,
-                              truth->values, truth->residual, truth->written};
-    return stats_of_arrays(&pair, NO_TOLERANCE);
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
 }
 
-/* Where every element is right to about as many digits as the largest, a bound relative to each one is
- * as safe as one for the whole array, and does not wave the small ones through. NaN where it is not. */
-static double worst_relative_error(const struct study *study, const GPtrArray *trials, unsigned index)
+/* The median over the elements that are not zero; 0 if all are. */
+static double typical_relative_error(const struct element *elements, size_t count)
 {
-    enum { ABOUT_AS_MANY = 16 };
-    const struct envelope *envelope = &study->envelopes[index];
-    double worst = envelope->error / envelope->scale, limit = fmin(ABOUT_AS_MANY * worst, 1e-3);
-    if (!element_is_float(plan_array(study->plan, index)->type))
-        return NAN;
-    for (guint i = 0; i <= trials->len; i++) {
-        struct stats stats =
-            stats_against_truth(study, i < trials->len ? trials->pdata[i] : study->cpu, index);
-        worst = stats.near_zero ? INFINITY : fmax(worst, stats.max_rel);
+    g_autofree double *errors = g_new(double, count + 1);
+    size_t used = 0;
+    for (size_t i = 0; i < count; i++)
+        if (elements[i].size > 0)
+            errors[used++] = elements[i].bound / elements[i].size;
+    qsort(errors, used, sizeof *errors, by_size);
+    return used ? errors[used / 2] : 0;
+}
+
+/* Whether the bounds pass a gross error in an element, far beyond what its own rounding calls for. */
+static bool is_unguarded(struct element element, struct bounds bounds)
+{
+    enum { FAR = 100 };
+    double passed = fmax(bounds.atol, bounds.rtol * element.size);
+    return element.size > 0 && passed > GROSS * element.size && passed > FAR * element.bound;
+}
+
+static bool guards_all(const struct element *elements, size_t count, struct bounds bounds)
+{
+    for (size_t i = 0; i < count; i++)
+        if (is_unguarded(elements[i], bounds))
+            return false;
+    return true;
+}
+
+/* `may_cross_zero` says that the array has both signs, and too few elements to be sure that nothing cancels.
+ */
+static struct bounds choose_bounds(const struct element *elements, size_t count, bool may_cross_zero)
+{
+    double typical = typical_relative_error(elements, count);
+    double largest = 0, largest_cancelled = 0, largest_relative = 0;
+    for (size_t i = 0; i < count; i++) {
+        largest = fmax(largest, elements[i].bound);
+        if (elements[i].bound > CANCELLED * typical * elements[i].size)
+            largest_cancelled = fmax(largest_cancelled, elements[i].bound);
+        else if (elements[i].size > 0)
+            largest_relative = fmax(largest_relative, elements[i].bound / elements[i].size);
     }
-    return worst <= limit ? worst : NAN;
+    struct bounds absolute = {.atol = largest}, relative = {.rtol = largest_relative};
+    bool absolute_serves = guards_all(elements, count, absolute);
+    if (typical == 0 || largest_relative > GROSS)
+        return absolute;
+    if (largest_cancelled == 0 && !(may_cross_zero && absolute_serves))
+        return relative;
+    if (absolute_serves)
+        return absolute;
+    return (struct bounds){fmin(OTHER_INPUTS * largest_cancelled, largest),
+                           fmax(fmin(LOOSE * typical, GROSS / 2), largest_relative)};
 }
 
-/* Two results may each be off by the most that was seen, in opposite ways; the rest of the margin is for
- * what was not seen. */
-void suggest_tolerances(struct study *study, const GPtrArray *trials, bool order_matters)
+static void suggest_for(struct study *study, unsigned index)
 {
-    enum { MARGIN = 8 };
-    for (guint i = 0; i < trials->len; i++)
-        widen_envelopes(study, trials->pdata[i]);
+    enum { MANY = 256 };
+    const struct plan_array *source = plan_array(study->plan, index);
+    const struct array_values *truth = &study_truth(study)->arrays[index];
+    const struct envelope *envelope = &study->envelopes[index];
+    g_autofree struct element *elements = g_new0(struct element, source->count + 1);
+    bool has_positive = false, has_negative = false;
+    double largest = 0;
+    for (size_t i = 0; i < source->count; i++) {
+        double value = element_value(source->type, truth->values, i),
+               allowed = allowed_error(study, index, i);
+        bool is_always_zero = value == 0 && envelope->spread[i] == 0;
+        if (!isfinite(value) || is_always_zero || (truth->written && !truth->written[i]))
+            continue;
+        elements[i] = (struct element){envelope->is_zero ? 0 : fabs(value), OTHER_INPUTS * allowed};
+        largest = fmax(largest, elements[i].bound);
+        has_positive |= value > 0;
+        has_negative |= value < 0;
+    }
+    struct bounds bounds = {.atol = largest};
+    if (element_is_float(source->type))
+        bounds = choose_bounds(elements, source->count, has_positive && has_negative && source->count < MANY);
+
+    struct recorded_array *array = study_array(study, index);
+    array->rtol = bounds.rtol > 0 ? bounds.rtol : NAN;
+    array->atol = bounds.atol > 0 || bounds.rtol == 0 ? bounds.atol : NAN;
+    /* If the bound is gross even beside the largest value, rounding itself is, and no element is guarded. */
+    bool guards_none = bounds.atol > GROSS * envelope->scale;
+    array->judgement.tolerance_exceeds_values = bounds.atol >= envelope->scale;
+    for (size_t i = source->count; i-- > 0;) {
+        if (guards_none ? elements[i].size > 0 : is_unguarded(elements[i], bounds)) {
+            array->judgement.unguarded++;
+            array->judgement.first_unguarded = i;
+        }
+    }
+}
+
+void suggest_tolerances(struct study *study, const GPtrArray *device_trials)
+{
+    measure_rounding(study);
+    for (guint i = 0; i < device_trials->len; i++)
+        widen_envelopes(study, device_trials->pdata[i]);
     FOR_EACH_COMPARED(index, study) {
-        const struct envelope *envelope = &study->envelopes[index];
-        struct recorded_array *array = study_array(study, index);
-        array->rtol = order_matters ? NAN : MARGIN * worst_relative_error(study, trials, index);
-        array->atol = isnan(array->rtol) ? MARGIN * envelope->error : NAN;
-        if (!envelope->is_zero && envelope->scale > 0 && array->atol >= envelope->scale)
-            add_advice(study->record,
-                       "The tolerance for %s is larger than its values, so it would pass a real bug too.",
-                       array->name);
+        struct array_values expected = {.values = plan_array(study->plan, index)->expected};
+        const struct recorded_array *array = study_array(study, index);
+        if (array->judgement.follows_order || array->device_unexplained || array->expected_unexplained)
+            continue;
+        if (expected.values)
+            widen_envelope(study, index, &expected);
+        suggest_for(study, index);
     }
 }

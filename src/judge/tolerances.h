@@ -3,5 +3,5 @@
 
 #include "run/study.h"
 
-/* `trials` are the device's runs under several settings. `order_matters` says that atomics move the bits. */
-void suggest_tolerances(struct study *study, const GPtrArray *trials, bool order_matters);
+/* Gives each array a tolerance that covers rounding, and these runs of the device (struct trial). */
+void suggest_tolerances(struct study *study, const GPtrArray *device_trials);

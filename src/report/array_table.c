@@ -10,13 +10,17 @@ enum { MIN_SPARKLINE = 10, MAX_SPARKLINE = 24, EXPLAINED_ARRAYS = 4 };
 const char *array_complaint(const struct outcome *outcome, const struct measured_array *array)
 {
     const char *complaint = "";
-    uint64_t beyond = outcome_beyond_tolerance(outcome, array);
+    uint64_t beyond = outcome_beyond_tolerance(array, outcome->main);
+    uint64_t expected_beyond = outcome_beyond_tolerance(array, outcome->expected);
     if (array->recorded->device_unexplained)
         complaint = "beyond rounding";
-    if (array->recorded->expected_unexplained)
+    if (array->recorded->expected_unexplained && !outcome_tolerates_expected(outcome, array))
         complaint = text_joined(complaint, "expected is beyond rounding");
     if (beyond)
         complaint = text_joined(complaint, text_format("%s beyond the tolerance", text_count(beyond)));
+    if (expected_beyond)
+        complaint = text_joined(complaint,
+                                text_format("%s expected beyond the tolerance", text_count(expected_beyond)));
     return complaint;
 }
 
@@ -93,7 +97,7 @@ static void add_row(struct table *table, const struct outcome *outcome, const st
     bool no_scale = stats->count == stats->nonfinite_mismatch || (stats->near_zero && stats->scale == 0);
     table_add_cell(table, !measured ? "" : no_scale ? "-" : text_error(stats_max_norm_error(stats)));
     table_add_cell(table, outcome->main == DEVICE_VS_REFERENCE ? max_ulp_cell(array, CPU_VS_REFERENCE) : "");
-    table_add_cell(table, max_ulp_cell(array, outcome->has_truth ? EXPECTED_VS_REFERENCE : EXPECTED_VS_CPU));
+    table_add_cell(table, max_ulp_cell(array, outcome->expected));
     table_add_cell(table, agreement->count
                               ? text_percent(agreement->count - agreement->differing, agreement->count)
                               : "");

@@ -210,13 +210,12 @@ void findings_print_line_errors(const struct record *record)
         print_source_line(text_format("  %7s   ", text_error(rows[i].error)), &rows[i].line, width);
 }
 
-const char *findings_tolerance(const struct record *record, const struct recorded_array *array,
-                               const char **option)
+/* Rounds the bound up to two digits. */
+static void add_tolerance(GPtrArray *flags, const char *option, const struct recorded_array *array,
+                          double bound)
 {
-    double bound = isfinite(array->rtol) ? array->rtol : array->atol;
-    *option = isfinite(array->rtol) ? "--rtol" : "--atol";
-    if (record->order_dependent || !isfinite(bound))
-        return NULL;
+    if (!isfinite(bound))
+        return;
     const char *digits = bound > 0 ? text_format("%.1e", bound) : "0";
     double rounded = strtod(digits, NULL);
     if (rounded < bound)
@@ -224,19 +223,28 @@ const char *findings_tolerance(const struct record *record, const struct recorde
     g_autoptr(GString) glob = g_string_new(NULL);
     for (const char *at = array->name; *at; at++)
         g_string_append_printf(glob, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
-    return text_format("%s=%s", glob->str, digits);
+    g_ptr_array_add(flags, (void *)option);
+    g_ptr_array_add(flags, (void *)text_format("%s=%s", glob->str, digits));
+}
+
+GPtrArray *findings_tolerance_flags(const struct record *record)
+{
+    GPtrArray *flags = g_ptr_array_new();
+    for (guint i = 0; i < record->arrays->len && !record->order_dependent; i++) {
+        const struct recorded_array *array = &g_array_index(record->arrays, struct recorded_array, i);
+        add_tolerance(flags, "--rtol", array, array->rtol);
+        add_tolerance(flags, "--atol", array, array->atol);
+    }
+    return flags;
 }
 
 /* Long lines end with a backslash, so that they can still be pasted. */
 static void print_tolerances(const struct record *record)
 {
     int column = 0;
-    for (guint i = 0; i < record->arrays->len; i++) {
-        const char *option = NULL;
-        const char *bound =
-            findings_tolerance(record, &g_array_index(record->arrays, struct recorded_array, i), &option);
-        if (!bound)
-            continue;
+    g_autoptr(GPtrArray) flags = findings_tolerance_flags(record);
+    for (guint i = 0; i < flags->len; i += 2) {
+        const char *option = flags->pdata[i], *bound = flags->pdata[i + 1];
         const char *flag = text_format("%s %s", option, escaped(text_shell_word(bound)));
         if (column == 0) {
             print_title("Tolerances that cover rounding, for fpcompare diff");

@@ -15,6 +15,6 @@ void findings_print_line_errors(const struct record *record);
 /* With the suggested tolerances, as flags. */
 void findings_print_advice(const struct record *record);
 
-/* "GLOB=X" for --atol or --rtol, which *option names, rounded up to two digits; or NULL. */
-const char *findings_tolerance(const struct record *record, const struct recorded_array *array,
-                               const char **option);
+/* The suggested tolerances as words of a command line: an option, its "GLOB=X", the next option, and so on.
+ */
+GPtrArray *findings_tolerance_flags(const struct record *record);

@@ -2,6 +2,8 @@
 
 #include "dump/dump.h"
 
+#include <math.h>
+
 enum side { SIDE_DEVICE, SIDE_CPU, SIDE_REFERENCE, SIDE_EXPECTED };
 
 static const struct {
@@ -56,6 +58,7 @@ static void choose_pairings(struct outcome *outcome)
     outcome->main = !outcome->has_truth                           ? DEVICE_VS_CPU
                     : any_array_has(outcome, DEVICE_VS_REFERENCE) ? DEVICE_VS_REFERENCE
                                                                   : CPU_VS_REFERENCE;
+    outcome->expected = outcome->has_truth ? EXPECTED_VS_REFERENCE : EXPECTED_VS_CPU;
 }
 
 static bool assign_tolerances(struct outcome *outcome, const struct tolerances *tolerances, GError **error)
@@ -79,9 +82,12 @@ static void measure(struct outcome *outcome)
         for (unsigned pairing = 0; pairing < PAIRING_COUNT; pairing++) {
             struct measured_array *array = &outcome->arrays[i];
             struct array_pair pair = pairing_arrays(array->recorded, pairing);
+            const uint8_t *beyond[] = {[SIDE_DEVICE] = array->recorded->device_beyond,
+                                       [SIDE_EXPECTED] = array->recorded->expected_beyond};
+            bool is_judged = pairing == outcome->main || pairing == outcome->expected;
             if (array->has[pairing])
-                array->stats[pairing] =
-                    stats_of_arrays(&pair, pairing == outcome->main ? array->tolerance : NO_TOLERANCE);
+                array->stats[pairing] = stats_of_judged_arrays(
+                    &pair, is_judged ? array->tolerance : NO_TOLERANCE, beyond[sides_of[pairing].a]);
         }
     }
 }
@@ -115,24 +121,54 @@ void outcome_free(struct outcome *outcome)
     g_free(outcome);
 }
 
-uint64_t outcome_beyond_tolerance(const struct outcome *outcome, const struct measured_array *array)
+uint64_t outcome_beyond_tolerance(const struct measured_array *array, enum pairing pairing)
 {
-    return tolerance_given(array->tolerance) ? array->stats[outcome->main].failing : 0;
+    return tolerance_given(array->tolerance) ? array->stats[pairing].failing : 0;
 }
 
-bool verdict_passes(enum verdict verdict)
+/* No distance is measured to an element that nothing wrote, or that is NaN on the device. */
+static bool expects_what_is_missing(const struct recorded_array *array)
 {
-    return verdict != VERDICT_DEFECT && verdict != VERDICT_UNEXPLAINED;
+    for (size_t i = 0, count = array->expected_beyond ? shape_count(&array->shape) : 0; i < count; i++) {
+        bool is_written = !array->written || array->written[i];
+        if (array->expected_beyond[i] &&
+            !(is_written && isfinite(element_value(array->type, array->device, i))))
+            return true;
+    }
+    return false;
+}
+
+bool outcome_tolerates_expected(const struct outcome *outcome, const struct measured_array *array)
+{
+    return array->recorded->device && array->has[outcome->expected] && tolerance_given(array->tolerance) &&
+           !outcome_beyond_tolerance(array, outcome->expected) && !expects_what_is_missing(array->recorded);
+}
+
+bool outcome_verdict_passes(const struct outcome *outcome)
+{
+    if (outcome->record->verdict != VERDICT_UNEXPLAINED)
+        return outcome->record->verdict != VERDICT_DEFECT;
+    bool is_about_expected = false;
+    for (guint i = 0; i < outcome->array_count; i++) {
+        const struct measured_array *array = &outcome->arrays[i];
+        bool is_expected_beyond = array->recorded->expected_unexplained;
+        if (array->recorded->device_unexplained ||
+            (is_expected_beyond && !outcome_tolerates_expected(outcome, array)))
+            return false;
+        is_about_expected |= is_expected_beyond;
+    }
+    return is_about_expected;
 }
 
 bool outcome_passes(const struct outcome *outcome)
 {
     for (guint i = 0; i < outcome->array_count; i++) {
         const struct measured_array *array = &outcome->arrays[i];
-        if (outcome_beyond_tolerance(outcome, array))
+        if (outcome_beyond_tolerance(array, outcome->main) ||
+            outcome_beyond_tolerance(array, outcome->expected))
             return false;
     }
-    return verdict_passes(outcome->record->verdict);
+    return outcome_verdict_passes(outcome);
 }
 
 bool outcome_shows(const struct outcome *outcome, const struct measured_array *array, enum pairing pairing)

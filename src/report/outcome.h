@@ -19,7 +19,7 @@ struct measured_array {
     const struct recorded_array *recorded;
     bool has[PAIRING_COUNT]; /* both sides ran */
     struct stats stats[PAIRING_COUNT];
-    struct tolerance tolerance; /* applied to the outcome's `main` pairing */
+    struct tolerance tolerance; /* applied to the outcome's `main` and `expected` pairings */
 };
 
 struct outcome {
@@ -27,8 +27,9 @@ struct outcome {
     char *path;
     struct measured_array *arrays;
     guint array_count;
-    bool has_truth;    /* there is a reference, and it is not just one thread order among many */
-    enum pairing main; /* what the report leads with */
+    bool has_truth;        /* there is a reference, and it is not just one thread order among many */
+    enum pairing main;     /* what the report leads with */
+    enum pairing expected; /* how the user's own arrays are measured */
 };
 
 /* `tolerances` may be NULL. Fails if there is nothing to apply them to. */
@@ -36,9 +37,11 @@ struct outcome *outcome_read(const char *path, const struct tolerances *toleranc
 void outcome_free(struct outcome *outcome);
 
 /* Elements beyond the tolerance; 0 without one. */
-uint64_t outcome_beyond_tolerance(const struct outcome *outcome, const struct measured_array *array);
-/* No defect, and nothing unexplained. */
-bool verdict_passes(enum verdict verdict);
+uint64_t outcome_beyond_tolerance(const struct measured_array *array, enum pairing pairing);
+/* Whether the array is expected and within a tolerance, which then takes the place of its rounding error. */
+bool outcome_tolerates_expected(const struct outcome *outcome, const struct measured_array *array);
+/* No defect, and nothing unexplained but expected arrays that a tolerance passes. */
+bool outcome_verdict_passes(const struct outcome *outcome);
 /* That, and nothing beyond a tolerance. */
 bool outcome_passes(const struct outcome *outcome);
 /* Whether reports show the pairing: the CPU loop stands in for the truth where there is none. */

@@ -77,6 +77,27 @@ static json_object *json_pairing(const struct measured_array *array, enum pairin
     return json_add_stats(json_object_new_object(), &array->stats[pairing], shape->rank, shape->extent);
 }
 
+/* How many elements are marked, and the indices of the first few. */
+static json_object *json_marked(const struct recorded_array *array, const uint8_t *marks)
+{
+    enum { MOST_LISTED = 20 };
+    json_object *object = json_object_new_object(), *first = json_object_new_array();
+    uint64_t marked = 0;
+    for (size_t i = 0, count = marks ? shape_count(&array->shape) : 0; i < count; i++) {
+        if (!marks[i] || marked++ >= MOST_LISTED)
+            continue;
+        uint64_t index[SHAPE_MAX_RANK], rest = i;
+        for (int axis = array->shape.rank - 1; axis >= 0; axis--) {
+            index[axis] = rest % array->shape.extent[axis];
+            rest /= array->shape.extent[axis];
+        }
+        json_append(first, json_counts(index, (size_t)array->shape.rank));
+    }
+    json_set_count(object, "count", marked);
+    json_set(object, "first", first);
+    return object;
+}
+
 static json_object *json_array(const struct outcome *outcome, const struct measured_array *array, bool growth)
 {
     const struct recorded_array *recorded = array->recorded;
@@ -91,7 +112,10 @@ static json_object *json_array(const struct outcome *outcome, const struct measu
     json_set(object, "expected_vs_cpu", json_pairing(array, EXPECTED_VS_CPU));
     json_set_flag(object, "device_unexplained", recorded->device_unexplained);
     json_set_flag(object, "expected_unexplained", recorded->expected_unexplained);
-    json_set_count(object, "beyond_tolerance", outcome_beyond_tolerance(outcome, array));
+    json_set_count(object, "beyond_tolerance", outcome_beyond_tolerance(array, outcome->main));
+    json_set_count(object, "expected_beyond_tolerance", outcome_beyond_tolerance(array, outcome->expected));
+    json_set(object, "device_beyond_rounding", json_marked(recorded, recorded->device_beyond));
+    json_set(object, "expected_beyond_rounding", json_marked(recorded, recorded->expected_beyond));
     json_set_measure(object, "envelope", recorded->envelope);
     json_set_measure(object, "repeat_spread", recorded->repeat_spread);
     json_set_measure(object, "order_spread", recorded->order_spread);
@@ -139,21 +163,12 @@ static json_object *json_device(const struct record *record)
 
 static void add_explanation(json_object *object, const struct record *record)
 {
-    json_object *flags = json_object_new_array();
-    for (guint i = 0; i < record->arrays->len; i++) {
-        const char *option = NULL;
-        const char *bound =
-            findings_tolerance(record, &g_array_index(record->arrays, struct recorded_array, i), &option);
-        if (bound) {
-            json_append(flags, json_text(option));
-            json_append(flags, json_text(bound));
-        }
-    }
+    g_autoptr(GPtrArray) flags = findings_tolerance_flags(record);
     json_set(object, "experiments", json_list(record->experiments, fill_experiment));
     json_set(object, "line_errors", json_list(record->line_errors, fill_line_error));
     json_set_flag(object, "errors_are_absolute", record->errors_are_absolute);
     json_set(object, "advice", json_texts(record->advice));
-    json_set(object, "tolerance_flags", flags);
+    json_set(object, "tolerance_flags", json_texts(flags));
 }
 
 json_object *run_report_json(const struct outcome *outcome, bool growth)

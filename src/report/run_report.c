@@ -72,20 +72,20 @@ static const char *headline_of(const struct record *record)
     return record->headline ? record->headline : text_format("Verdict: %s.", verdict_name(record->verdict));
 }
 
-static void print_tolerance_verdict(const struct outcome *outcome)
+static void print_tolerance_verdict(const struct outcome *outcome, enum pairing pairing)
 {
     uint64_t beyond = 0, near_zero = 0, judged = 0;
     for (guint i = 0; i < outcome->array_count; i++) {
         const struct measured_array *array = &outcome->arrays[i];
-        if (!tolerance_given(array->tolerance))
+        if (!tolerance_given(array->tolerance) || !array->has[pairing])
             continue;
         judged++;
-        beyond += outcome_beyond_tolerance(outcome, array);
-        near_zero += array->stats[outcome->main].near_zero_failing;
+        beyond += outcome_beyond_tolerance(array, pairing);
+        near_zero += array->stats[pairing].near_zero_failing;
     }
     if (!judged)
         return;
-    struct comparison names = outcome_comparison(outcome, NULL, outcome->main);
+    struct comparison names = outcome_comparison(outcome, NULL, pairing);
     const char *pair = text_format("%s against %s", names.a, names.b);
     if (beyond)
         print_wrapped(0, styled(STYLE_BAD, text_format("Beyond the tolerance: %s, %s.",
@@ -109,8 +109,14 @@ static void print_verdict(const struct outcome *outcome)
         [VERDICT_ORDER_DEPENDENT] = STYLE_WARNING, [VERDICT_DEFECT] = STYLE_BAD,
         [VERDICT_UNEXPLAINED] = STYLE_BAD,         [VERDICT_NONE] = STYLE_BOLD};
     const struct record *record = outcome->record;
-    print_wrapped(0, styled(styles[record->verdict], escaped(headline_of(record))));
-    print_tolerance_verdict(outcome);
+    bool is_tolerated = record->verdict == VERDICT_UNEXPLAINED && outcome_verdict_passes(outcome);
+    print_wrapped(
+        0, styled(is_tolerated ? STYLE_WARNING : styles[record->verdict], escaped(headline_of(record))));
+    print_tolerance_verdict(outcome, outcome->main);
+    print_tolerance_verdict(outcome, outcome->expected);
+    if (is_tolerated)
+        print_wrapped(
+            0, "The tolerance that you gave takes the place of rounding, so the expected arrays pass.");
     if (record->settling == SETTLING_UNSETTLED && outcome->has_truth)
         print_wrapped(0, styled(STYLE_WARNING, "The reference still moves as its precision rises, so errors "
                                                "against it are only a guide."));
@@ -152,8 +158,11 @@ const char *run_report_summary(const struct outcome *outcome)
                                         [VERDICT_NONE] = "no verdict"};
     const struct record *record = outcome->record;
     bool passes = outcome_passes(outcome);
-    const char *result =
-        !passes && verdict_passes(record->verdict) ? "beyond the tolerance" : words[record->verdict];
+    const char *result = words[record->verdict];
+    if (!passes && outcome_verdict_passes(outcome))
+        result = "beyond the tolerance";
+    else if (passes && record->verdict == VERDICT_UNEXPLAINED)
+        result = "within the tolerance";
     return text_format("%s: %s", escaped(record->name), styled(passes ? STYLE_GOOD : STYLE_BAD, result));
 }
 
@@ -171,12 +180,10 @@ static const char *verdict_message(const struct record *record)
 
 void run_report_junit(const struct outcome *outcome, struct junit *junit)
 {
-    static const enum junit_outcome results[] = {
-        [VERDICT_IDENTICAL] = JUNIT_PASSED,       [VERDICT_ROUNDING] = JUNIT_PASSED,
-        [VERDICT_ORDER_DEPENDENT] = JUNIT_PASSED, [VERDICT_DEFECT] = JUNIT_FAILED,
-        [VERDICT_UNEXPLAINED] = JUNIT_FAILED,     [VERDICT_NONE] = JUNIT_SKIPPED};
     const struct record *record = outcome->record;
-    junit_add(junit, record->name, "verdict", results[record->verdict], verdict_message(record));
+    enum junit_outcome result = outcome_verdict_passes(outcome) ? JUNIT_PASSED : JUNIT_FAILED;
+    junit_add(junit, record->name, "verdict", record->verdict == VERDICT_NONE ? JUNIT_SKIPPED : result,
+              verdict_message(record));
     for (guint i = 0; i < outcome->array_count; i++) {
         const struct measured_array *array = &outcome->arrays[i];
         const struct stats *stats = &array->stats[outcome->main];

@@ -40,8 +40,9 @@ static void clear_cause(void *element)
 static void clear_array(void *element)
 {
     struct recorded_array *array = element;
-    void *owned[] = {array->name,     array->device,   array->cpu,    array->reference,
-                     array->expected, array->residual, array->written};
+    void *owned[] = {array->name,      array->device,        array->cpu,
+                     array->reference, array->expected,      array->residual,
+                     array->written,   array->device_beyond, array->expected_beyond};
     for (size_t i = 0; i < G_N_ELEMENTS(owned); i++)
         g_free(owned[i]);
     g_array_unref(array->growth);

@@ -4,6 +4,7 @@
 
 #include "base/element.h"
 #include "base/settings.h"
+#include "result/judgement.h"
 #include "result/nonfinite.h"
 
 enum verdict {
@@ -64,13 +65,17 @@ struct recorded_array {
     void *device, *cpu, *reference, *expected; /* NULL for a side that did not run */
     double *residual;                          /* (exact - reference) / ulp(exact); NULL for integers */
     uint8_t *written; /* 0 for an element that nothing wrote, which is left out; NULL: all written */
-    GArray *growth;   /* struct growth_sample */
+    /* 1 for an element that is beyond its own rounding error; NULL if none is. On the device that is a
+     * failure only with `device_unexplained`, since its own arithmetic may account for it. */
+    uint8_t *device_beyond, *expected_beyond;
+    GArray *growth; /* struct growth_sample */
     /* Relative to the array's largest value; NaN when not measured: */
-    double envelope;      /* the largest error that rounding explains */
+    double envelope;      /* the largest error that rounding explains in any element */
     double repeat_spread; /* between repeats on the device */
     double order_spread;  /* between thread orders, when the result depends on them */
-    double atol, rtol;    /* the tolerance that `explain` suggests is one of these; atol is absolute */
-    bool device_unexplained, expected_unexplained; /* beyond the envelope */
+    double atol, rtol;    /* `explain` suggests one of these or both; atol is absolute */
+    bool device_unexplained, expected_unexplained; /* in some element */
+    struct array_judgement judgement;              /* not in a dump */
 };
 
 /* Whether the reference was repeated at twice its precision, and came out the same. */
@@ -109,6 +114,8 @@ struct record {
     unsigned precision;
     enum settling settling;
     bool order_dependent; /* after a race or divergent barrier: nothing is "exact" or "nearer" */
+
+    struct judgement judgement; /* not in a dump */
 
     GArray *arrays;   /* struct recorded_array */
     GArray *causes;   /* struct cause */

@@ -41,11 +41,14 @@ static void move_array(struct study *study, unsigned index)
 
 static void study_free(struct study *study)
 {
+    guint count = study->plan->arrays->len;
     trial_free(study->cpu);
     trial_free(study->device);
     trial_free(study->reference);
     trial_free(study->stand_in);
     lab_close(study->lab);
+    for (guint i = 0; i < count; i++)
+        g_free(study->envelopes[i].spread);
     g_free(study->envelopes);
     g_free(study);
 }

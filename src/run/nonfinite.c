@@ -170,8 +170,6 @@ bool note_nonfinite(struct study *study, GError **error)
             if (is_first && !trace_nonfinite(study, sides, index, error))
                 return false;
         }
-        if (!study->nonfinite_array && sides != NONFINITE_IN_REFERENCE)
-            study->nonfinite_array = found->array;
     }
     return true;
 }

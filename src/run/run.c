@@ -4,6 +4,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "device/gpu.h"
+#include "run/printed.h"
 #include "run/study.h"
 
 #include <math.h>
@@ -23,13 +24,10 @@ static bool finish_cpu(struct study *study, struct side *cpu, GError **error)
     if (!study->cpu)
         return false;
     study->programs = lab_programs(study->lab, study->lab->stage, HOST_BUILD, NULL);
-    /* A GPU prints the same lines itself. */
-    g_auto(GStrv) lines = g_strsplit(study->lab->gpu ? "" : study->cpu->output, "\n", -1);
-    for (char **line = lines; *line && (**line || line[1]); line++)
-        progress_note("%s", text_escape(*line, true));
-    if (study->lab->stage->step_limit)
-        study_note(study, "The case has %s; it was stopped %d after the first defect.",
-                   text_counted(study->plan->steps, "step", "steps"), STEPS_AFTER_DEFECT);
+    if (study->lab->stage->step_limit) {
+        study->record->judgement.planned_steps = study->plan->steps;
+        study->record->judgement.steps_after_defect = STEPS_AFTER_DEFECT;
+    }
     recheck_findings(study);
     study->record->order_dependent =
         trial_finding(study->cpu, FINDING_RACE) || trial_finding(study->cpu, FINDING_DIVERGENT_BARRIER);
@@ -83,10 +81,7 @@ static void choose_device(struct study *study)
 {
     struct lab *lab = study->lab;
     study->record->emulated = !lab->gpu || (study->cpu && endangers_gpu(study->cpu) && !lab->settings->force);
-    if (lab->gpu && study->record->emulated)
-        study_note(
-            study,
-            "The GPU was not used, since this defect can hang or fault it; --force runs it all the same.");
+    study->record->judgement.spares_gpu = lab->gpu && study->record->emulated;
 }
 
 static bool has_reference(const struct study *study)
@@ -98,7 +93,11 @@ static bool has_reference(const struct study *study)
 static bool run_device(struct study *study, GError **error)
 {
     choose_device(study);
+    if (!study->record->emulated)
+        announce_gpu_printing(study->cpu);
     study->device = run_device_once(study, 0, error);
+    if (study->record->emulated)
+        show_printed(study->cpu, study->device);
     return study->device != NULL;
 }
 
@@ -155,7 +154,7 @@ static bool record_device(struct study *study, GError **error)
         array->type = source->type;
         array->shape = source->shape;
     }
-    if (record->arrays->len == 0 && !(study->cpu && trial_has_defect(study->cpu)))
+    if (record->arrays->len == 0 && !study->cpu)
         return fail(error, "%s: no launch wrote to any array, so there is nothing to compare",
                     study->plan->case_path);
     return run_repeats(study, error);
@@ -178,7 +177,7 @@ static struct record *begin_record(const struct lab *lab)
 static bool judge(struct study *study, GError **error)
 {
     if (!trial_has_defect(study->cpu))
-        return judge_errors(study, error) && note_nonfinite(study, error);
+        return judge_device(study, error) && judge_expected(study, error) && note_nonfinite(study, error);
     report_defects(study);
     return true;
 }
@@ -206,7 +205,7 @@ struct study *study_run(struct lab *lab, bool explains, GError **error)
         study_abandon(study);
         return NULL;
     }
-    note_trust(study);
+    assess_emulation(study);
     give_verdict(study);
     return study;
 }

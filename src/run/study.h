@@ -1,18 +1,10 @@
 /* One case on its three sides, and the record that grows from them. `explain` carries a study further. */
 #pragma once
 
+#include "judge/envelope.h"
+#include "judge/judge.h"
 #include "result/record.h"
 #include "run/lab.h"
-
-/* What rounding can do to one array. */
-struct envelope {
-    double error;        /* the largest seen, against the truth, and no less than a few ULPs of `scale` */
-    uint64_t mismatched; /* likewise, NaNs and infinities */
-    double scale;        /* the largest magnitude of the truth */
-    double cpu_error;
-    uint64_t cpu_mismatched;
-    bool is_zero; /* exactly, the whole array is zero: what the sides hold is only their rounding */
-};
 
 struct study {
     struct lab *lab;
@@ -22,9 +14,10 @@ struct study {
     struct trial *cpu, *device, *reference; /* NULL for a side that did not run */
     struct trial *stand_in;                 /* for a reference that did not run; see study_exact */
     struct envelope *envelopes;             /* by array of the plan */
-    const char *nonfinite_array;            /* one that holds a NaN or an infinity, or NULL */
-    bool device_adds_error;                 /* far beyond the CPU's, by flushing or fast math, say */
-    bool order_changes_truth;               /* without any race: atomics hand out places or tickets */
+    struct rounding_runs rounding_runs;
+    bool order_was_tried;
+    bool device_adds_error;   /* far beyond the CPU's, by flushing or fast math, say */
+    bool order_changes_truth; /* without any race: atomics hand out places or tickets */
 };
 
 /* Starts the builds that a study needs. */
@@ -102,22 +95,5 @@ struct simulation reference_simulation(const struct study *study);
 const struct trial *study_exact(struct study *study, GError **error);
 struct simulation double_double_simulation(void);
 
-/* envelope.c */
-void begin_envelopes(struct study *study);
-void widen_envelopes(struct study *study, const struct trial *trial);
-/* Marks the arrays in which the device, or the user's own program, is beyond what rounding explains. */
-bool judge_errors(struct study *study, GError **error);
-
-/* Whether a trial is further from the truth, in any array, than rounding is so far known to take it. */
-bool study_exceeds_rounding(const struct study *study, const struct trial *trial);
-
 /* nonfinite.c */
 bool note_nonfinite(struct study *study, GError **error);
-
-/* verdict.c */
-/* The CPU's error in an array, where 1 means ruin: 3.6 digits are left of an f32, or 6 of an f64. */
-double study_ruin(const struct study *study, unsigned index);
-/* The array in which the CPU has lost most, if that is ruin; or NULL. */
-const char *study_ruined_array(const struct study *study);
-void note_trust(struct study *study);
-void give_verdict(struct study *study);

@@ -1,8 +1,5 @@
 #include "run/trial.h"
 
-#include "stats/array.h"
-
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -71,52 +68,10 @@ const struct trial_array *trial_array(const struct trial *trial, const struct pl
     return NULL;
 }
 
-int precision_of(enum element_type type)
+struct gap gap_between(const struct plan_array *array, const struct array_values *a,
+                       const struct array_values *b)
 {
-    return element_is_float(type) ? element_format(type).precision : DBL_MANT_DIG;
-}
-
-double spacing_at(enum element_type type, double magnitude)
-{
-    if (!element_is_float(type))
-        return 0;
-    return ldexp(1, ilogb(fmax(magnitude, ldexp(1, element_format(type).emin))) + 1 - precision_of(type));
-}
-
-static double residual_at(enum element_type type, const struct trial_array *side, size_t index, double value)
-{
-    return side->residual ? side->residual[index] * spacing_at(type, fabs(value)) : 0;
-}
-
-struct gap gap_between(const struct plan_array *array, const struct trial_array *a,
-                       const struct trial_array *b)
-{
-    enum { WORTH_THREADS = 1 << 16 };
-    enum element_type type = array->type;
-    size_t size = element_size(type);
-    double largest = 0, scale = 0;
-
-    uint64_t mismatched = 0, differing = 0;
-#pragma omp parallel for if (array->count > WORTH_THREADS) reduction(max : largest, scale) reduction(+ : mismatched, differing)
-    for (size_t i = 0; i < array->count; i++) {
-        if ((a->written && !a->written[i]) || (b->written && !b->written[i]))
-            continue;
-        double x = element_value(type, a->values, i), y = element_value(type, b->values, i);
-        bool differs =
-            memcmp((const char *)a->values + i * size, (const char *)b->values + i * size, size) != 0 &&
-            !(isnan(x) && isnan(y));
-        differing += differs;
-        scale = isfinite(y) ? MAX(scale, fabs(y)) : scale;
-        if (!isfinite(x) || !isfinite(y)) {
-            mismatched += differs;
-            continue;
-        }
-        double distance = fabs(x - y + (residual_at(type, a, i, x) - residual_at(type, b, i, y)));
-
-        /* Doubles cannot tell all 64-bit integers apart. */
-        largest = MAX(largest, element_is_float(type) ? distance : MAX(distance, differs));
-    }
-    return (struct gap){largest, scale, mismatched, differing};
+    return gap_of(array->type, array->count, a, b);
 }
 
 struct gap gap_in(const struct plan *plan, unsigned array, const struct trial *a, const struct trial *b)
@@ -138,11 +93,6 @@ char *trial_digest(const struct trial *trial)
             g_checksum_update(digest, trial->arrays[i].values,
                               (gssize)plan_array_bytes(plan_array(trial->plan, i)));
     return g_strdup(g_checksum_get_string(digest));
-}
-
-double gap_ratio(struct gap gap)
-{
-    return gap.mismatched ? INFINITY : gap.largest > 0 ? gap.largest / gap.scale : 0;
 }
 
 GPtrArray *trial_differences(const struct trial *a, const struct trial *b)

@@ -3,14 +3,11 @@
 
 #include "case/plan.h"
 #include "exec/machine.h"
+#include "stats/gap.h"
 
 struct trace;
 
-struct trial_array {
-    void *values; /* NULL for an array that is not compared */
-    double *residual;
-    uint8_t *written; /* NULL: all are */
-};
+#define trial_array array_values
 
 /* Some evenly spaced elements of one array at one time step. */
 struct sample {
@@ -47,31 +44,14 @@ const struct finding *trial_finding(const struct trial *trial, enum finding_kind
  * of the same name and shape. */
 const struct trial_array *trial_array(const struct trial *trial, const struct plan *plan, unsigned array);
 
-/* How far A is from B in one array. */
-struct gap {
-    double largest; /* among finite pairs */
-    double scale;   /* the largest finite magnitude in B */
-
-    uint64_t mismatched; /* a NaN or an infinity on one side only */
-    uint64_t differing;  /* in their bits, but that all NaNs are alike */
-};
-
-/* Elements that either left unwritten do not count. */
-struct gap gap_between(const struct plan_array *array, const struct trial_array *a,
-                       const struct trial_array *b);
+struct gap gap_between(const struct plan_array *array, const struct array_values *a,
+                       const struct array_values *b);
 /* Zero where either trial lacks the array. `array` counts in B's plan. */
 struct gap trial_gap(const struct trial *a, const struct trial *b, unsigned array);
 /* The same for two trials of any block sizes, and an array of `plan`. */
 struct gap gap_in(const struct plan *plan, unsigned array, const struct trial *a, const struct trial *b);
-/* `largest` over `scale`; infinite after a mismatch. */
-double gap_ratio(struct gap gap);
 /* The names of the arrays whose bits differ; borrowed from B's plan. */
 GPtrArray *trial_differences(const struct trial *a, const struct trial *b);
 /* Equal for equal results. Free it with g_free. */
 char *trial_digest(const struct trial *trial);
 bool trials_agree(const struct trial *a, const struct trial *b);
-
-/* The spacing of the type's values around `magnitude`; 0 for integers. */
-double spacing_at(enum element_type type, double magnitude);
-/* Bits in the significand. */
-int precision_of(enum element_type type);

@@ -77,10 +77,13 @@ static void measure_block_at(struct stats *stats, const struct measure *measure,
                                   count, at);
 }
 
-struct stats stats_of_arrays(const struct array_pair *pair, struct tolerance tolerance)
+struct stats stats_of_judged_arrays(const struct array_pair *pair, struct tolerance tolerance,
+                                    const uint8_t *beyond)
 {
-    struct measure measure = {
-        .format = element_format(pair->type), .tolerance = tolerance, .scale = scale_of(pair)};
+    struct measure measure = {.format = element_format(pair->type),
+                              .tolerance = tolerance,
+                              .scale = scale_of(pair),
+                              .beyond = beyond};
     struct stats stats = {.format = measure.format};
     for (size_t at = 0; at < pair->count; at += BLOCK_SIZE)
         measure_block_at(&stats, &measure, pair, at);
@@ -90,6 +93,11 @@ struct stats stats_of_arrays(const struct array_pair *pair, struct tolerance tol
     stats.count -= left_out;
     stats.histogram[0] -= left_out;
     return stats;
+}
+
+struct stats stats_of_arrays(const struct array_pair *pair, struct tolerance tolerance)
+{
+    return stats_of_judged_arrays(pair, tolerance, NULL);
 }
 
 struct recipient {

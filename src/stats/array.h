@@ -16,6 +16,10 @@ struct array_pair {
 };
 
 struct stats stats_of_arrays(const struct array_pair *pair, struct tolerance tolerance);
+/* The same where each element's rounding error is known. `beyond` is 1 for an element whose error is larger,
+ * so that it is not near zero however small it is. It may be NULL. */
+struct stats stats_of_judged_arrays(const struct array_pair *pair, struct tolerance tolerance,
+                                    const uint8_t *beyond);
 
 /* Takes the errors of `count` elements from `first` on: |A - B|, or infinity for a non-finite mismatch. */
 typedef void error_taker(void *context, uint64_t first, const double *errors, size_t count);

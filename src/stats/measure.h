@@ -24,6 +24,7 @@ struct measure {
     struct number_format format;
     struct tolerance tolerance;
     double scale; /* the largest magnitude of B, to count elements near zero apart; 0 when not known */
+    const uint8_t *beyond; /* by pair, 1 where rounding does not explain the error; may be NULL */
     /* Optional. Sees each block that holds an error, before those near zero are taken out. */
     void (*observe)(void *observer, const struct measure *measure, const struct block *block);
     void *observer;

@@ -1,1 +1,1 @@
-sources += files('array.c', 'measure.c', 'number.c', 'stats.c', 'tally.c', 'tolerance.c')
+sources += files('array.c', 'gap.c', 'measure.c', 'number.c', 'stats.c', 'tally.c', 'tolerance.c')

@@ -48,6 +48,9 @@ void block_errors(const struct block *block, const struct measure *measure, doub
 
 static bool is_near_zero(const struct block *block, const struct measure *measure, size_t index)
 {
+    /* An element that is merely small, and wrong, is not near zero. */
+    if (measure->beyond && measure->beyond[block->first + index])
+        return false;
     double ulp = fabs(block->ulp[index]);
     return stats_is_near_zero(measure->format, measure->scale, block->base[index], ulp) &&
            stats_is_near_zero(measure->format, measure->scale,

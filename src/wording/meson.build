@@ -1,2 +1,3 @@
 sources += files('wording.c')
 sources += files('advice.c', 'causes.c', 'explanation.c', 'nonfinite.c', 'position.c')
+sources += files('verdict.c')

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "wording/explanation.h"
 #include "wording/nonfinite.h"
+#include "wording/verdict.h"
 
 void add_note(struct record *record, const char *format, ...)
 {
@@ -34,4 +35,5 @@ void word_record(struct record *record)
 {
     word_nonfinite(record);
     word_explanation(record);
+    word_verdict(record);
 }

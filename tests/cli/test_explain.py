@@ -142,8 +142,9 @@ def test_places_handed_out_by_an_atomic_are_not_called_rounding(fpcompare):
         }""", """
         launch("k", {threads = 4096}, array("queue", "f64", {4096}), array("length", "i32", {1}),
                array("x", "f64", {4096}, uniform(1, 2, 1)))""")
-    case = explain(fpcompare, name, "--device", "emulated", status=1)
-    assert case["verdict"] == "unexplained" and "order" in case["headline"] and not case["tolerance_flags"]
+    case = explain(fpcompare, name, "--device", "emulated", status=0)
+    assert case["verdict"] == "order-dependent" and "order" in case["headline"]
+    assert case["tolerance_flags"] == ["--atol", "length=0"]
 
 
 def test_the_first_nan_is_shown_even_where_all_sides_agree(fpcompare):

@@ -112,7 +112,7 @@ def test_atomics_on_several_arrays_keep_their_order_around_one_whose_result_is_r
         }""", """
         launch("k", {threads = 700}, array("narrow", "f32", {5}), array("wide", "f64", {3}), array("seen", "f32", {14}),
                array("terms", "f32", nil, dataset("in.h5", "terms")), 700)""")
-    _, sides = run(fpcompare, name, "--reference", reference, status=1)  # what `seen` gets depends on the order
+    _, sides = run(fpcompare, name, "--reference", reference, status=0)  # what `seen` gets depends on the order
     for side, single, double in [("cpu", np.float32, float), ("reference", Fraction, Fraction)]:
         narrow, wide, seen = [single(0)] * 5, [double(0)] * 3, []
         for i, term in enumerate(map(float, terms)):
@@ -144,7 +144,7 @@ def test_a_block_of_two_dimensions_reads_tiles_in_any_direction(fpcompare, kind,
     exact = y * 40 + x + 2 * y * 7 + 4 * x + 8 * (x * 20 + y) + 16 * (295 - y * 40 - x)
     assert np.array_equal(sides["reference"]["out"], exact) and abs(sides["residual"]["out"]).max() < 1e-6
     assert sides["cpu"]["out"] == pytest.approx(exact, rel=1e-6)
-    case, _ = run(fpcompare, name, "--reference", "none", "--set", "shift=294", status=1)
+    case, _ = run(fpcompare, name, "--reference", "none", "--set", "shift=294", status=0)
     assert [cause["cause"] for cause in case["causes"]] == ["out-of-bounds"]
 
 

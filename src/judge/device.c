@@ -1,0 +1,155 @@
+/* Judges the device. Two questions are asked of each element.
+ *
+ * Is it correct? The emulated device is, since it runs the kernel as written; but a NaN that it alone has is
+ * a failure all the same. A real GPU must lie within the errors of the emulation and of random rounding.
+ *
+ * Is its error only rounding? Flushing or fast math can lose all the digits of a small element. That is
+ * explained, but the report must not call it rounding, nor the element near zero. */
+#include "judge/judge.h"
+#include "judge/suspects.h"
+
+#include <math.h>
+
+/* An element has strayed if it is this many times beyond rounding, and off by this share of its value. The
+ * margin is wide so that one or two runs settle it, as every default run must afford them. */
+static const double STRAY_MARGIN = 64, STRAY_SHARE = 0x1p-16;
+
+static void find_in_device(struct suspects *suspects, struct study *study, const struct trial *peer,
+                           double least_share)
+{
+    g_array_set_size(suspects->list, 0);
+    FOR_EACH_COMPARED(index, study) {
+        bool is_float = element_is_float(plan_array(study->plan, index)->type);
+        if (!study_array(study, index)->judgement.follows_order)
+            suspects_find(suspects, study, index, &study->device->arrays[index],
+                          peer ? &peer->arrays[index] : NULL, is_float ? least_share : 0);
+    }
+}
+
+static bool drop_order_dependent(struct suspects *suspects, struct study *study, GError **error)
+{
+    if (suspects->list->len == 0)
+        return true;
+    if (!find_order_dependence(study, error))
+        return false;
+    FOR_EACH_COMPARED(index, study)
+        if (study_array(study, index)->judgement.follows_order)
+            suspects_drop_array(suspects, index);
+    return true;
+}
+
+/* Rounding leaves few elements suspect. If a good share of an array is, its values may have changed places.
+ */
+static bool are_widespread(const struct suspects *suspects, const struct study *study)
+{
+    enum { SHARE = 16 };
+    size_t in_array = 0;
+    for (guint i = 0; i < suspects->list->len; i++) {
+        unsigned array = suspect_at(suspects, i)->array;
+        in_array = i > 0 && suspect_at(suspects, i - 1)->array == array ? in_array + 1 : 1;
+        if (in_array * SHARE > plan_array(study->plan, array)->count)
+            return true;
+    }
+    return false;
+}
+
+static bool find_strays(struct study *study, GError **error)
+{
+    enum { PATIENCE = 2 };
+    g_auto(suspects_t) strays = suspects_new(STRAY_MARGIN);
+    find_in_device(&strays, study, NULL, STRAY_SHARE);
+    /* Random rounding may shift a queue too, and would then pass for the cause. */
+    if (are_widespread(&strays, study) && !drop_order_dependent(&strays, study, error))
+        return false;
+    suspects_try(&strays, study, widen_by_random_rounding, PATIENCE);
+    if (!drop_order_dependent(&strays, study, error))
+        return false;
+    FOR_EACH_COMPARED(index, study)
+        study_array(study, index)->device_beyond = suspects_marks(&strays, study, index);
+    study->record->judgement.device_strays = strays.list->len;
+    study->device_adds_error = strays.list->len > 0;
+    return true;
+}
+
+/* Adds the elements that are NaN or infinite on the device, and finite on the CPU and in the truth. */
+static void find_lone_nonfinite(struct suspects *suspects, const struct study *study, unsigned index)
+{
+    const struct plan_array *array = plan_array(study->plan, index);
+    const struct array_values *cpu = &study->cpu->arrays[index], *truth = &study_truth(study)->arrays[index];
+    for (size_t i = 0; i < array->count; i++) {
+        double value = element_value(array->type, study->device->arrays[index].values, i);
+        if (isfinite(value) || (cpu->written && !cpu->written[i]))
+            continue;
+        if (isfinite(element_value(array->type, cpu->values, i)) &&
+            isfinite(element_value(array->type, truth->values, i)))
+            g_array_append_val(suspects->list, ((struct suspect){index, i, value, INFINITY}));
+    }
+}
+
+static struct trial *widen_by_emulation(struct study *study, struct arithmetic arithmetic, uint64_t seed,
+                                        GError **error)
+{
+    struct trial *trial = simulate(study->lab, study->lab->stage, emulation(arithmetic, seed), error);
+    if (trial)
+        widen_envelopes(study, trial);
+    return trial;
+}
+
+/* The cheapest and likeliest explanations go first. Most often the GPU has the emulation's very bits. */
+static bool explain_gpu(struct suspects *suspects, struct study *study, GError **error)
+{
+    find_in_device(suspects, study, NULL, 0);
+    if (suspects->list->len == 0)
+        return true;
+    struct arithmetic arithmetic = study->record->arithmetic;
+    /* The CPU's order of threads, since it is not yet known that another would move only the last bits. */
+    g_autoptr(trial_t) emulated = widen_by_emulation(study, arithmetic, 0, error);
+    if (!emulated)
+        return false;
+    find_in_device(suspects, study, emulated, 0);
+    suspects_try(suspects, study, widen_by_random_rounding, patience_for(study, RANDOM_ROUNDING_COST));
+    if (!drop_order_dependent(suspects, study, error))
+        return false;
+
+    /* ptxas fuses more than its model does, and the GPU takes the atomics in an order of its own. */
+    bool has_atomics = study_has_atomics(study);
+    for (unsigned run = 1; run <= (has_atomics ? 2 * THREAD_ORDERS : 1) && suspects->list->len; run++) {
+        arithmetic.fma = !arithmetic.fma;
+        g_autoptr(trial_t) other = widen_by_emulation(study, arithmetic, run, error);
+        if (!other)
+            return false;
+        suspects_review(suspects, study);
+    }
+    if (has_atomics)
+        suspects_try(suspects, study, widen_by_reordering, patience_for(study, REORDERING_COST));
+    return true;
+}
+
+static void record_failures(struct study *study, unsigned index, const struct suspects *failures)
+{
+    struct recorded_array *array = study_array(study, index);
+    array->judgement.device = suspects_summary(failures, study, index);
+    array->device_unexplained = array->judgement.device.count > 0;
+    if (array->device_unexplained) {
+        g_free(array->device_beyond);
+        array->device_beyond = suspects_marks(failures, study, index);
+    }
+}
+
+bool judge_device(struct study *study, GError **error)
+{
+    g_auto(suspects_t) failures = suspects_new(1);
+    if (!find_strays(study, error) || (!study->record->emulated && !explain_gpu(&failures, study, error)))
+        return false;
+    FOR_EACH_COMPARED(index, study) {
+        record_failures(study, index, &failures);
+        struct recorded_array *array = study_array(study, index);
+        /* Such an element is always a stray. */
+        if (array->device_beyond && !array->device_unexplained) {
+            g_auto(suspects_t) lone = suspects_new(1);
+            find_lone_nonfinite(&lone, study, index);
+            record_failures(study, index, &lone);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,133 @@
+/* Judges the arrays that the user's own program wrote. That program may round, contract and call its math
+ * library in its own way, and it may add in one loop what the kernel adds as a tree. Anything else is another
+ * computation. */
+#include "judge/judge.h"
+#include "judge/suspects.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static struct array_values expected_of(const struct study *study, unsigned index)
+{
+    return (struct array_values){.values = plan_array(study->plan, index)->expected};
+}
+
+/* Adds the elements for which the kernel has no number to offer, though one is expected. An expected NaN asks
+ * for none. Nor does a zero where a launch copied unwritten bytes over written ones, as it does a struct's
+ * padding. */
+static void find_missing(struct suspects *suspects, struct study *study, unsigned index)
+{
+    const struct plan_array *array = plan_array(study->plan, index);
+    const struct array_values *cpu = &study->cpu->arrays[index];
+    const void *truth = study_truth(study)->arrays[index].values,
+               *device = study->device->arrays[index].values;
+    for (size_t i = 0; i < array->count; i++) {
+        double value = element_value(array->type, array->expected, i);
+        bool is_missing;
+        if (cpu->written && !cpu->written[i])
+            is_missing = !isnan(value) && (array->undefined || value != 0);
+        else
+            is_missing = isfinite(value) && !isfinite(element_value(array->type, cpu->values, i)) &&
+                         !isfinite(element_value(array->type, device, i)) &&
+                         fabs(value - element_value(array->type, truth, i)) <= allowed_error(study, index, i);
+        if (is_missing)
+            g_array_append_val(suspects->list, ((struct suspect){index, i, value, INFINITY}));
+    }
+}
+
+struct ranked {
+    double value, allowed;
+};
+
+/* NaNs come last. */
+static int by_value(const void *a, const void *b)
+{
+    double x = ((const struct ranked *)a)->value, y = ((const struct ranked *)b)->value;
+    return isnan(x) || isnan(y) ? !!isnan(x) - !!isnan(y) : (x > y) - (x < y);
+}
+
+/* Whether the expected array holds the truth's values in another order: sorted, they agree within rounding.
+ */
+static bool is_permutation(struct study *study, unsigned index)
+{
+    const struct plan_array *array = plan_array(study->plan, index);
+    const struct array_values *truth = &study_truth(study)->arrays[index];
+    g_autofree struct ranked *own = g_new(struct ranked, array->count + 1),
+                             *theirs = g_new(struct ranked, array->count + 1);
+    size_t count = 0;
+    for (size_t i = 0; i < array->count; i++) {
+        if (truth->written && !truth->written[i])
+            continue;
+        own[count] =
+            (struct ranked){element_value(array->type, truth->values, i), allowed_error(study, index, i)};
+        theirs[count++] = (struct ranked){element_value(array->type, array->expected, i), 0};
+    }
+    qsort(own, count, sizeof *own, by_value);
+    qsort(theirs, count, sizeof *theirs, by_value);
+    for (size_t i = 0; i < count; i++) {
+        /* Close values can swap ranks, so a neighbour's error counts too. */
+        double allowed =
+            fmax(own[i].allowed, fmax(own[i - (i > 0)].allowed, own[MIN(i + 1, count - 1)].allowed));
+        if (by_value(&own[i], &theirs[i]) != 0 && !(fabs(own[i].value - theirs[i].value) <= allowed))
+            return false;
+    }
+    return true;
+}
+
+static bool drop_permuted(struct suspects *suspects, struct study *study, GError **error)
+{
+    if (suspects->list->len == 0)
+        return true;
+    if (!find_order_dependence(study, error))
+        return false;
+    FOR_EACH_COMPARED(index, study) {
+        struct array_judgement *judgement = &study_array(study, index)->judgement;
+        if (judgement->follows_order && suspects_summary(suspects, study, index).count &&
+            is_permutation(study, index)) {
+            judgement->is_permuted = true;
+            suspects_drop_array(suspects, index);
+        }
+    }
+    return true;
+}
+
+/* The allowance for the order of sums comes last, so that the report can say which matches rest on it. */
+static void allow_for_order(struct suspects *suspects, struct study *study)
+{
+    FOR_EACH_COMPARED(index, study)
+        study_array(study, index)->judgement.reordered = suspects_summary(suspects, study, index);
+    suspects_try(suspects, study, widen_by_reordering, patience_for(study, REORDERING_COST));
+}
+
+bool judge_expected(struct study *study, GError **error)
+{
+    g_auto(suspects_t) suspects = suspects_new(1);
+    FOR_EACH_COMPARED(index, study) {
+        struct array_values expected = expected_of(study, index);
+        const struct recorded_array *array = study_array(study, index);
+        const struct array_values *device = &study->device->arrays[index];
+        if (!expected.values)
+            continue;
+        /* The expected array may come from a GPU, or from a compiler that contracts as nvcc does. */
+        if (!array->device_unexplained && !array->judgement.follows_order)
+            widen_envelope(study, index, device);
+        suspects_find(&suspects, study, index, &expected, device, 0);
+    }
+    suspects_try(&suspects, study, widen_by_random_rounding, patience_for(study, RANDOM_ROUNDING_COST));
+    const struct rounding_runs *runs = &study->rounding_runs;
+    study->record->judgement.rounding_is_unmeasured = runs->random > 0 && runs->failed == runs->random;
+    if (!drop_permuted(&suspects, study, error))
+        return false;
+    allow_for_order(&suspects, study);
+
+    FOR_EACH_COMPARED(index, study) {
+        struct recorded_array *array = study_array(study, index);
+        if (!expected_of(study, index).values)
+            continue;
+        find_missing(&suspects, study, index);
+        array->judgement.expected = suspects_summary(&suspects, study, index);
+        array->expected_unexplained = array->judgement.expected.count > 0;
+        array->expected_beyond = suspects_marks(&suspects, study, index);
+    }
+    return true;
+}

@@ -1,0 +1,59 @@
+/* How far the emulated device stands for a GPU. It is called exact only where nothing speaks against that. */
+#include "judge/judge.h"
+#include "run/study.h"
+
+/* The architecture of the GPU against which docs/conformance.md tests the emulation. */
+static const char CONFORMING_ARCH[] = "sm_90";
+
+static bool can_reorder_bits(const struct instruction *instruction)
+{
+    return instruction->code == OP_ATOMIC &&
+           (instruction->atomic != ATOMIC_INTEGER || instruction->result != NO_SLOT);
+}
+
+/* The first reason in the order of enum fidelity stays. */
+static void lower(struct emulation_facts *facts, enum fidelity fidelity, const char *culprit,
+                  struct location place)
+{
+    if (fidelity < facts->fidelity)
+        *facts = (struct emulation_facts){fidelity, g_intern_string(culprit), place.file, place.line,
+                                          facts->has_atomics};
+}
+
+static void assess_program(struct emulation_facts *facts, const struct program *program)
+{
+    if (program->hardware_register)
+        lower(facts, FIDELITY_HARDWARE_STATE, program->hardware_register, (struct location){0});
+    if (program->is_fused)
+        lower(facts, FIDELITY_FUSED, NULL, (struct location){0});
+    FOR_EACH_INSTRUCTION(instruction, program->instructions) {
+        facts->has_atomics |= can_reorder_bits(instruction);
+        if (instruction->code == OP_MALLOC)
+            lower(facts, FIDELITY_HEAP, NULL, instruction->location);
+    }
+}
+
+void assess_emulation(struct study *study)
+{
+    if (!study->record->emulated || (study->cpu && trial_has_defect(study->cpu)))
+        return;
+    struct emulation_facts *facts = &study->record->judgement.emulation;
+    *facts = (struct emulation_facts){.fidelity = FIDELITY_EXACT};
+    struct lab *lab = study->lab;
+    const GPtrArray *programs = lab_programs(lab, lab->stage, device_build(study->record->arithmetic), NULL);
+    for (guint i = 0; i < programs->len; i++)
+        assess_program(facts, programs->pdata[i]);
+
+    const struct finding *approximate = trial_finding(study->device, FINDING_APPROXIMATE);
+    if (approximate)
+        lower(facts, FIDELITY_APPROXIMATE, approximate->sites[0].opcode, approximate->sites[0].location);
+    /* Without the CPU side, a defect shows only among the device's own findings. */
+    const GArray *findings = (study->cpu ? study->cpu : study->device)->findings;
+    for (guint i = 0; i < findings->len; i++) {
+        const struct finding *finding = &g_array_index(findings, struct finding, i);
+        if (finding->kind < FINDING_LOST_PRECISION)
+            lower(facts, FIDELITY_UNDEFINED, NULL, finding->sites[0].location);
+    }
+    if (!g_str_has_prefix(study->record->arch, CONFORMING_ARCH))
+        lower(facts, FIDELITY_OTHER_ARCH, NULL, (struct location){0});
+}

@@ -1,0 +1,35 @@
+/* What random rounding and reordered sums share. Their random numbers are hashes of what an operation sees,
+ * so that a run does not depend on how its threads are shared among cores. */
+#pragma once
+
+#include "exec/machine.h"
+#include "number/format.h"
+#include "splitmix.h"
+
+/* A number in [-1, 1) that is the same for the same key. */
+FOLDED double noise_of(uint64_t key)
+{
+    key = (key ^ key >> 32) * GOLDEN_RATIO;
+    key = (key ^ key >> 29) * GOLDEN_RATIO;
+    return f64_value(f64_bits(2) | key >> 12) - 3;
+}
+
+/* A key for an instruction in lane 0 of a batch. Lane n adds n times GOLDEN_RATIO. An atomic is applied later
+ * by any batch, so its key leaves the thread out. */
+static inline uint64_t site_key(uint64_t seed, const struct observation *observation)
+{
+    const struct instruction *instruction = observation->instruction;
+    uint64_t key =
+        scramble(scramble(seed) ^ ((uint64_t)instruction->location.line << 32 | instruction->result));
+    if (instruction->code == OP_ATOMIC)
+        return key;
+    return scramble(key ^ observation->launch) + observation->first_thread * GOLDEN_RATIO;
+}
+
+/* Code adds 2^52 or 1.5 * 2^52 to a double, and their kin to a float, to round it to a whole number. Every
+ * correct program does exactly that, so such a sum is neither perturbed nor reordered. */
+FOLDED bool is_rounding_constant(struct scalar_type type, double term)
+{
+    double power = (double)format_smallest_normal(type);
+    return (type.bits >= 32) & ((fabs(term) == power) | (fabs(term) == 1.5 * power));
+}

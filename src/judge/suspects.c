@@ -1,0 +1,150 @@
+#include "judge/suspects.h"
+
+#include <math.h>
+
+struct suspects suspects_new(double margin)
+{
+    return (struct suspects){g_array_new(FALSE, FALSE, sizeof(struct suspect)), margin};
+}
+
+void suspects_clear(struct suspects *suspects)
+{
+    g_clear_pointer(&suspects->list, g_array_unref);
+}
+
+/* Both are finite, both are NaN, or both are the same infinity. */
+static bool is_of_a_kind(double a, double b)
+{
+    return (isfinite(a) && isfinite(b)) || (isnan(a) && isnan(b)) || a == b;
+}
+
+void suspects_find(struct suspects *suspects, struct study *study, unsigned array,
+                   const struct array_values *side, const struct array_values *peer, double least_share)
+{
+    const struct plan_array *source = plan_array(study->plan, array);
+    enum element_type type = source->type;
+    const void *truth = study_truth(study)->arrays[array].values, *cpu = study->cpu->arrays[array].values;
+    g_autofree double *errors = errors_against_truth(study, array, side);
+    for (size_t i = 0; i < source->count; i++) {
+        if (errors[i] == 0)
+            continue;
+        double value = element_value(type, side->values, i);
+        bool is_excused;
+        if (isinf(errors[i]) && !(isfinite(value) && isfinite(element_value(type, truth, i))))
+            is_excused = is_of_a_kind(value, element_value(type, cpu, i)) ||
+                         (peer && is_of_a_kind(value, element_value(type, peer->values, i)));
+        else
+            is_excused = errors[i] <= least_share * fabs(value) ||
+                         errors[i] <= suspects->margin * allowed_error(study, array, i);
+        if (!is_excused)
+            g_array_append_val(suspects->list, ((struct suspect){array, i, value, errors[i]}));
+    }
+}
+
+void suspects_review(struct suspects *suspects, struct study *study)
+{
+    guint kept = 0;
+    for (guint i = 0; i < suspects->list->len; i++) {
+        struct suspect suspect = *suspect_at(suspects, i);
+        if (isinf(suspect.error) ||
+            suspect.error > suspects->margin * allowed_error(study, suspect.array, suspect.element))
+            g_array_index(suspects->list, struct suspect, kept++) = suspect;
+    }
+    g_array_set_size(suspects->list, kept);
+}
+
+void suspects_drop_array(struct suspects *suspects, unsigned array)
+{
+    guint kept = 0;
+    for (guint i = 0; i < suspects->list->len; i++)
+        if (suspect_at(suspects, i)->array != array)
+            g_array_index(suspects->list, struct suspect, kept++) = *suspect_at(suspects, i);
+    g_array_set_size(suspects->list, kept);
+}
+
+static bool any_can_be_cleared(const struct suspects *suspects)
+{
+    for (guint i = 0; i < suspects->list->len; i++)
+        if (isfinite(suspect_at(suspects, i)->error))
+            return true;
+    return false;
+}
+
+/* A correct element is cleared by each run with a fair chance, which is lowest, about one in three, where it
+ * hangs on a branch. So as long as runs clear some, the rest may be correct too. */
+void suspects_try(struct suspects *suspects, struct study *study, bool (*widen)(struct study *),
+                  unsigned patience)
+{
+    enum { MOST_FAILURES = 3, MOST_RUNS_IN_PATIENCES = 4 };
+    unsigned idle = 0, failures = 0;
+    for (unsigned run = 0; run < MOST_RUNS_IN_PATIENCES * patience; run++) {
+        if (idle == patience || failures == MOST_FAILURES || !any_can_be_cleared(suspects))
+            return;
+        guint before = suspects->list->len;
+        if (!widen(study)) {
+            failures++;
+            continue;
+        }
+        suspects_review(suspects, study);
+        idle = suspects->list->len == before ? idle + 1 : 0;
+    }
+}
+
+static void enclose(struct outliers *outliers, const struct shape *shape, uint64_t element)
+{
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        uint64_t place = element % shape->extent[axis];
+        element /= shape->extent[axis];
+        outliers->lowest[axis] = outliers->count ? MIN(outliers->lowest[axis], place) : place;
+        outliers->highest[axis] = MAX(outliers->highest[axis], place);
+    }
+}
+
+struct outliers suspects_summary(const struct suspects *suspects, struct study *study, unsigned array)
+{
+    const struct plan_array *source = plan_array(study->plan, array);
+    const uint8_t *written = study->cpu->arrays[array].written;
+    struct outliers outliers = {0};
+    double furthest = -1;
+    for (guint i = 0; i < suspects->list->len; i++) {
+        const struct suspect *suspect = suspect_at(suspects, i);
+        if (suspect->array != array)
+            continue;
+        enclose(&outliers, &source->shape, suspect->element);
+        bool is_written = !written || written[suspect->element];
+        outliers.count++;
+        outliers.never_written += !is_written;
+        outliers.nonfinite += is_written && isinf(suspect->error);
+        double allowed = allowed_error(study, array, suspect->element);
+        double excess = suspect->error / (element_is_float(source->type) ? allowed : allowed + 1);
+        if (is_written && excess > furthest) {
+            furthest = excess;
+            outliers.worst = suspect->element;
+            outliers.value = suspect->value;
+            outliers.truth =
+                element_value(source->type, study_truth(study)->arrays[array].values, suspect->element);
+            outliers.allowed = allowed;
+        }
+    }
+    return outliers;
+}
+
+uint8_t *suspects_marks(const struct suspects *suspects, const struct study *study, unsigned array)
+{
+    uint8_t *marks = NULL;
+    for (guint i = 0; i < suspects->list->len; i++) {
+        if (suspect_at(suspects, i)->array != array)
+            continue;
+        if (!marks)
+            marks = g_new0(uint8_t, plan_array(study->plan, array)->count);
+        marks[suspect_at(suspects, i)->element] = 1;
+    }
+    return marks;
+}
+
+unsigned patience_for(const struct study *study, double cost)
+{
+    enum { LEAST = 3, MOST = 16 };
+    const double BUDGET = 1e9;
+    return (unsigned)CLAMP(BUDGET / (cost * (work_of(study->cpu) + 1)), LEAST, MOST);
+}

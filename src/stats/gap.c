@@ -1,0 +1,109 @@
+#include "stats/gap.h"
+
+#include "stats/array.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+int precision_of(enum element_type type)
+{
+    return element_is_float(type) ? element_format(type).precision : DBL_MANT_DIG;
+}
+
+double spacing_at(enum element_type type, double magnitude)
+{
+    if (!element_is_float(type))
+        return 0;
+    struct number_format format = element_format(type);
+    int exponent = magnitude > 0 ? CLAMP(ilogb(magnitude), format.emin, format.emax) : format.emin;
+    return ldexp(1, exponent + 1 - format.precision);
+}
+
+/* Two sides as the statistics take them, with the memory that it took to put them so. */
+struct joined {
+    struct array_pair pair;
+    double *residual;
+    uint8_t *written;
+};
+
+/* The statistics know one mask, and a residual on B alone. A's residual moves over to B with the other sign.
+ */
+static struct joined join(enum element_type type, size_t count, const struct array_values *a,
+                          const struct array_values *b)
+{
+    struct joined joined = {.pair = {.type = type,
+                                     .count = count,
+                                     .a = a->values,
+                                     .b = b->values,
+                                     .residual = b->residual,
+                                     .written = b->written ? b->written : a->written}};
+    if (a->written && b->written) {
+        joined.pair.written = joined.written = g_new(uint8_t, count);
+        for (size_t i = 0; i < count; i++)
+            joined.written[i] = a->written[i] && b->written[i];
+    }
+    if (a->residual) {
+        joined.pair.residual = joined.residual = g_new(double, count);
+        for (size_t i = 0; i < count; i++) {
+            double units = spacing_at(type, fabs(element_value(type, a->values, i))) /
+                           spacing_at(type, fabs(element_value(type, b->values, i)));
+            joined.residual[i] = (b->residual ? b->residual[i] : 0) - a->residual[i] * units;
+        }
+    }
+    return joined;
+}
+
+static void joined_clear(struct joined *joined)
+{
+    g_free(joined->residual);
+    g_free(joined->written);
+}
+
+/* The statistics count +0 and -0 as equal, and bits tell them apart. */
+static uint64_t count_unlike_bits(const struct array_pair *pair)
+{
+    size_t size = element_size(pair->type);
+    const char *a = pair->a, *b = pair->b;
+    if (pair->count == 0 || memcmp(a, b, pair->count * size) == 0)
+        return 0;
+    uint64_t count = 0;
+    for (size_t i = 0; i < pair->count; i++) {
+        if ((pair->written && !pair->written[i]) || memcmp(a + i * size, b + i * size, size) == 0)
+            continue;
+        count += !isnan(element_value(pair->type, a, i)) || !isnan(element_value(pair->type, b, i));
+    }
+    return count;
+}
+
+struct gap gap_of(enum element_type type, size_t count, const struct array_values *a,
+                  const struct array_values *b)
+{
+    struct joined joined = join(type, count, a, b);
+    struct stats stats = stats_of_arrays(&joined.pair, NO_TOLERANCE);
+    struct gap gap = {stats.max_abs, stats.scale, stats.nonfinite_mismatch, count_unlike_bits(&joined.pair)};
+    joined_clear(&joined);
+    return gap;
+}
+
+static void keep_errors(void *all, uint64_t first, const double *errors, size_t count)
+{
+    memcpy((double *)all + first, errors, count * sizeof *errors);
+}
+
+double *element_errors(enum element_type type, size_t count, const struct array_values *a,
+                       const struct array_values *b)
+{
+    double *errors = g_new0(double, count + 1);
+    struct joined joined = join(type, count, a, b);
+    errors_of_arrays(&joined.pair, keep_errors, errors);
+    joined_clear(&joined);
+    return errors;
+}
+
+double gap_ratio(struct gap gap)
+{
+    if (gap.mismatched)
+        return INFINITY;
+    return gap.largest > 0 ? gap.largest / gap.scale : 0;
+}
