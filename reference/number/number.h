@@ -155,6 +155,9 @@ const char *math_function_name(const struct math_function *function);
 /* Whether MPFR takes tens of times as long for it as for exp, once the precision is high. */
 bool math_function_is_slow(const struct math_function *function);
 struct scalar_type math_function_result(const struct math_function *function);
-/* CUDA source that keeps math functions as calls, all but those named in `left_inline` (ends with NULL;
- * may be NULL). Free it with g_free. */
-char *math_prelude(const char *const *left_inline);
+/* CUDA source that keeps math functions as calls. Free it with g_free. */
+char *math_prelude(void);
+/* CUDA source with CUDA's own code for the named functions; the list ends with NULL. It defines each of their
+ * symbols in the prelude, with this prefix before it. Free it with g_free. */
+#define CUDA_MATH_PREFIX "cuda"
+char *cuda_math_source(const char *const *names);

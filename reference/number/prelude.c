@@ -1,4 +1,5 @@
-/* CUDA source that replaces libdevice's entry points with calls that the executor answers. */
+/* CUDA source that replaces libdevice's entry points with calls that the executor answers, and source that
+ * answers such calls with libdevice again. */
 #include "number/mathlib.h"
 
 #include <glib.h>
@@ -57,7 +58,7 @@ static void append_function(GString *source, const struct math_function *functio
     g_string_append(source, "; }\n");
 }
 
-static void append_composite(GString *source, const char *text, bool is_float)
+static void append_for_type(GString *source, const char *text, bool is_float)
 {
     g_autoptr(GString) definition = g_string_new(text);
     g_string_replace(definition, "REAL", is_float ? "float" : "double", 0);
@@ -66,22 +67,66 @@ static void append_composite(GString *source, const char *text, bool is_float)
     g_string_append_printf(source, DEVICE "%s\n", definition->str);
 }
 
-char *math_prelude(const char *const *left_inline)
+char *math_prelude(void)
 {
     GString *source = g_string_new(NULL);
-    g_autoptr(GHashTable) replaced = g_hash_table_new(g_str_hash, g_str_equal);
-    for (const struct math_function *f = math_functions; f < math_functions + math_function_count; f++) {
-        if (left_inline && g_strv_contains(left_inline, f->name))
-            continue;
-        append_function(source, f);
-        g_hash_table_add(replaced, (void *)f->name);
-    }
+    for (size_t i = 0; i < math_function_count; i++)
+        append_function(source, &math_functions[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(composites); i++) {
-        g_autofree char *float_name = g_strconcat(composites[i].name, "f", NULL);
-        if (g_hash_table_contains(replaced, composites[i].name))
-            append_composite(source, composites[i].text, false);
-        if (g_hash_table_contains(replaced, float_name))
-            append_composite(source, composites[i].text, true);
+        bool has_double_form = !g_str_has_prefix(composites[i].name, "__");
+        if (has_double_form)
+            append_for_type(source, composites[i].text, false);
+        append_for_type(source, composites[i].text, true);
     }
+    return g_string_free(source, false);
+}
+
+/* The reverse of `composites`: the body of each part, in terms of CUDA's whole function. */
+static const struct {
+    const char *symbol, *body;
+} parts[] = {
+    {"frexp_exponent", "int e; frexp$(x0, &e); return e;"},
+    {"frexp_fraction", "int e; return frexp$(x0, &e);"},
+    {"modf_fraction", "REAL w; return modf$(x0, &w);"},
+    {"modf_whole", "REAL w; modf$(x0, &w); return w;"},
+    {"norm_step", "REAL p[] = {x0, x1}; return norm$(2, p);"},
+    {"remquo_quotient", "int q; remquo$(x0, x1, &q); return q;"},
+    {"remquo_remainder", "int q; return remquo$(x0, x1, &q);"},
+    {"rnorm_step", "REAL p[] = {x0, x1}; return norm$(2, p);"},
+    {"sincos_cos", "REAL s, c; sincos$(x0, &s, &c); return c;"},
+    {"sincos_sin", "REAL s, c; sincos$(x0, &s, &c); return s;"},
+    {"sincospi_cos", "REAL s, c; sincospi$(x0, &s, &c); return c;"},
+    {"sincospi_sin", "REAL s, c; sincospi$(x0, &s, &c); return s;"},
+    {"fast_sincos_cos", "REAL s, c; __sincos$(x0, &s, &c); return c;"},
+    {"fast_sincos_sin", "REAL s, c; __sincos$(x0, &s, &c); return s;"},
+};
+
+static void append_cuda_function(GString *source, const struct math_function *function)
+{
+    const char *result = c_type(math_function_result(function));
+    g_autoptr(GString) definition = g_string_new(NULL);
+    g_string_printf(definition, "%s " CUDA_MATH_PREFIX MATH_PREFIX "%s", result, function->symbol);
+    append_operands(definition, function, true);
+    if (math_function_is_part(function)) {
+        for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+            if (g_str_has_prefix(function->symbol, parts[i].symbol))
+                g_string_append_printf(definition, " { %s }", parts[i].body);
+    } else {
+        g_string_append_printf(source, DEVICE "%s __nv_%s", result, function->symbol);
+        append_operands(source, function, true);
+        g_string_append(source, ";\n");
+        g_string_append_printf(definition, " { return __nv_%s", function->symbol);
+        append_operands(definition, function, false);
+        g_string_append(definition, "; }");
+    }
+    append_for_type(source, definition->str, function->width == 32);
+}
+
+char *cuda_math_source(const char *const *names)
+{
+    GString *source = g_string_new(NULL);
+    for (size_t i = 0; i < math_function_count; i++)
+        if (g_strv_contains(names, math_functions[i].name))
+            append_cuda_function(source, &math_functions[i]);
     return g_string_free(source, false);
 }

@@ -63,28 +63,18 @@ static void record_flags(const struct unit *unit, const char *flags, struct buil
     build->environment_flags = g_strchug(g_strdup(environment->all->str));
 }
 
-/* A function that the prelude should keep as a call, or NULL. With -G the call is not a direct one. */
-static const char *probed_function(const struct variant *variant)
-{
-    static const char *const candidates[] = {"exp", "log", "sin", "erf", "cbrt"};
-    for (size_t i = 0; variant->kind == BUILD_HOST && i < G_N_ELEMENTS(candidates); i++)
-        if (!variant->left_inline || !g_strv_contains(variant->left_inline, candidates[i]))
-            return candidates[i];
-    return NULL;
-}
-
 static bool run_nvcc(const struct unit *unit, const struct variant *variant, struct build *build,
                      GError **error)
 {
     g_autofree char *flags = nvcc_flags(unit->toolkit, variant), *questions = probe_questions(unit),
                     *complaint = NULL;
-    g_autofree char *prelude = variant->kind == BUILD_DEVICE ? NULL : math_prelude(variant->left_inline);
+    g_autofree char *prelude = variant->kind == BUILD_DEVICE ? NULL : math_prelude();
     g_autoptr(GString) before = g_string_new(prelude);
     g_string_append_printf(before, "\n%s", probe_definitions);
-    if (probed_function(variant))
-        g_string_append_printf(before,
-                               "extern \"C\" __device__ double " MATH_PROBE "(double x) { return %s(x); }\n",
-                               probed_function(variant));
+    /* The prelude should keep this as a call. With -G the call is not a direct one. */
+    if (variant->kind == BUILD_HOST)
+        g_string_append(before,
+                        "extern \"C\" __device__ double " MATH_PROBE "(double x) { return exp(x); }\n");
     record_flags(unit, flags, build);
     build->ptx = unit_compile(unit, "-ptx", flags, before->str, questions, &complaint, error);
     if (complaint)
@@ -207,6 +197,10 @@ static bool take_ptx(const struct unit *unit, const struct variant *variant, str
 
 static bool make(const struct unit *unit, const struct variant *variant, struct build *build, GError **error)
 {
+    if (variant->kind == BUILD_CUDA_MATH) {
+        build->ptx = cuda_math_compile(unit, variant->math_functions, error);
+        return build->ptx != NULL;
+    }
     const struct ptx_origin origin = {unit->source_path, build->from_ptx, unit_name_file, (void *)unit};
     if (!(build->from_ptx ? take_ptx : run_nvcc)(unit, variant, build, error) ||
         !parse(&origin, build, error))
@@ -215,7 +209,7 @@ static bool make(const struct unit *unit, const struct variant *variant, struct 
         return false;
     if (!check_kernels(unit, build, error) || !finish(unit->toolkit, &origin, variant, build, error))
         return false;
-    return build->from_ptx || !probed_function(variant) || check_prelude(build, error);
+    return build->from_ptx || variant->kind != BUILD_HOST || check_prelude(build, error);
 }
 
 struct build *build_make(const struct unit *unit, const struct variant *variant, GError **error)

@@ -5,7 +5,8 @@
 
 struct job {
     struct unit *unit;
-    struct variant variant; /* owns its list */
+    struct variant variant;             /* owns its list; its `cuda_function` is interned */
+    const struct build *host, *library; /* what a variant with a `cuda_function` is linked from */
     bool done;
     struct build *build;
     GError *error;
@@ -24,7 +25,7 @@ static void free_job(void *pointer)
     struct job *job = pointer;
     g_clear_error(&job->error);
     build_free(job->build);
-    g_strfreev((char **)job->variant.left_inline);
+    g_strfreev((char **)job->variant.math_functions);
     unit_free(job->unit);
     g_free(job);
 }
@@ -33,7 +34,10 @@ static void do_job(void *pointer, void *context)
 {
     struct job *job = pointer;
     struct compiler *compiler = context;
-    if (unit_make_folder(job->unit, &job->error))
+    if (job->variant.cuda_function)
+        job->build = cuda_math_link(&compiler->toolkit, job->host, job->library, job->variant.cuda_function,
+                                    &job->error);
+    else if (unit_make_folder(job->unit, &job->error))
         job->build = build_make(job->unit, &job->variant, &job->error);
     g_mutex_lock(&compiler->lock);
     job->done = true;
@@ -89,14 +93,14 @@ static char *job_key(const struct plan *plan, const struct variant *variant)
     if (variant->kind == BUILD_DEVICE)
         g_string_append_printf(key, "%d %d %d %d %d", arithmetic->fma, arithmetic->ftz, arithmetic->fast_math,
                                arithmetic->approximate_division, arithmetic->approximate_sqrt);
-    else
-        for (const char *const *name = variant->left_inline; name && *name; name++)
-            g_string_append_printf(key, "%s ", *name);
+    for (const char *const *name = variant->math_functions; name && *name; name++)
+        g_string_append_printf(key, "%s%s ", *name, g_strcmp0(*name, variant->cuda_function) == 0 ? "*" : "");
     return g_string_free(key, false);
 }
 
 static const struct job *find_job(struct compiler *compiler, const struct plan *plan,
-                                  const struct variant *variant)
+                                  const struct variant *variant, const struct build *host,
+                                  const struct build *library)
 {
     g_autofree char *key = job_key(plan, variant);
     g_mutex_lock(&compiler->lock);
@@ -105,7 +109,10 @@ static const struct job *find_job(struct compiler *compiler, const struct plan *
         job = g_new0(struct job, 1);
         job->unit = unit_new(&compiler->toolkit, plan);
         job->variant = *variant;
-        job->variant.left_inline = (const char *const *)g_strdupv((char **)variant->left_inline);
+        job->variant.math_functions = (const char *const *)g_strdupv((char **)variant->math_functions);
+        job->variant.cuda_function = g_intern_string(variant->cuda_function);
+        job->host = host;
+        job->library = library;
         g_hash_table_insert(compiler->jobs, g_steal_pointer(&key), job);
         g_thread_pool_push(compiler->workers, job, NULL);
     }
@@ -115,13 +122,22 @@ static const struct job *find_job(struct compiler *compiler, const struct plan *
 
 void compiler_start(struct compiler *compiler, const struct plan *plan, const struct variant *variant)
 {
-    find_job(compiler, plan, variant);
+    g_assert(!variant->cuda_function); /* start its BUILD_CUDA_MATH instead */
+    find_job(compiler, plan, variant, NULL, NULL);
 }
 
 const struct build *compiler_get(struct compiler *compiler, const struct plan *plan,
                                  const struct variant *variant, GError **error)
 {
-    const struct job *job = find_job(compiler, plan, variant);
+    const struct build *host = NULL, *library = NULL;
+    if (variant->cuda_function) {
+        struct variant functions = {.kind = BUILD_CUDA_MATH, .math_functions = variant->math_functions};
+        host = compiler_get(compiler, plan, &(struct variant){.kind = BUILD_HOST}, error);
+        library = host ? compiler_get(compiler, plan, &functions, error) : NULL;
+        if (!library)
+            return NULL;
+    }
+    const struct job *job = find_job(compiler, plan, variant, host, library);
     g_thread_pool_move_to_front(compiler->workers, (void *)job);
     g_mutex_lock(&compiler->lock);
     while (!job->done)

@@ -11,12 +11,16 @@ enum build_kind {
     BUILD_DEVICE,     /* as the user's own nvcc would build it, with the variant's arithmetic */
     BUILD_HOST,       /* for `cpu` and `reference`: no contraction or flushing, math functions as calls */
     BUILD_HOST_DEBUG, /* the same with -G, which keeps local arrays in memory */
+    BUILD_CUDA_MATH,  /* no kernels, only the PTX of CUDA's code for the variant's `math_functions` */
 };
 
 struct variant {
     enum build_kind kind;
-    struct arithmetic arithmetic;   /* of a device build; `tpb` plays no part */
-    const char *const *left_inline; /* of a host build, as for math_prelude; may be NULL */
+    struct arithmetic arithmetic; /* of a device build; `tpb` plays no part */
+    /* Names of math functions, ending with NULL. A host build runs CUDA's own code for `cuda_function`, if
+     * that is not NULL. It must be among them, and all builds with the same list share one run of nvcc. */
+    const char *const *math_functions;
+    const char *cuda_function;
 };
 
 struct build {

@@ -12,6 +12,7 @@ static const char *function_called(const struct instruction *instruction)
                                       : NULL;
 }
 
+/* The list ends with NULL, beyond its length. */
 static GPtrArray *functions_called(const struct study *study)
 {
     GPtrArray *names = g_ptr_array_new();
@@ -20,27 +21,26 @@ static GPtrArray *functions_called(const struct study *study)
         if (name && !g_ptr_array_find(names, name, NULL))
             g_ptr_array_add(names, (void *)name);
     }
+    g_ptr_array_add(names, NULL);
+    g_ptr_array_set_size(names, (int)names->len - 1);
     return names;
-}
-
-static struct variant with_cuda_function(const char *const name[2])
-{
-    return (struct variant){.kind = BUILD_HOST, .left_inline = name};
 }
 
 void prepare_math_builds(const struct study *study)
 {
     g_autoptr(GPtrArray) called = functions_called(study);
-    for (guint i = 0; called->len > 1 && i < called->len; i++)
-        lab_prepare(study->lab, with_cuda_function((const char *[]){called->pdata[i], NULL}));
+    if (called->len > 1)
+        lab_prepare(study->lab, (struct variant){.kind = BUILD_CUDA_MATH,
+                                                 .math_functions = (const char **)called->pdata});
 }
 
 static bool find_differing_functions(struct study *study, const GPtrArray *called, GPtrArray *differing,
                                      GError **error)
 {
+    struct simulation swapped = {
+        .variant = {.kind = BUILD_HOST, .math_functions = (const char **)called->pdata}};
     for (guint i = 0; i < called->len; i++) {
-        const char *name[] = {called->pdata[i], NULL};
-        struct simulation swapped = {.label = name[0], .variant = with_cuda_function(name)};
+        swapped.label = swapped.variant.cuda_function = called->pdata[i];
         g_autoptr(trial_t) trial = simulate(study->lab, study->lab->stage, swapped, error);
         if (!trial)
             return false;

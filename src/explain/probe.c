@@ -1,6 +1,7 @@
 #include "explain/probe.h"
 
 #include "explain/evidence.h"
+#include "number/format.h"
 #include "run/watch.h"
 
 #include <math.h>
@@ -20,11 +21,49 @@ bool is_decision(const struct instruction *instruction)
     return op->code == FLOAT_ROUND_TO_INTEGER || !is_float(op->result) || calls_round;
 }
 
+bool can_round(const struct instruction *instruction)
+{
+    const struct float_op *op = &instruction->real;
+    bool sets_sign = op->code == FLOAT_NEG || op->code == FLOAT_ABS || op->code == FLOAT_COPYSIGN;
+    bool selects = op->code == FLOAT_MIN || op->code == FLOAT_MAX;
+    bool widens = op->code == FLOAT_CONVERT &&
+                  (op->result.bits > op->source.bits || type_equals(op->result, op->source));
+    return computes_floats(instruction) && !is_decision(instruction) && !sets_sign && !selects && !widens;
+}
+
 static bool is_probed(void *context, const struct instruction *instruction)
 {
     const struct probe *probe = context;
-    return line_group_contains(probe->lines, instruction->location) &&
-           is_decision(instruction) == (probe->kind == PROBE_DECISIONS);
+    bool is_of_kind = probe->kind == PROBE_DECISIONS ? is_decision(instruction) : can_round(instruction);
+    return is_of_kind && line_group_contains(probe->lines, instruction->location);
+}
+
+/* Whether the operand is a power of two in every lane. */
+static bool is_power_of_two(const struct observation *observation, int operand)
+{
+    struct scalar_type type = observed_type(observation, operand);
+    uint64_t fraction = format_smallest_normal(type) - 1;
+    FOR_EACH_LANE(lane, observation->lanes)
+        if (observation->operands[operand].bits[lane] & fraction)
+            return false;
+    return true;
+}
+
+/* A line such as `y = 2 * x` loses nothing. To round its result would blame it for the lines before it. */
+static bool only_scales(const struct observation *observation)
+{
+    enum float_opcode code = observation->instruction->real.code;
+    bool doubles = code == FLOAT_ADD && observation->operands[0].bits == observation->operands[1].bits;
+    bool scales = (code == FLOAT_MUL && is_power_of_two(observation, 0)) ||
+                  ((code == FLOAT_MUL || code == FLOAT_DIV) && is_power_of_two(observation, 1));
+    if (!doubles && !scales)
+        return false;
+    FOR_EACH_LANE(lane, observation->lanes)
+        if (format_class(observed_type(observation, OBSERVED_RESULT), observation->result.bits[lane]) !=
+                CLASS_NORMAL &&
+            observed_value(observation, 0, lane) != 0 && observed_value(observation, 1, lane) != 0)
+            return false; /* it overflows or underflows */
+    return true;
 }
 
 /* The bits of a result are its rounded value, so to round it is to clear its tail. */
@@ -34,6 +73,8 @@ static void round_operation(void *context, const struct observation *observation
     if (probe->kind != PROBE_RESULTS)
         observed_compute(observation, &observation->instruction->real, observation->result.bits,
                          observation->operands);
+    else if (only_scales(observation))
+        return;
     size_t words = observation->tail_words;
     FOR_EACH_RUN(run, observation->lanes)
         if (observation->result.tail)

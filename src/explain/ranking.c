@@ -17,7 +17,6 @@ static const double BUDGET = 1e8;
 
 enum {
     LEADERS = 3,       /* lines that are measured alone in any case */
-    FORECAST_RUNS = 2, /* the forecast may take as long as this many whole runs */
     MAX_SEARCHES = 3,  /* for lines that matter late */
     SURPRISE = 3,      /* a group's error over its forecast, above which it is searched */
     NEGLIGIBLE = 20,   /* the worst line's error over a group's, above which it is not */
@@ -160,15 +159,25 @@ static void isolate_worst_line(struct meter *meter, GArray *groups, guint index)
     g_array_append_val(groups, worse);
 }
 
+/* Of one whole probe, in double-double operations. A math function takes far longer there than on the CPU
+ * side. */
+static double probe_work(const struct study *study)
+{
+    enum { OPERATIONS_A_MATH_CALL = 1000 };
+    return (double)study->cpu->work.float_operations +
+           OPERATIONS_A_MATH_CALL * (double)study->cpu->work.math_calls;
+}
+
 /* Returns a list of struct measured_group in which every line stands once. */
 static GArray *measure_lines(struct meter *meter, GArray *lines, double slowdown)
 {
     struct study *study = meter->study;
-    double work = work_of(study->cpu);
+    double work = probe_work(study);
     bool is_affordable = lines->len * work * slowdown <= BUDGET || lines->len <= 2 * (LEADERS + 1);
     if (!is_affordable) {
-        double budget = fmax(BUDGET / slowdown, FORECAST_RUNS * fmin(work, LONG_RUN_WORK));
-        forecast(*meter, lines, study_threads_for(study, budget / lines->len));
+        /* The forecast may take as long as one whole run. */
+        double budget = fmax(BUDGET / slowdown, fmin(work, LONG_RUN_WORK));
+        forecast(*meter, lines, study_threads_for(study, work_of(study->cpu) * budget / (work * lines->len)));
     }
     GArray *groups = g_array_new(false, false, sizeof(struct measured_group));
     for (guint i = 0; i < (is_affordable ? lines->len : LEADERS); i++) {
@@ -224,11 +233,6 @@ static void enter_groups(struct study *study, const GArray *groups)
     ranking->outcome = FAR_SHORT * sum < ranking->cpu_error ? RANKING_FALLS_SHORT : RANKING_DONE;
 }
 
-static bool can_round(const struct instruction *instruction)
-{
-    return computes_floats(instruction) && !is_decision(instruction);
-}
-
 void rank_lines(struct study *study)
 {
     struct record *record = study->record;
@@ -250,7 +254,7 @@ void rank_lines(struct study *study)
     g_autoptr(GArray) lines = lines_with(study->programs, can_round);
     double slowdown =
         record->reference == REFERENCE_MPFR ? MPFR_SLOWDOWN * number_mpfr_cost(record->precision) : 1;
-    bool is_small = lines->len * work_of(study->cpu) * slowdown <= BUDGET / 10;
+    bool is_small = lines->len * probe_work(study) * slowdown <= BUDGET / 10;
     if (is_small || record->explanation->loss.kind != LOSS_NONE)
         meter.simulation = reference_simulation(study);
     else

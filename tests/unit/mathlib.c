@@ -163,13 +163,13 @@ static void libm_and_mpfr_compute_the_same_functions(G_GNUC_UNUSED void **state)
         }
 }
 
-static void the_prelude_leaves_named_functions_inline(G_GNUC_UNUSED void **state)
+static void only_the_named_functions_get_cudas_code(G_GNUC_UNUSED void **state)
 {
-    g_autofree char *prelude = math_prelude((const char *[]){"exp", "sincosf", NULL});
-    assert_null(strstr(prelude, "__nv_exp("));
-    assert_null(strstr(prelude, "__nv_sincosf("));
-    assert_non_null(strstr(prelude, "__nv_expf("));
-    assert_non_null(strstr(prelude, "__nv_sincos("));
+    g_autofree char *source = cuda_math_source((const char *[]){"exp", "sincosf", NULL});
+    assert_non_null(strstr(source, "__nv_exp("));
+    assert_non_null(strstr(source, " sincosf("));
+    assert_null(strstr(source, "__nv_expf("));
+    assert_null(strstr(source, " sincos("));
     assert_string_equal(math_function_name(find("fast_expf")), "__expf");
 }
 
@@ -245,7 +245,7 @@ int main(void)
         cmocka_unit_test(composed_functions_have_their_limits),
         cmocka_unit_test(libm_and_mpfr_compute_the_same_functions),
         cmocka_unit_test(elementary_functions_give_the_bits_of_mpfr),
-        cmocka_unit_test(the_prelude_leaves_named_functions_inline),
+        cmocka_unit_test(only_the_named_functions_get_cudas_code),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
