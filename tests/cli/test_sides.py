@@ -144,7 +144,7 @@ def test_a_block_of_two_dimensions_reads_tiles_in_any_direction(fpcompare, kind,
     exact = y * 40 + x + 2 * y * 7 + 4 * x + 8 * (x * 20 + y) + 16 * (295 - y * 40 - x)
     assert np.array_equal(sides["reference"]["out"], exact) and abs(sides["residual"]["out"]).max() < 1e-6
     assert sides["cpu"]["out"] == pytest.approx(exact, rel=1e-6)
-    case, _ = run(fpcompare, name, "--reference", "none", "--set", "shift=294", status=0)
+    case, _ = run(fpcompare, name, "--reference", "none", "--set", "shift=294", status=1)
     assert [cause["cause"] for cause in case["causes"]] == ["out-of-bounds"]
 
 
