@@ -241,7 +241,8 @@ static bool bind_constant(const struct build *build, const struct plan *plan, st
     return true;
 }
 
-bool build_bind(const struct build *build, struct plan *plan, GError **error)
+bool compiler_bind(G_GNUC_UNUSED struct compiler *compiler, const struct build *build, struct plan *plan,
+                   GError **error)
 {
     for (unsigned i = 0; i < plan->launches->len; i++) {
         struct plan_launch *launch = plan->launches->pdata[i];

@@ -87,4 +87,4 @@ GPtrArray *compiler_declarations(struct compiler *compiler, const struct plan *p
 
 /* Checks the plan's arguments and constants against their C++ types, and fills each launch's `parameters`
  * and `pointers` and each constant's `bytes`. Once a plan, with any of its builds: the bytes serve all. */
-bool build_bind(const struct build *build, struct plan *plan, GError **error);
+bool compiler_bind(struct compiler *compiler, const struct build *build, struct plan *plan, GError **error);

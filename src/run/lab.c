@@ -108,7 +108,7 @@ void lab_prepare(struct lab *lab, struct variant variant)
 const struct build *lab_build(struct lab *lab, struct stage *stage, struct variant variant, GError **error)
 {
     const struct build *build = compiler_get(lab->compiler, stage->plan, &variant, error);
-    if (build && !stage->trace && build_bind(build, stage->plan, error))
+    if (build && !stage->trace && compiler_bind(lab->compiler, build, stage->plan, error))
         stage->trace = plan_lower(stage->plan, build, error);
     return stage->trace ? build : NULL;
 }
