@@ -86,6 +86,7 @@ struct float_op {
     /* It ends a polynomial with fixed coefficients, or is one of the GPU's approximate functions. In PTX that
      * others compiled, that is the trace of an inlined math function. */
     bool approximates_function;
+    bool tests_precision; /* it asks whether a sum equals one of its terms, as in `1 + e == 1` */
 };
 
 enum { MAX_FLOAT_OPERANDS = 4, MIN_PRECISION = 64, MAX_PRECISION = 4096 };

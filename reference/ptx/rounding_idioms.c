@@ -204,6 +204,19 @@ static bool approximates_function(const struct registers *registers, const struc
     return is_elementary || horner_steps(registers, instruction, SHORTEST_POLYNOMIAL) == SHORTEST_POLYNOMIAL;
 }
 
+static bool tests_precision(const struct registers *registers, const struct instruction *comparison)
+{
+    for (unsigned i = 0; is_float_operation(comparison, FLOAT_COMPARE) && i < 2; i++) {
+        const struct instruction *sum = source_of(registers, comparison->operands[i]);
+        unsigned order = comparison->real.accepted & (RELATION_LESS | RELATION_GREATER);
+        bool is_equality = order != RELATION_LESS && order != RELATION_GREATER;
+        for (unsigned term = 0; is_sum(sum) && is_equality && term < sum->operand_count; term++)
+            if (operation_adds(&sum->real, term) && sum->operands[term] == comparison->operands[1 - i])
+                return true;
+    }
+    return false;
+}
+
 void routine_find_rounding_idioms(const struct routine *routine, const struct program *program)
 {
     g_autofree bool *varies = g_new0(bool, routine->register_count);
@@ -216,5 +229,6 @@ void routine_find_rounding_idioms(const struct routine *routine, const struct pr
         if (is_two_term_sum(instruction))
             mark_split(&registers, instruction);
         instruction->real.approximates_function = approximates_function(&registers, instruction);
+        instruction->real.tests_precision = tests_precision(&registers, instruction);
     }
 }
