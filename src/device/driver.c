@@ -108,6 +108,18 @@ bool gpu_open(int index, struct gpu **gpu, GError **error)
     return true;
 }
 
+bool gpu_open_chosen(const struct settings *settings, struct gpu **gpu, GError **error)
+{
+    *gpu = NULL;
+    if (settings->device != DEVICE_EMULATED && !gpu_open(settings->gpu_index, gpu, error))
+        return false;
+    if (settings->device == DEVICE_GPU && !*gpu)
+        return fail(error, "--device gpu: %s; --device emulated runs without",
+                    g_getenv("CUDA_VISIBLE_DEVICES") ? "no GPU is found under this CUDA_VISIBLE_DEVICES"
+                                                     : "this machine has no NVIDIA GPU or driver");
+    return true;
+}
+
 bool gpu_enter(struct gpu *gpu, GError **error)
 {
     if (gpu->starter)

@@ -99,7 +99,8 @@ struct gpu {
     GThread *starter; /* makes the context, the stream and the events */
     GError *start_error;
     cu_handle context, stream, started, finished;
-    bool broken; /* after a fault or a hang, when a further call could block for ever */
+    cu_result fault; /* what stopped a kernel; 0 if nothing has */
+    bool broken;     /* after a fault or a hang, when a further call could block for ever */
 };
 
 /* Calls the driver, and is false with *error set if that fails. */

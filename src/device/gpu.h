@@ -14,6 +14,8 @@ struct gpu_info {
 /* Where the machine has no GPU, succeeds with *gpu NULL. A GPU that is there and fails is an error, and so
  * is an index past the last GPU. The slow part of starting goes on in the background. */
 bool gpu_open(int index, struct gpu **gpu, GError **error);
+/* The GPU that the settings choose, or NULL for the emulated device. */
+bool gpu_open_chosen(const struct settings *settings, struct gpu **gpu, GError **error);
 void gpu_close(struct gpu *gpu);
 const struct gpu_info *gpu_info(const struct gpu *gpu);
 /* Fails if there is such a GPU and it has less memory than this in all. `who` needs it, for the message. */

@@ -204,6 +204,7 @@ static char *name_culprit(const struct gpu_queue *queue, size_t begin, size_t en
 static bool report_fault(struct gpu_queue *queue, size_t begin, size_t end, cu_result result, GError **error)
 {
     queue->gpu->broken = true;
+    queue->gpu->fault = result;
     g_autofree char *culprit = name_culprit(queue, begin, end);
     if (result == CU_LAUNCH_TIMEOUT)
         return fail(error, "%s took longer than a GPU that drives a display allows; use a smaller size",

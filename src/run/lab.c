@@ -43,12 +43,8 @@ static void stage_free(void *data)
 static bool open_device(struct lab *lab, GError **error)
 {
     const struct settings *settings = lab->settings;
-    if (settings->device != DEVICE_EMULATED && !gpu_open(settings->gpu_index, &lab->gpu, error))
+    if (!gpu_open_chosen(settings, &lab->gpu, error))
         return false;
-    if (settings->device == DEVICE_GPU && !lab->gpu)
-        return fail(error, "--device gpu: %s; --device emulated runs without",
-                    g_getenv("CUDA_VISIBLE_DEVICES") ? "no GPU is found under this CUDA_VISIBLE_DEVICES"
-                                                     : "this machine has no NVIDIA GPU or driver");
     const struct plan *plan = lab->stage->plan;
     if (lab->gpu && !gpu_check_memory(lab->gpu, plan->case_path, plan_device_bytes(plan), error))
         return false;
