@@ -1,11 +1,9 @@
 #include "trace/trace.h"
 
-/* This range is free in a Linux process, under AddressSanitizer too, and within a GPU's 47 bits. */
-static const uint64_t FIRST_ADDRESS = UINT64_C(0x200000000000), END_ADDRESS = UINT64_C(0x500000000000);
-
 struct address_space address_space_new(void)
 {
-    return (struct address_space){{FIRST_ADDRESS, END_ADDRESS, ALLOCATION_ALIGNMENT, 0}, interval_map_new()};
+    return (struct address_space){{TRACE_FIRST_ADDRESS, TRACE_END_ADDRESS, ALLOCATION_ALIGNMENT, 0},
+                                  interval_map_new()};
 }
 
 void address_space_clear(struct address_space *space)

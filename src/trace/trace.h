@@ -29,6 +29,12 @@ struct address_space {
     struct interval_map live;
 };
 
+/* Allocations and variables lie in this range. It is free in a Linux process, under AddressSanitizer too, and
+ * within a GPU's 47 bits. So is the range from there to 0x500000000000, where a reference on the GPU keeps
+ * its tails. */
+#define TRACE_FIRST_ADDRESS UINT64_C(0x200000000000)
+#define TRACE_END_ADDRESS UINT64_C(0x2f0000000000)
+
 enum { ALLOCATION_ALIGNMENT = 2 << 20 };
 
 struct trace {
