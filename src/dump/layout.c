@@ -1,5 +1,7 @@
 #include "dump/layout.h"
 
+#include "result/kernel.h"
+
 #define CHOICE_NAMER(function, last, name) \
     static const char *function(unsigned value) \
     { \
@@ -31,6 +33,11 @@ static void *append_array(void *record)
 static void *append_cause(void *record)
 {
     return record_add_cause(record, CAUSE_DATA_RACE);
+}
+
+static void *append_kernel(void *record)
+{
+    return append_zeroed(((struct record *)record)->kernels);
 }
 
 static void *append_experiment(void *record)
@@ -94,6 +101,14 @@ const struct part array_parts[PART_COUNT] = {
 };
 #undef OWNER
 
+#define OWNER struct kernel_result
+static const struct field kernel_fields[] = {
+    {FIELD(TEXT, name)},        {FIELD(UNSIGNED, launches)},          {FIELD(UNSIGNED, checked_launches)},
+    {FIELD(FLAG, opaque)},      {FIELD(UNSIGNED, measured_launches)}, {FIELD(STATS, own_error)},
+    {FIELD(REAL, worst_error)}, {FIELD(TEXT, worst_array)},           {0},
+};
+#undef OWNER
+
 #define OWNER struct experiment
 static const struct field experiment_fields[] = {
     {FIELD(TEXT, label)},
@@ -145,6 +160,7 @@ const struct field record_fields[] = {
     {FIELD(CHOICE, settling), .choice_name = settling_choice},
     {FIELD(FLAG, order_dependent)},
     {FIELD(LIST, arrays), .members = array_fields, .append = append_array},
+    {FIELD(LIST, kernels), .members = kernel_fields, .append = append_kernel, .is_optional = true},
     {FIELD(LIST, causes), .members = cause_fields, .append = append_cause},
     {FIELD(TEXTS, notes)},
     {FIELD(FLAG, explained)},
@@ -172,6 +188,30 @@ hid_t layout_growth_type(void)
     H5Tinsert(type, "device", offsetof(struct growth_sample, device), H5T_NATIVE_DOUBLE);
     H5Tinsert(type, "cpu", offsetof(struct growth_sample, cpu), H5T_NATIVE_DOUBLE);
     H5Tinsert(type, "device_vs_cpu", offsetof(struct growth_sample, device_vs_cpu), H5T_NATIVE_DOUBLE);
+    return type;
+}
+
+hid_t layout_stats_type(void)
+{
+#define ADD(member, member_type) H5Tinsert(type, #member, offsetof(struct stats, member), member_type)
+    hid_t type = H5Tcreate(H5T_COMPOUND, sizeof(struct stats));
+    g_auto(h5_id) bins = H5Tarray_create2(H5T_NATIVE_UINT64, 1, &(hsize_t){STATS_BINS});
+    ADD(count, H5T_NATIVE_UINT64);
+    ADD(differing, H5T_NATIVE_UINT64);
+    ADD(failing, H5T_NATIVE_UINT64);
+    ADD(nonfinite_mismatch, H5T_NATIVE_UINT64);
+    ADD(near_zero, H5T_NATIVE_UINT64);
+    ADD(histogram, bins);
+    ADD(fractional, H5T_NATIVE_HBOOL);
+    ADD(max_ulp, H5T_NATIVE_DOUBLE);
+    ADD(max_abs, H5T_NATIVE_DOUBLE);
+    ADD(max_rel, H5T_NATIVE_DOUBLE);
+    ADD(scale, H5T_NATIVE_DOUBLE);
+    ADD(ulp_sum, H5T_NATIVE_LDOUBLE);
+    ADD(signed_ulp_sum, H5T_NATIVE_LDOUBLE);
+    ADD(error_squares, H5T_NATIVE_LDOUBLE);
+    ADD(value_squares, H5T_NATIVE_LDOUBLE);
+#undef ADD
     return type;
 }
 

@@ -15,6 +15,7 @@ enum field_kind {
     FIELD_INT,      /* int */
     FIELD_REAL,     /* double */
     FIELD_CHOICE,   /* an enum, stored by name */
+    FIELD_STATS,    /* struct stats, without its witnesses: one compound attribute */
     FIELD_LIST,     /* GArray *: a group of groups named 0, 1, ... */
 };
 
@@ -46,4 +47,6 @@ enum element_type part_type(const struct part *part, const struct recorded_array
 char *layout_dataset_path(const char *group, const char *array_name);
 /* The type of a struct growth_sample in memory. */
 hid_t layout_growth_type(void);
+/* Likewise of a struct stats. */
+hid_t layout_stats_type(void);
 hid_t layout_text_type(size_t size);

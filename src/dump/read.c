@@ -59,6 +59,12 @@ static bool read_flag(hid_t owner, const char *name, bool *flag)
     return read;
 }
 
+static bool read_stats(hid_t owner, const char *name, void *stats)
+{
+    g_auto(h5_id) type = layout_stats_type();
+    return read_number(owner, name, type, stats);
+}
+
 static bool read_attribute(hid_t group, const struct field *field, void *member)
 {
     switch (field->kind) {
@@ -70,6 +76,7 @@ static bool read_attribute(hid_t group, const struct field *field, void *member)
     case FIELD_UNSIGNED: return read_number(group, field->name, H5T_NATIVE_UINT, member);
     case FIELD_INT: return read_number(group, field->name, H5T_NATIVE_INT, member);
     case FIELD_REAL: return read_number(group, field->name, H5T_NATIVE_DOUBLE, member);
+    case FIELD_STATS: return read_stats(group, field->name, member);
     default: return read_choice(group, field, member);
     }
 }

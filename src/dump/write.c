@@ -42,6 +42,12 @@ static bool write_texts(hid_t owner, const char *name, const GPtrArray *texts)
     return written;
 }
 
+static bool write_stats(hid_t owner, const char *name, const void *stats)
+{
+    g_auto(h5_id) type = layout_stats_type();
+    return write_scalar(owner, name, type, stats);
+}
+
 static bool write_fields(hid_t group, const struct field *fields, const void *owner);
 
 static bool write_list(hid_t parent, const struct field *field, GArray *list)
@@ -67,6 +73,7 @@ static bool write_field(hid_t group, const struct field *field, const void *memb
     case FIELD_INT: return write_scalar(group, field->name, H5T_NATIVE_INT, member);
     case FIELD_REAL: return write_scalar(group, field->name, H5T_NATIVE_DOUBLE, member);
     case FIELD_CHOICE: return write_text(group, field->name, field->choice_name(*(const unsigned *)member));
+    case FIELD_STATS: return write_stats(group, field->name, member);
     default: return write_list(group, field, *(GArray *const *)member);
     }
 }

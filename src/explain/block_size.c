@@ -11,8 +11,9 @@
 bool exact_results_differ(const struct study *study, unsigned array, const struct trial *a,
                           const struct trial *b)
 {
-    const struct trial_array *x = trial_array(a, study->plan, array), *y = trial_array(b, study->plan, array);
-    const struct plan_array *described = plan_array(study->plan, array);
+    const struct array_values *x = trial_array(a, study->trace, array),
+                              *y = trial_array(b, study->trace, array);
+    const struct view *described = trace_view(study->trace, array);
     /* An element that is zero but for rounding holds the reference's own, which is far below the CPU's. */
     double noise = 0x1p-20 * study->envelopes[array].cpu_error;
     if (!study->reference)
@@ -26,7 +27,7 @@ bool exact_results_differ(const struct study *study, unsigned array, const struc
     return false;
 }
 
-static bool holds_value(enum element_type type, const struct trial_array *side, size_t index)
+static bool holds_value(enum element_type type, const struct array_values *side, size_t index)
 {
     return (!side->written || side->written[index]) && element_value(type, side->values, index) != 0;
 }
@@ -36,8 +37,8 @@ static bool holds_value(enum element_type type, const struct trial_array *side, 
 static bool fills_more(const struct study *study, unsigned array, const struct trial *chosen,
                        const struct trial *other)
 {
-    const struct plan_array *described = plan_array(study->plan, array);
-    const struct trial_array *theirs = trial_array(other, study->plan, array);
+    const struct view *described = trace_view(study->trace, array);
+    const struct array_values *theirs = trial_array(other, study->trace, array);
     for (size_t i = described->count; i-- > 0 && !holds_value(described->type, theirs, i);)
         if (holds_value(described->type, &chosen->arrays[array], i))
             return true;
@@ -56,7 +57,7 @@ static GArray *sizes_agreeing(const struct study *study, unsigned array, const G
     GArray *sizes = g_array_new(false, false, sizeof(unsigned));
     for (guint i = 0; i < moved->len; i++) {
         const struct exact_at_size *other = exact_at(moved, i);
-        if (trial_array(other->trial, study->plan, array) &&
+        if (trial_array(other->trial, study->trace, array) &&
             !exact_results_differ(study, array, other->trial, candidate))
             g_array_append_val(sizes, other->tpb);
     }
@@ -132,7 +133,7 @@ static void add_array(struct study *study, unsigned array, const GArray *agreein
         cause->active = true;
         name_lines(study, cause);
     }
-    const char *name = g_intern_string(plan_array(study->plan, array)->name);
+    const char *name = g_intern_string(trace_view(study->trace, array)->name);
     cause_add_array(cause, name);
     g_ptr_array_remove(sweep->dependent, (void *)name);
 }
@@ -143,12 +144,12 @@ static void judge_array(struct study *study, unsigned array, const GArray *moved
         return;
     for (guint i = 0; i < moved->len; i++) {
         const struct trial *candidate = exact_at(moved, i)->trial;
-        if (!trial_array(candidate, study->plan, array))
+        if (!trial_array(candidate, study->trace, array))
             continue;
         g_autoptr(GArray) agreeing = sizes_agreeing(study, array, moved, candidate);
         if (!carries_vote(study, agreeing) || fills_more(study, array, chosen, candidate))
             continue;
-        struct gap gap = gap_in(study->plan, array, chosen, candidate);
+        struct gap gap = gap_in(study->trace, array, chosen, candidate);
         struct distance distance = {gap.scale > 0 ? gap_ratio(gap) : gap.largest, gap.scale == 0};
         add_array(study, array, agreeing, distance);
         return;

@@ -9,27 +9,15 @@
 #include "explain/block_size.h"
 #include "explain/evidence.h"
 
-enum { SMALLEST_SWEPT = 32 };
-
-static GArray *other_block_sizes(const struct study *study)
-{
-    const struct plan *plan = study->plan;
-    GArray *sizes = g_array_copy(plan->block_sizes);
-    for (unsigned tpb = SMALLEST_SWEPT; plan->block_sizes->len == 0 && tpb <= MAX_TPB; tpb *= 2)
-        g_array_append_val(sizes, tpb);
-    for (guint i = sizes->len; i-- > 0;)
-        if (!plan->reads_tpb || g_array_index(sizes, unsigned, i) == study->record->arithmetic.tpb)
-            g_array_remove_index(sizes, i);
-    return sizes;
-}
-
 static bool can_launch(struct lab *lab, struct stage *stage)
 {
     const GPtrArray *programs = lab_programs(lab, stage, HOST_BUILD, NULL);
-    for (guint i = 0; programs && i < stage->plan->launches->len; i++) {
-        const struct plan_launch *launch = stage->plan->launches->pdata[i];
-        unsigned most = ((const struct program *)programs->pdata[launch->kernel])->max_threads;
-        if (most && launch->block[0] * launch->block[1] * launch->block[2] > most)
+    for (size_t at = 0; programs && at < stage->trace->events->len; at++) {
+        const struct event *event = trace_event(stage->trace, at);
+        if (event->kind != EVENT_LAUNCH)
+            continue;
+        const struct program *program = programs->pdata[trace_kernel_of(stage->trace, &event->launch)];
+        if (program->max_threads && launch_block_size(&event->launch) > program->max_threads)
             return false;
     }
     return programs != NULL;
@@ -53,7 +41,7 @@ static struct trial *run_checked(struct study *study, unsigned tpb)
 void sweep_for_hidden_defect(struct study *study)
 {
     struct block_sweep *sweep = &study->record->explanation->sweep;
-    g_autoptr(GArray) sizes = other_block_sizes(study);
+    const GArray *sizes = study->lab->subject->other_block_sizes;
     bool is_quick = work_of(study->cpu) < LONG_RUN_WORK / 100;
     sweep->is_complete = is_quick || sizes->len == 0;
     for (guint i = 0; is_quick && i < sizes->len; i++) {
@@ -84,7 +72,7 @@ static bool compare_exact_results(struct sweeper *sweeper, unsigned tpb, GPtrArr
         return false;
     FOR_EACH_COMPARED(index, study)
         if (exact_results_differ(study, index, other.trial, exact))
-            g_ptr_array_add(dependent, (void *)g_intern_string(plan_array(study->plan, index)->name));
+            g_ptr_array_add(dependent, (void *)g_intern_string(trace_view(study->trace, index)->name));
     sweeper->exact_is_steady = dependent->len == 0;
     if (sweeper->exact_is_steady)
         trial_free(other.trial);
@@ -95,15 +83,15 @@ static bool compare_exact_results(struct sweeper *sweeper, unsigned tpb, GPtrArr
 
 static void leave_out(const struct trial *trial, GPtrArray *names)
 {
-    for (guint i = 0; i < trial->plan->arrays->len; i++)
-        if (g_ptr_array_find(names, g_intern_string(plan_array(trial->plan, i)->name), NULL))
+    for (guint i = 0; i < trial->trace->views->len; i++)
+        if (g_ptr_array_find(names, g_intern_string(trace_view(trial->trace, i)->name), NULL))
             g_clear_pointer(&trial->arrays[i].values, g_free);
 }
 
 static bool has_comparable_array(const struct study *study, const struct trial *trial)
 {
     FOR_EACH_COMPARED(index, study)
-        if (trial_array(trial, study->plan, index))
+        if (trial_array(trial, study->trace, index))
             return true;
     return false;
 }
@@ -158,7 +146,7 @@ bool sweep_block_sizes(struct device_runs *runs, GError **error)
 {
     struct study *study = runs->study;
     struct block_sweep *sweep = &study->record->explanation->sweep;
-    g_autoptr(GArray) sizes = other_block_sizes(study);
+    const GArray *sizes = study->lab->subject->other_block_sizes;
     g_autoptr(GArray) moved = g_array_new(false, false, sizeof(struct exact_at_size));
     g_array_set_clear_func(moved, clear_exact);
     struct sweeper sweeper = {.runs = runs, .moved = moved};

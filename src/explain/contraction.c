@@ -68,7 +68,7 @@ static double distance_if_apart(struct study *study, struct simulation fused, st
     if (!trial)
         return INFINITY; /* the case no longer gets through */
     double distance = 0;
-    for (unsigned index = 0; index < study->plan->arrays->len; index++) {
+    for (unsigned index = 0; index < study->trace->views->len; index++) {
         struct gap gap = trial_gap(trial, from, index);
         if (gap.differing)
             distance = fmax(distance, fmax(gap_ratio(gap), G_MINDOUBLE));

@@ -4,12 +4,12 @@
 
 #include <math.h>
 
-static double residual_of(enum element_type type, const struct trial_array *side, size_t index, double value)
+static double residual_of(enum element_type type, const struct array_values *side, size_t index, double value)
 {
     return side->residual ? side->residual[index] * spacing_at(type, fabs(value)) : 0;
 }
 
-double element_distance(enum element_type type, const struct trial_array *a, const struct trial_array *b,
+double element_distance(enum element_type type, const struct array_values *a, const struct array_values *b,
                         size_t index)
 {
     if ((a->written && !a->written[index]) || (b->written && !b->written[index]))
@@ -26,7 +26,7 @@ struct distance distance_between(const struct study *study, const struct trial *
     double relative = 0, absolute = 0;
     FOR_EACH_COMPARED(index, study) {
         const struct envelope *envelope = &study->envelopes[index];
-        struct gap gap = gap_in(study->plan, index, a, b);
+        struct gap gap = gap_in(study->trace, index, a, b);
         gap.scale = fmax(gap.scale, envelope->scale);
         bool has_no_scale = envelope->is_zero || gap.scale == 0;
         if (has_no_scale && !gap.mismatched)

@@ -18,8 +18,8 @@
 struct disagreement {
     struct study *study;
     unsigned array;
-    const struct plan_array *described;
-    struct trial_array expected;
+    const struct view *described;
+    struct array_values expected;
     bool *differs; /* by element: beyond rounding */
     size_t differing;
     unsigned runs_left;
@@ -32,7 +32,7 @@ static double allowance(const struct disagreement *disagreement, size_t index)
     const struct study *study = disagreement->study;
     enum element_type type = disagreement->described->type;
     unsigned array = disagreement->array;
-    const struct trial_array *truth = &study_truth(study)->arrays[array];
+    const struct array_values *truth = &study_truth(study)->arrays[array];
     double seen = fmax(element_distance(type, &study->cpu->arrays[array], truth, index),
                        element_distance(type, &study->device->arrays[array], truth, index));
     double size = fabs(element_value(type, disagreement->expected.values, index));
@@ -82,7 +82,7 @@ static bool take_run(struct disagreement *disagreement)
 static double suspicion_of(const struct disagreement *disagreement, struct location line)
 {
     struct study *study = disagreement->study;
-    const struct plan_array *described = disagreement->described;
+    const struct view *described = disagreement->described;
     g_autoptr(trial_t) perturbed = run_perturbed(study, line);
     size_t differing = 0, agreeing = 0, all_agreeing = described->count - disagreement->differing;
     for (size_t i = 0; perturbed && i < described->count; i++) {
@@ -198,7 +198,7 @@ void find_leads(struct study *study)
     FOR_EACH_COMPARED(index, study) {
         if (!study_array(study, index)->expected_unexplained || leads->len == MAX_ARRAYS)
             continue;
-        const struct plan_array *described = plan_array(study->plan, index);
+        const struct view *described = trace_view(study->trace, index);
         g_autofree bool *differs = g_new(bool, described->count);
         struct disagreement disagreement = {.study = study,
                                             .array = index,

@@ -6,8 +6,8 @@
 
 /* The elements of one array on one side, beside the reference's. */
 struct elements {
-    const struct plan_array *described;
-    const struct trial_array *side, *exact;
+    const struct view *described;
+    const struct array_values *side, *exact;
 };
 
 static double exact_size(struct elements elements, size_t index)
@@ -90,7 +90,7 @@ struct accuracy_loss loss_in_array(const struct study *study, const struct trial
 {
     const double MANY_ELEMENTS = 0.05;
     const struct envelope *envelope = &study->envelopes[array];
-    struct elements elements = {plan_array(study->plan, array), &side->arrays[array],
+    struct elements elements = {trace_view(study->trace, array), &side->arrays[array],
                                 &study->reference->arrays[array]};
     struct gap gap = trial_gap(side, study->reference, array);
     struct accuracy_loss loss = gap.mismatched ? nonfinite_loss(elements) : (struct accuracy_loss){0};

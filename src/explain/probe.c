@@ -98,9 +98,9 @@ double reproduced_error(const struct study *study, struct probe_bounds bounds, c
 {
     /* An error this far below the CPU's is only that of the probe's own precision. */
     const double NEGLIGIBLE = 0x1p-40;
-    const struct plan_array *described = plan_array(study->plan, array);
-    const struct trial_array *own = &probe->arrays[array], *exact = &bounds.exact->arrays[array],
-                             *rounded = &bounds.rounded->arrays[array];
+    const struct view *described = trace_view(study->trace, array);
+    const struct array_values *own = &probe->arrays[array], *exact = &bounds.exact->arrays[array],
+                              *rounded = &bounds.rounded->arrays[array];
     if (!own->values || !exact->values || !rounded->values)
         return 0;
     double largest = 0;

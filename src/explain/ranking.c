@@ -43,7 +43,7 @@ static double error_of(const struct meter *meter, const struct trial *trial)
     const struct study *study = meter->study;
     bool is_absolute = study->record->errors_are_absolute, has_compared = false;
     double in_compared = 0, in_others = 0;
-    for (unsigned index = 0; index < study->plan->arrays->len; index++) {
+    for (unsigned index = 0; index < study->trace->views->len; index++) {
         if (!meter->bounds.exact->arrays[index].values || (study->envelopes[index].is_zero && !is_absolute))
             continue;
         bool is_compared = study->lab->stage->compared[index];

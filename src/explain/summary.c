@@ -55,8 +55,8 @@ static void fill_table(const struct device_runs *runs)
  */
 static long double mean_square_error(const struct study *study, const struct trial *side, unsigned index)
 {
-    const struct plan_array *array = plan_array(study->plan, index);
-    const struct trial_array *exact = &study->reference->arrays[index];
+    const struct view *array = trace_view(study->trace, index);
+    const struct array_values *exact = &study->reference->arrays[index];
     long double error_squares = 0, value_squares = 0;
     size_t written = 0;
     for (size_t i = 0; i < array->count; i++) {

@@ -19,7 +19,7 @@ static void find_in_device(struct suspects *suspects, struct study *study, const
 {
     g_array_set_size(suspects->list, 0);
     FOR_EACH_COMPARED(index, study) {
-        bool is_float = element_is_float(plan_array(study->plan, index)->type);
+        bool is_float = element_is_float(trace_view(study->trace, index)->type);
         if (!study_array(study, index)->judgement.follows_order)
             suspects_find(suspects, study, index, &study->device->arrays[index],
                           peer ? &peer->arrays[index] : NULL, is_float ? least_share : 0);
@@ -47,7 +47,7 @@ static bool are_widespread(const struct suspects *suspects, const struct study *
     for (guint i = 0; i < suspects->list->len; i++) {
         unsigned array = suspect_at(suspects, i)->array;
         in_array = i > 0 && suspect_at(suspects, i - 1)->array == array ? in_array + 1 : 1;
-        if (in_array * SHARE > plan_array(study->plan, array)->count)
+        if (in_array * SHARE > trace_view(study->trace, array)->count)
             return true;
     }
     return false;
@@ -74,7 +74,7 @@ static bool find_strays(struct study *study, GError **error)
 /* Adds the elements that are NaN or infinite on the device, and finite on the CPU and in the truth. */
 static void find_lone_nonfinite(struct suspects *suspects, const struct study *study, unsigned index)
 {
-    const struct plan_array *array = plan_array(study->plan, index);
+    const struct view *array = trace_view(study->trace, index);
     const struct array_values *cpu = &study->cpu->arrays[index], *truth = &study_truth(study)->arrays[index];
     for (size_t i = 0; i < array->count; i++) {
         double value = element_value(array->type, study->device->arrays[index].values, i);

@@ -12,7 +12,7 @@ enum { MARGIN = 2, FLOOR_ULPS = 4 };
 
 double *errors_against_truth(const struct study *study, unsigned array, const struct array_values *side)
 {
-    const struct plan_array *source = plan_array(study->plan, array);
+    const struct view *source = trace_view(study->trace, array);
     return element_errors(source->type, source->count, side, &study_truth(study)->arrays[array]);
 }
 
@@ -33,7 +33,7 @@ void begin_envelopes(struct study *study)
     study->rounding_runs = (struct rounding_runs){0};
     FOR_EACH_COMPARED(index, study) {
         struct gap gap = trial_gap(study->cpu, study_truth(study), index);
-        bool is_float = element_is_float(plan_array(study->plan, index)->type);
+        bool is_float = element_is_float(trace_view(study->trace, index)->type);
         g_free(study->envelopes[index].spread);
         study->envelopes[index] = (struct envelope){.scale = gap.scale,
                                                     .cpu_error = gap.largest,
@@ -46,7 +46,7 @@ static void take_in(const struct study *study, unsigned array, const struct arra
                     double *spread)
 {
     g_autofree double *errors = errors_against_truth(study, array, side);
-    for (size_t i = 0, count = plan_array(study->plan, array)->count; i < count; i++)
+    for (size_t i = 0, count = trace_view(study->trace, array)->count; i < count; i++)
         spread[i] = errors[i] > spread[i] && errors[i] < INFINITY ? errors[i] : spread[i];
 }
 
@@ -54,7 +54,7 @@ static double *spread_of(struct study *study, unsigned array)
 {
     struct envelope *envelope = &study->envelopes[array];
     if (!envelope->spread) {
-        envelope->spread = g_new0(double, plan_array(study->plan, array)->count + 1);
+        envelope->spread = g_new0(double, trace_view(study->trace, array)->count + 1);
         take_in(study, array, &study->cpu->arrays[array], envelope->spread);
     }
     return envelope->spread;
@@ -68,7 +68,7 @@ void widen_envelope(struct study *study, unsigned array, const struct array_valu
 void widen_envelopes(struct study *study, const struct trial *trial)
 {
     FOR_EACH_COMPARED(index, study) {
-        const struct array_values *side = trial_array(trial, study->plan, index);
+        const struct array_values *side = trial_array(trial, study->trace, index);
         /* Where values change places from run to run, their distance is no rounding error. */
         if (side && !study_array(study, index)->judgement.follows_order)
             widen_envelope(study, index, side);
@@ -77,14 +77,14 @@ void widen_envelopes(struct study *study, const struct trial *trial)
 
 double allowed_error(struct study *study, unsigned array, size_t element)
 {
-    enum element_type type = plan_array(study->plan, array)->type;
+    enum element_type type = trace_view(study->trace, array)->type;
     double truth = element_value(type, study_truth(study)->arrays[array].values, element);
     return fmax(MARGIN * spread_of(study, array)[element], FLOOR_ULPS * spacing_at(type, fabs(truth)));
 }
 
 double largest_allowed_error(const struct study *study, unsigned array)
 {
-    const struct plan_array *source = plan_array(study->plan, array);
+    const struct view *source = trace_view(study->trace, array);
     const struct envelope *envelope = &study->envelopes[array];
     double largest = envelope->cpu_error;
     for (size_t i = 0; envelope->spread && i < source->count; i++)
@@ -143,12 +143,12 @@ bool study_exceeds_rounding(struct study *study, const struct trial *trial)
     enum { CLEARLY = 8 };
     measure_rounding(study);
     FOR_EACH_COMPARED(index, study) {
-        const struct array_values *side = trial_array(trial, study->plan, index);
+        const struct array_values *side = trial_array(trial, study->trace, index);
         if (!side)
             continue;
         g_autofree double *errors = errors_against_truth(study, index, side);
         uint64_t mismatched = 0;
-        for (size_t i = 0; i < plan_array(study->plan, index)->count; i++) {
+        for (size_t i = 0; i < trace_view(study->trace, index)->count; i++) {
             if (isinf(errors[i]))
                 mismatched++;
             else if (errors[i] > CLEARLY * allowed_error(study, index, i))

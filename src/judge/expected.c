@@ -9,7 +9,7 @@
 
 static struct array_values expected_of(const struct study *study, unsigned index)
 {
-    return (struct array_values){.values = plan_array(study->plan, index)->expected};
+    return (struct array_values){.values = trace_view(study->trace, index)->expected};
 }
 
 /* Adds the elements for which the kernel has no number to offer, though one is expected. An expected NaN asks
@@ -17,15 +17,16 @@ static struct array_values expected_of(const struct study *study, unsigned index
  * padding. */
 static void find_missing(struct suspects *suspects, struct study *study, unsigned index)
 {
-    const struct plan_array *array = plan_array(study->plan, index);
+    const struct view *array = trace_view(study->trace, index);
     const struct array_values *cpu = &study->cpu->arrays[index];
     const void *truth = study_truth(study)->arrays[index].values,
                *device = study->device->arrays[index].values;
+    bool starts_unwritten = view_starts_unwritten(study->trace, array);
     for (size_t i = 0; i < array->count; i++) {
         double value = element_value(array->type, array->expected, i);
         bool is_missing;
         if (cpu->written && !cpu->written[i])
-            is_missing = !isnan(value) && (array->undefined || value != 0);
+            is_missing = !isnan(value) && (starts_unwritten || value != 0);
         else
             is_missing = isfinite(value) && !isfinite(element_value(array->type, cpu->values, i)) &&
                          !isfinite(element_value(array->type, device, i)) &&
@@ -50,7 +51,7 @@ static int by_value(const void *a, const void *b)
  */
 static bool is_permutation(struct study *study, unsigned index)
 {
-    const struct plan_array *array = plan_array(study->plan, index);
+    const struct view *array = trace_view(study->trace, index);
     const struct array_values *truth = &study_truth(study)->arrays[index];
     g_autofree struct ranked *own = g_new(struct ranked, array->count + 1),
                              *theirs = g_new(struct ranked, array->count + 1);

@@ -8,7 +8,7 @@
 static bool moves_beyond_rounding(struct study *study, unsigned index, const struct trial *a,
                                   const struct trial *b)
 {
-    const struct plan_array *array = plan_array(study->plan, index);
+    const struct view *array = trace_view(study->trace, index);
     g_autofree double *errors =
         element_errors(array->type, array->count, &a->arrays[index], &b->arrays[index]);
     for (size_t i = 0; i < array->count; i++)

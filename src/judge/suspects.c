@@ -21,7 +21,7 @@ static bool is_of_a_kind(double a, double b)
 void suspects_find(struct suspects *suspects, struct study *study, unsigned array,
                    const struct array_values *side, const struct array_values *peer, double least_share)
 {
-    const struct plan_array *source = plan_array(study->plan, array);
+    const struct view *source = trace_view(study->trace, array);
     enum element_type type = source->type;
     const void *truth = study_truth(study)->arrays[array].values, *cpu = study->cpu->arrays[array].values;
     g_autofree double *errors = errors_against_truth(study, array, side);
@@ -102,7 +102,7 @@ static void enclose(struct outliers *outliers, const struct shape *shape, uint64
 
 struct outliers suspects_summary(const struct suspects *suspects, struct study *study, unsigned array)
 {
-    const struct plan_array *source = plan_array(study->plan, array);
+    const struct view *source = trace_view(study->trace, array);
     const uint8_t *written = study->cpu->arrays[array].written;
     struct outliers outliers = {0};
     double furthest = -1;
@@ -136,7 +136,7 @@ uint8_t *suspects_marks(const struct suspects *suspects, const struct study *stu
         if (suspect_at(suspects, i)->array != array)
             continue;
         if (!marks)
-            marks = g_new0(uint8_t, plan_array(study->plan, array)->count);
+            marks = g_new0(uint8_t, trace_view(study->trace, array)->count);
         marks[suspect_at(suspects, i)->element] = 1;
     }
     return marks;

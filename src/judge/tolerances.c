@@ -93,7 +93,7 @@ static struct bounds choose_bounds(const struct element *elements, size_t count,
 static void suggest_for(struct study *study, unsigned index)
 {
     enum { MANY = 256 };
-    const struct plan_array *source = plan_array(study->plan, index);
+    const struct view *source = trace_view(study->trace, index);
     const struct array_values *truth = &study_truth(study)->arrays[index];
     const struct envelope *envelope = &study->envelopes[index];
     g_autofree struct element *elements = g_new0(struct element, source->count + 1);
@@ -134,7 +134,7 @@ void suggest_tolerances(struct study *study, const GPtrArray *device_trials)
     for (guint i = 0; i < device_trials->len; i++)
         widen_envelopes(study, device_trials->pdata[i]);
     FOR_EACH_COMPARED(index, study) {
-        struct array_values expected = {.values = plan_array(study->plan, index)->expected};
+        struct array_values expected = {.values = trace_view(study->trace, index)->expected};
         const struct recorded_array *array = study_array(study, index);
         if (array->judgement.follows_order || array->device_unexplained || array->expected_unexplained)
             continue;

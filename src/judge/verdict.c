@@ -15,7 +15,7 @@ double study_ruin(const struct study *study, unsigned index)
 {
     enum { SUBNORMAL_STEPS = 1024 };
     const struct envelope *envelope = &study->envelopes[index];
-    enum element_type type = plan_array(study->plan, index)->type;
+    enum element_type type = trace_view(study->trace, index)->type;
     if (envelope->is_zero || envelope->cpu_error == 0)
         return 0;
     /* Values that fade into the subnormals lose digits, but only as they cease to matter. */
@@ -31,7 +31,7 @@ const char *study_ruined_array(const struct study *study)
     FOR_EACH_COMPARED(index, study) {
         if (study_ruin(study, index) > worst) {
             worst = study_ruin(study, index);
-            ruined = plan_array(study->plan, index)->name;
+            ruined = trace_view(study->trace, index)->name;
         }
     }
     return ruined;

@@ -9,6 +9,7 @@ sources += files(
   'histogram.c',
   'json.c',
   'junit.c',
+  'kernel_table.c',
   'map.c',
   'outcome.c',
   'run_json.c',

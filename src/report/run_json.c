@@ -1,6 +1,7 @@
 #include "report/run_report.h"
 
 #include "report/findings.h"
+#include "report/kernel_table.h"
 #include "report/stats_json.h"
 
 /* One object for each entry of a list. */
@@ -194,6 +195,7 @@ json_object *run_report_json(const struct outcome *outcome, bool growth)
     json_set_text(object, "source", record->source_path);
     json_set_text(object, "source_hash", record->source_hash);
     json_set(object, "arrays", arrays);
+    json_set(object, "kernels", kernel_table_json(record));
     json_set(object, "causes", causes);
     json_set(object, "notes", json_texts(record->notes));
     if (record->explained)

@@ -2,6 +2,7 @@
 
 #include "report/array_table.h"
 #include "report/findings.h"
+#include "report/kernel_table.h"
 #include "report/terminal.h"
 
 #include <math.h>
@@ -138,6 +139,7 @@ void run_report_print(const struct outcome *outcome)
         putchar('\n');
         array_table_print(outcome);
     }
+    kernel_table_print(record);
     findings_print_experiments(record);
     findings_print_latent_causes(record);
     findings_print_line_errors(record);

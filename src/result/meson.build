@@ -1,1 +1,1 @@
-sources += files('record.c', 'explanation.c')
+sources += files('record.c', 'kernel.c', 'explanation.c')

@@ -1,6 +1,7 @@
 #include "result/record.h"
 
 #include "result/explanation.h"
+#include "result/kernel.h"
 
 #include <math.h>
 
@@ -56,6 +57,7 @@ struct record *record_new(void)
         .parameters = g_ptr_array_new_with_free_func(g_free),
         .gpu_seconds = NAN,
         .arrays = list_new(sizeof(struct recorded_array), clear_array),
+        .kernels = kernel_results_new(),
         .causes = list_new(sizeof(struct cause), clear_cause),
         .notes = g_ptr_array_new_with_free_func(g_free),
         .experiments = list_new(sizeof(struct experiment), clear_experiment),
@@ -79,6 +81,7 @@ void record_free(struct record *record)
         g_free(texts[i]);
     g_ptr_array_unref(record->parameters);
     g_array_unref(record->arrays);
+    g_array_unref(record->kernels);
     g_array_unref(record->causes);
     g_ptr_array_unref(record->notes);
     g_array_unref(record->experiments);

@@ -118,6 +118,7 @@ struct record {
     struct judgement judgement; /* not in a dump */
 
     GArray *arrays;   /* struct recorded_array */
+    GArray *kernels;  /* struct kernel_result */
     GArray *causes;   /* struct cause */
     GPtrArray *notes; /* sentences on how far the run can be trusted */
 

@@ -55,9 +55,9 @@ static uint8_t *written_elements(const struct view *view, const struct machine_r
     return written;
 }
 
-struct trial_array read_view(const struct view *view, const struct device *device, const uint8_t *memory)
+struct array_values read_view(const struct view *view, const struct device *device, const uint8_t *memory)
 {
-    struct trial_array array = {.values = view_gather(view, memory)};
+    struct array_values array = {.values = view_gather(view, memory)};
     if (!device->machine)
         return array;
     struct machine_range range = machine_range(device->machine, view->address, view_extent(view));
@@ -77,7 +77,7 @@ static bool is_changed(const struct trace *trace, const struct view *view, const
 /* Only the first side follows definedness through every copy, so the others take its word for what is
  * written. */
 static void share_written(struct stage *stage, enum keeping keeping, unsigned index,
-                          struct trial_array *array)
+                          struct array_values *array)
 {
     size_t count = trace_view(stage->trace, index)->count;
     if (keeping == KEEP_DECIDING && array->written) {

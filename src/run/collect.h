@@ -14,4 +14,4 @@ enum keeping {
 bool collect_view(struct stage *stage, struct device *device, enum keeping keeping, unsigned index,
                   struct trial *trial, GError **error);
 /* A view's values, with what the executor knows of them besides. `memory` is what the device read for it. */
-struct trial_array read_view(const struct view *view, const struct device *device, const uint8_t *memory);
+struct array_values read_view(const struct view *view, const struct device *device, const uint8_t *memory);

@@ -19,8 +19,8 @@ static const char *variable_text(const struct place *place)
 
 static int64_t element_bytes(const struct study *study, const struct place *place)
 {
-    return (int64_t)(place->array >= 0 ? element_size(plan_array(study->plan, (unsigned)place->array)->type)
-                                       : MAX(place->size, 1));
+    const struct view *view = trace_view_of_allocation(study->trace, place->array);
+    return (int64_t)(view ? element_size(view->type) : MAX(place->size, 1));
 }
 
 /* Structs are copied as vectors of words, which say nothing about the size of an element. */
@@ -38,8 +38,9 @@ static const char *element_text(const struct study *study, const struct finding 
         return text_format("byte %lld of %s", (long long)place->offset, variable_text(place));
     int64_t size = element_bytes(study, place),
             index = (place->offset - (place->offset < 0 ? size - 1 : 0)) / size;
-    if (place->array >= 0 && place->offset >= 0 && (size_t)place->offset < place->capacity) {
-        const struct shape *shape = &plan_array(study->plan, (unsigned)place->array)->shape;
+    const struct view *view = trace_view_of_allocation(study->trace, place->array);
+    if (view && index >= 0 && (size_t)index < view->count) {
+        const struct shape *shape = &view->shape;
         return text_format("%s%s", place->name, text_index(shape->rank, shape->extent, (uint64_t)index));
     }
     const char *name = variable_text(place);

@@ -10,9 +10,9 @@ static double sample_gap(const struct trial *a, const struct trial *b, guint ind
         return NAN;
     const struct sample *x = &g_array_index(a->samples, struct sample, index);
     const struct sample *y = &g_array_index(b->samples, struct sample, index);
-    struct plan_array shape = {.type = ELEMENT_F64, .count = x->count};
-    return gap_ratio(gap_between(&shape, &(struct trial_array){.values = x->values},
-                                 &(struct trial_array){.values = y->values}));
+    struct view shape = {.type = ELEMENT_F64, .count = x->count};
+    return gap_ratio(gap_between(&shape, &(struct array_values){.values = x->values},
+                                 &(struct array_values){.values = y->values}));
 }
 
 struct growth_sample study_growth(const struct study *study, guint sample)
@@ -26,7 +26,7 @@ struct growth_sample study_growth(const struct study *study, guint sample)
 static void move_array(struct study *study, unsigned index)
 {
     struct recorded_array *array = study_array(study, index);
-    const struct plan_array *source = plan_array(study->plan, index);
+    const struct view *source = trace_view(study->trace, index);
     array->device = g_steal_pointer(&study->device->arrays[index].values);
     array->written = g_steal_pointer(&(study->cpu ? study->cpu : study->device)->arrays[index].written);
     if (study->cpu)
@@ -36,12 +36,12 @@ static void move_array(struct study *study, unsigned index)
         array->residual = g_steal_pointer(&study->reference->arrays[index].residual);
     }
     if (source->expected && !study->lab->stage->step_limit)
-        array->expected = g_memdup2(source->expected, plan_array_bytes(source));
+        array->expected = g_memdup2(source->expected, view_bytes(source));
 }
 
 static void study_free(struct study *study)
 {
-    guint count = study->plan->arrays->len;
+    guint count = study->trace->views->len;
     trial_free(study->cpu);
     trial_free(study->device);
     trial_free(study->reference);

@@ -1,13 +1,11 @@
 #include "run/lab.h"
 
-#include "case/case.h"
-#include "case/lower.h"
 #include "device/gpu.h"
 
 /* A thread of a real kernel stays far below this, and the executor gets there within seconds. */
 static const uint64_t LOOP_LIMIT = UINT64_C(1) << 26;
 
-/* One build of a stage's modules. */
+/* One build of each of a stage's modules. */
 struct code {
     GPtrArray *images;   /* by module */
     GPtrArray *programs; /* by kernel; NULL until the executor needs them */
@@ -29,38 +27,24 @@ static void code_free(void *data)
 static void stage_free(void *data)
 {
     struct stage *stage = data;
-    for (guint i = 0; i < stage->plan->arrays->len; i++)
+    for (guint i = 0; i < stage->trace->views->len; i++)
         g_free(stage->written[i]);
     g_free(stage->written);
-    g_hash_table_unref(stage->code);
-    trace_free(stage->trace);
-    plan_free(stage->plan);
+    g_ptr_array_unref(stage->codes);
     g_free(stage->in_order);
     g_free(stage->compared);
     g_free(stage);
 }
 
-static bool open_device(struct lab *lab, GError **error)
-{
-    const struct settings *settings = lab->settings;
-    if (!gpu_open_chosen(settings, &lab->gpu, error))
-        return false;
-    const struct plan *plan = lab->stage->plan;
-    if (lab->gpu && !gpu_check_memory(lab->gpu, plan->case_path, plan_device_bytes(plan), error))
-        return false;
-    lab->compiler = compiler_new(settings->arch, lab->gpu ? gpu_info(lab->gpu)->arch : NULL, error);
-    return lab->compiler != NULL;
-}
-
-struct lab *lab_open(const char *case_name, const struct settings *settings, GError **error)
+struct lab *lab_open(const char *name, const struct settings *settings, GError **error)
 {
     struct lab *lab = g_new(struct lab, 1);
-    *lab = (struct lab){.case_name = case_name,
-                        .settings = settings,
+    *lab = (struct lab){.settings = settings,
                         .stages = g_ptr_array_new_with_free_func(stage_free),
                         .loop_limit = settings->force ? UINT64_MAX : LOOP_LIMIT};
-    lab->stage = lab_stage(lab, settings->arithmetic.tpb, error);
-    if (!lab->stage || !open_device(lab, error))
+    if (gpu_open_chosen(settings, &lab->gpu, error))
+        lab->subject = case_subject_open(name, settings, lab->gpu, error);
+    if (!lab->subject)
         g_clear_pointer(&lab, lab_close);
     return lab;
 }
@@ -70,7 +54,8 @@ void lab_close(struct lab *lab)
     if (!lab)
         return;
     g_ptr_array_unref(lab->stages);
-    g_clear_pointer(&lab->compiler, compiler_free);
+    if (lab->subject)
+        lab->subject->methods->free(lab->subject);
     g_clear_pointer(&lab->gpu, gpu_close);
     g_free(lab);
 }
@@ -80,17 +65,15 @@ struct stage *lab_stage(struct lab *lab, unsigned tpb, GError **error)
     for (guint i = 0; i < lab->stages->len; i++)
         if (((struct stage *)lab->stages->pdata[i])->tpb == tpb)
             return lab->stages->pdata[i];
-    struct settings settings = *lab->settings;
-    settings.arithmetic.tpb = tpb;
-    struct plan *plan = case_load(lab->case_name, &settings, error);
-    if (!plan)
+    const struct trace *trace = lab->subject->methods->trace(lab->subject, tpb, error);
+    if (!trace)
         return NULL;
     struct stage *stage = g_new(struct stage, 1);
     *stage = (struct stage){.tpb = tpb,
-                            .plan = plan,
-                            .code = g_hash_table_new_full(NULL, NULL, NULL, code_free),
-                            .in_order = g_new0(bool, plan->kernels->len + 1),
-                            .written = g_new0(uint8_t *, plan->arrays->len + 1),
+                            .trace = trace,
+                            .codes = g_ptr_array_new_with_free_func(code_free),
+                            .in_order = g_new0(bool, trace->kernel_count + 1),
+                            .written = g_new0(uint8_t *, trace->views->len + 1),
                             .step_limit = lab->stage ? lab->stage->step_limit : 0};
     g_ptr_array_add(lab->stages, stage);
     return stage;
@@ -98,26 +81,42 @@ struct stage *lab_stage(struct lab *lab, unsigned tpb, GError **error)
 
 void lab_prepare(struct lab *lab, struct variant variant)
 {
-    compiler_start(lab->compiler, lab->stage->plan, &variant);
+    lab->subject->methods->prepare(lab->subject, &variant);
 }
 
 const struct build *lab_build(struct lab *lab, struct stage *stage, struct variant variant, GError **error)
 {
-    const struct build *build = compiler_get(lab->compiler, stage->plan, &variant, error);
-    if (build && !stage->trace && compiler_bind(lab->compiler, build, stage->plan, error))
-        stage->trace = plan_lower(stage->plan, build, error);
-    return stage->trace ? build : NULL;
+    return lab->subject->methods->build(lab->subject, stage->trace, 0, &variant, error);
 }
 
+static bool is_made_of(const struct code *code, const GPtrArray *builds)
+{
+    for (guint module = 0; module < builds->len; module++)
+        if (((const struct image *)code->images->pdata[module])->build != builds->pdata[module])
+            return false;
+    return true;
+}
+
+/* Variants that differ in nothing that matters have the same builds, and so share their code. */
 static struct code *code_for(struct lab *lab, struct stage *stage, struct variant variant, GError **error)
 {
-    const struct build *build = lab_build(lab, stage, variant, error);
-    if (!build || g_hash_table_contains(stage->code, build))
-        return g_hash_table_lookup(stage->code, build);
+    g_autoptr(GPtrArray) builds = g_ptr_array_new();
+    for (unsigned module = 0; module < stage->trace->modules->len; module++) {
+        const struct build *build =
+            lab->subject->methods->build(lab->subject, stage->trace, module, &variant, error);
+        if (!build)
+            return NULL;
+        g_ptr_array_add(builds, (void *)build);
+    }
+    for (guint i = 0; i < stage->codes->len; i++)
+        if (is_made_of(stage->codes->pdata[i], builds))
+            return stage->codes->pdata[i];
     struct code *code = g_new(struct code, 1);
     *code = (struct code){g_ptr_array_new_with_free_func(free_image), NULL};
-    g_ptr_array_add(code->images, image_new(build, variant.kind, trace_module(stage->trace, 0)));
-    g_hash_table_insert(stage->code, (void *)build, code);
+    for (unsigned module = 0; module < builds->len; module++)
+        g_ptr_array_add(code->images,
+                        image_new(builds->pdata[module], variant.kind, trace_module(stage->trace, module)));
+    g_ptr_array_add(stage->codes, code);
     return code;
 }
 
@@ -161,17 +160,13 @@ struct simulation emulation(struct arithmetic arithmetic, uint64_t seed)
                                .machine = {.seed = seed, .flushes_atomics = true}};
 }
 
-struct trial *run_on_gpu(struct lab *lab, struct stage *stage, struct arithmetic arithmetic, bool samples,
-                         GError **error)
+struct simulation on_gpu(struct arithmetic arithmetic)
 {
-    struct simulation gpu = {
-        .label = "GPU", .variant = device_build(arithmetic), .is_on_gpu = true, .samples = samples};
-    return simulate(lab, stage, gpu, error);
+    return (struct simulation){.label = "GPU", .variant = device_build(arithmetic), .is_on_gpu = true};
 }
 
 struct trial *run_on_device(struct lab *lab, struct stage *stage, struct arithmetic arithmetic, uint64_t seed,
                             GError **error)
 {
-    return lab->gpu ? run_on_gpu(lab, stage, arithmetic, false, error)
-                    : simulate(lab, stage, emulation(arithmetic, seed), error);
+    return simulate(lab, stage, lab->gpu ? on_gpu(arithmetic) : emulation(arithmetic, seed), error);
 }

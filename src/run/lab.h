@@ -1,30 +1,27 @@
-/* All that it takes to run one case in any way: its plans, builds and programs, and the GPU if there is one.
- */
+/* All that it takes to run one subject in any way: its traces and code, and the GPU if there is one. */
 #pragma once
 
-#include "compile/compile.h"
+#include "run/subject.h"
 #include "run/trial.h"
 
-struct gpu;
+struct replay;
 
-/* The case at one block size. */
+/* The subject at one block size. */
 struct stage {
     unsigned tpb;
-    struct plan *plan;
-    struct trace *trace; /* NULL until a build has given the launches' parameters their layout */
-    GHashTable *code;    /* struct build -> its images and programs */
-    bool *in_order;      /* by kernel: a race was seen, so thread order must be kept */
-    bool *compared;      /* by view; NULL until the first trial shows what the launches write */
-    uint8_t **written;   /* by view: the checked CPU run's, which alone follows padding through copies */
+    const struct trace *trace;
+    GPtrArray *codes;  /* the images and programs of each variant so far */
+    bool *in_order;    /* by kernel: a race was seen, so thread order must be kept */
+    bool *compared;    /* by view; NULL until the first trial shows what the launches write */
+    uint8_t **written; /* by view: the checked CPU run's, which alone follows padding through copies */
     _Atomic unsigned step_limit; /* 0: all steps */
 };
 
 struct lab {
-    const char *case_name;
+    struct subject *subject;
     const struct settings *settings;
-    struct gpu *gpu; /* NULL: the device is emulated */
-    struct compiler *compiler;
-    struct stage *stage; /* at the block size that the user chose */
+    struct gpu *gpu;     /* NULL: the device is emulated */
+    struct stage *stage; /* at the block size that the user chose; NULL until the run begins */
     GPtrArray *stages;
     uint64_t loop_limit;
 };
@@ -32,6 +29,12 @@ struct lab {
 enum numbers { NUMBERS_NATIVE, NUMBERS_DOUBLE_DOUBLE, NUMBERS_MPFR, NUMBERS_GIVEN };
 
 enum { STEPS_AFTER_DEFECT = 20 };
+
+/* Runs the launch that a replay has come to, and may look at its device before and after. */
+struct launch_hook {
+    bool (*run)(void *context, struct replay *replay, GError **error);
+    void *context;
+};
 
 /* How a side runs. Zeros give the `cpu` side without its checks, but for the variant. */
 struct simulation {
@@ -42,23 +45,17 @@ struct simulation {
     unsigned precision;
     struct machine_options machine; /* but for `numbers` and `loop_limit` */
     bool samples;
+    struct launch_hook launch_hook;
     uint64_t thread_limit;   /* run only the first so many threads, and keep every array written; 0: all */
     bool stops_after_defect; /* sets the stage's step limit, STEPS_AFTER_DEFECT steps later */
 };
 
-#define HOST_BUILD ((struct variant){.kind = BUILD_HOST})
-#define DEBUG_BUILD ((struct variant){.kind = BUILD_HOST_DEBUG})
-
-static inline struct variant device_build(struct arithmetic arithmetic)
-{
-    return (struct variant){.kind = BUILD_DEVICE, .arithmetic = arithmetic};
-}
-
-struct lab *lab_open(const char *case_name, const struct settings *settings, GError **error);
+struct lab *lab_open(const char *name, const struct settings *settings, GError **error);
 void lab_close(struct lab *lab);
 struct stage *lab_stage(struct lab *lab, unsigned tpb, GError **error);
 /* Starts a build in the background. */
 void lab_prepare(struct lab *lab, struct variant variant);
+/* Of the first module, which stands for all in what is said about the compiler. */
 const struct build *lab_build(struct lab *lab, struct stage *stage, struct variant variant, GError **error);
 /* A struct image for each of the trace's modules. */
 const GPtrArray *lab_images(struct lab *lab, struct stage *stage, struct variant variant, GError **error);
@@ -82,22 +79,10 @@ void side_abandon(struct side *side);
 /* Runs what is left of it, and frees it. */
 struct trial *side_finish(struct side *side, GError **error);
 void side_free(struct side *side);
-#define walk side
-#define walk_finish side_finish
-#define walk_free side_free
 
 /* The executor standing in for a GPU. Seed 0 keeps the CPU's order of threads. */
 struct simulation emulation(struct arithmetic arithmetic, uint64_t seed);
-struct trial *run_on_gpu(struct lab *lab, struct stage *stage, struct arithmetic arithmetic, bool samples,
-                         GError **error);
+struct simulation on_gpu(struct arithmetic arithmetic);
 /* On the GPU if there is one; else emulated, in the order that the seed gives. */
 struct trial *run_on_device(struct lab *lab, struct stage *stage, struct arithmetic arithmetic, uint64_t seed,
                             GError **error);
-
-static inline uint64_t plan_launch_threads(const struct plan_launch *launch)
-{
-    uint64_t threads = 1;
-    for (int axis = 0; axis < 3; axis++)
-        threads *= (uint64_t)launch->grid[axis] * launch->block[axis];
-    return threads;
-}

@@ -13,7 +13,7 @@ enum { MAX_TRIED_LINES = 6 };
 
 static bool is_finite_at(const struct study *study, const struct trial *trial, unsigned array, size_t index)
 {
-    return isfinite(element_value(plan_array(study->plan, array)->type, trial->arrays[array].values, index));
+    return isfinite(element_value(trace_view(study->trace, array)->type, trial->arrays[array].values, index));
 }
 
 static bool is_on_sides(const struct study *study, enum nonfinite_sides sides, unsigned array, size_t index)
@@ -32,7 +32,7 @@ static bool is_on_sides(const struct study *study, enum nonfinite_sides sides, u
 static size_t count_nonfinite(const struct study *study, enum nonfinite_sides sides, unsigned array,
                               const struct trial *trial)
 {
-    const struct plan_array *described = plan_array(study->plan, array);
+    const struct view *described = trace_view(study->trace, array);
     const uint8_t *written = study->cpu->arrays[array].written;
     size_t count = 0;
     for (size_t i = 0; element_is_float(described->type) && i < described->count; i++)
@@ -117,12 +117,28 @@ static enum nonfinite_source source_of(const struct match *match)
     return overflows ? SOURCE_OVERFLOW : SOURCE_OUTSIDE_DOMAIN;
 }
 
-static bool input_has_nonfinite(const struct plan *plan)
+/* Whether the host writes a NaN or an infinity into this view of floats. */
+static bool writes_nonfinite(const struct event *write, const struct view *view)
 {
-    for (guint index = 0; index < plan->arrays->len; index++) {
-        const struct plan_array *array = plan_array(plan, index);
-        for (size_t i = 0; array->initial && element_is_float(array->type) && i < array->count; i++)
-            if (!isfinite(element_value(array->type, array->initial, i)))
+    const uint8_t *bytes = g_bytes_get_data(write->bytes, NULL);
+    const struct area *area = &write->area;
+    bool overlaps =
+        area->address < view->address + view_extent(view) && view->address < area->address + area->row_size;
+    for (size_t i = 0; overlaps && i < view->count; i++) {
+        uint64_t offset = view->address + view_offset(view, i) - area->address;
+        bool is_inside = offset < area->row_size && element_size(view->type) <= area->row_size - offset;
+        if (is_inside && !isfinite(element_value(view->type, bytes + offset, 0)))
+            return true;
+    }
+    return false;
+}
+
+static bool input_has_nonfinite(const struct trace *trace)
+{
+    for (size_t at = 0; at < trace->events->len; at++) {
+        const struct event *event = trace_event(trace, at);
+        for (guint i = 0; event->kind == EVENT_WRITE && i < trace->views->len; i++)
+            if (element_is_float(trace_view(trace, i)->type) && writes_nonfinite(event, trace_view(trace, i)))
                 return true;
     }
     return false;
@@ -141,13 +157,13 @@ static bool trace_nonfinite(struct study *study, enum nonfinite_sides sides, uns
         return false;
 
     struct nonfinite *found = &study->record->nonfinite[sides];
-    found->array = g_intern_string(plan_array(study->plan, array)->name);
+    found->array = g_intern_string(trace_view(study->trace, array)->name);
     if (matches->len > 0) {
         const struct match *origin = find_origin(study, side, matches, sides, array);
         found->source = source_of(origin);
         found->origin = position_of(study, origin->location, origin->launch);
         found->is_nan = isnan(origin->result);
-    } else if (input_has_nonfinite(study->plan)) {
+    } else if (input_has_nonfinite(study->trace)) {
         found->source = SOURCE_INPUT;
     } else {
         /* The reference overflows only as its result is rounded to the array's type. */

@@ -9,10 +9,10 @@
 static bool write_alike(const struct trial *a, const struct trial *b)
 {
     bool alike = a && b && trials_agree(a, b) && trial_has_defect(a) == trial_has_defect(b);
-    for (guint i = 0; alike && i < a->plan->arrays->len; i++) {
-        const struct trial_array *x = &a->arrays[i], *y = &b->arrays[i];
+    for (guint i = 0; alike && i < a->trace->views->len; i++) {
+        const struct array_values *x = &a->arrays[i], *y = &b->arrays[i];
         alike = !x->values == !y->values && !x->written == !y->written &&
-                (!x->written || memcmp(x->written, y->written, plan_array(a->plan, i)->count) == 0);
+                (!x->written || memcmp(x->written, y->written, trace_view(a->trace, i)->count) == 0);
     }
     return alike;
 }
@@ -97,14 +97,11 @@ static bool was_erased(const struct trial *cpu, const struct finding *finding)
     return true;
 }
 
-/* The optimiser may erase a bad use of a local array or variable, so a -G build runs the start of the plan.
+/* The optimiser may erase a bad use of a local array or variable, so a -G build runs the start of the trace.
  * Where that build cannot be made or run, the record says so and the run goes on. */
 static void check_unoptimised(struct study *study)
 {
     enum { BUDGET = 3000000, SHARE = 1000 };
-    /* The built-in sources get this check in the tests, which saves each run a build. */
-    if (study->plan->built_in)
-        return;
     struct lab *lab = study->lab;
     g_autoptr(GError) error = NULL;
     const GPtrArray *programs = lab_programs(lab, lab->stage, DEBUG_BUILD, &error);
@@ -119,7 +116,8 @@ static void check_unoptimised(struct study *study)
 
     /* Its kernels stay in order where the real ones do, but what it learns is its own. */
     struct stage stage = *lab->stage;
-    g_autofree bool *in_order = g_memdup2(stage.in_order, (study->plan->kernels->len + 1) * sizeof *in_order);
+    g_autofree bool *in_order =
+        g_memdup2(stage.in_order, (study->trace->kernel_count + 1) * sizeof *in_order);
     stage.in_order = in_order;
     struct simulation debug = {.label = "local arrays",
                                .variant = DEBUG_BUILD,
@@ -145,7 +143,7 @@ static bool ends_alike(const struct study *study, const struct trial *trial)
     FOR_EACH_COMPARED(index, study) {
         struct gap gap = trial_gap(trial, study->cpu, index);
         if (gap.mismatched ||
-            gap.largest > ROUNDINGS * spacing_at(plan_array(study->plan, index)->type, gap.scale))
+            gap.largest > ROUNDINGS * spacing_at(trace_view(study->trace, index)->type, gap.scale))
             return false;
     }
     return true;
@@ -217,10 +215,11 @@ static void judge_marking(struct study *study)
 static void note_padding(struct study *study)
 {
     FOR_EACH_COMPARED(index, study) {
-        const struct plan_array *array = plan_array(study->plan, index);
+        const struct view *array = trace_view(study->trace, index);
         const uint8_t *written = study->cpu->arrays[index].written;
         size_t count = 0;
-        for (size_t i = 0; written && !array->undefined && i < array->count; i++)
+        bool was_all_written = !view_starts_unwritten(study->trace, array);
+        for (size_t i = 0; written && was_all_written && i < array->count; i++)
             count += !written[i];
         if (count)
             study_note(study,

@@ -45,24 +45,18 @@ struct simulation first_reference(const struct study *study)
     return simulation;
 }
 
-static uint64_t threads_in(const struct plan *plan, bool first_step_only)
+/* Of the first time step that launches anything. */
+static uint64_t threads_in_first_step(const struct trace *trace)
 {
-    uint64_t threads = 0;
-    for (guint at = 0; at < plan->ops->len; at++) {
-        const struct plan_op *op = &g_array_index(plan->ops, struct plan_op, at);
-        if (op->kind == PLAN_STEP && first_step_only && threads)
-            break;
-        if (op->kind == PLAN_LAUNCH)
-            threads += plan_launch_threads(op->launch);
-    }
-    return threads;
+    unsigned empty_steps = trace_steps_within(trace, trace_find_launch(trace, 1));
+    return trace_threads_within(trace, trace_end_of_step(trace, empty_steps + 1));
 }
 
 void warn_of_long_reference(struct study *study)
 {
     enum { SHARE = 200, FEW_THREADS = 1 << 20, MINUTE = 60 };
     const struct settings *settings = study->lab->settings;
-    uint64_t threads = threads_in(study->plan, false);
+    uint64_t threads = trace_threads_within(study->trace, study->trace->events->len);
     if (settings->reference != REFERENCE_MPFR || threads < FEW_THREADS)
         return;
     struct simulation start = {
@@ -75,16 +69,16 @@ void warn_of_long_reference(struct study *study)
     if (seconds > MINUTE)
         progress_note(
             "%s: the MPFR reference will take about %.0f min; --reference dd is several times quicker",
-            study->plan->name, ceil(seconds / MINUTE));
+            study->trace->name, ceil(seconds / MINUTE));
 }
 
 /* Whether two references agree far below the last place of each element; one that is only the noise of
  * its own precision is judged beside the largest of the array, or beside the CPU's error. */
 static bool references_agree(const struct study *study, const struct trial *a, const struct trial *b)
 {
-    for (guint index = 0; index < study->plan->arrays->len; index++) {
-        const struct plan_array *array = plan_array(study->plan, index);
-        const struct trial_array *x = &a->arrays[index], *y = &b->arrays[index];
+    for (guint index = 0; index < study->trace->views->len; index++) {
+        const struct view *array = trace_view(study->trace, index);
+        const struct array_values *x = &a->arrays[index], *y = &b->arrays[index];
         if (!x->values || !y->values)
             continue;
         struct gap gap = gap_between(array, x, y);
@@ -106,12 +100,12 @@ static void adopt(struct study *study, struct trial *reference, enum reference_k
 }
 
 /* Finishes `begun`, if there is one. */
-static struct trial *run_mpfr(struct study *study, unsigned precision, struct walk *begun, GError **error)
+static struct trial *run_mpfr(struct study *study, unsigned precision, struct side *begun, GError **error)
 {
     struct simulation simulation = mpfr_simulation(precision);
     simulation.samples = true;
     struct trial *trial =
-        begun ? walk_finish(begun, error) : simulate(study->lab, study->lab->stage, simulation, error);
+        begun ? side_finish(begun, error) : simulate(study->lab, study->lab->stage, simulation, error);
     if (!trial)
         g_prefix_error(error, "in the reference, which takes its own branches (--reference none skips it): ");
     return trial;
@@ -145,7 +139,7 @@ static bool cpu_error_exceeds(const struct study *study, double f64_bound, doubl
 {
     FOR_EACH_COMPARED(index, study) {
         const struct envelope *envelope = &study->envelopes[index];
-        double bound = plan_array(study->plan, index)->type == ELEMENT_F64 ? f64_bound : f32_bound;
+        double bound = trace_view(study->trace, index)->type == ELEMENT_F64 ? f64_bound : f32_bound;
         if (!envelope->is_zero && envelope->cpu_error > bound * envelope->scale)
             return true;
     }
@@ -153,13 +147,13 @@ static bool cpu_error_exceeds(const struct study *study, double f64_bound, doubl
 }
 
 /* Returns why double-double will not do, or NULL after making it the reference. Sets *error on a failure. */
-static const char *try_double_double(struct study *study, struct walk **first, GError **error)
+static const char *try_double_double(struct study *study, struct side **first, GError **error)
 {
     struct lab *lab = study->lab;
     struct simulation quick = double_double_simulation(),
                       slow = mpfr_simulation(MAX(lab->settings->precision, 2 * DOUBLE_DOUBLE_BITS));
     uint64_t affordable = study_threads_for(study, DOUBLE_DOUBLE_CHECK),
-             first_step = threads_in(study->plan, true);
+             first_step = threads_in_first_step(study->trace);
     quick.thread_limit = slow.thread_limit = affordable ? MIN(affordable, first_step) : first_step;
     g_autoptr(trial_t) quick_start = simulate(lab, lab->stage, quick, error);
     g_autoptr(trial_t) slow_start = quick_start ? simulate(lab, lab->stage, slow, error) : NULL;
@@ -168,7 +162,7 @@ static const char *try_double_double(struct study *study, struct walk **first, G
     if (!quick_start->left_range && !references_agree(study, quick_start, slow_start))
         return "it differed from MPFR in the first step";
 
-    struct trial *whole = walk_finish(g_steal_pointer(first), error);
+    struct trial *whole = side_finish(g_steal_pointer(first), error);
     if (!whole)
         return NULL;
     adopt(study, whole, REFERENCE_DD, DOUBLE_DOUBLE_BITS);
@@ -202,14 +196,14 @@ static void note_lost_precision(struct study *study)
                           "so it may not be exact.");
 }
 
-bool compute_reference(struct study *study, struct walk *first, GError **error)
+bool compute_reference(struct study *study, struct side *first, GError **error)
 {
     const struct settings *settings = study->lab->settings;
     g_autoptr(GError) failure = NULL;
     const char *objection =
         settings->reference == REFERENCE_DD ? try_double_double(study, &first, &failure) : NULL;
     if (failure || objection) {
-        g_clear_pointer(&first, walk_free);
+        g_clear_pointer(&first, side_free);
         study_note(study, "MPFR took over from double-double, since %s.",
                    objection ? objection : "that did not get through the case");
     }

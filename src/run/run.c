@@ -4,17 +4,19 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "device/gpu.h"
+#include "run/own_error.h"
 #include "run/printed.h"
 #include "run/study.h"
 
 #include <math.h>
 
-static struct simulation checked_cpu(bool explains)
+static struct simulation checked_cpu(bool explains, struct own_errors *own_errors)
 {
     return (struct simulation){.label = "CPU",
                                .variant = HOST_BUILD,
                                .machine = {.finds_races = true, .finds_unwritten = true},
                                .samples = true,
+                               .launch_hook = own_errors_noting(own_errors),
                                .stops_after_defect = explains};
 }
 
@@ -25,7 +27,7 @@ static bool finish_cpu(struct study *study, struct side *cpu, GError **error)
         return false;
     study->programs = lab_programs(study->lab, study->lab->stage, HOST_BUILD, NULL);
     if (study->lab->stage->step_limit) {
-        study->record->judgement.planned_steps = study->plan->steps;
+        study->record->judgement.planned_steps = study->trace->steps;
         study->record->judgement.steps_after_defect = STEPS_AFTER_DEFECT;
     }
     recheck_findings(study);
@@ -42,17 +44,15 @@ static bool endangers_gpu(const struct trial *cpu)
            trial_finding(cpu, FINDING_DIVERGENT_BARRIER);
 }
 
-static struct trial *run_device_once(struct study *study, unsigned repeat, GError **error)
+static struct simulation device_side(const struct study *study, unsigned repeat)
 {
-    struct lab *lab = study->lab;
-    bool samples = study->cpu && repeat == 0;
+    struct arithmetic arithmetic = study->record->arithmetic;
     if (!study->record->emulated)
-        return run_on_gpu(lab, lab->stage, lab->settings->arithmetic, samples, error);
-    struct simulation device = emulation(lab->settings->arithmetic, 1 + repeat);
-    device.samples = samples;
+        return on_gpu(arithmetic);
+    struct simulation device = emulation(arithmetic, 1 + repeat);
     /* Without the CPU side, nothing else would learn which kernels must keep their order. */
     device.machine.finds_races = !study->cpu;
-    return simulate(lab, lab->stage, device, error);
+    return device;
 }
 
 static bool run_repeats(struct study *study, GError **error)
@@ -63,7 +63,7 @@ static bool run_repeats(struct study *study, GError **error)
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_hash_table_add(seen, trial_digest(study->device));
     for (unsigned repeat = 1; repeat < study->record->repeat; repeat++) {
-        g_autoptr(trial_t) again = run_device_once(study, repeat, error);
+        g_autoptr(trial_t) again = simulate(study->lab, study->lab->stage, device_side(study, repeat), error);
         if (!again)
             return false;
         g_hash_table_add(seen, trial_digest(again));
@@ -90,12 +90,16 @@ static bool has_reference(const struct study *study)
     return settings->cpu && settings->reference != REFERENCE_NONE && !study->record->order_dependent;
 }
 
-static bool run_device(struct study *study, GError **error)
+static bool run_device(struct study *study, struct own_errors *own_errors, GError **error)
 {
     choose_device(study);
     if (!study->record->emulated)
         announce_gpu_printing(study->cpu);
-    study->device = run_device_once(study, 0, error);
+    struct simulation device = device_side(study, 0);
+    device.samples = study->cpu != NULL;
+    if (has_reference(study) && !trial_has_defect(study->cpu))
+        device.launch_hook = own_errors_measuring(own_errors);
+    study->device = simulate(study->lab, study->lab->stage, device, error);
     if (study->record->emulated)
         show_printed(study->cpu, study->device);
     return study->device != NULL;
@@ -103,12 +107,12 @@ static bool run_device(struct study *study, GError **error)
 
 /* The reference takes longest, so it follows the CPU side closely, and goes on while the device runs. They
  * share one team of threads, and each fills the other's gaps. */
-static bool run_sides(struct study *study, bool explains, GError **error)
+static bool run_sides(struct study *study, bool explains, struct own_errors *own_errors, GError **error)
 {
     struct lab *lab = study->lab;
     if (!lab->settings->cpu)
-        return run_device(study, error);
-    struct side *cpu = side_new(lab, lab->stage, checked_cpu(explains), error), *reference = NULL;
+        return run_device(study, own_errors, error);
+    struct side *cpu = side_new(lab, lab->stage, checked_cpu(explains, own_errors), error), *reference = NULL;
     if (!cpu)
         return false;
     if (has_reference(study)) {
@@ -124,13 +128,25 @@ static bool run_sides(struct study *study, bool explains, GError **error)
             side_lead(cpu, reference);
             /* A task of its own, or its launches would wait for the reference too. */
 #pragma omp task if (false)
-        good = finish_cpu(study, cpu, error) && run_device(study, error);
+        good = finish_cpu(study, cpu, error) && run_device(study, own_errors, error);
         if (reference && !(good && has_reference(study)))
             side_abandon(reference);
     }
     if (good && has_reference(study))
         return compute_reference(study, reference, error);
     side_free(reference);
+    return good;
+}
+
+static bool run_sides_and_kernels(struct study *study, bool explains, GError **error)
+{
+    struct simulation reference = first_reference(study);
+    struct own_errors *own_errors =
+        own_errors_new(study->lab, has_reference(study) ? &reference : NULL, study->record->kernels);
+    bool good = run_sides(study, explains, own_errors, error);
+    if (good && study->reference && !trial_has_defect(study->cpu))
+        own_errors_from_sides(own_errors, study->device, study->reference);
+    own_errors_free(own_errors);
     return good;
 }
 
@@ -149,28 +165,28 @@ static bool record_device(struct study *study, GError **error)
     record->gpu_seconds = study->device->gpu_seconds;
     record->steps = study->device->steps;
     FOR_EACH_COMPARED(index, study) {
-        const struct plan_array *source = plan_array(study->plan, index);
+        const struct view *source = trace_view(study->trace, index);
         struct recorded_array *array = record_add_array(record, source->name);
         array->type = source->type;
         array->shape = source->shape;
     }
     if (record->arrays->len == 0 && !study->cpu)
         return fail(error, "%s: no launch wrote to any array, so there is nothing to compare",
-                    study->plan->case_path);
+                    lab->subject->path);
     return run_repeats(study, error);
 }
 
 static struct record *begin_record(const struct lab *lab)
 {
-    const struct plan *plan = lab->stage->plan;
+    const struct subject *subject = lab->subject;
     struct record *record = record_new();
-    record->name = g_strdup(plan->name);
-    record->source_path = g_strdup(plan->source_path);
+    record->name = g_strdup(subject->name);
+    record->source_path = g_strdup(subject->source_path);
     record->arithmetic = lab->settings->arithmetic;
     record->repeat = MAX(lab->settings->repeat, 1);
     record->reference = REFERENCE_NONE;
-    for (guint i = 0; i < plan->parameters->len; i++)
-        g_ptr_array_add(record->parameters, g_strdup(plan->parameters->pdata[i]));
+    for (guint i = 0; i < subject->parameters->len; i++)
+        g_ptr_array_add(record->parameters, g_strdup(subject->parameters->pdata[i]));
     return record;
 }
 
@@ -193,14 +209,19 @@ void study_prepare(struct lab *lab)
 
 struct study *study_run(struct lab *lab, bool explains, GError **error)
 {
+    lab->stage = lab_stage(lab, lab->settings->arithmetic.tpb, error);
+    if (!lab->stage) {
+        lab_close(lab);
+        return NULL;
+    }
     struct study *study = g_new(struct study, 1);
     *study = (struct study){.lab = lab,
-                            .plan = lab->stage->plan,
+                            .trace = lab->stage->trace,
                             .record = begin_record(lab),
-                            .envelopes = g_new0(struct envelope, lab->stage->plan->arrays->len)};
+                            .envelopes = g_new0(struct envelope, lab->stage->trace->views->len)};
     bool has_cpu = lab->settings->cpu;
-    bool good = run_check_size(study->plan, lab->settings, error) && run_sides(study, explains, error) &&
-                record_device(study, error) && (!has_cpu || judge(study, error));
+    bool good = run_sides_and_kernels(study, explains, error) && record_device(study, error) &&
+                (!has_cpu || judge(study, error));
     if (!good) {
         study_abandon(study);
         return NULL;

@@ -39,7 +39,7 @@ static struct side *side_on(struct lab *lab, struct stage *stage, struct simulat
                           .simulation = simulation,
                           .replay = replay_begin(segment, device, images, stage->in_order),
                           .keeping = simulation.thread_limit ? KEEP_CHANGED : KEEP_COMPARED,
-                          .trial = trial_new(stage->plan, trace),
+                          .trial = trial_new(trace),
                           .uncollected = g_array_new(FALSE, FALSE, sizeof(unsigned))};
     if (side->keeping == KEEP_COMPARED && !stage->compared) {
         side->keeping = KEEP_DECIDING;
@@ -136,6 +136,16 @@ static void end_step(struct side *side, size_t at)
         side->replay.segment.end = at + 1;
 }
 
+static void run_event(struct side *side, size_t at)
+{
+    const struct launch_hook *hook = &side->simulation.launch_hook;
+    enum event_kind kind = trace_event(side->stage->trace, at)->kind;
+    if (kind == EVENT_LAUNCH && hook->run)
+        hook->run(hook->context, &side->replay, &side->failure);
+    else if (replay_until(&side->replay, at + 1, &side->failure) && kind == EVENT_MARK)
+        end_step(side, at);
+}
+
 static void advance(struct side *side, size_t end)
 {
     struct replay *replay = &side->replay;
@@ -145,9 +155,8 @@ static void advance(struct side *side, size_t end)
     while (!side->failure && replay->next < end && !replay_is_over(replay)) {
         size_t at = replay->next;
         collect_views(side, at);
-        if (!side->failure && replay_until(replay, at + 1, &side->failure) &&
-            trace_event(trace, at)->kind == EVENT_MARK)
-            end_step(side, at);
+        if (!side->failure)
+            run_event(side, at);
         progress_advance(side->progress, 1);
     }
 }

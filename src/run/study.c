@@ -2,7 +2,6 @@
 #include "run/study.h"
 
 #include "base/text.h"
-#include "case/case.h"
 
 #include <math.h>
 
@@ -24,7 +23,7 @@ double study_distance(const struct study *study, const struct trial *a, const st
     double worst = 0;
     FOR_EACH_COMPARED(index, study)
         if (!study->envelopes[index].is_zero)
-            worst = fmax(worst, gap_ratio(gap_in(study->plan, index, a, b)));
+            worst = fmax(worst, gap_ratio(gap_in(study->trace, index, a, b)));
     return worst;
 }
 
@@ -58,8 +57,7 @@ bool study_has_atomics(const struct study *study)
 
 double work_of(const struct trial *trial)
 {
-    enum { OPERATIONS_A_MATH_CALL = 100 };
-    return (double)trial->work.float_operations + OPERATIONS_A_MATH_CALL * (double)trial->work.math_calls;
+    return work_in(trial->work);
 }
 
 uint64_t study_threads_for(const struct study *study, double budget)
@@ -79,7 +77,7 @@ void study_note(struct study *study, const char *format, ...)
 struct source_line study_source_line(const struct study *study, struct location location)
 {
     return (struct source_line){g_strdup(location.file), location.line,
-                                case_source_line(study->plan, location.file, location.line)};
+                                study->lab->subject->methods->source_line(study->lab->subject, location)};
 }
 
 void cause_add_line(const struct study *study, struct cause *cause, struct location location)
@@ -109,11 +107,5 @@ const char *place_text(struct location location)
 
 unsigned study_step_of(const struct study *study, uint64_t launch)
 {
-    unsigned step = 1;
-    for (guint at = 0; at < study->plan->ops->len && launch > 0; at++) {
-        enum plan_op_kind kind = g_array_index(study->plan->ops, struct plan_op, at).kind;
-        launch -= kind == PLAN_LAUNCH;
-        step += kind == PLAN_STEP;
-    }
-    return step;
+    return 1 + trace_steps_within(study->trace, launch ? trace_find_launch(study->trace, launch) : 0);
 }

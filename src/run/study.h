@@ -8,12 +8,12 @@
 
 struct study {
     struct lab *lab;
-    const struct plan *plan;
+    const struct trace *trace;
     struct record *record;
     const GPtrArray *programs;              /* of the CPU side, once that has run */
     struct trial *cpu, *device, *reference; /* NULL for a side that did not run */
     struct trial *stand_in;                 /* for a reference that did not run; see study_exact */
-    struct envelope *envelopes;             /* by array of the plan */
+    struct envelope *envelopes;             /* by view */
     struct rounding_runs rounding_runs;
     bool order_was_tried;
     bool device_adds_error;   /* far beyond the CPU's, by flushing or fast math, say */
@@ -31,7 +31,7 @@ struct record *study_abandon(struct study *study);
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name that the loop declares
 #define FOR_EACH_COMPARED(index, study) \
-    for (unsigned index = 0; index < (study)->plan->arrays->len; index++) \
+    for (unsigned index = 0; index < (study)->trace->views->len; index++) \
         if ((study)->lab->stage->compared[index])
 
 /* Of the build that the CPU side and the reference run. */

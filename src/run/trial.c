@@ -8,12 +8,11 @@ static void sample_clear(void *sample)
     g_free(((struct sample *)sample)->values);
 }
 
-struct trial *trial_new(const struct plan *plan, const struct trace *trace)
+struct trial *trial_new(const struct trace *trace)
 {
     struct trial *trial = g_new(struct trial, 1);
-    *trial = (struct trial){.plan = plan,
-                            .trace = trace,
-                            .arrays = g_new0(struct trial_array, plan->arrays->len),
+    *trial = (struct trial){.trace = trace,
+                            .arrays = g_new0(struct array_values, trace->views->len),
                             .samples = g_array_new(FALSE, FALSE, sizeof(struct sample)),
                             .gpu_seconds = NAN};
     g_array_set_clear_func(trial->samples, sample_clear);
@@ -24,7 +23,7 @@ void trial_free(struct trial *trial)
 {
     if (!trial)
         return;
-    for (guint i = 0; i < trial->plan->arrays->len; i++) {
+    for (guint i = 0; i < trial->trace->views->len; i++) {
         g_free(trial->arrays[i].values);
         g_free(trial->arrays[i].residual);
         g_free(trial->arrays[i].written);
@@ -52,13 +51,13 @@ bool trial_has_defect(const struct trial *trial)
     return false;
 }
 
-const struct trial_array *trial_array(const struct trial *trial, const struct plan *plan, unsigned array)
+const struct array_values *trial_array(const struct trial *trial, const struct trace *trace, unsigned array)
 {
-    const struct plan_array *wanted = plan_array(plan, array);
-    if (trial->plan == plan)
+    const struct view *wanted = trace_view(trace, array);
+    if (trial->trace == trace)
         return trial->arrays[array].values ? &trial->arrays[array] : NULL;
-    for (guint i = 0; i < trial->plan->arrays->len; i++) {
-        const struct plan_array *own = plan_array(trial->plan, i);
+    for (guint i = 0; i < trial->trace->views->len; i++) {
+        const struct view *own = trace_view(trial->trace, i);
         if (trial->arrays[i].values && strcmp(own->name, wanted->name) == 0 && own->type == wanted->type &&
             own->shape.rank == wanted->shape.rank &&
             memcmp(own->shape.extent, wanted->shape.extent,
@@ -68,39 +67,38 @@ const struct trial_array *trial_array(const struct trial *trial, const struct pl
     return NULL;
 }
 
-struct gap gap_between(const struct plan_array *array, const struct array_values *a,
-                       const struct array_values *b)
+struct gap gap_between(const struct view *array, const struct array_values *a, const struct array_values *b)
 {
     return gap_of(array->type, array->count, a, b);
 }
 
-struct gap gap_in(const struct plan *plan, unsigned array, const struct trial *a, const struct trial *b)
+struct gap gap_in(const struct trace *trace, unsigned array, const struct trial *a, const struct trial *b)
 {
-    const struct trial_array *x = trial_array(a, plan, array), *y = trial_array(b, plan, array);
-    return x && y ? gap_between(plan_array(plan, array), x, y) : (struct gap){0};
+    const struct array_values *x = trial_array(a, trace, array), *y = trial_array(b, trace, array);
+    return x && y ? gap_between(trace_view(trace, array), x, y) : (struct gap){0};
 }
 
 struct gap trial_gap(const struct trial *a, const struct trial *b, unsigned array)
 {
-    return gap_in(b->plan, array, a, b);
+    return gap_in(b->trace, array, a, b);
 }
 
 char *trial_digest(const struct trial *trial)
 {
     g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_MD5);
-    for (guint i = 0; i < trial->plan->arrays->len; i++)
+    for (guint i = 0; i < trial->trace->views->len; i++)
         if (trial->arrays[i].values)
             g_checksum_update(digest, trial->arrays[i].values,
-                              (gssize)plan_array_bytes(plan_array(trial->plan, i)));
+                              (gssize)view_bytes(trace_view(trial->trace, i)));
     return g_strdup(g_checksum_get_string(digest));
 }
 
 GPtrArray *trial_differences(const struct trial *a, const struct trial *b)
 {
     GPtrArray *names = g_ptr_array_new();
-    for (guint i = 0; i < b->plan->arrays->len; i++)
+    for (guint i = 0; i < b->trace->views->len; i++)
         if (trial_gap(a, b, i).differing)
-            g_ptr_array_add(names, plan_array(b->plan, i)->name);
+            g_ptr_array_add(names, (void *)trace_view(b->trace, i)->name);
     return names;
 }
 

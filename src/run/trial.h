@@ -1,13 +1,9 @@
-/* One run of a plan on one side, and how far two of them are apart. */
+/* One run of a trace on one side, and how far two of them are apart. */
 #pragma once
 
-#include "case/plan.h"
 #include "exec/machine.h"
 #include "stats/gap.h"
-
-struct trace;
-
-#define trial_array array_values
+#include "trace/query.h"
 
 /* Some evenly spaced elements of one array at one time step. */
 struct sample {
@@ -19,12 +15,11 @@ struct sample {
 };
 
 struct trial {
-    const struct plan *plan;
     const struct trace *trace;
-    struct trial_array *arrays; /* one for each of the plan's */
-    GArray *samples;            /* struct sample */
-    unsigned steps;             /* that ran */
-    double gpu_seconds;         /* NaN when it was emulated */
+    struct array_values *arrays; /* one for each of the trace's views */
+    GArray *samples;             /* struct sample */
+    unsigned steps;              /* that ran */
+    double gpu_seconds;          /* NaN when it was emulated */
 
     /* From the executor only: */
     GArray *findings; /* struct finding */
@@ -33,24 +28,30 @@ struct trial {
     bool left_range;
 };
 
-struct trial *trial_new(const struct plan *plan, const struct trace *trace);
+struct trial *trial_new(const struct trace *trace);
 void trial_free(struct trial *trial);
 typedef struct trial trial_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(trial_t, trial_free)
 
+/* Floating-point operations, a math call counting as many. */
+static inline double work_in(struct machine_work work)
+{
+    enum { OPERATIONS_A_MATH_CALL = 100 };
+    return (double)work.float_operations + OPERATIONS_A_MATH_CALL * (double)work.math_calls;
+}
+
 bool trial_has_defect(const struct trial *trial);
 const struct finding *trial_finding(const struct trial *trial, enum finding_kind kind);
-/* What this trial, which may be of another block size, has for an array of `plan`. NULL unless it has one
+/* What this trial, which may be of another block size, has for an array of `trace`. NULL unless it has one
  * of the same name and shape. */
-const struct trial_array *trial_array(const struct trial *trial, const struct plan *plan, unsigned array);
+const struct array_values *trial_array(const struct trial *trial, const struct trace *trace, unsigned array);
 
-struct gap gap_between(const struct plan_array *array, const struct array_values *a,
-                       const struct array_values *b);
-/* Zero where either trial lacks the array. `array` counts in B's plan. */
+struct gap gap_between(const struct view *array, const struct array_values *a, const struct array_values *b);
+/* Zero where either trial lacks the array. `array` counts in B's trace. */
 struct gap trial_gap(const struct trial *a, const struct trial *b, unsigned array);
-/* The same for two trials of any block sizes, and an array of `plan`. */
-struct gap gap_in(const struct plan *plan, unsigned array, const struct trial *a, const struct trial *b);
-/* The names of the arrays whose bits differ; borrowed from B's plan. */
+/* The same for two trials of any block sizes, and an array of `trace`. */
+struct gap gap_in(const struct trace *trace, unsigned array, const struct trial *a, const struct trial *b);
+/* The names of the arrays whose bits differ; borrowed from B's trace. */
 GPtrArray *trial_differences(const struct trial *a, const struct trial *b);
 /* Equal for equal results. Free it with g_free. */
 char *trial_digest(const struct trial *trial);

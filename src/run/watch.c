@@ -103,7 +103,7 @@ GArray *watch_for(struct study *study, struct simulation simulation, lane_test *
 struct position position_of(const struct study *study, struct location location, uint64_t launch)
 {
     unsigned step = launch ? study_step_of(study, launch) : 0;
-    bool is_in_a_step = study->plan->steps > 1 && step <= study->plan->steps;
+    bool is_in_a_step = study->trace->steps > 1 && step <= study->trace->steps;
     struct position position = {.line = location.line, .step = is_in_a_step ? step : 0};
     if (location.file) {
         struct source_line line = study_source_line(study, location);

@@ -28,7 +28,10 @@ static struct event_key key_of(const struct event *event)
         break;
     case EVENT_FREE: key.words[0] = event->freed; break;
     case EVENT_WRITE:
-    case EVENT_READ: put_area(key.words, event->area); break;
+    case EVENT_READ:
+        put_area(key.words, event->area);
+        key.words[AREA_WORDS] = event->is_implicit;
+        break;
     case EVENT_COPY:
         put_area(key.words, event->copy.to);
         put_area(key.words + AREA_WORDS, event->copy.from);

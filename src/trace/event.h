@@ -43,6 +43,8 @@ struct launch {
 struct event {
     enum event_kind kind;
     unsigned stream;
+    bool is_implicit; /* a read or write that keeps managed memory in step, which the program never asked for
+                       */
     struct location origin; /* the host's source line; its file is NULL when unknown */
     union {
         unsigned module;

@@ -16,13 +16,19 @@ struct view {
     int allocation;                   /* the number of the one that holds it, or -1 for a module's variable */
     size_t exists_from;               /* its memory is there from this event on, until it is read */
     size_t read_at;                   /* its result is what it holds just before this event */
-    const void *expected;             /* what the user's own program got, without gaps; borrowed; or NULL */
+    void *expected;                   /* what the user's own program got, without gaps; borrowed; or NULL */
     enum { COMPARED_IF_CHANGED, COMPARED_ALWAYS, COMPARED_NEVER } compared;
 };
 
 static inline bool view_exists_at(const struct view *view, size_t event)
 {
     return event >= view->exists_from && event <= view->read_at;
+}
+
+/* Of its elements without gaps. */
+static inline size_t view_bytes(const struct view *view)
+{
+    return view->count * element_size(view->type);
 }
 
 /* Sets the count, and the strides of elements that lie `spacing` bytes apart in C order. */

@@ -1,0 +1,96 @@
+#include "report/kernel_table.h"
+
+#include "report/stats_json.h"
+#include "report/table.h"
+#include "report/terminal.h"
+#include "result/kernel.h"
+
+enum { MOST_ROWS = 10 };
+
+static int by_falling_error(const void *a, const void *b)
+{
+    const struct kernel_result *x = *(const void *const *)a, *y = *(const void *const *)b;
+    return (x->worst_error < y->worst_error) - (x->worst_error > y->worst_error);
+}
+
+static const char *remark_on(const struct kernel_result *kernel)
+{
+    if (kernel->opaque)
+        return "opaque: its results are taken as input";
+    if (kernel->checked_launches < kernel->launches)
+        return text_format("%s checked", text_count(kernel->checked_launches));
+    return "";
+}
+
+static void add_row(struct table *table, const struct kernel_result *kernel)
+{
+    enum { LONGEST_NAME = 60 };
+    bool is_measured = kernel->measured_launches > 0;
+    table_add_cell(table, text_clipped(escaped(kernel->name), LONGEST_NAME));
+    table_add_cell(table, text_count(kernel->launches));
+    table_add_cell(table, is_measured ? text_ulp(kernel->own_error.max_ulp, false) : "-");
+    table_add_cell(table, is_measured ? text_ulp(stats_mean_ulp(&kernel->own_error), false) : "-");
+    table_add_cell(table, is_measured ? text_error(kernel->worst_error) : "-");
+    table_add_cell(table, kernel->worst_array ? escaped(kernel->worst_array) : "");
+    table_add_cell(table, remark_on(kernel));
+}
+
+void kernel_table_print(const struct record *record)
+{
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    bool has_news = false;
+    for (guint i = 0; i < record->kernels->len; i++) {
+        struct kernel_result *kernel = &g_array_index(record->kernels, struct kernel_result, i);
+        has_news |= kernel->measured_launches > 0 || kernel->opaque;
+        if (kernel->launches)
+            g_ptr_array_add(rows, kernel);
+    }
+    if (!has_news || rows->len < 2)
+        return;
+    g_ptr_array_sort(rows, by_falling_error);
+    printf("\n%s\n", styled(STYLE_BOLD, "Each kernel's own error, in one launch"));
+    struct table *table = table_new(2);
+    table_add_column(table, "kernel", ALIGN_LEFT, 0);
+    table_add_column(table, "launches", ALIGN_RIGHT, 1);
+    table_add_column(table, "max ULP", ALIGN_RIGHT, 0);
+    table_add_column(table, "mean", ALIGN_RIGHT, 3);
+    table_add_column(table, "rel. to max", ALIGN_RIGHT, 0);
+    table_add_column(table, "in", ALIGN_LEFT, 2);
+    table_add_column(table, "", ALIGN_NOTE, 0);
+    for (guint i = 0; i < MIN(rows->len, MOST_ROWS); i++)
+        add_row(table, rows->pdata[i]);
+    table_finish(table);
+    if (rows->len > MOST_ROWS)
+        printf("  and %s; --json lists them all\n", text_counted(rows->len - MOST_ROWS, "more", "more"));
+}
+
+/* Arrays of unlike sizes are merged here, so the error relative to the largest value is that of the worst
+ * one. */
+static json_object *json_own_error(const struct kernel_result *kernel)
+{
+    if (kernel->measured_launches == 0)
+        return NULL;
+    json_object *object = json_add_stats(json_object_new_object(), &kernel->own_error, -1, NULL);
+    json_set_measure(object, "max_norm_error", kernel->worst_error);
+    json_set_text(object, "array", kernel->worst_array);
+    return object;
+}
+
+json_object *kernel_table_json(const struct record *record)
+{
+    json_object *list = json_object_new_array();
+    for (guint i = 0; i < record->kernels->len; i++) {
+        const struct kernel_result *kernel = &g_array_index(record->kernels, struct kernel_result, i);
+        if (kernel->launches == 0)
+            continue;
+        json_object *object = json_object_new_object();
+        json_set_text(object, "name", kernel->name);
+        json_set_count(object, "launches", kernel->launches);
+        json_set_count(object, "checked_launches", kernel->checked_launches);
+        json_set_count(object, "measured_launches", kernel->measured_launches);
+        json_set_flag(object, "opaque", kernel->opaque);
+        json_set(object, "own_error", json_own_error(kernel));
+        json_append(list, object);
+    }
+    return list;
+}

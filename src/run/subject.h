@@ -1,0 +1,40 @@
+/* What a run is about: a Lua case, or a recorded program. The rest of the run knows it only as traces, builds
+ * and lines of source. A subject owns all that it returns, but for those lines. */
+#pragma once
+
+#include "compile/compile.h"
+#include "trace/trace.h"
+
+#define HOST_BUILD ((struct variant){.kind = BUILD_HOST})
+#define DEBUG_BUILD ((struct variant){.kind = BUILD_HOST_DEBUG})
+
+static inline struct variant device_build(struct arithmetic arithmetic)
+{
+    return (struct variant){.kind = BUILD_DEVICE, .arithmetic = arithmetic};
+}
+
+struct gpu;
+struct subject;
+
+struct subject_methods {
+    /* Starts a build of every module in the background. */
+    void (*prepare)(struct subject *subject, const struct variant *variant);
+    const struct trace *(*trace)(struct subject *subject, unsigned tpb, GError **error);
+    const struct build *(*build)(struct subject *subject, const struct trace *trace, unsigned module,
+                                 const struct variant *variant, GError **error);
+    /* Trimmed, and empty when it cannot be read. Free it with g_free. */
+    char *(*source_line)(struct subject *subject, struct location location);
+    void (*free)(struct subject *subject);
+};
+
+struct subject {
+    const struct subject_methods *methods;
+    const char *name;
+    const char *path, *source_path; /* as messages should spell them */
+    const GPtrArray *parameters;    /* NAME=VALUE */
+    GArray *other_block_sizes;      /* unsigned: those at which it can run too */
+};
+
+/* `name` is a built-in case or the path of a .lua file. `gpu` is NULL if the device is emulated. */
+struct subject *case_subject_open(const char *name, const struct settings *settings, struct gpu *gpu,
+                                  GError **error);

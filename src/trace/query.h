@@ -1,0 +1,19 @@
+/* Questions about a finished trace. */
+#pragma once
+
+#include "trace/trace.h"
+/* Whether an address can be a trace's, and not one that the executor keeps to itself. */
+static inline bool is_trace_address(uint64_t address)
+{
+    return address < UINT64_C(1) << 48;
+}
+
+/* The threads of the launches among the first `event_count` events. */
+uint64_t trace_threads_within(const struct trace *trace, size_t event_count);
+/* The number of the event of a launch, counted from 1; or the number of events if there are fewer launches.
+ */
+size_t trace_find_launch(const struct trace *trace, uint64_t launch);
+/* The view that covers all of an allocation by itself, or NULL if it has none or several. */
+const struct view *trace_view_of_allocation(const struct trace *trace, int allocation);
+/* Whether its allocation began with nothing written, as after cudaMalloc. */
+bool view_starts_unwritten(const struct trace *trace, const struct view *view);
