@@ -15,6 +15,7 @@ hdf5 = dependency('hdf5', version: '>=1.10.5', language: 'c', include_type: 'sys
 lua = dependency('lua5.4', 'lua-5.4', 'lua', version: '>=5.4', include_type: 'system')
 json = dependency('json-c', version: '>=0.15', include_type: 'system')
 deflate = dependency('libdeflate', include_type: 'system')
+dwarf = [dependency('libdw', include_type: 'system'), dependency('libelf', include_type: 'system')]
 openmp = dependency('openmp')
 libm = cc.find_library('m')
 libdl = cc.find_library('dl', required: false)
@@ -25,7 +26,7 @@ subdir('reference')
 subdir('kernels')
 subdir('src')
 
-fpcompare = executable('fpcompare', 'src/main.c', dependencies: core, install: true)
+fpcompare = executable('fpcompare', 'src/main.c', dependencies: core, link_depends: mpi_modules, install: true)
 
 subdir('man')
 subdir('completions')

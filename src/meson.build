@@ -17,7 +17,7 @@ subdir('diff')
 subdir('report')
 subdir('cli')
 
-core_needs = [reference, hdf5, lua, json, deflate, libdl, librt, demangler]
+core_needs = [reference, hdf5, lua, json, deflate, format_libraries, dwarf, libdl, librt, demangler]
 core = declare_dependency(
   link_with: static_library('core', sources, dependencies: core_needs),
   include_directories: '.',

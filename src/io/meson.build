@@ -1,2 +1,19 @@
 sources += files('array.c', 'box.c', 'bytes.c', 'cells.c', 'datatype.c', 'decode.c', 'dialect.c', 'filters.c', 'h5.c',
   'lines.c', 'long_number.c', 'object.c', 'reader.c', 'reference.c', 'rows.c', 'sources.c', 'text_number.c')
+
+# Without one of these, the formats and codecs that need it give an error that names it.
+format_libraries = [dependency('zlib', include_type: 'system')]
+foreach macro, library : {
+  'BLOSC': dependency('blosc', version: '>=1.20', required: false, include_type: 'system'),
+  'BZIP2': cc.find_library('bz2', has_headers: 'bzlib.h', required: false),
+  'EXPAT': dependency('expat', required: false, include_type: 'system'),
+  'LZ4': dependency('liblz4', required: false, include_type: 'system'),
+  'LZF': dependency('liblzf', required: false, include_type: 'system'),
+  'XZ': dependency('liblzma', required: false, include_type: 'system'),
+  'ZIP': dependency('libzip', required: false, include_type: 'system'),
+  'ZSTD': dependency('libzstd', required: false, include_type: 'system'),
+}
+  if library.found()
+    format_libraries += declare_dependency(dependencies: library, compile_args: '-DHAVE_' + macro)
+  endif
+endforeach
