@@ -8,6 +8,22 @@
 
 #include <math.h>
 
+static bool is_written(const struct array_values *side, size_t index)
+{
+    return !side->written || side->written[index];
+}
+
+bool writes_other_elements(const struct study *study, unsigned array, const struct trial *a,
+                           const struct trial *b)
+{
+    const struct array_values *x = trial_array(a, study->trace, array),
+                              *y = trial_array(b, study->trace, array);
+    for (size_t i = 0; x && y && i < trace_view(study->trace, array)->count; i++)
+        if (is_written(x, i) != is_written(y, i))
+            return true;
+    return false;
+}
+
 bool exact_results_differ(const struct study *study, unsigned array, const struct trial *a,
                           const struct trial *b)
 {
@@ -18,22 +34,24 @@ bool exact_results_differ(const struct study *study, unsigned array, const struc
     double noise = 0x1p-20 * study->envelopes[array].cpu_error;
     if (!study->reference)
         noise = 0x1p-20 * spacing_at(described->type, study->envelopes[array].scale);
-    for (size_t i = 0; x && y && i < described->count; i++) {
-        double distance = element_distance(described->type, x, y, i);
+    if (!x || !y)
+        return false;
+    g_autofree double *distances = element_errors(described->type, described->count, x, y);
+    for (size_t i = 0; i < described->count; i++) {
         double size = fabs(element_value(described->type, y->values, i));
-        if (isinf(distance) || distance > fmax(noise, spacing_at(described->type, size)))
+        if (distances[i] > fmax(noise, spacing_at(described->type, size)))
             return true;
     }
-    return false;
+    return writes_other_elements(study, array, a, b);
 }
 
 static bool holds_value(enum element_type type, const struct array_values *side, size_t index)
 {
-    return (!side->written || side->written[index]) && element_value(type, side->values, index) != 0;
+    return is_written(side, index) && element_value(type, side->values, index) != 0;
 }
 
-/* Sizes that are all large enough for a single block agree on an array with an element for each block, too.
- * But they leave its end empty, where a smaller size has values. */
+/* With a fixed grid and a small problem, large sizes leave the later blocks idle. They then agree on an array
+ * with an element for each block, but its end is empty where a smaller size has values. */
 static bool fills_more(const struct study *study, unsigned array, const struct trial *chosen,
                        const struct trial *other)
 {
@@ -78,7 +96,32 @@ static bool carries_vote(const struct study *study, const GArray *agreeing)
     return sweep->clean->len == 2 && (surround_chosen || sweep->invalid->len == 0);
 }
 
-/* Whether a power of two, or a size that the case allows, has the chosen size's result in the array. */
+static uint64_t blocks_launched(const struct trace *trace)
+{
+    uint64_t blocks = 0;
+    for (size_t at = 0; at < trace->events->len; at++) {
+        const struct event *event = trace_event(trace, at);
+        if (event->kind == EVENT_LAUNCH)
+            blocks += (uint64_t)event->launch.grid[0] * event->launch.grid[1] * event->launch.grid[2];
+    }
+    return blocks;
+}
+
+/* Sizes that each hold the whole problem in one block agree on anything, even on a result that is meant to be
+ * relative to its block. They show as sizes that all launch equally few blocks, fewer than the chosen one. */
+static bool agree_trivially(const struct study *study, const GArray *agreeing)
+{
+    uint64_t fewest = UINT64_MAX, most = 0;
+    for (guint i = 0; i < agreeing->len; i++) {
+        uint64_t blocks =
+            blocks_launched(lab_stage(study->lab, g_array_index(agreeing, unsigned, i), NULL)->trace);
+        fewest = MIN(fewest, blocks);
+        most = MAX(most, blocks);
+    }
+    return fewest == most && most < blocks_launched(study->trace);
+}
+
+/* Whether any other size has the chosen size's result in the array. */
 static bool has_support(const struct study *study, unsigned array, const GArray *moved,
                         const struct trial *chosen)
 {
@@ -104,7 +147,7 @@ static bool divides(const struct instruction *instruction)
 {
     enum integer_opcode code = instruction->integer;
     bool is_division = code == INTEGER_DIV || code == INTEGER_DIV_NARROW || code == INTEGER_SHIFT_RIGHT;
-    bool is_remainder = code == INTEGER_REM || code == INTEGER_REM_NARROW || code == INTEGER_AND;
+    bool is_remainder = code == INTEGER_REM || code == INTEGER_REM_NARROW;
     return instruction->code == OP_INTEGER && (is_division || is_remainder);
 }
 
@@ -147,7 +190,8 @@ static void judge_array(struct study *study, unsigned array, const GArray *moved
         if (!trial_array(candidate, study->trace, array))
             continue;
         g_autoptr(GArray) agreeing = sizes_agreeing(study, array, moved, candidate);
-        if (!carries_vote(study, agreeing) || fills_more(study, array, chosen, candidate))
+        if (!carries_vote(study, agreeing) || agree_trivially(study, agreeing) ||
+            fills_more(study, array, chosen, candidate))
             continue;
         struct gap gap = gap_in(study->trace, array, chosen, candidate);
         struct distance distance = {gap.scale > 0 ? gap_ratio(gap) : gap.largest, gap.scale == 0};

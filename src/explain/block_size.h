@@ -10,6 +10,9 @@ struct exact_at_size {
     struct trial *trial;
 };
 
+/* Whether one run leaves an element of the array unwritten that the other writes. */
+bool writes_other_elements(const struct study *study, unsigned array, const struct trial *a,
+                           const struct trial *b);
 /* Whether two runs of the reference differ in an array by more than their own precision explains. */
 bool exact_results_differ(const struct study *study, unsigned array, const struct trial *a,
                           const struct trial *b);

@@ -1,9 +1,8 @@
-/* Each size runs on the CPU side first, with its checks. A defect at another size is no fault of the case,
- * since
- * `__shared__ float s[256]` is fine until 512 is tried. If the bits move, the reference runs at that size
- * too. Where it stays the same, only the rounding has changed. Where it moves, the array holds another
- * computation at that size, and is left out of every comparison; block_size.c then says whether that is a
- * bug. */
+/* Each size runs on the CPU side first, with its checks. A defect at another size is no fault of the case: a
+ * kernel with `__shared__ float s[256]` is fine until 512 is tried. If the bits move, the reference runs at
+ * that size too. Where it stays the same, only the rounding has changed. Where it moves, the array holds
+ * another computation at that size, and is left out of every comparison; block_size.c then says whether that
+ * is a bug. */
 #include "explain/block_sweep.h"
 
 #include "explain/block_size.h"
@@ -74,10 +73,12 @@ static bool compare_exact_results(struct sweeper *sweeper, unsigned tpb, GPtrArr
         if (exact_results_differ(study, index, other.trial, exact))
             g_ptr_array_add(dependent, (void *)g_intern_string(trace_view(study->trace, index)->name));
     sweeper->exact_is_steady = dependent->len == 0;
-    if (sweeper->exact_is_steady)
+    if (sweeper->exact_is_steady) {
         trial_free(other.trial);
-    else
+    } else {
         g_array_append_val(sweeper->moved, other);
+        g_array_append_val(study->record->explanation->sweep.differing, tpb);
+    }
     return true;
 }
 
@@ -96,6 +97,17 @@ static bool has_comparable_array(const struct study *study, const struct trial *
     return false;
 }
 
+/* Once a move of the bits has proved to be rounding, another within rounding needs no proof. */
+static bool may_compute_otherwise(const struct sweeper *sweeper, const struct trial *cpu)
+{
+    struct study *study = sweeper->runs->study;
+    FOR_EACH_COMPARED(index, study)
+        if (writes_other_elements(study, index, cpu, study->cpu))
+            return true;
+    return !trials_agree(cpu, study->cpu) &&
+           (!sweeper->exact_is_steady || study_exceeds_rounding(study, cpu));
+}
+
 static bool try_block_size(struct sweeper *sweeper, unsigned tpb, bool is_extreme, GError **error)
 {
     struct study *study = sweeper->runs->study;
@@ -106,11 +118,8 @@ static bool try_block_size(struct sweeper *sweeper, unsigned tpb, bool is_extrem
     if (!cpu)
         return true;
 
-    /* Once a move of the bits has proved to be rounding, another within rounding needs no proof. */
     g_autoptr(GPtrArray) dependent = g_ptr_array_new();
-    bool needs_proof =
-        !trials_agree(cpu, study->cpu) && (!sweeper->exact_is_steady || study_exceeds_rounding(study, cpu));
-    if (needs_proof && !compare_exact_results(sweeper, tpb, dependent, error))
+    if (may_compute_otherwise(sweeper, cpu) && !compare_exact_results(sweeper, tpb, dependent, error))
         return false;
     leave_out(cpu, dependent);
     for (guint i = 0; i < dependent->len; i++)

@@ -87,16 +87,23 @@ static void blame_growth(const struct study *study, unsigned array)
     }
 }
 
+static bool branch_brings_back(struct study *study, unsigned array, struct location line)
+{
+    const double GOOD_SHARE = 0.1;
+    return brings_back(study, array, line, PROBE_DECISIONS, GOOD_SHARE) ||
+           brings_back(study, array, line, PROBE_DECISIONS_ABOVE, GOOD_SHARE) ||
+           brings_back(study, array, line, PROBE_DECISIONS_BELOW, GOOD_SHARE);
+}
+
 static bool blame_branch(struct study *study, unsigned array, const GArray *divergences)
 {
     enum { MAX_SUSPECTS = 4 };
-    const double GOOD_SHARE = 0.1;
     for (guint i = 0; i < MIN(divergences->len, MAX_SUSPECTS); i++) {
         struct divergence suspect = g_array_index(divergences, struct divergence, i);
         struct error_at_step from, to;
         bool only_follows_growth =
             grows_before(study, array, study_step_of(study, suspect.launch), &from, &to);
-        if (only_follows_growth || !brings_back(study, array, suspect.location, PROBE_DECISIONS, GOOD_SHARE))
+        if (only_follows_growth || !branch_brings_back(study, array, suspect.location))
             continue;
         loss_of(study)->branch = position_of(study, suspect.location, suspect.launch);
         name_line(study, loss_of(study)->branch);

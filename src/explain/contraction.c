@@ -4,9 +4,9 @@
  * multiply-adds in the fused build. A share, unlike a count, does not change when a loop is unrolled further.
  *
  * The emulated device shows where it matters: it runs the fused build once for each such line, and takes that
- * line's fused multiply-adds apart. That is not possible on a line which has some in either build, as a call
- * to fma() or to a math function does, since those must stay. Such lines share whatever difference remains
- * when all the others are taken apart. */
+ * line's fused multiply-adds apart. That goes too far on a line which has some in either build, as a call to
+ * fma() or to a math function does. Such a line weighs no more than the difference that remains when all the
+ * other lines are taken apart. */
 #include "explain/contraction.h"
 
 #include "explain/evidence.h"
@@ -23,17 +23,22 @@ static bool is_fma(const struct instruction *instruction)
     return instruction->code == OP_FLOAT && instruction->real.code == FLOAT_FMA;
 }
 
+static bool is_sum(const struct instruction *instruction)
+{
+    return instruction->code == OP_FLOAT &&
+           (instruction->real.code == FLOAT_ADD || instruction->real.code == FLOAT_SUB);
+}
+
 static double share_of_fmas(const GPtrArray *programs, struct location line)
 {
     unsigned fused = 0, all = 0;
     for (guint i = 0; i < programs->len; i++) {
         const struct program *program = programs->pdata[i];
         FOR_EACH_INSTRUCTION(instruction, program->instructions) {
-            if (instruction->code != OP_FLOAT || !location_equal(instruction->location, line))
+            if (!location_equal(instruction->location, line))
                 continue;
-            enum float_opcode code = instruction->real.code;
-            fused += code == FLOAT_FMA;
-            all += code == FLOAT_FMA || code == FLOAT_ADD || code == FLOAT_SUB;
+            fused += is_fma(instruction);
+            all += is_fma(instruction) || is_sum(instruction);
         }
     }
     return (double)fused / MAX(all, 1);
@@ -83,11 +88,11 @@ static bool weigh_lines(struct study *study, struct arithmetic with, struct arit
 {
     struct simulation fused = emulation(with, 0), apart = emulation(without, 0);
     fused.label = apart.label = "looking for the fused lines";
-    fused.thread_limit = apart.thread_limit = study_threads_for(study, BUDGET / (separable + 2));
+    fused.thread_limit = apart.thread_limit = study_threads_for(study, BUDGET / (lines->len + 3));
     g_autoptr(trial_t) all_fused = simulate(study->lab, study->lab->stage, fused, NULL);
     if (!all_fused)
         return false;
-    for (guint i = 0; i < separable; i++)
+    for (guint i = 0; i < lines->len; i++)
         line_at(lines, i)->weight =
             distance_if_apart(study, fused, (struct line_group){line_at(lines, i), 1}, all_fused);
 
@@ -98,7 +103,7 @@ static bool weigh_lines(struct study *study, struct arithmetic with, struct arit
         double remaining =
             distance_if_apart(study, fused, (struct line_group){line_at(lines, 0), separable}, none_fused);
         for (guint i = separable; i < lines->len; i++)
-            line_at(lines, i)->weight = remaining;
+            line_at(lines, i)->weight = fmin(line_at(lines, i)->weight, remaining);
     }
     return fused.thread_limit == 0;
 }
@@ -112,13 +117,16 @@ static void name_lines(struct study *study, struct cause *cause, struct arithmet
     if (!fused || !apart)
         return;
     g_autoptr(GArray) with_fma = lines_with(fused, is_fma), lines = lines_new();
+    /* Only the CPU side's build tells the user's own sums from those inside a math function. */
+    g_autoptr(GArray) with_sum = lines_with(study->programs, is_sum);
     guint separable = 0;
     for (guint i = 0; i < with_fma->len; i++) {
         struct weighted_line line = *line_at(with_fma, i);
         double explicit_share = share_of_fmas(apart, line.location);
         if (explicit_share == 0)
             g_array_insert_val(lines, separable++, line);
-        else if (share_of_fmas(fused, line.location) > explicit_share)
+        else if (share_of_fmas(fused, line.location) > explicit_share &&
+                 line_group_contains(all_of(with_sum), line.location))
             g_array_append_val(lines, line);
     }
 

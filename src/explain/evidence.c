@@ -4,23 +4,6 @@
 
 #include <math.h>
 
-static double residual_of(enum element_type type, const struct array_values *side, size_t index, double value)
-{
-    return side->residual ? side->residual[index] * spacing_at(type, fabs(value)) : 0;
-}
-
-double element_distance(enum element_type type, const struct array_values *a, const struct array_values *b,
-                        size_t index)
-{
-    if ((a->written && !a->written[index]) || (b->written && !b->written[index]))
-        return 0;
-    double x = element_value(type, a->values, index), y = element_value(type, b->values, index);
-    if (isfinite(x) && isfinite(y))
-        return fabs(x - y + (residual_of(type, a, index, x) - residual_of(type, b, index, y)));
-    bool are_alike = x == y || (isnan(x) && isnan(y));
-    return are_alike ? 0 : INFINITY;
-}
-
 struct distance distance_between(const struct study *study, const struct trial *a, const struct trial *b)
 {
     double relative = 0, absolute = 0;

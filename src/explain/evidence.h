@@ -5,10 +5,6 @@
 #include "result/explanation.h"
 #include "run/study.h"
 
-/* How far A is from B in one element: 0 if either left it unwritten, and infinite if only one of them is a
- * NaN or that infinity. */
-double element_distance(enum element_type type, const struct array_values *a, const struct array_values *b,
-                        size_t index);
 /* How far A is from B in the compared arrays. */
 struct distance distance_between(const struct study *study, const struct trial *a, const struct trial *b);
 

@@ -40,9 +40,7 @@ static bool conclude(struct device_runs *runs, GError **error)
     const struct trial *plain = device_with(runs, runs->plain, error);
     if (!plain)
         return false;
-    g_clear_pointer(&record->headline, g_free);
     give_verdict(study);
-    explanation->device_adds_error = study->device_adds_error;
 
     bool plain_differs = !plain_may_differ(explanation) && !trials_agree(plain, study->cpu);
     if (record_find_cause(record, CAUSE_BLOCK_SIZE)) {

@@ -6,7 +6,6 @@
  * slip. */
 #include "explain/leads.h"
 
-#include "explain/evidence.h"
 #include "explain/lines.h"
 #include "explain/mutation.h"
 #include "explain/probe.h"
@@ -19,51 +18,37 @@ struct disagreement {
     struct study *study;
     unsigned array;
     const struct view *described;
-    struct array_values expected;
-    bool *differs; /* by element: beyond rounding */
+    const uint8_t *is_beyond; /* by element: the expected value is beyond rounding */
+    double *cpu_distances;    /* by element, from the expected value; 0 where the kernel writes nothing */
     size_t differing;
     unsigned runs_left;
 };
 
-/* How far from the truth rounding may take an element, judged by how far it took the two sides. */
-static double allowance(const struct disagreement *disagreement, size_t index)
+/* Elements that the kernel never writes do not count, since no line is behind them. */
+static bool differs(const struct disagreement *disagreement, size_t index)
 {
-    enum { MARGIN = 32 };
-    const struct study *study = disagreement->study;
-    enum element_type type = disagreement->described->type;
-    unsigned array = disagreement->array;
-    const struct array_values *truth = &study_truth(study)->arrays[array];
-    double seen = fmax(element_distance(type, &study->cpu->arrays[array], truth, index),
-                       element_distance(type, &study->device->arrays[array], truth, index));
-    double size = fabs(element_value(type, disagreement->expected.values, index));
-    return MARGIN * fmax(isfinite(seen) ? seen : 0, isfinite(size) ? spacing_at(type, size) : 0);
+    return disagreement->is_beyond[index] && disagreement->cpu_distances[index] > 0;
 }
 
-static double distance_from_expected(const struct disagreement *disagreement, const struct trial *trial,
-                                     size_t index)
+static double *distances_from_expected(const struct disagreement *disagreement, const struct trial *trial)
 {
-    return element_distance(disagreement->described->type, &trial->arrays[disagreement->array],
-                            &disagreement->expected, index);
+    const struct view *described = disagreement->described;
+    return element_errors(described->type, described->count, &trial->arrays[disagreement->array],
+                          &(struct array_values){.values = described->expected});
 }
 
-static void mark_differing(struct disagreement *disagreement)
-{
-    for (size_t i = 0; i < disagreement->described->count; i++) {
-        disagreement->differs[i] =
-            distance_from_expected(disagreement, disagreement->study->cpu, i) > allowance(disagreement, i);
-        disagreement->differing += disagreement->differs[i];
-    }
-}
-
-/* A mutant has rounding errors of its own, so it need only come far closer than the kernel does. */
+/* A mutant has rounding errors of its own, which may be larger than the kernel's. So it is enough that it
+ * comes far closer than the kernel does. */
 static bool gives_expected(const struct disagreement *disagreement, const struct trial *mutant)
 {
-    const double FAR_CLOSER = 1e-3;
+    const double MARGIN = 4, FAR_CLOSER = 1e-3;
+    g_autofree double *distances = distances_from_expected(disagreement, mutant);
     for (size_t i = 0; i < disagreement->described->count; i++) {
-        double before = distance_from_expected(disagreement, disagreement->study->cpu, i);
-        double after = distance_from_expected(disagreement, mutant, i);
+        double before = disagreement->cpu_distances[i], after = distances[i];
+        double allowed = allowed_error(disagreement->study, disagreement->array, i);
+        bool is_within_rounding = after <= (differs(disagreement, i) ? allowed : MARGIN * allowed);
         bool is_far_closer = isfinite(before) && after <= FAR_CLOSER * before;
-        if (after > allowance(disagreement, i) && !is_far_closer)
+        if (!is_within_rounding && !is_far_closer)
             return false;
     }
     return true;
@@ -84,12 +69,15 @@ static double suspicion_of(const struct disagreement *disagreement, struct locat
     struct study *study = disagreement->study;
     const struct view *described = disagreement->described;
     g_autoptr(trial_t) perturbed = run_perturbed(study, line);
+    if (!perturbed)
+        return 0;
+    g_autofree double *moves =
+        element_errors(described->type, described->count, &perturbed->arrays[disagreement->array],
+                       &study->cpu->arrays[disagreement->array]);
     size_t differing = 0, agreeing = 0, all_agreeing = described->count - disagreement->differing;
-    for (size_t i = 0; perturbed && i < described->count; i++) {
-        bool is_reached = element_distance(described->type, &perturbed->arrays[disagreement->array],
-                                           &study->cpu->arrays[disagreement->array], i) > 0;
-        differing += is_reached && disagreement->differs[i];
-        agreeing += is_reached && !disagreement->differs[i];
+    for (size_t i = 0; i < described->count; i++) {
+        differing += moves[i] > 0 && differs(disagreement, i);
+        agreeing += moves[i] > 0 && !differs(disagreement, i);
     }
     if (2 * differing <= disagreement->differing)
         return 0;
@@ -198,18 +186,17 @@ void find_leads(struct study *study)
     FOR_EACH_COMPARED(index, study) {
         if (!study_array(study, index)->expected_unexplained || leads->len == MAX_ARRAYS)
             continue;
-        const struct view *described = trace_view(study->trace, index);
-        g_autofree bool *differs = g_new(bool, described->count);
         struct disagreement disagreement = {.study = study,
                                             .array = index,
-                                            .described = described,
-                                            .expected = {.values = described->expected},
-                                            .differs = differs,
+                                            .described = trace_view(study->trace, index),
+                                            .is_beyond = study_array(study, index)->expected_beyond,
                                             .runs_left =
                                                 (unsigned)CLAMP(affordable_runs, MIN_RUNS, MAX_RUNS)};
-        mark_differing(&disagreement);
-        /* Elements that the kernel never writes do not count as differing, and no line is behind them. */
+        disagreement.cpu_distances = distances_from_expected(&disagreement, study->cpu);
+        for (size_t i = 0; i < disagreement.described->count; i++)
+            disagreement.differing += differs(&disagreement, i);
         struct lead lead = disagreement.differing ? find_lead(&disagreement) : (struct lead){0};
+        g_free(disagreement.cpu_distances);
         if (lead.lines[0].file)
             g_array_append_val(leads, lead);
     }

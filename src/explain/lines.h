@@ -23,6 +23,11 @@ struct weighted_line *lines_add(GArray *lines, struct location location);
 void lines_sort(GArray *lines);
 bool line_group_contains(struct line_group group, struct location location);
 
+static inline struct line_group all_of(const GArray *lines)
+{
+    return (struct line_group){(const struct weighted_line *)(const void *)lines->data, lines->len};
+}
+
 static inline struct weighted_line *line_at(const GArray *lines, guint index)
 {
     return &g_array_index(lines, struct weighted_line, index);

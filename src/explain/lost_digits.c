@@ -1,23 +1,17 @@
 #include "explain/lost_digits.h"
 
-#include "explain/evidence.h"
-
 #include <math.h>
 
 /* The elements of one array on one side, beside the reference's. */
 struct elements {
     const struct view *described;
     const struct array_values *side, *exact;
+    const double *errors;
 };
 
 static double exact_size(struct elements elements, size_t index)
 {
     return fabs(element_value(elements.described->type, elements.exact->values, index));
-}
-
-static double error_at(struct elements elements, size_t index)
-{
-    return element_distance(elements.described->type, elements.side, elements.exact, index);
 }
 
 /* The error, in ULPs, at which a share of the type's digits is lost. */
@@ -42,7 +36,7 @@ static double resolved_size(struct elements elements)
     g_autoptr(GArray) sizes = g_array_new(false, false, sizeof(double));
     for (size_t i = 0; i < sampled; i++) {
         size_t index = i * count / sampled;
-        double size = exact_size(elements, index), error = error_at(elements, index);
+        double size = exact_size(elements, index), error = elements.errors[index];
         /* An element without any error, such as a constant, says nothing about what rounding leaves. */
         if (error > 0 && error <= ulps_for(type, 0.25) * spacing_at(type, size))
             g_array_append_val(sizes, size);
@@ -63,7 +57,7 @@ static double share_without_digits(struct elements elements, double scale)
     double visible_error = resolved > 0 ? resolved / ulps_for(type, 0.5) : INFINITY;
     size_t lost = 0, written = 0;
     for (size_t i = 0; i < elements.described->count; i++) {
-        double size = exact_size(elements, i), error = error_at(elements, i);
+        double size = exact_size(elements, i), error = elements.errors[i];
         bool is_visible = size + error > visible_value || error > visible_error;
         lost += is_visible && error > lost_ulps * spacing_at(type, size);
         written += !elements.side->written || elements.side->written[i];
@@ -76,7 +70,7 @@ static struct accuracy_loss nonfinite_loss(struct elements elements)
 {
     struct accuracy_loss loss = {.kind = LOSS_NONE};
     for (size_t i = 0; i < elements.described->count && loss.kind != LOSS_NONFINITE; i++) {
-        if (!isinf(error_at(elements, i)))
+        if (!isinf(elements.errors[i]))
             continue;
         if (isfinite(exact_size(elements, i)))
             loss.kind = LOSS_NONFINITE;
@@ -90,15 +84,18 @@ struct accuracy_loss loss_in_array(const struct study *study, const struct trial
 {
     const double MANY_ELEMENTS = 0.05;
     const struct envelope *envelope = &study->envelopes[array];
+    g_autofree double *errors = errors_against_truth(study, array, &side->arrays[array]);
     struct elements elements = {trace_view(study->trace, array), &side->arrays[array],
-                                &study->reference->arrays[array]};
+                                &study->reference->arrays[array], errors};
     struct gap gap = trial_gap(side, study->reference, array);
     struct accuracy_loss loss = gap.mismatched ? nonfinite_loss(elements) : (struct accuracy_loss){0};
     loss.array = g_intern_string(elements.described->name);
     if (loss.kind != LOSS_NONE || envelope->is_zero || gap.largest == 0)
         return loss;
 
-    if (study_ruin(study, array) * gap.largest > envelope->cpu_error) {
+    /* The measure is the CPU's, and grows in proportion to the error. */
+    bool is_large = study_ruin(study, array) * gap.largest > envelope->cpu_error;
+    if (is_large) {
         loss.kind = LOSS_LARGE_ERROR;
         loss.size = gap.largest / envelope->scale;
     } else if (element_is_float(elements.described->type)) {

@@ -1,6 +1,5 @@
 #include "explain/probe.h"
 
-#include "explain/evidence.h"
 #include "number/format.h"
 #include "run/watch.h"
 
@@ -34,7 +33,7 @@ bool can_round(const struct instruction *instruction)
 static bool is_probed(void *context, const struct instruction *instruction)
 {
     const struct probe *probe = context;
-    bool is_of_kind = probe->kind == PROBE_DECISIONS ? is_decision(instruction) : can_round(instruction);
+    bool is_of_kind = probe->kind >= PROBE_DECISIONS ? is_decision(instruction) : can_round(instruction);
     return is_of_kind && line_group_contains(probe->lines, instruction->location);
 }
 
@@ -66,11 +65,28 @@ static bool only_scales(const struct observation *observation)
     return true;
 }
 
+static void decide_nudged(const struct observation *observation, double direction)
+{
+    enum { ULPS = 32 };
+    struct scalar_type type = observed_type(observation, 0);
+    double change = direction * ldexp(ULPS, -(int)format_fraction(type));
+    uint64_t nudged[MAX_LANES];
+    FOR_EACH_LANE(lane, observation->lanes) {
+        double value = observed_value(observation, 0, lane);
+        nudged[lane] = format_round_double(type, ROUND_NEAREST, value + change * fabs(value));
+    }
+    const struct column *operands = observation->operands;
+    observed_compute(observation, &observation->instruction->real, observation->result.bits,
+                     (struct column[]){{nudged, NULL}, operands[1], operands[2], operands[3]});
+}
+
 /* The bits of a result are its rounded value, so to round it is to clear its tail. */
 static void round_operation(void *context, const struct observation *observation)
 {
     const struct probe *probe = context;
-    if (probe->kind != PROBE_RESULTS)
+    if (probe->kind > PROBE_DECISIONS)
+        decide_nudged(observation, probe->kind == PROBE_DECISIONS_ABOVE ? 1 : -1);
+    else if (probe->kind != PROBE_RESULTS)
         observed_compute(observation, &observation->instruction->real, observation->result.bits,
                          observation->operands);
     else if (only_scales(observation))
@@ -103,19 +119,18 @@ double reproduced_error(const struct study *study, struct probe_bounds bounds, c
                               *rounded = &bounds.rounded->arrays[array];
     if (!own->values || !exact->values || !rounded->values)
         return 0;
+    g_autofree double *errors = element_errors(described->type, described->count, own, exact);
+    g_autofree double *whole = element_errors(described->type, described->count, rounded, exact);
     double largest = 0;
-#pragma omp parallel for if (described->count > 1 << 16) reduction(max : largest)
     for (size_t i = 0; i < described->count; i++) {
-        double error = element_distance(described->type, own, exact, i);
-        if (error <= largest)
+        if (errors[i] <= largest)
             continue;
-        double whole = element_distance(described->type, rounded, exact, i);
         double last_place =
             spacing_at(described->type, fabs(element_value(described->type, exact->values, i)));
-        bool is_reproduced = error <= bounds.slack * whole || error <= last_place;
-        bool is_noise = isfinite(whole) && error < NEGLIGIBLE * whole;
+        bool is_reproduced = errors[i] <= bounds.slack * whole[i] || errors[i] <= last_place;
+        bool is_noise = isfinite(whole[i]) && errors[i] < NEGLIGIBLE * whole[i];
         if (is_reproduced && !is_noise)
-            largest = error;
+            largest = errors[i];
     }
     return largest;
 }

@@ -9,6 +9,9 @@ enum probe_kind {
     PROBE_RESULTS,   /* the lines round what they compute */
     PROBE_OPERANDS,  /* they round what they start from, too */
     PROBE_DECISIONS, /* only their comparisons and roundings to integers see rounded operands */
+    /* The same, but the first operand is a few ULPs off, as after some rounding on the way there: */
+    PROBE_DECISIONS_ABOVE,
+    PROBE_DECISIONS_BELOW,
 };
 
 /* A comparison, or a rounding to an integer: its result jumps when a last bit of its operand changes. */

@@ -93,7 +93,7 @@ static void forecast(struct meter meter, GArray *lines, uint64_t thread_limit)
 {
     meter.simulation.thread_limit = thread_limit;
     g_autoptr(trial_t) exact = run_group(&meter, (struct line_group){0});
-    g_autoptr(trial_t) rounded = run_group(&meter, (struct line_group){line_at(lines, 0), lines->len});
+    g_autoptr(trial_t) rounded = run_group(&meter, all_of(lines));
     meter.bounds.exact = exact;
     meter.bounds.rounded = rounded;
     for (guint i = 0; exact && rounded && i < lines->len; i++)

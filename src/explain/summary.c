@@ -14,10 +14,10 @@ bool errs_only_around_zero(const struct study *study)
     return (cpu.is_absolute || device.is_absolute) && !has_relative;
 }
 
-/* NaN where the error is not of the kind that the table shows. */
+/* NaN where there is no one exact result, or the error is not of the kind that the table shows. */
 static double error_for_table(const struct study *study, const struct trial *trial)
 {
-    if (!study->reference)
+    if (!study->reference || (study->order_changes_truth && trial != study->cpu))
         return NAN;
     struct distance error = distance_between(study, trial, study->reference);
     bool has_no_unit = error.size == 0 || isinf(error.size);
@@ -57,12 +57,13 @@ static long double mean_square_error(const struct study *study, const struct tri
 {
     const struct view *array = trace_view(study->trace, index);
     const struct array_values *exact = &study->reference->arrays[index];
+    g_autofree double *errors = errors_against_truth(study, index, &side->arrays[index]);
     long double error_squares = 0, value_squares = 0;
     size_t written = 0;
     for (size_t i = 0; i < array->count; i++) {
         if (exact->written && !exact->written[i])
             continue;
-        long double error = element_distance(array->type, &side->arrays[index], exact, i);
+        long double error = errors[i];
         long double value = element_value(array->type, exact->values, i);
         error_squares += error * error;
         value_squares += isfinite(value) ? value * value : 0;

@@ -7,6 +7,7 @@ struct explanation *explanation_new(void)
         .functions = g_ptr_array_new(),
         .sweep = {.clean = g_array_new(false, false, sizeof(unsigned)),
                   .invalid = g_array_new(false, false, sizeof(unsigned)),
+                  .differing = g_array_new(false, false, sizeof(unsigned)),
                   .agreeing = g_array_new(false, false, sizeof(unsigned)),
                   .dependent = g_ptr_array_new()},
         .leads = g_array_new(false, false, sizeof(struct lead)),
@@ -22,6 +23,7 @@ void explanation_free(struct explanation *explanation)
     g_ptr_array_unref(explanation->functions);
     g_array_unref(explanation->sweep.clean);
     g_array_unref(explanation->sweep.invalid);
+    g_array_unref(explanation->sweep.differing);
     g_array_unref(explanation->sweep.agreeing);
     g_ptr_array_unref(explanation->sweep.dependent);
     g_array_unref(explanation->leads);

@@ -66,6 +66,7 @@ struct block_sweep {
     GArray *clean, *invalid; /* sizes at which the checks find nothing, and those at which they do */
     bool is_complete;        /* no size was left out to save time */
     GPtrArray *dependent;    /* the names of arrays whose exact value follows the block size */
+    GArray *differing;       /* the clean sizes at which any of those has another value */
     /* For the cause `block-size`: */
     GArray *agreeing;         /* the sizes that agree on another exact result; empty without that cause */
     struct distance distance; /* of the exact result at the chosen size from theirs */
@@ -149,7 +150,6 @@ struct explanation {
     struct rms_errors relative_rms, absolute_rms;
     bool has_remainder;        /* no experiment accounts for a difference between the device and the CPU */
     struct distance remainder; /* that difference */
-    bool device_adds_error;    /* far beyond the CPU's, by flushing or fast math, say */
 };
 
 struct explanation *explanation_new(void);

@@ -174,7 +174,10 @@ void word_advice(struct record *record)
     fill_table(record);
     for (guint i = 0; i < explanation->leads->len; i++)
         advise_on_lead(record, &g_array_index(explanation->leads, struct lead, i));
-    if (record->verdict == VERDICT_IDENTICAL || record->verdict == VERDICT_ROUNDING) {
+    bool passes = record->verdict == VERDICT_IDENTICAL || record->verdict == VERDICT_ROUNDING;
+    bool device_has_lone_nan =
+        record->verdict == VERDICT_UNEXPLAINED && record->nonfinite[NONFINITE_ON_DEVICE].array;
+    if (passes || device_has_lone_nan) {
         advise_on_agreement(record);
         advise_on_nearness(record);
     } else if (record->verdict == VERDICT_DEFECT && !record_find_cause(record, CAUSE_BLOCK_SIZE)) {

@@ -57,6 +57,17 @@ static void word_fast_math(const struct record *record, struct cause *cause, con
                  text_format("Build without %s where that matters.", text_listed(flags)));
 }
 
+static const char *contraction_remedy(const struct record *record)
+{
+    struct rms_errors around_zero = record->explanation->absolute_rms;
+    bool spoils_zero = around_zero.is_measured && around_zero.cpu == 0;
+    if (record->arithmetic.fma && (spoils_zero || record->nonfinite[NONFINITE_ON_DEVICE].array))
+        return "A fused product is not rounded, so two equal products no longer cancel. Build with "
+               "-fmad=false, or "
+               "write such products with __fmul_rn or __dmul_rn.";
+    return "Build with -fmad=false to round as the CPU does; a fused result is no less accurate.";
+}
+
 static void word_effect(const struct record *record, enum effect_kind kind)
 {
     static const char MATH_REMEDY[] =
@@ -78,12 +89,8 @@ static void word_effect(const struct record *record, enum effect_kind kind)
                      "For the same bits at any block size, fix the shape of the sum, or add in fixed point.");
         break;
     case EFFECT_CONTRACTION:
-        add_evidence(
-            cause, text_format("Fusing a*b+c into one rounding moves the result %s.", distance),
-            isinf(effect->distance.size) || effect->distance.is_absolute
-                ? "Fusing rounds one of two equal products and not the other, so they no longer cancel. "
-                  "Build with -fmad=false, or write such products with __fmul_rn or __dmul_rn."
-                : "Build with -fmad=false to round as the CPU does; a fused result is no less accurate.");
+        add_evidence(cause, text_format("Fusing a*b+c into one rounding moves the result %s.", distance),
+                     contraction_remedy(record));
         break;
     case EFFECT_FLUSHED_ATOMICS:
         add_evidence(cause, "atomicAdd on a global float flushes subnormals to zero, whatever the settings.",

@@ -63,11 +63,11 @@ static void word_headline(struct record *record)
             text_format("Unexplained: the %s and the CPU differ %s, and no experiment accounts for that.",
                         device, distance_words(explanation->remainder)));
     else if (record->verdict == VERDICT_ROUNDING)
-        set_headline(
-            record,
-            text_format("%s: the %s and the CPU differ because of %s.%s",
-                        explanation->device_adds_error || has_loss ? "No defect" : "Rounding only, no defect",
-                        device, reasons_words(record), warning_words(record)));
+        set_headline(record,
+                     text_format("%s: the %s and the CPU differ because of %s.%s",
+                                 record->judgement.device_strays || has_loss ? "No defect"
+                                                                             : "Rounding only, no defect",
+                                 device, reasons_words(record), warning_words(record)));
     else if (record->verdict == VERDICT_IDENTICAL && has_loss)
         set_headline(record,
                      text_format("The %s and the CPU agree bit for bit.%s", device, warning_words(record)));
@@ -90,7 +90,8 @@ static void note_ranking(struct record *record)
         add_note(record,
                  "Lines are not ranked by the accuracy that they lose, since that needs a reference.");
     if (ranking->outcome == RANKING_NO_ERROR)
-        add_note(record, "No line loses accuracy on the CPU, whose result has no error.");
+        add_note(record,
+                 "No line is ranked for lost accuracy, since the CPU's result equals the reference's.");
     if (ranking->outcome == RANKING_FALLS_SHORT)
         add_note(
             record,
@@ -123,10 +124,13 @@ static void note_block_sizes(struct record *record)
     else if (sweep->invalid->len > 0)
         add_note(record, "The case is valid at this block size, but not with %s threads a block.",
                  sizes_words(sweep->invalid));
-    if (sweep->dependent->len > 0)
-        add_note(record,
-                 "The computation itself depends on the block size: even the reference moves with it, in %s.",
-                 text_listed(sweep->dependent));
+    if (sweep->dependent->len == 0)
+        return;
+    bool are_exceptions = sweep->differing->len < sweep->clean->len;
+    add_note(record,
+             "The computation itself depends on the block size: even the reference moves with it, in %s%s.",
+             text_listed(sweep->dependent),
+             are_exceptions ? text_format(", with %s threads a block", sizes_words(sweep->differing)) : "");
 }
 
 void word_explanation(struct record *record)
