@@ -12,7 +12,7 @@ CHOICE_NAMER(cause_choice, CAUSE_KIND_COUNT - 1, cause_name(value))
 CHOICE_NAMER(element_choice, ELEMENT_TYPE_COUNT - 1, element_name(value))
 CHOICE_NAMER(ftz_choice, FTZ_ALL, ftz_names[value])
 CHOICE_NAMER(reference_choice, REFERENCE_NONE, reference_names[value])
-CHOICE_NAMER(settling_choice, SETTLING_UNSETTLED, settling_name(value))
+CHOICE_NAMER(settling_choice, SETTLING_LIMITED, settling_name(value))
 
 static void *append_zeroed(GArray *list)
 {

@@ -23,6 +23,7 @@ static const char *reference_phrase(const struct record *record)
     switch (record->settling) {
     case SETTLING_SETTLED: return text_format("reference %s, confirmed at twice the precision", kind);
     case SETTLING_UNSETTLED: return text_format("reference %s, NOT SETTLED", kind);
+    case SETTLING_LIMITED: return text_format("reference %s, with a limit that a note gives", kind);
     default: return text_format("reference %s, not repeated at twice the precision", kind);
     }
 }

@@ -153,6 +153,7 @@ const char *settling_name(enum settling settling)
 {
     static const char *const names[] = {[SETTLING_NOT_TRIED] = "not-tried",
                                         [SETTLING_SETTLED] = "settled",
-                                        [SETTLING_UNSETTLED] = "unsettled"};
+                                        [SETTLING_UNSETTLED] = "unsettled",
+                                        [SETTLING_LIMITED] = "limited"};
     return names[settling];
 }

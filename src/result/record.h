@@ -6,6 +6,7 @@
 #include "base/settings.h"
 #include "result/judgement.h"
 #include "result/nonfinite.h"
+#include "result/reference_facts.h"
 
 enum verdict {
     VERDICT_IDENTICAL,
@@ -78,8 +79,14 @@ struct recorded_array {
     struct array_judgement judgement;              /* not in a dump */
 };
 
-/* Whether the reference was repeated at twice its precision, and came out the same. */
-enum settling { SETTLING_NOT_TRIED, SETTLING_SETTLED, SETTLING_UNSETTLED };
+/* Whether the reference was repeated at twice its precision, and came out the same. A limited one is good
+ * enough to judge by, but is known not to be exact everywhere; a note says why. */
+enum settling { SETTLING_NOT_TRIED, SETTLING_SETTLED, SETTLING_UNSETTLED, SETTLING_LIMITED };
+
+static inline bool may_be_called_exact(enum settling settling)
+{
+    return settling == SETTLING_NOT_TRIED || settling == SETTLING_SETTLED;
+}
 
 /* One row of the table of `explain`. */
 struct experiment {
@@ -113,6 +120,7 @@ struct record {
     enum reference_kind reference; /* the one used in the end */
     unsigned precision;
     enum settling settling;
+    struct reference_facts reference_facts;
     bool order_dependent; /* after a race or divergent barrier: nothing is "exact" or "nearer" */
 
     struct judgement judgement; /* not in a dump */

@@ -1,15 +1,15 @@
-/* The reference, and the checks by which it vouches for itself. */
+/* The reference side: the choice between double-double and MPFR, and what limits its exactness. */
+#include "run/reference.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "run/study.h"
 
 #include <math.h>
 #include <omp.h>
 
 /* In floating-point operations at 256 bits. */
-static const double SMALL_WORK = 2e7, SETTLING_BUDGET = 6e8, DOUBLE_DOUBLE_CHECK = 3e6;
+static const double DOUBLE_DOUBLE_CHECK = 3e6;
 
-static struct simulation mpfr_simulation(unsigned precision)
+struct simulation mpfr_simulation(unsigned precision)
 {
     return (struct simulation){.label = text_format("MPFR, %u bits", precision),
                                .variant = HOST_BUILD,
@@ -72,25 +72,23 @@ void warn_of_long_reference(struct study *study)
             study->trace->name, ceil(seconds / MINUTE));
 }
 
-/* Whether two references agree far below the last place of each element; one that is only the noise of
- * its own precision is judged beside the largest of the array, or beside the CPU's error. */
-static bool references_agree(const struct study *study, const struct trial *a, const struct trial *b)
+static bool calls_slow_function(const struct instruction *instruction)
 {
-    for (guint index = 0; index < study->trace->views->len; index++) {
-        const struct view *array = trace_view(study->trace, index);
-        const struct array_values *x = &a->arrays[index], *y = &b->arrays[index];
-        if (!x->values || !y->values)
-            continue;
-        struct gap gap = gap_between(array, x, y);
-        double noise =
-            0x1p-20 * fmax(spacing_at(array->type, gap.scale), study->envelopes[index].cpu_error * 0x1p-20);
-        if (gap.mismatched || gap.largest > (element_is_float(array->type) ? noise : 0))
-            return false;
-    }
-    return true;
+    return instruction->code == OP_FLOAT && instruction->real.code == FLOAT_MATH &&
+           math_function_is_slow(instruction->real.function);
 }
 
-static void adopt(struct study *study, struct trial *reference, enum reference_kind kind, unsigned precision)
+bool is_affordable(const struct study *study, unsigned precision, double budget)
+{
+    enum { HIGH_PRECISION = 1024, SLOW_FUNCTION_FACTOR = 30 };
+    double work = work_of(study->cpu), arithmetic = (double)study->cpu->work.float_operations;
+    if (precision >= HIGH_PRECISION && study_has_instruction(study, calls_slow_function))
+        work = arithmetic + SLOW_FUNCTION_FACTOR * (work - arithmetic);
+    return work * number_mpfr_cost(precision) < budget;
+}
+
+void adopt_reference(struct study *study, struct trial *reference, enum reference_kind kind,
+                     unsigned precision)
 {
     trial_free(study->reference);
     study->reference = reference;
@@ -99,39 +97,24 @@ static void adopt(struct study *study, struct trial *reference, enum reference_k
     begin_envelopes(study);
 }
 
-/* Finishes `begun`, if there is one. */
-static struct trial *run_mpfr(struct study *study, unsigned precision, struct side *begun, GError **error)
+static struct trial *explain_failure(struct trial *reference, GError **error)
+{
+    if (!reference)
+        g_prefix_error(error, "in the reference, which takes its own branches (--reference none skips it): ");
+    return reference;
+}
+
+struct trial *run_mpfr(struct study *study, unsigned precision, GError **error)
 {
     struct simulation simulation = mpfr_simulation(precision);
     simulation.samples = true;
-    struct trial *trial =
-        begun ? side_finish(begun, error) : simulate(study->lab, study->lab->stage, simulation, error);
-    if (!trial)
-        g_prefix_error(error, "in the reference, which takes its own branches (--reference none skips it): ");
-    return trial;
+    return explain_failure(simulate(study->lab, study->lab->stage, simulation, error), error);
 }
 
-bool settle_reference(struct study *study, GError **error)
+unsigned next_precision(const struct study *study, unsigned precision)
 {
-    struct record *record = study->record;
-    while (record->settling != SETTLING_SETTLED && 2 * record->precision <= MAX_PRECISION) {
-        unsigned higher = record->reference == REFERENCE_DD
-                              ? MAX(study->lab->settings->precision, 2 * DOUBLE_DOUBLE_BITS)
-                              : 2 * record->precision;
-        if (record->settling == SETTLING_UNSETTLED &&
-            work_of(study->cpu) * number_mpfr_cost(higher) > SETTLING_BUDGET)
-            break;
-        struct trial *repeated = run_mpfr(study, higher, NULL, error);
-        if (!repeated)
-            return false;
-        record->settling =
-            references_agree(study, study->reference, repeated) ? SETTLING_SETTLED : SETTLING_UNSETTLED;
-        if (record->settling == SETTLING_SETTLED)
-            trial_free(repeated);
-        else
-            adopt(study, repeated, REFERENCE_MPFR, higher);
-    }
-    return true;
+    bool is_double_double = study->record->reference == REFERENCE_DD && precision == DOUBLE_DOUBLE_BITS;
+    return is_double_double ? MAX(study->lab->settings->precision, 2 * precision) : 2 * precision;
 }
 
 /* Whether, in some array, the CPU's error relative to the largest value is above the bound for its type. */
@@ -146,8 +129,8 @@ static bool cpu_error_exceeds(const struct study *study, double f64_bound, doubl
     return false;
 }
 
-/* Returns why double-double will not do, or NULL after making it the reference. Sets *error on a failure. */
-static const char *try_double_double(struct study *study, struct side **first, GError **error)
+/* Compares the start of the run with MPFR. */
+static enum takeover check_first_step(struct study *study)
 {
     struct lab *lab = study->lab;
     struct simulation quick = double_double_simulation(),
@@ -155,67 +138,135 @@ static const char *try_double_double(struct study *study, struct side **first, G
     uint64_t affordable = study_threads_for(study, DOUBLE_DOUBLE_CHECK),
              first_step = threads_in_first_step(study->trace);
     quick.thread_limit = slow.thread_limit = affordable ? MIN(affordable, first_step) : first_step;
-    g_autoptr(trial_t) quick_start = simulate(lab, lab->stage, quick, error);
-    g_autoptr(trial_t) slow_start = quick_start ? simulate(lab, lab->stage, slow, error) : NULL;
+    g_autoptr(trial_t) quick_start = simulate(lab, lab->stage, quick, NULL);
+    g_autoptr(trial_t) slow_start = quick_start ? simulate(lab, lab->stage, slow, NULL) : NULL;
     if (!slow_start)
-        return NULL;
-    if (!quick_start->left_range && !references_agree(study, quick_start, slow_start))
-        return "it differed from MPFR in the first step";
-
-    struct trial *whole = side_finish(g_steal_pointer(first), error);
-    if (!whole)
-        return NULL;
-    adopt(study, whole, REFERENCE_DD, DOUBLE_DOUBLE_BITS);
-    /* Whatever magnifies the CPU's rounding magnifies that of double-double as much. */
-    return whole->left_range                         ? "a value left its range"
-           : cpu_error_exceeds(study, 0x1p-16, 0.01) ? "106 bits are too few for this case"
-                                                     : NULL;
+        return TAKEOVER_FAILED;
+    bool differs = !quick_start->left_range && !references_agree(study, quick_start, slow_start);
+    return differs ? TAKEOVER_FIRST_STEP_DIFFERS : TAKEOVER_NONE;
 }
 
-static void note_lost_precision(struct study *study)
+/* Makes double-double the reference, or says why it will not do. Finishes or frees `first`. */
+static enum takeover try_double_double(struct study *study, struct side *first)
 {
-    enum { MOST_NAMED = 3 };
-    g_autoptr(GString) places = g_string_new(NULL);
-    unsigned count = 0;
-    for (guint i = 0; i < study->reference->findings->len; i++) {
-        const struct finding *finding = &g_array_index(study->reference->findings, struct finding, i);
-        if (finding->kind == FINDING_LOST_PRECISION && count++ < MOST_NAMED)
-            g_string_append_printf(places, "%s%s", count > 1 ? ", " : "",
-                                   place_text(finding->sites[0].location));
+    enum takeover takeover = check_first_step(study);
+    if (takeover != TAKEOVER_NONE) {
+        side_free(first);
+        return takeover;
     }
-    if (count)
-        study_note(study,
-                   "At %s%s the kernel works on a float's bits, so there the reference had to use the "
-                   "rounded value.",
-                   places->str, count > MOST_NAMED ? " and elsewhere" : "");
-    if (lab_build(study->lab, study->lab->stage, HOST_BUILD, NULL)->from_ptx)
-        study_note(study, "The source is PTX, so math functions inlined in it are no more exact in the "
-                          "reference than CUDA's.");
-    if (!trial_has_defect(study->cpu) && trial_has_defect(study->reference))
-        study_note(study, "The reference took a branch of its own that left an array's bounds or a barrier, "
-                          "so it may not be exact.");
+    struct trial *whole = side_finish(first, NULL);
+    if (!whole)
+        return TAKEOVER_FAILED;
+    adopt_reference(study, whole, REFERENCE_DD, DOUBLE_DOUBLE_BITS);
+    if (whole->left_range)
+        return TAKEOVER_OUT_OF_RANGE;
+    /* Whatever magnifies the CPU's rounding magnifies that of double-double as much. */
+    return cpu_error_exceeds(study, 0x1p-16, 0.01) ? TAKEOVER_TOO_FEW_BITS : TAKEOVER_NONE;
+}
+
+/* Runs the reference that the settings ask for, or MPFR where double-double will not do. */
+static bool run_first_reference(struct study *study, struct side *first, GError **error)
+{
+    const struct settings *settings = study->lab->settings;
+    if (settings->reference == REFERENCE_DD) {
+        study->record->reference_facts.takeover = try_double_double(study, g_steal_pointer(&first));
+        if (study->record->reference_facts.takeover == TAKEOVER_NONE)
+            return true;
+    }
+    struct trial *reference = first ? explain_failure(side_finish(first, error), error)
+                                    : run_mpfr(study, settings->precision, error);
+    if (reference)
+        adopt_reference(study, reference, REFERENCE_MPFR, settings->precision);
+    return reference != NULL;
+}
+
+/* Raises the precision until the terms that it absorbs reach no result, if the time allows. A few small
+ * elements are worth less time than an array is. */
+static bool keep_absorbed_terms(struct study *study, GError **error)
+{
+    struct record *record = study->record;
+    struct reference_facts *facts = &record->reference_facts;
+    facts->absorbed = find_absorbed_terms(study, record->precision);
+    struct absorbed_terms left = facts->absorbed;
+    unsigned needed = record->precision;
+    while (left.reach >= REACHES_SMALL_ELEMENTS) {
+        unsigned higher = MIN(next_precision(study, needed), MAX_PRECISION);
+        bool matters = left.reach == REACHES_ARRAY;
+        bool replaces_double_double =
+            matters && record->reference == REFERENCE_DD && needed == record->precision;
+        bool has_time = is_affordable(study, higher, matters ? SETTLING_BUDGET : SMALL_WORK);
+        if (higher == needed || !(has_time || replaces_double_double))
+            break;
+        needed = higher;
+        left = find_absorbed_terms(study, needed);
+    }
+    bool gains = left.reach < facts->absorbed.reach;
+    if (!gains)
+        return true;
+    struct trial *reference = run_mpfr(study, needed, error);
+    if (!reference)
+        return false;
+    if (record->reference == REFERENCE_DD)
+        facts->takeover = TAKEOVER_ABSORBED_TERM;
+    facts->absorbed = left;
+    adopt_reference(study, reference, REFERENCE_MPFR, needed);
+    return true;
+}
+
+/* Whether the reference is worth a second run at a higher precision, though nobody has asked for one. */
+static bool deserves_check(const struct study *study)
+{
+    bool has_zero_array = false;
+    FOR_EACH_COMPARED(index, study)
+        has_zero_array |= study->envelopes[index].is_zero;
+    if (has_zero_array && study->reference->work.longest_loop > study->cpu->work.longest_loop)
+        return true;
+    unsigned asked = study->lab->settings->precision;
+    return study->record->reference == REFERENCE_MPFR &&
+           (is_affordable(study, asked, SMALL_WORK) || cpu_error_exceeds(study, 0.1, 0.1));
+}
+
+static bool is_approximation(const struct instruction *instruction)
+{
+    return instruction->code == OP_FLOAT && instruction->real.approximates_function;
+}
+
+static void find_limits(const struct study *study)
+{
+    struct reference_facts *facts = &study->record->reference_facts;
+    facts->has_own_defect = !trial_has_defect(study->cpu) && trial_has_defect(study->reference);
+    facts->has_inlined_math = lab_build(study->lab, study->lab->stage, HOST_BUILD, NULL)->from_ptx &&
+                              study_has_instruction(study, is_approximation);
+    /* Those functions take exponents out of the bits all the time, and lose nothing by it. */
+    for (guint i = 0; !facts->has_inlined_math && i < study->reference->findings->len; i++) {
+        const struct finding *finding = &g_array_index(study->reference->findings, struct finding, i);
+        if (finding->kind != FINDING_LOST_PRECISION)
+            continue;
+        struct location location = finding->sites[0].location;
+        if (facts->rounded_line_count < MOST_ROUNDED_LINES)
+            facts->rounded_lines[facts->rounded_line_count] =
+                (struct kernel_line){location.file, location.line};
+        facts->rounded_line_count++;
+    }
 }
 
 bool compute_reference(struct study *study, struct side *first, GError **error)
 {
-    const struct settings *settings = study->lab->settings;
-    g_autoptr(GError) failure = NULL;
-    const char *objection =
-        settings->reference == REFERENCE_DD ? try_double_double(study, &first, &failure) : NULL;
-    if (failure || objection) {
-        g_clear_pointer(&first, side_free);
-        study_note(study, "MPFR took over from double-double, since %s.",
-                   objection ? objection : "that did not get through the case");
-    }
-    if (settings->reference == REFERENCE_MPFR || failure || objection) {
-        struct trial *reference = run_mpfr(study, settings->precision, first, error);
-        if (!reference)
-            return false;
-        adopt(study, reference, REFERENCE_MPFR, settings->precision);
-        bool is_small = work_of(study->cpu) * number_mpfr_cost(settings->precision) < SMALL_WORK;
-        if ((is_small || cpu_error_exceeds(study, 0.1, 0.1)) && !settle_reference(study, error))
-            return false;
-    }
-    note_lost_precision(study);
+    if (!run_first_reference(study, first, error) || !keep_absorbed_terms(study, error))
+        return false;
+    if (deserves_check(study) && !check_reference(study, SMALL_WORK, error))
+        return false;
+    find_limits(study);
+    study->record->settling = settling_of(&study->record->reference_facts);
+    return true;
+}
+
+bool settle_reference(struct study *study, GError **error)
+{
+    const struct reference_facts *facts = &study->record->reference_facts;
+    bool is_open = facts->has_unproven_zero || !(facts->is_confirmed || facts->is_unsettled);
+    if (is_open && !check_reference(study, SETTLING_BUDGET, error))
+        return false;
+    study->record->settling = settling_of(facts);
     return true;
 }

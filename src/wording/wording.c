@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "wording/explanation.h"
 #include "wording/nonfinite.h"
+#include "wording/reference_facts.h"
 #include "wording/verdict.h"
 
 void add_note(struct record *record, const char *format, ...)
@@ -33,6 +34,7 @@ const char *line_words(const struct source_line *line)
 
 void word_record(struct record *record)
 {
+    word_reference_facts(record);
     word_nonfinite(record);
     word_explanation(record);
     word_verdict(record);

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "result/record.h"
+
+/* Adds the notes on how far the reference can be trusted. */
+void word_reference_facts(struct record *record);
