@@ -82,6 +82,39 @@ a function
 *undefined*
 	Never written, as after cudaMalloc. Reading it is a defect.
 
+# ARRAYS OF STRUCTS
+
+_TYPE_ may be a list of members, each {_NAME_, _TYPE_ [, _SHAPE_]}. They are laid
+out as C does. *offset* = _BYTES_ in a member, or *size* = _BYTES_ in the list,
+states padding that C would not add by itself. *fpcompare init* writes these
+types from the source, and a launch checks them against it.
+
+```
+local float3 = {{"x", "f32"}, {"y", "f32"}, {"z", "f32"}}
+local Particle = {{"pos", float3}, {"id", "i32"}, {"f", "f64", 19}}
+local p = array("p", Particle, n, {pos = uniform(0, 1, 7), f = 0.5})
+```
+
+Each member is reported and dumped as an array of its own: p.pos.x, p.id, and p.f
+with the shape {n, 19}. A tolerance names them so, as in *--ulp* 'p.pos.\*=4'.
+Padding and pointers are not compared. _INIT_ is one of:
+
+a table by members' names
+	An _INIT_ for each. Members that it leaves out are zero.
+
+a function, or a list
+	A table for each struct, with its members by name or in order.
+
+a number, or *uniform*(...)
+	For all members. The sequence runs through one member before the next.
+
+*dataset*(...)
+	A compound dataset with members of those names, or a dataset of numbers with
+	a last axis that has a place for each member.
+
+*expect* takes such a dataset, or a table of them by members' names.
+*compare*(p, "pos", "id") chooses members. *fill* takes only 0.
+
 # OPERATIONS
 
 *launch*(_KERNEL_, _SHAPE_, _ARG_...)
@@ -90,8 +123,10 @@ a function
 
 	A number takes its parameter's own type, and 0 serves as a null pointer. An
 	array passes as a pointer, and its type must be the pointer's, sign aside. A
-	pointer to a vector such as double2 takes an array of its scalars, one to a
-	struct an array of its members' type, and one to a 16-bit type "u8".
+	pointer to a vector such as double2, or to a struct, takes an array of
+	structs or of plain numbers. If those numbers are not what the kernel's type
+	holds, as with "u8" for a \_\_half or for a struct with floats, the array is
+	measured and reported by the kernel's type.
 
 *struct*{_MEMBER_...}
 	A struct by value, laid out as C does. A member is {_TYPE_, _NUMBER_},

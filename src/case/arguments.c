@@ -117,9 +117,10 @@ uint64_t script_element(lua_State *lua, int index, enum element_type type, const
     return bits;
 }
 
-static void each_at_depth(lua_State *lua, void (*visit)(lua_State *, void *), void *context, int depth)
+static void each_at_depth(lua_State *lua, void (*visit)(lua_State *, void *), void *context, int depth,
+                          int levels)
 {
-    if (!lua_istable(lua, -1)) {
+    if (!lua_istable(lua, -1) || depth == levels) {
         visit(lua, context);
         return;
     }
@@ -131,14 +132,23 @@ static void each_at_depth(lua_State *lua, void (*visit)(lua_State *, void *), vo
     lua_pop(lua, 1);
     for (lua_Integer i = 1, length = (lua_Integer)lua_rawlen(lua, -1); i <= length; i++) {
         lua_rawgeti(lua, -1, i);
-        each_at_depth(lua, visit, context, depth + 1);
+        each_at_depth(lua, visit, context, depth + 1, levels);
         lua_pop(lua, 1);
     }
 }
 
-void script_each(lua_State *lua, int index, void (*visit)(lua_State *lua, void *context), void *context)
+void script_each(lua_State *lua, int index, int levels, void (*visit)(lua_State *lua, void *context),
+                 void *context)
 {
     lua_pushvalue(lua, index);
-    each_at_depth(lua, visit, context, 0);
+    each_at_depth(lua, visit, context, 0, levels);
     lua_pop(lua, 1);
+}
+
+void *script_new_object(lua_State *lua, const char *kind, size_t size, int values)
+{
+    void *object = lua_newuserdatauv(lua, size, values);
+    luaL_newmetatable(lua, kind);
+    lua_setmetatable(lua, -2);
+    return object;
 }

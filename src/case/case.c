@@ -47,7 +47,8 @@ static bool find_case(struct plan *plan, const char *name, GError **error)
 static bool run_script(struct script *script, GError **error)
 {
     const struct plan *plan = script->plan;
-    const luaL_Reg *functions[] = {setup_functions, array_functions, value_functions, op_functions};
+    const luaL_Reg *functions[] = {setup_functions,   array_functions, first_value_functions,
+                                   dataset_functions, value_functions, op_functions};
     g_autoptr(GBytes) text = case_file_read(plan->case_path, plan->built_in, error);
     if (!text)
         return false;
@@ -66,6 +67,7 @@ static bool run_script(struct script *script, GError **error)
     script_add_tpb(lua);
     bool ran = sandbox_run(&script->sandbox, text, error);
     sandbox_close(&script->sandbox);
+    g_free(script->dataset_values);
     return ran;
 }
 

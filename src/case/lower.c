@@ -6,7 +6,9 @@ struct lowering {
     const struct plan *plan;
     struct trace *trace;
     struct address_space space;
-    const char *file; /* interned */
+    const char *file;      /* interned */
+    uint64_t *addresses;   /* by array */
+    unsigned *first_views; /* likewise; an array's views follow one another */
 };
 
 static void add_event(const struct lowering *lowering, int line, struct event event)
@@ -39,22 +41,19 @@ static bool lower_module(struct lowering *lowering, const struct build *build, G
     return true;
 }
 
-static struct view view_of(const struct plan *plan, unsigned index, uint64_t address)
+static void add_views(struct lowering *lowering, unsigned index)
 {
-    const struct plan_array *array = plan_array(plan, index);
-    struct view view = {.name = g_intern_string(array->name),
-                        .type = array->type,
-                        .shape = array->shape,
-                        .address = address,
-                        .allocation = (int)index,
-                        .read_at = READ_AT_END,
-                        .expected = array->expected};
-    if (array->expected || array->compared)
-        view.compared = COMPARED_ALWAYS;
-    else if (plan->has_compare)
-        view.compared = COMPARED_NEVER;
-    view_lay_out(&view, element_size(array->type));
-    return view;
+    const GArray *views = plan_array(lowering->plan, index)->views;
+    lowering->first_views[index] = lowering->trace->views->len;
+    for (guint i = 0; i < views->len; i++) {
+        struct view view = g_array_index(views, struct view, i);
+        view.address += lowering->addresses[index];
+        view.allocation = (int)index;
+        view.read_at = READ_AT_END;
+        if (lowering->plan->has_compare && view.compared != COMPARED_ALWAYS)
+            view.compared = COMPARED_NEVER;
+        g_array_append_val(lowering->trace->views, view);
+    }
 }
 
 static bool lower_array(struct lowering *lowering, unsigned index, GError **error)
@@ -72,15 +71,14 @@ static bool lower_array(struct lowering *lowering, unsigned index, GError **erro
                   (struct event){.kind = EVENT_WRITE,
                                  .area = area_of_range(allocation.address, allocation.size),
                                  .bytes = g_bytes_new_static(array->initial, allocation.size)});
-    struct view view = view_of(lowering->plan, index, allocation.address);
-    g_array_append_val(lowering->trace->views, view);
+    lowering->addresses[index] = allocation.address;
+    add_views(lowering, index);
     return true;
 }
 
 static struct area area_of_array(const struct lowering *lowering, unsigned index)
 {
-    return area_of_range(trace_view(lowering->trace, index)->address,
-                         plan_array_bytes(plan_array(lowering->plan, index)));
+    return area_of_range(lowering->addresses[index], plan_array_bytes(plan_array(lowering->plan, index)));
 }
 
 static struct event launch_event(const struct lowering *lowering, const struct plan_launch *launch)
@@ -120,6 +118,24 @@ static uint64_t repeated(uint64_t bits, size_t element_size)
     return bits;
 }
 
+/* Structs are filled only with zeros. */
+static struct event fill_event(const struct lowering *lowering, unsigned array, uint64_t bits)
+{
+    size_t size = plan_array(lowering->plan, array)->element->size;
+    return (struct event){.kind = EVENT_FILL, .fill = {area_of_array(lowering, array), repeated(bits, size)}};
+}
+
+static struct event mark_event(const struct lowering *lowering, const GArray *arrays)
+{
+    GByteArray *views = g_byte_array_new();
+    for (guint i = 0; i < arrays->len; i++) {
+        unsigned array = g_array_index(arrays, unsigned, i), first = lowering->first_views[array];
+        for (unsigned view = first; view < first + plan_array(lowering->plan, array)->views->len; view++)
+            g_byte_array_append(views, (const guint8 *)&view, sizeof view);
+    }
+    return (struct event){.kind = EVENT_MARK, .bytes = g_byte_array_free_to_bytes(views)};
+}
+
 static struct event event_of(const struct lowering *lowering, const struct plan_op *op)
 {
     switch (op->kind) {
@@ -129,22 +145,19 @@ static struct event event_of(const struct lowering *lowering, const struct plan_
         return (struct event){
             .kind = EVENT_COPY,
             .copy = {area_of_array(lowering, op->copy.to), area_of_array(lowering, op->copy.from)}};
-    case PLAN_FILL:
-        return (struct event){
-            .kind = EVENT_FILL,
-            .fill = {
-                area_of_array(lowering, op->fill.array),
-                repeated(op->fill.bits, element_size(plan_array(lowering->plan, op->fill.array)->type))}};
+    case PLAN_FILL: return fill_event(lowering, op->fill.array, op->fill.bits);
     case PLAN_STEP: break;
     }
-    return (struct event){.kind = EVENT_MARK,
-                          .bytes = g_bytes_new_static(op->step->data, op->step->len * sizeof(unsigned))};
+    return mark_event(lowering, op->step);
 }
 
 struct trace *plan_lower(const struct plan *plan, const struct build *build, GError **error)
 {
-    struct lowering lowering = {plan, trace_new(plan->name), address_space_new(),
-                                g_intern_string(plan->case_path)};
+    g_autofree uint64_t *addresses = g_new(uint64_t, plan->arrays->len);
+    g_autofree unsigned *first_views = g_new(unsigned, plan->arrays->len);
+    struct lowering lowering = {
+        plan,       trace_new(plan->name), address_space_new(), g_intern_string(plan->case_path), addresses,
+        first_views};
     bool good = lower_module(&lowering, build, error);
     for (guint i = 0; good && i < plan->arrays->len; i++)
         good = lower_array(&lowering, i, error);

@@ -177,7 +177,7 @@ static int call_constant(lua_State *lua)
     struct plan_constant *constant = g_new(struct plan_constant, 1);
     *constant = (struct plan_constant){variable, sandbox_line(lua), plan_values_new(), g_byte_array_new()};
     g_ptr_array_add(plan->constants, constant);
-    script_each(lua, 2, add_constant_value, constant->values);
+    script_each(lua, 2, ALL_LEVELS, add_constant_value, constant->values);
     if (constant->values->len == 0)
         sandbox_raise(lua, "the list of values is empty");
     add_op(lua, (struct plan_op){PLAN_CONSTANT, .constant = constant});
@@ -190,10 +190,10 @@ static int call_copy(lua_State *lua)
     unsigned to = script_array(lua, 1, "the target of copy"),
              from = script_array(lua, 2, "the source of copy");
     const struct plan_array *target = plan_array(plan, to), *source = plan_array(plan, from);
-    if (target->type != source->type || target->count != source->count)
+    if (!data_equal(target->element, source->element) || target->count != source->count)
         sandbox_raise(lua, "copy needs arrays of one type and size, but '%s' holds %zu %s and '%s' %zu %s",
-                      target->name, target->count, element_name(target->type), source->name, source->count,
-                      element_name(source->type));
+                      target->name, target->count, data_name(target->element), source->name, source->count,
+                      data_name(source->element));
     if (to != from)
         add_op(lua, (struct plan_op){PLAN_COPY, .copy = {to, from}});
     return 0;
@@ -202,8 +202,12 @@ static int call_copy(lua_State *lua)
 static int call_fill(lua_State *lua)
 {
     unsigned array = script_array(lua, 1, "the target of fill");
-    uint64_t bits =
-        script_element(lua, 2, plan_array(script_of(lua)->plan, array)->type, "the value of fill");
+    const struct data_type *type = plan_array(script_of(lua)->plan, array)->element;
+    bool is_struct = type->kind == DATA_STRUCT;
+    uint64_t bits = script_element(lua, 2, is_struct ? ELEMENT_F64 : type->element, "the value of fill");
+    if (is_struct && bits != 0)
+        sandbox_raise(lua,
+                      "an array of structs can only be filled with 0; copy other values from a second array");
     add_op(lua, (struct plan_op){PLAN_FILL, .fill = {array, bits}});
     return 0;
 }

@@ -5,12 +5,19 @@
 #include <math.h>
 #include <string.h>
 
+void plan_views_free(GArray *views)
+{
+    for (unsigned i = 0; i < views->len; i++)
+        g_free((void *)g_array_index(views, struct view, i).expected);
+    g_array_unref(views);
+}
+
 static void clear_array(void *pointer)
 {
     struct plan_array *array = pointer;
     g_free(array->name);
     g_free(array->initial);
-    g_free(array->expected);
+    g_clear_pointer(&array->views, plan_views_free);
 }
 
 static void clear_value(void *pointer)
@@ -50,6 +57,7 @@ struct plan *plan_new(void)
     plan->samples = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     plan->arrays = g_array_new(false, true, sizeof(struct plan_array));
     g_array_set_clear_func(plan->arrays, clear_array);
+    plan->types = data_pool_new();
     plan->ops = g_array_new(false, false, sizeof(struct plan_op));
     plan->block_sizes = g_array_new(false, false, sizeof(unsigned));
     plan->parameter_lines = g_array_new(false, false, sizeof(int));
@@ -60,8 +68,8 @@ void plan_free(struct plan *plan)
 {
     if (!plan)
         return;
-    GPtrArray *lists[] = {plan->defines,   plan->includes, plan->parameters, plan->kernels,
-                          plan->variables, plan->launches, plan->constants,  plan->samples};
+    GPtrArray *lists[] = {plan->defines,  plan->includes,  plan->parameters, plan->kernels, plan->variables,
+                          plan->launches, plan->constants, plan->samples,    plan->types};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_unref(lists[i]);
     g_array_unref(plan->arrays);
@@ -89,7 +97,28 @@ struct plan_array *plan_array(const struct plan *plan, unsigned index)
 
 size_t plan_array_bytes(const struct plan_array *array)
 {
-    return array->count * element_size(array->type);
+    return array->count * array->element->size;
+}
+
+static bool has_view(const struct plan_array *array, const char *interned_name)
+{
+    for (unsigned i = 0; array->views && i < array->views->len; i++)
+        if (g_array_index(array->views, struct view, i).name == interned_name)
+            return true;
+    return false;
+}
+
+const char *plan_shared_name(const struct plan *plan, const struct plan_array *array)
+{
+    for (unsigned i = 0; i < plan->arrays->len; i++) {
+        const struct plan_array *other = plan_array(plan, i);
+        bool may_share = other != array && (g_str_has_prefix(other->name, array->name) ||
+                                            g_str_has_prefix(array->name, other->name));
+        for (unsigned j = 0; may_share && j < array->views->len; j++)
+            if (has_view(other, g_array_index(array->views, struct view, j).name))
+                return g_array_index(array->views, struct view, j).name;
+    }
+    return NULL;
 }
 
 size_t plan_member_size(const struct plan_member *member)

@@ -1,20 +1,22 @@
 /* What a case asks for, as plain data: arrays and a list of operations, the same for every side. */
 #pragma once
 
-#include "base/element.h"
+#include "case/data_type.h"
 
 #include <glib.h>
 
 struct plan_array {
     char *name;
-    enum element_type type;
+    const struct data_type *element;
     struct shape shape;
     size_t count;
     void *initial;  /* NULL: zeros */
     bool undefined; /* never written, as after cudaMalloc */
-    void *expected; /* from `expect`, or NULL */
-    bool compared;  /* named in `compare` */
-    int line;       /* in the case file */
+    /* struct view: one, or one for each member of a struct. Their addresses count from the array's start, and
+     * the array owns their expected values. */
+    GArray *views;
+    bool is_reinterpreted; /* the views are those of the kernel's type, not of `element` */
+    int line;              /* in the case file */
 };
 
 /* Where the address of an array goes among a launch's parameter bytes. */
@@ -92,6 +94,7 @@ struct plan {
     GPtrArray *kernels;      /* names as in the source */
     GPtrArray *variables;    /* names as in the source */
     GArray *arrays;          /* struct plan_array */
+    GPtrArray *types;        /* the pool of their types */
     GArray *ops;             /* struct plan_op */
     GArray *block_sizes;     /* unsigned; empty when the case does not restrict them */
     GPtrArray *launches;     /* the distinct struct plan_launch that `ops` point to */
@@ -110,6 +113,9 @@ void plan_free(struct plan *plan);
 GArray *plan_values_new(void);
 struct plan_array *plan_array(const struct plan *plan, unsigned index);
 size_t plan_array_bytes(const struct plan_array *array);
+/* A name that a view of `array` shares with one of another array, or NULL. */
+const char *plan_shared_name(const struct plan *plan, const struct plan_array *array);
+void plan_views_free(GArray *views);
 size_t plan_member_size(const struct plan_member *member);
 
 /* The bits of a number as an element of `type`. Floats are rounded; false if it is out of range, or has a

@@ -19,7 +19,7 @@ struct packer {
 
 static size_t reserve(struct packer *packer, size_t size, size_t align)
 {
-    size_t offset = (packer->size + align - 1) / align * align;
+    size_t offset = data_round_up(packer->size, align);
     packer->size = offset + size;
     packer->align = MAX(packer->align, align);
     return offset;
@@ -66,7 +66,7 @@ static void pack_member(lua_State *lua, struct packer *packer)
         lua_rawgeti(lua, index, 1);
         packer->type = script_type(lua, -1);
         lua_rawgeti(lua, index, 2);
-        script_each(lua, -1, pack_scalar, packer);
+        script_each(lua, -1, ALL_LEVELS, pack_scalar, packer);
     } else {
         script_refuse(lua, index, "a member of a struct",
                       "an array, a struct or a pair such as {\"f64\", 0.5}");

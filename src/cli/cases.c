@@ -22,8 +22,11 @@ static bool check_tolerances(const struct invocation *invocation, const struct s
         fine = fail(error, "--no-cpu leaves nothing to compare with, so no tolerance applies");
     for (guint i = 0; i < plans->len; i++) {
         const struct plan *plan = plans->pdata[i];
-        for (guint array = 0; array < plan->arrays->len; array++)
-            tolerances_for(&tolerances, g_array_index(plan->arrays, struct plan_array, array).name);
+        for (guint array = 0; array < plan->arrays->len; array++) {
+            const GArray *views = plan_array(plan, array)->views;
+            for (guint view = 0; view < views->len; view++)
+                tolerances_for(&tolerances, g_array_index(views, struct view, view).name);
+        }
     }
     fine = fine && tolerances_all_used(&tolerances, error);
     tolerances_clear(&tolerances);

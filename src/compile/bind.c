@@ -1,5 +1,6 @@
 /* Gives the case's numbers the types that the source declares, and refuses what does not match them. */
 #include "compile/compile.h"
+#include "compile/fit.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -7,17 +8,12 @@
 
 /* Where one value goes. Checks return NULL, or what is wrong: the end of a sentence, to be freed. */
 struct slot {
-    const struct plan *plan;
+    struct plan *plan;
     const struct cxx_type *type;
     GByteArray *bytes;
     size_t offset;
     GArray *pointers; /* NULL where arrays cannot go */
 };
-
-static size_t round_up(size_t size, size_t align)
-{
-    return align ? (size + align - 1) / align * align : size;
-}
 
 static void grow(GByteArray *bytes, size_t size)
 {
@@ -27,43 +23,16 @@ static void grow(GByteArray *bytes, size_t size)
         memset(bytes->data + old, 0, size - old);
 }
 
-/* Signs are not checked, and bytes serve for what has no element type of its own. */
-static bool array_fits(enum element_type type, const struct cxx_object *target)
-{
-    switch (target->kind) {
-    case CXX_FLOAT:
-    case CXX_BFLOAT: return type == cxx_element_type(target) || (type == ELEMENT_U8 && target->size == 2);
-    case CXX_STRUCT:
-        return element_is_float(type) && target->leading_float ? element_size(type) == target->leading_float
-                                                               : element_size(type) <= target->align;
-    case CXX_OPAQUE: return true;
-    case CXX_POINTER: return false;
-    default:
-        return !element_is_float(type) &&
-               (element_size(type) == target->size || (type == ELEMENT_U8 && target->size == 2));
-    }
-}
-
-static char *advise_on_array(const struct plan_array *array, const struct cxx_object *target)
-{
-    if (target->kind == CXX_POINTER)
-        return g_strdup("arrays of pointers cannot be made here; pass the arrays one by one, or in a struct");
-    return g_strdup_printf("'%s' holds %s; make it \"%s\" on line %d", array->name, element_name(array->type),
-                           element_name(cxx_element_type(target)), array->line);
-}
-
 static char *put_array(struct slot slot, unsigned index)
 {
-    const struct plan_array *array = plan_array(slot.plan, index);
-    const struct cxx_type *type = slot.type;
-    if (type->self.kind != CXX_POINTER &&
-        !(type->self.kind == CXX_BITS && type->self.size == sizeof(uint64_t)))
+    struct plan_array *array = plan_array(slot.plan, index);
+    const struct cxx_object *type = &slot.type->self;
+    bool may_be_address = type->kind == CXX_BITS && type->size == sizeof(uint64_t);
+    if (type->kind != CXX_POINTER && !may_be_address)
         return g_strdup_printf("it is given the array '%s'; are the arguments in order?", array->name);
-    if (!array_fits(array->type, &type->target))
-        return advise_on_array(array, &type->target);
     struct plan_pointer pointer = {slot.offset, index};
     g_array_append_val(slot.pointers, pointer);
-    return NULL;
+    return fit_to_pointer(slot.plan, array, slot.type);
 }
 
 static bool number_bits(const struct plan_value *value, const struct cxx_object *type, uint64_t *bits)
@@ -107,7 +76,7 @@ static char *put_struct(struct slot slot, const GArray *members)
     const struct plan_member *first = &g_array_index(members, struct plan_member, 0);
     const struct plan_member *last = members->len ? first + members->len - 1 : NULL;
     size_t end = last ? last->offset + plan_member_size(last) : 1;
-    if (round_up(end, type->align) != type->size)
+    if (data_round_up(end, type->align) != type->size)
         return g_strdup_printf(
             "the members given take %zu bytes; list them all, in order, each with its own type", end);
     for (const struct plan_member *member = first; last && member <= last; member++) {
@@ -124,7 +93,7 @@ static char *put_struct(struct slot slot, const GArray *members)
 
 static char *put_value(struct slot slot, const struct plan_value *value)
 {
-    slot.offset = round_up(slot.bytes->len, slot.type->self.align);
+    slot.offset = data_round_up(slot.bytes->len, MAX(slot.type->self.align, 1));
     grow(slot.bytes, slot.offset + slot.type->self.size);
     switch (value->kind) {
     case VALUE_ARRAY: return put_array(slot, value->array);
@@ -160,6 +129,42 @@ static char *check_members(const struct ptx_function *kernel, unsigned parameter
     return NULL;
 }
 
+/* What binding a plan's launches needs. */
+struct binding {
+    struct compiler *compiler;
+    const struct build *build;
+    struct plan *plan;
+    GHashTable *fitted; /* the arrays and parameters that fit_members has seen together */
+};
+
+/* `pointer` is the parameter itself, or a member of it. */
+static char *fit_members(const struct binding *binding, unsigned kernel, unsigned parameter,
+                         struct plan_pointer pointer)
+{
+    char *key = g_strdup_printf("%u %u %zu %u", kernel, parameter, pointer.offset, pointer.array);
+    if (!g_hash_table_add(binding->fitted, key))
+        return NULL;
+    const struct data_type *type =
+        compiler_parameter_type(binding->compiler, binding->plan, kernel, parameter);
+    return fit_to_target(plan_array(binding->plan, pointer.array), data_target_at(type, pointer.offset));
+}
+
+/* Asking for members takes a build, so it is done only where a struct stands between kernel and array. */
+static char *fit_arrays(const struct binding *binding, unsigned kernel, unsigned parameter,
+                        const struct cxx_type *type, const struct plan_value *value)
+{
+    if (value->kind == VALUE_ARRAY && type->target.kind == CXX_STRUCT)
+        return fit_members(binding, kernel, parameter, (struct plan_pointer){0, value->array});
+    char *problem = NULL;
+    for (unsigned i = 0; value->kind == VALUE_STRUCT && !problem && i < value->members->len; i++) {
+        const struct plan_member *member = &g_array_index(value->members, struct plan_member, i);
+        if (member->is_array)
+            problem = fit_members(binding, kernel, parameter,
+                                  (struct plan_pointer){member->offset, (unsigned)member->bits});
+    }
+    return problem;
+}
+
 static bool refuse_count(const struct plan *plan, const struct plan_launch *launch, const GArray *types,
                          GError **error)
 {
@@ -173,9 +178,12 @@ static bool refuse_count(const struct plan *plan, const struct plan_launch *laun
                 list->str, launch->arguments->len);
 }
 
-static bool bind_launch(const struct build *build, const struct plan *plan, const struct ptx_function *kernel,
-                        struct plan_launch *launch, GError **error)
+static bool bind_launch(const struct binding *binding, struct plan_launch *launch, GError **error)
 {
+    const struct build *build = binding->build;
+    struct plan *plan = binding->plan;
+    const struct ptx_function *kernel =
+        ptx_find_function(build->module, build->kernels->pdata[launch->kernel]);
     const GArray *types = build->kernel_types->pdata[launch->kernel];
     const char *name = plan->kernels->pdata[launch->kernel];
     unsigned threads = launch->block[0] * launch->block[1] * launch->block[2];
@@ -194,6 +202,8 @@ static bool bind_launch(const struct build *build, const struct plan *plan, cons
         g_autofree char *problem = put_value(slot, value);
         if (!problem && value->kind == VALUE_STRUCT)
             problem = check_members(kernel, i, value->members, slot.type->self.size);
+        if (!problem)
+            problem = fit_arrays(binding, launch->kernel, i, slot.type, value);
         if (problem) {
             g_autofree char *type = cxx_type_name(slot.type);
             return fail(error, "%s:%d: argument %u of %s is %s, but %s", plan->case_path, launch->line, i + 1,
@@ -216,7 +226,7 @@ static struct cxx_type element_type_of(const struct build *build, const struct p
     return type;
 }
 
-static bool bind_constant(const struct build *build, const struct plan *plan, struct plan_constant *constant,
+static bool bind_constant(const struct build *build, struct plan *plan, struct plan_constant *constant,
                           GError **error)
 {
     const struct cxx_type found = element_type_of(build, constant), *type = &found;
@@ -241,15 +251,13 @@ static bool bind_constant(const struct build *build, const struct plan *plan, st
     return true;
 }
 
-bool compiler_bind(G_GNUC_UNUSED struct compiler *compiler, const struct build *build, struct plan *plan,
-                   GError **error)
+bool compiler_bind(struct compiler *compiler, const struct build *build, struct plan *plan, GError **error)
 {
-    for (unsigned i = 0; i < plan->launches->len; i++) {
-        struct plan_launch *launch = plan->launches->pdata[i];
-        if (!bind_launch(build, plan, ptx_find_function(build->module, build->kernels->pdata[launch->kernel]),
-                         launch, error))
+    g_autoptr(GHashTable) fitted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const struct binding binding = {compiler, build, plan, fitted};
+    for (unsigned i = 0; i < plan->launches->len; i++)
+        if (!bind_launch(&binding, plan->launches->pdata[i], error))
             return false;
-    }
     for (unsigned i = 0; i < plan->constants->len; i++)
         if (!bind_constant(build, plan, plan->constants->pdata[i], error))
             return false;

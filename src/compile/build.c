@@ -13,6 +13,8 @@ static struct build *build_new(const char *name, bool from_ptx)
     build->variables = g_ptr_array_new_with_free_func(g_free);
     build->kernel_types = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     build->variable_types = g_array_new(false, false, sizeof(struct cxx_type));
+    build->parameter_types = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    build->type_pool = data_pool_new();
     build->from_ptx = from_ptx;
     build->name = g_strdup(name);
     return build;
@@ -28,6 +30,8 @@ void build_free(struct build *build)
     g_ptr_array_unref(build->variables);
     g_ptr_array_unref(build->kernel_types);
     g_array_unref(build->variable_types);
+    g_ptr_array_unref(build->parameter_types);
+    g_ptr_array_unref(build->type_pool);
     g_free(build->name);
     g_free(build->ptx);
     g_free(build->ptxas_options);
@@ -195,12 +199,28 @@ static bool take_ptx(const struct unit *unit, const struct variant *variant, str
     return true;
 }
 
+static bool read_types(const struct unit *unit, struct build *build, GError **error)
+{
+    g_autofree char *questions = probe_signatures(unit), *complaint = NULL;
+    g_autofree char *ptx =
+        unit_compile(unit, "-ptx", " -rdc=true -G", probe_definitions, questions, &complaint, error);
+    if (complaint)
+        return diagnose(unit, complaint, error);
+    g_autoptr(GBytes) cubin =
+        ptx ? ptxas_assemble(unit->toolkit, build->name, ptx, " -g --compile-only", error) : NULL;
+    if (cubin)
+        debug_types_read(build, unit->kernels->len, cubin);
+    return cubin != NULL;
+}
+
 static bool make(const struct unit *unit, const struct variant *variant, struct build *build, GError **error)
 {
     if (variant->kind == BUILD_CUDA_MATH) {
         build->ptx = cuda_math_compile(unit, variant->math_functions, error);
         return build->ptx != NULL;
     }
+    if (variant->kind == BUILD_TYPES)
+        return build->from_ptx || read_types(unit, build, error);
     const struct ptx_origin origin = {unit->source_path, build->from_ptx, unit_name_file, (void *)unit};
     if (!(build->from_ptx ? take_ptx : run_nvcc)(unit, variant, build, error) ||
         !parse(&origin, build, error))

@@ -5,6 +5,7 @@
 
 #include <glib/gstdio.h>
 #include <string.h>
+#include <utime.h>
 
 enum { DEFAULT_MEGABYTES = 256, SHA256_DIGITS = 64 };
 

@@ -148,6 +148,14 @@ const struct build *compiler_get(struct compiler *compiler, const struct plan *p
     return job->build;
 }
 
+const struct data_type *compiler_parameter_type(struct compiler *compiler, const struct plan *plan,
+                                                unsigned kernel, unsigned parameter)
+{
+    const struct build *build = compiler_get(compiler, plan, &(struct variant){.kind = BUILD_TYPES}, NULL);
+    const GPtrArray *types = build && !build->from_ptx ? build->parameter_types->pdata[kernel] : NULL;
+    return types && parameter < types->len ? types->pdata[parameter] : NULL;
+}
+
 GPtrArray *compiler_declarations(struct compiler *compiler, const struct plan *plan, GError **error)
 {
     struct unit *unit = unit_new(&compiler->toolkit, plan);

@@ -12,6 +12,7 @@ enum build_kind {
     BUILD_HOST,       /* for `cpu` and `reference`: no contraction or flushing, math functions as calls */
     BUILD_HOST_DEBUG, /* the same with -G, which keeps local arrays in memory */
     BUILD_CUDA_MATH,  /* no kernels, only the PTX of CUDA's code for the variant's `math_functions` */
+    BUILD_TYPES,      /* nothing to run: only `parameter_types` */
 };
 
 struct variant {
@@ -32,13 +33,16 @@ struct build {
     GPtrArray *variables;      /* the PTX symbol of each of plan.variables */
     GPtrArray *kernel_types;   /* for each kernel, a GArray of struct cxx_type: its parameters */
     GArray *variable_types;    /* struct cxx_type */
-    bool from_ptx;             /* the source was PTX: its math is inlined and its contraction fixed */
-    char *compiler;            /* "nvcc 13.0.88" */
-    char *arch;                /* "sm_90" */
-    char *source_hash;         /* SHA-256 */
-    char *flags;               /* all of nvcc's; NULL for PTX */
-    char *environment_flags;   /* those in NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS; NULL for PTX */
-    char *ptxas_options;       /* of a device build */
+    GPtrArray
+        *parameter_types; /* for each kernel, a list of struct data_type, each NULL if it is not known */
+    GPtrArray *type_pool;
+    bool from_ptx;           /* the source was PTX: its math is inlined and its contraction fixed */
+    char *compiler;          /* "nvcc 13.0.88" */
+    char *arch;              /* "sm_90" */
+    char *source_hash;       /* SHA-256 */
+    char *flags;             /* all of nvcc's; NULL for PTX */
+    char *environment_flags; /* those in NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS; NULL for PTX */
+    char *ptxas_options;     /* of a device build */
 };
 
 /* Where PTX comes from. */
@@ -84,6 +88,11 @@ struct declaration {
 
 /* The kernels that the user's files define, as struct declaration; none for a PTX source. */
 GPtrArray *compiler_declarations(struct compiler *compiler, const struct plan *plan, GError **error);
+
+/* The type of a kernel's parameter, with its members. The first call makes a build. NULL if it is not known,
+ * as for a PTX source. */
+const struct data_type *compiler_parameter_type(struct compiler *compiler, const struct plan *plan,
+                                                unsigned kernel, unsigned parameter);
 
 /* Checks the plan's arguments and constants against their C++ types, and fills each launch's `parameters`
  * and `pointers` and each constant's `bytes`. Once a plan, with any of its builds: the bytes serve all. */

@@ -74,6 +74,16 @@ char *probe_questions(const struct unit *unit)
     return g_string_free(text, false);
 }
 
+char *probe_signatures(const struct unit *unit)
+{
+    g_autofree char *questions = probe_questions(unit);
+    GString *text = g_string_new(questions);
+    for (unsigned i = 0; i < unit->kernels->len; i++)
+        g_string_append_printf(text, "extern \"C\" { __device__ auto " SIGNATURE_PROBE "%u = %s; }\n", i,
+                               g_array_index(unit->kernels, struct use, i).name);
+    return g_string_free(text, false);
+}
+
 /* Blanks the line that declares a probe's variable, and returns what follows the name on it. */
 static char *take_declaration(char *ptx, const char *prefix, unsigned index, const char *part)
 {

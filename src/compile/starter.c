@@ -1,5 +1,6 @@
 #include "compile/starter.h"
 
+#include "base/text.h"
 #include "compile/survey.h"
 
 #include <string.h>
@@ -7,6 +8,8 @@
 enum { MAX_LOCALS = 180 }; /* Lua allows 200 */
 
 struct starter {
+    struct compiler *compiler;
+    const struct plan *plan;
     GString *values, *launches;
     GHashTable *variables; /* from "KIND NAME" to the Lua variable */
     GHashTable *taken;     /* those variables */
@@ -19,7 +22,7 @@ static bool is_taken(const struct starter *starter, const char *name)
         "and",      "elseif",    "end",  "function", "in",      "local",  "nil",     "not",
         "or",       "repeat",    "then", "until",    "source",  "param",  "array",   "launch",
         "constant", "copy",      "fill", "step",     "compare", "expect", "dataset", "uniform",
-        "tpb",      "undefined", "n",    "steps",    "math",    NULL};
+        "tpb",      "undefined", "n",    "steps",    "math",    "struct", NULL};
     return g_strv_contains(reserved, name) || g_hash_table_contains(starter->taken, name);
 }
 
@@ -44,24 +47,98 @@ static const char *variable_for(struct starter *starter, const char *name, const
     return variable;
 }
 
-static const char *add_array(struct starter *starter, const char *name, const struct cxx_type *type)
+/* Pointers are left out of an array's type, since addresses differ from side to side. */
+static bool holds_numbers(const struct data_type *type)
+{
+    for (unsigned i = 0; type && type->kind == DATA_STRUCT && i < type->members->len; i++)
+        if (holds_numbers(g_array_index(type->members, struct data_member, i).type))
+            return true;
+    return type && type->kind == DATA_NUMBER;
+}
+
+static const char *type_text(struct starter *starter, const struct data_type *type, size_t *align);
+
+static void append_shape(GString *text, const struct shape *shape)
+{
+    for (int axis = 0; axis < shape->rank; axis++)
+        g_string_append_printf(text, "%s%" G_GUINT64_FORMAT, axis == 0 && shape->rank > 1 ? ", {" : ", ",
+                               shape->extent[axis]);
+    g_string_append(text, shape->rank > 1 ? "}" : "");
+}
+
+/* The table of a struct's members. It states an offset or a size only where the case would not arrive at that
+ * by itself, as after alignas. Sets the alignment that the case will take the struct to have. */
+static char *members_text(struct starter *starter, const struct data_type *structure, size_t *align)
+{
+    const char *separator = structure->members->len > 4 ? "\n  " : " ";
+    GString *text = g_string_new("{");
+    size_t end = 0;
+    *align = 1;
+    for (unsigned i = 0; i < structure->members->len; i++) {
+        const struct data_member *member = &g_array_index(structure->members, struct data_member, i);
+        if (!holds_numbers(member->type))
+            continue;
+        size_t own_align;
+        const char *type = type_text(starter, member->type, &own_align);
+        g_string_append_printf(text, "%s%s{\"%s\", %s", end ? "," : "",
+                               end || *separator == '\n' ? separator : "", member->name, type);
+        append_shape(text, &member->shape);
+        if (member->offset != data_round_up(end, own_align))
+            g_string_append_printf(text, ", offset = %zu", member->offset);
+        g_string_append_c(text, '}');
+        end = member->offset + data_member_size(member);
+        *align = MAX(*align, own_align);
+    }
+    if (structure->size != data_round_up(end, *align))
+        g_string_append_printf(text, ",%ssize = %zu", separator, structure->size);
+    return g_string_free(g_string_append(text, *separator == '\n' ? ",\n}" : "}"), false);
+}
+
+/* "f64" in quotes, or a variable that holds a struct's members. */
+static const char *type_text(struct starter *starter, const struct data_type *type, size_t *align)
+{
+    *align = type->align;
+    if (type->kind == DATA_NUMBER)
+        return text_format("\"%s\"", element_name(type->element));
+    g_autofree char *members = members_text(starter, type, align);
+    /* The compiler makes up a name that begins with _Z for a struct that has none. */
+    const char *spelling = type->name && !g_str_has_prefix(type->name, "_Z") ? type->name : "Struct";
+    g_autofree char *name = g_strndup(spelling, strcspn(spelling, "<"));
+    bool is_new;
+    const char *variable = variable_for(starter, name, members, &is_new);
+    if (is_new)
+        g_string_append_printf(starter->values, "%s\n", members);
+    return variable;
+}
+
+/* Each of its n, or n by n, places has `per_place` elements. */
+static const char *add_array(struct starter *starter, const char *name, const struct data_type *element,
+                             size_t per_place)
 {
     static const char *const extents[] = {"n", "n, n", "n, n, n"};
-    enum element_type element = cxx_element_type(&type->target);
-    unsigned per_element = type->total_size / (unsigned)element_size(element);
+    const char *type = type_text(starter, element, &(size_t){0});
     bool is_new;
-    const char *variable = variable_for(starter, name, element_name(element), &is_new);
+    const char *variable = variable_for(starter, name, type, &is_new);
     if (!is_new)
         return variable;
-    g_string_append_printf(starter->values, "array(\"%s\", \"%s\", {%s", variable, element_name(element),
+    g_string_append_printf(starter->values, "array(\"%s\", %s, {%s", variable, type,
                            extents[starter->rank - 1]);
-    if (per_element > 1)
-        g_string_append_printf(starter->values, ", %u", per_element);
-    if (element_is_float(element))
+    if (per_place > 1)
+        g_string_append_printf(starter->values, ", %zu", per_place);
+    if (element->kind == DATA_STRUCT || element_is_float(element->element))
         g_string_append_printf(starter->values, "}, uniform(0, 1, %u))\n", g_hash_table_size(starter->taken));
     else
         g_string_append(starter->values, "})\n");
     return variable;
+}
+
+/* `target` is what the pointer leads to, if its members are known. */
+static const char *add_pointer(struct starter *starter, const char *name, const struct cxx_type *pointer,
+                               const struct data_type *target)
+{
+    if (!holds_numbers(target))
+        target = data_number(starter->plan->types, cxx_element_type(&pointer->target));
+    return add_array(starter, name, target, pointer->total_size / target->size);
 }
 
 /* A whole number is taken for a size, unless its name is a usual one for something else. */
@@ -78,13 +155,16 @@ static const char *written_parameter(const struct surveyed_kernel *kernel, unsig
     return index < g_strv_length(kernel->parameters) ? kernel->parameters[index] : "";
 }
 
+static const char *guess_number(const char *name, enum element_type type)
+{
+    if (element_is_float(type))
+        return "0.1";
+    return is_size(name) && element_size(type) > 1 ? "n" : "1";
+}
+
 static const char *add_number(struct starter *starter, const char *name, const struct cxx_object *type)
 {
-    const char *guess = is_size(name) && type->size > 1 ? "n" : "1";
-    if (cxx_is_float(type))
-        guess = "0.1";
-    if (type->kind == CXX_BOOL)
-        guess = "true";
+    const char *guess = type->kind == CXX_BOOL ? "true" : guess_number(name, cxx_element_type(type));
     if (g_str_equal(name, "n") && g_str_equal(guess, "n"))
         return "n";
     bool is_new;
@@ -94,9 +174,76 @@ static const char *add_number(struct starter *starter, const char *name, const s
     return variable;
 }
 
-/* The members are known only as far as the kernel's loads show them. */
-static void append_struct(GString *text, const struct ptx_function *kernel, unsigned parameter,
-                          const struct cxx_object *type)
+/* A struct by value, written as one flat list. */
+struct flat_struct {
+    GPtrArray *members; /* Lua */
+    size_t end, align;  /* of those so far, as struct{...} lays them out */
+};
+
+/* Adds bytes of padding, unless something of that alignment would land on `offset` anyway. */
+static void pad_to(struct flat_struct *flat, size_t offset, size_t align)
+{
+    for (; data_round_up(flat->end, align) < offset; flat->end++)
+        g_ptr_array_add(flat->members, "{\"u8\", 0}");
+    flat->end = offset;
+    flat->align = MAX(flat->align, align);
+}
+
+static const char *flat_numbers(struct starter *starter, const struct data_member *member)
+{
+    const char *name = element_name(member->type->element),
+               *guess = guess_number(member->name, member->type->element);
+    if (member->shape.rank == 0) {
+        const struct cxx_object number = {element_is_float(member->type->element) ? CXX_FLOAT : CXX_SIGNED,
+                                          .size = (unsigned)member->type->size};
+        return text_format("{\"%s\", %s}", name, add_number(starter, member->name, &number));
+    }
+    g_autoptr(GString) list = g_string_new(guess);
+    for (size_t i = 1; i < shape_count(&member->shape); i++)
+        g_string_append_printf(list, ", %s", guess);
+    return text_format("{\"%s\", {%s}} --[[ %s ]]", name, list->str, member->name);
+}
+
+static void flatten(struct starter *starter, struct flat_struct *flat, const struct data_member *member)
+{
+    const struct data_type *type = member->type;
+    if (type->kind == DATA_NUMBER) {
+        pad_to(flat, member->offset, type->size);
+        g_ptr_array_add(flat->members, (char *)flat_numbers(starter, member));
+        flat->end += data_member_size(member);
+        return;
+    }
+    for (size_t i = 0; i < shape_count(&member->shape); i++) {
+        size_t offset = member->offset + i * type->size;
+        if (type->kind == DATA_POINTER) {
+            const char *name = member->shape.rank ? text_format("%s_%zu", member->name, i) : member->name;
+            pad_to(flat, offset, type->size);
+            g_ptr_array_add(flat->members,
+                            (char *)add_pointer(starter, name, &(struct cxx_type){0}, type->target));
+            flat->end += type->size;
+        }
+        for (unsigned j = 0; type->kind == DATA_STRUCT && j < type->members->len; j++) {
+            struct data_member inner = g_array_index(type->members, struct data_member, j);
+            inner.offset += offset;
+            flatten(starter, flat, &inner);
+        }
+    }
+}
+
+static void append_struct(struct starter *starter, const struct data_type *structure)
+{
+    g_autoptr(GPtrArray) members = g_ptr_array_new();
+    struct flat_struct flat = {members, .align = 1};
+    flatten(starter, &flat, &(struct data_member){.type = structure});
+    pad_to(&flat, structure->size, flat.align);
+    g_ptr_array_add(members, NULL);
+    g_autofree char *list = g_strjoinv(", ", (char **)members->pdata);
+    g_string_append_printf(starter->launches, "struct{%s}", list);
+}
+
+/* In PTX the members are known only as far as the kernel's loads show them. */
+static void append_guessed_struct(GString *text, const struct ptx_function *kernel, unsigned parameter,
+                                  const struct cxx_object *type)
 {
     g_string_append(text, "struct{");
     for (size_t offset = 0; offset < type->size;) {
@@ -149,7 +296,30 @@ static int rank_of(const struct surveyed_kernel *kernel, const GArray *types)
     return MAX(axes_of(kernel->function), MIN(sizes, 2));
 }
 
-static void add_launch(struct starter *starter, const struct surveyed_kernel *kernel, const GArray *types)
+static void append_argument(struct starter *starter, const struct surveyed_kernel *kernel,
+                            unsigned kernel_number, unsigned index, const struct cxx_type *type)
+{
+    g_autofree char *written = survey_parameter_name(written_parameter(kernel, index));
+    const char *name = written ? written : text_format("argument%u", index + 1);
+    bool is_pointer = type->self.kind == CXX_POINTER ||
+                      (type->self.kind == CXX_BITS && type->self.size == sizeof(uint64_t));
+    bool may_have_members = type->self.kind == CXX_STRUCT || type->target.kind == CXX_STRUCT ||
+                            (is_pointer && type->total_size > type->target.size);
+    const struct data_type *known =
+        may_have_members ? compiler_parameter_type(starter->compiler, starter->plan, kernel_number, index)
+                         : NULL;
+    if (type->self.kind == CXX_STRUCT && known)
+        append_struct(starter, known);
+    else if (type->self.kind == CXX_STRUCT)
+        append_guessed_struct(starter->launches, kernel->function, index, &type->self);
+    else if (is_pointer)
+        g_string_append(starter->launches, add_pointer(starter, name, type, data_target_at(known, 0)));
+    else
+        g_string_append(starter->launches, add_number(starter, name, &type->self));
+}
+
+static void add_launch(struct starter *starter, const struct surveyed_kernel *kernel, unsigned kernel_number,
+                       const GArray *types)
 {
     static const char *const threads[] = {"n", "{n, n}", "{n, n, n}"};
     GString *text = starter->launches;
@@ -159,17 +329,8 @@ static void add_launch(struct starter *starter, const struct surveyed_kernel *ke
         threads[axes_of(kernel->function) - 1],
         mentions(kernel->function, is_dynamic_shared, NULL) ? ", shared = 32768 --[[ bytes ]]" : "");
     for (unsigned i = 0; i < types->len; i++) {
-        const struct cxx_type *type = &g_array_index(types, struct cxx_type, i);
-        g_autofree char *known = survey_parameter_name(written_parameter(kernel, i)),
-                        *name = known ? g_strdup(known) : g_strdup_printf("argument%u", i + 1);
         g_string_append(text, ", ");
-        if (type->self.kind == CXX_STRUCT)
-            append_struct(text, kernel->function, i, &type->self);
-        else if (type->self.kind == CXX_POINTER ||
-                 (type->self.kind == CXX_BITS && type->self.size == sizeof(uint64_t)))
-            g_string_append(text, add_array(starter, name, type));
-        else
-            g_string_append(text, add_number(starter, name, &type->self));
+        append_argument(starter, kernel, kernel_number, i, &g_array_index(types, struct cxx_type, i));
     }
     g_string_append(text, ")\n");
 }
@@ -185,24 +346,23 @@ static void list_constants(GString *text, const struct ptx_module *module)
     }
 }
 
-static const GArray *types_of(const struct build *build, const struct ptx_function *kernel)
+/* A kernel that the build does not name is left out. */
+static bool find_kernel(const struct build *build, const struct surveyed_kernel *kernel, unsigned *number)
 {
-    unsigned index;
-    return g_ptr_array_find_with_equal_func(build->kernels, kernel->name, g_str_equal, &index)
-               ? build->kernel_types->pdata[index]
-               : NULL;
+    return g_ptr_array_find_with_equal_func(build->kernels, kernel->function->name, g_str_equal, number);
 }
 
 static void add_launches(struct starter *starter, const struct survey *survey)
 {
     const struct surveyed_kernel *kernels = (const void *)survey->kernels->data;
-    for (unsigned i = 0; i < survey->kernels->len; i++) {
-        const GArray *types = types_of(survey->build, kernels[i].function);
-        starter->rank = MAX(starter->rank, types ? rank_of(&kernels[i], types) : 1);
-    }
+    const GPtrArray *types = survey->build->kernel_types;
+    unsigned number;
     for (unsigned i = 0; i < survey->kernels->len; i++)
-        if (types_of(survey->build, kernels[i].function))
-            add_launch(starter, &kernels[i], types_of(survey->build, kernels[i].function));
+        if (find_kernel(survey->build, &kernels[i], &number))
+            starter->rank = MAX(starter->rank, rank_of(&kernels[i], types->pdata[number]));
+    for (unsigned i = 0; i < survey->kernels->len; i++)
+        if (find_kernel(survey->build, &kernels[i], &number))
+            add_launch(starter, &kernels[i], number, types->pdata[number]);
     for (unsigned i = 0; i < survey->templates->len; i++) {
         const struct declaration *template = survey->templates->pdata[i];
         g_autofree char *list = g_strjoinv(", ", template->parameters);
@@ -213,13 +373,14 @@ static void add_launches(struct starter *starter, const struct survey *survey)
     }
 }
 
-static char *compose(const struct survey *survey, const char *preamble)
+static char *compose(struct compiler *compiler, const struct plan *plan, const struct survey *survey,
+                     const char *preamble)
 {
     static const int sizes[] = {1024, 64, 16};
     g_autoptr(GString) values = g_string_new(NULL), launches = g_string_new(NULL);
     g_autoptr(GHashTable) variables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
-    struct starter starter = {values, launches, variables, taken, 1};
+    struct starter starter = {compiler, plan, values, launches, variables, taken, 1};
     add_launches(&starter, survey);
     list_constants(values, survey->build->module);
     return g_strdup_printf(
@@ -271,7 +432,7 @@ char *starter_write(struct compiler *compiler, struct plan *plan, const char *pr
         (found.kernels->len + found.templates->len > 0 ||
          fail(error, "%s defines no __global__ function", plan->source_path))) {
         name_kernels(compiler, plan, &found);
-        text = survey_take(&named, compiler, plan, error) ? compose(&named, preamble) : NULL;
+        text = survey_take(&named, compiler, plan, error) ? compose(compiler, plan, &named, preamble) : NULL;
     }
     survey_clear(&named);
     survey_clear(&found);

@@ -47,10 +47,16 @@ const char *unit_name_file(const char *path, void *context);
 /* probe.c: asks the compiler for the symbol and type of each kernel and variable. */
 #define KERNEL_PROBE "fpcompare_kernel_"
 #define VARIABLE_PROBE "fpcompare_variable_"
+#define SIGNATURE_PROBE "fpcompare_signature_"
 extern const char probe_definitions[];
 char *probe_questions(const struct unit *unit);
+/* More of them, whose answers are in the debugging information. */
+char *probe_signatures(const struct unit *unit);
 /* Moves the answers from the build's PTX into its lists. */
 bool probe_take_answers(const struct unit *unit, struct build *build, GError **error);
+
+/* debug_types.c: fills the build's `parameter_types` from those answers. */
+void debug_types_read(struct build *build, unsigned kernel_count, GBytes *cubin);
 
 /* ptx_source.c: the same answers for a source that is PTX, from the build's module. */
 bool ptx_source_resolve(const struct unit *unit, struct build *build, GError **error);

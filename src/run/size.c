@@ -8,18 +8,25 @@
 /* The executor needs many minutes for this many threads that do nothing. */
 #define MAX_THREADS 0x1p36
 
+/* What the reference keeps beside the values. */
+static double tail_bytes(const struct view *view, const struct settings *settings)
+{
+    if (!settings->cpu || !element_is_float(view->type) || settings->reference == REFERENCE_NONE)
+        return 0;
+    double each = settings->reference == REFERENCE_DD ? 2.0 * (double)element_size(view->type)
+                                                      : settings->precision / 8.0;
+    return each * (double)view->count;
+}
+
 static bool check_host_memory(const struct plan *plan, const struct settings *settings, GError **error)
 {
     double needed = 0, available = memory_limit();
     for (guint i = 0; i < plan->arrays->len; i++) {
         const struct plan_array *array = plan_array(plan, i);
-        /* The executor's copy and its shadow, the sides' results, and the reference's tails. */
-        double copies = !settings->cpu ? 2 : 5;
-        if (settings->cpu && element_is_float(array->type) && settings->reference != REFERENCE_NONE)
-            copies += settings->reference == REFERENCE_DD
-                          ? 2
-                          : settings->precision / (8.0 * (double)element_size(array->type));
-        needed += copies * (double)plan_array_bytes(array);
+        /* The executor's copy and its shadow, and the sides' results. */
+        needed += (settings->cpu ? 5 : 2) * (double)plan_array_bytes(array);
+        for (guint j = 0; j < array->views->len; j++)
+            needed += tail_bytes(&g_array_index(array->views, struct view, j), settings);
     }
     return needed <= available ||
            fail(error, "%s: the run needs about %.1f GB of memory and has %.1f GB; make the case smaller%s",

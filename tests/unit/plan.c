@@ -124,7 +124,7 @@ static const char launching[] = "local x, cells = array('x', 'f64', 4), array('c
                                 "launch('ns::grow<double>', {threads = 1}, x, true,\n"
                                 "       struct{{'u8', 7}, {'f64', 0.5}, cells}, -2, 0.1)";
 
-static void check_binding(const struct build *build, struct plan *plan)
+static void check_binding(struct compiler *compiler, const struct build *build, struct plan *plan)
 {
     static const struct {
         uint64_t x;
@@ -138,7 +138,7 @@ static void check_binding(const struct build *build, struct plan *plan)
         float by;
     } wanted = {0, true, {7, 0.5, 0}, -2, 0.1F};
     const float taps[] = {1, 2, 3, 0.1F};
-    assert_true(build_bind(build, plan, NULL));
+    assert_true(compiler_bind(compiler, build, plan, NULL));
     assert_int_equal(op_at(plan, 0)->constant->bytes->len, sizeof taps);
     assert_memory_equal(op_at(plan, 0)->constant->bytes->data, taps, sizeof taps);
     const struct plan_launch *launch = op_at(plan, 1)->launch;
@@ -184,7 +184,7 @@ static void builds_are_bound_located_and_shared(G_GNUC_UNUSED void **state)
     assert_true(count_opcode(device, "testp.subnormal.f64") > count_opcode(device, "fma.rn.f64"));
     assert_non_null(device->cubin);
     assert_string_equal(device->arch, "sm_80");
-    check_binding(device, plan);
+    check_binding(compiler, device, plan);
     compiler_free(compiler);
     plan_free(smaller);
     plan_free(plan);
