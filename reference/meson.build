@@ -4,7 +4,11 @@ subdir('number')
 subdir('check')
 subdir('exec')
 
-reference_needs = [glib, mpfr, openmp, libm]
+# clang's sanitised build also serves the fuzzers, which follow these counters through all that links this.
+fuzzing = cc.get_id() == 'clang' and get_option('b_sanitize').contains('address')
+counters = declare_dependency(compile_args: fuzzing ? '-fsanitize-coverage=inline-8bit-counters,pc-table' : [])
+
+reference_needs = [glib, mpfr, openmp, libm, counters]
 reference = declare_dependency(
   link_with: static_library('reference', reference_sources, dependencies: reference_needs),
   include_directories: '.',

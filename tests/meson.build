@@ -24,16 +24,26 @@ if is_disabler(python)
   warning('The command-line tests are left out: they need python3 with pytest, xdist, h5py, numpy and mpmath.')
 endif
 
+# The tests of one file stay in one process, since they share its slow fixtures.
 test('cli', python,
-  args: ['-m', 'pytest', '-q', '-n', 'auto', '--dist', 'loadfile', '-p', 'no:cacheprovider', meson.current_source_dir() / 'cli'],
+  args: ['-m', 'pytest', '-q', '-rsfE', '-n', 'auto', '--dist', 'loadfile', '-p', 'no:cacheprovider',
+    meson.current_source_dir() / 'cli'],
   env: {'FPCOMPARE': fpcompare.full_path(), 'PYTHONDONTWRITEBYTECODE': '1'}, depends: fpcompare,
-  suite: 'cli', timeout: 3600)
+  suite: 'cli', timeout: 3600, priority: 1)
 
 benchmark('arithmetic',
   executable('bench_arithmetic', 'bench/arithmetic.c', dependencies: reference, build_by_default: false))
 
 executable('hand_port', 'bench/hand_port.c', dependencies: reference, build_by_default: false)
 
-# Never built here: this gives clang-tidy their flags. docs/testing.md has their commands.
-static_library('fuzz', 'fuzz/chunk.c', 'fuzz/executor.c', 'fuzz/ptx.c', 'fuzz/text_number.c', 'fuzz/tsan_glib.c',
-  dependencies: core, build_by_default: false)
+# Each file fuzz/NAME.c is a target for libFuzzer. In other builds it is listed only to give clang-tidy its flags.
+foreach source : run_command('sh', '-c', 'cd "$0" && ls fuzz/*.c', meson.current_source_dir(), check: true).stdout().split()
+  name = fs.stem(source)
+  fuzzer = executable('fuzz_' + name, source, dependencies: core, link_args: '-fsanitize=fuzzer',
+    build_by_default: fuzzing)
+  if fuzzing
+    test('fuzz_' + name, find_program('fuzz/run'), args: [fuzzer, name], suite: 'fuzz', timeout: 120)
+  endif
+endforeach
+
+shared_module('tsan_glib', 'tsan/glib.c', dependencies: glib, build_by_default: false)

@@ -161,7 +161,11 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(arguments.fpcompare, arguments.port, Path(folder) / "dump.h5", arguments.repeats)
         for part in arguments.only:
-            for text in map(diff.describe, diff.measure(bench.fpcompare, arguments.h5diff)) if part == "diff" else getattr(bench, part)():
+            if part == "diff":
+                texts = map(diff.describe, diff.measure(bench.fpcompare, arguments.h5diff))
+            else:
+                texts = getattr(bench, part)()
+            for text in texts:
                 print(text, flush=True)
                 missed |= "MISSED" in text
     return int(missed)

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -10,10 +11,23 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.path.abspath(os.environ.get("FPCOMPARE", ROOT / "build" / "fpcompare"))
-ENVIRONMENT = {"LC_ALL": "C.UTF-8", "COLUMNS": "120"}
+SANITISED = b"__asan_init" in Path(PROGRAM).read_bytes()
+# Tests run side by side, so a thread that waits must leave its core to the others.
+ENVIRONMENT = {"LC_ALL": "C.UTF-8", "COLUMNS": "120", "OMP_WAIT_POLICY": "passive"}
 # Sanitisers exit 1 by default, which would pass for "different".
 ENVIRONMENT |= {name: os.environ.get(name, "") + ":halt_on_error=1:exitcode=99"
                 for name in ["ASAN_OPTIONS", "UBSAN_OPTIONS"]}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long: takes seconds on code that shorter tests also reach")
+    # A shell's background job ignores SIGINT, and the programs that tests stop with it would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_runtest_setup(item):
+    if SANITISED and item.get_closest_marker("long") and not os.environ.get("FPCOMPARE_TEST_LONG"):
+        pytest.skip("long, so run in the plain build only; FPCOMPARE_TEST_LONG=1 runs it here too")
 
 
 def reject_constant(name):

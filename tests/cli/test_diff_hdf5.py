@@ -1,6 +1,5 @@
 """`diff` and `hist` on HDF5 files, dumps and folders."""
 
-import os
 import tarfile
 import xml.etree.ElementTree as ElementTree
 

@@ -107,7 +107,8 @@ LIBRARIES = {
     "block_sort": np.sort(X.reshape(2, 64)).ravel(),
     "complex_numbers": (X * X + 0.25) / 2,
 }
-WHOLE_PATHS = ["scaled_by_exponent", "shuffled", "as_vector", "as_bytes", "as_halves", "as_float", "swapped_in", "raised_as_integer",
+WHOLE_PATHS = ["scaled_by_exponent", "shuffled", "as_vector", "as_bytes", "as_halves", "as_float", "swapped_in",
+               "raised_as_integer",
                "through_calls", "sign_flipped"]
 
 

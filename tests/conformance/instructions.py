@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from itertools import product
-from typing import Iterator
+from typing import Iterator, Sequence
 
 import numpy as np
 from operands import COUNT, operand, width
@@ -25,7 +25,7 @@ class Form:
     code: str = ""  # in terms of d, a, b, c and e; the name and those, if empty
 
 
-def spellings(*parts: str | list[str]) -> list[str]:
+def spellings(*parts: Sequence[str]) -> list[str]:
     choices = [[part] if isinstance(part, str) else part for part in parts]
     return [".".join(filter(None, words)) for words in product(*choices)]
 

@@ -130,7 +130,8 @@ Suite = InstructionSuite | KernelSuite | FunctionSuite
 
 
 def suites(kernel_count: int = KERNEL_COUNT) -> list[Suite]:
-    return [InstructionSuite(name) for name in instructions.GROUPS] + [
+    return [
+        *map(InstructionSuite, instructions.GROUPS),
         FunctionSuite("functions-nofma", ["--nofma"]),
         FunctionSuite("functions-fma", []),
         KernelSuite("kernels-nofma", ["--nofma"], count=kernel_count),
