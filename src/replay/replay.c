@@ -28,6 +28,29 @@ static bool move_rows(struct device *device, const struct event *event, struct a
     return true;
 }
 
+/* Bytes that nothing has written stay that way, so that the checks still see a read of them. */
+static bool restart(struct device *device, const struct event *event, GError **error)
+{
+    enum { BLOCK = 4096 };
+    uint64_t address = event->area.address, size = event->area.row_size;
+    const uint8_t *bytes = g_bytes_get_data(event->bytes, NULL);
+    if (!device->machine || event->defines)
+        return device->methods->write(device, address, bytes, size, error);
+    if (!device->methods->read(device, address, size, error))
+        return false;
+    struct machine_range range = machine_range(device->machine, address, size);
+    for (size_t begin = 0, end = 0; begin < size; begin = ++end) {
+        while (size - end >= BLOCK && machine_is_written(&range, end, BLOCK))
+            end += BLOCK;
+        while (end < size && machine_is_written(&range, end, 1))
+            end++;
+        if (end > begin &&
+            !device->methods->write(device, address + begin, bytes + begin, end - begin, error))
+            return false;
+    }
+    return true;
+}
+
 bool replay_event(struct device *device, const struct event *event, const GPtrArray *images,
                   struct launch_options options, GError **error)
 {
@@ -40,6 +63,8 @@ bool replay_event(struct device *device, const struct event *event, const GPtrAr
     case EVENT_COPY: return move_rows(device, event, event->copy.to, error);
     case EVENT_FILL: return move_rows(device, event, event->fill.area, error);
     case EVENT_LAUNCH: return methods->launch(device, event, options, error);
+    case EVENT_RESTART: return restart(device, event, error);
+    case EVENT_ECHO: g_assert_not_reached(); /* It is turned into a copy before any replay. */
     case EVENT_READ:
     case EVENT_MARK:
     case EVENT_SIGNAL:

@@ -28,9 +28,13 @@ static struct event_key key_of(const struct event *event)
         break;
     case EVENT_FREE: key.words[0] = event->freed; break;
     case EVENT_WRITE:
+    case EVENT_ECHO:
+    case EVENT_RESTART:
     case EVENT_READ:
         put_area(key.words, event->area);
         key.words[AREA_WORDS] = event->is_implicit;
+        key.words[AREA_WORDS + 1] = event->defines;
+        key.words[AREA_WORDS + 2] = event->digest;
         break;
     case EVENT_COPY:
         put_area(key.words, event->copy.to);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ptx/module.h"
+#include "trace/layout.h"
 
 enum event_kind {
     EVENT_MODULE,   /* a module is loaded, and its variables get their first values */
@@ -16,6 +17,10 @@ enum event_kind {
     EVENT_MARK,   /* a time step ends */
     EVENT_SIGNAL, /* a token now stands for all that its stream has been given so far */
     EVENT_WAIT,   /* the stream goes on only once all that a token stands for is done */
+    /* These two come only from programs, whose host may feed results back. */
+    EVENT_ECHO,    /* a write of the very bytes that the last read with this digest gave */
+    EVENT_RESTART, /* an allocation takes the bytes that the leading device had here; no act of the program's
+                    */
 };
 
 /* Streams are numbered from 1. What the host does by itself, and waits for, is in this one. */
@@ -29,9 +34,10 @@ struct area {
 
 struct allocation {
     uint64_t address, size;
-    const char *name; /* interned; as the author knows it */
-    int number;       /* counts the trace's allocations from 0 */
-    bool is_zeroed;   /* otherwise nothing has written it yet */
+    const char *name;                    /* interned; as the author knows it */
+    int number;                          /* counts the trace's allocations from 0 */
+    bool is_zeroed;                      /* otherwise nothing has written it yet */
+    const struct element_layout *layout; /* as the host declares it; NULL if that is not known */
 };
 
 struct launch {
@@ -45,12 +51,15 @@ struct event {
     unsigned stream;
     bool is_implicit; /* a read or write that keeps managed memory in step, which the program never asked for
                        */
+    bool defines;     /* a restart that stands in for launches which were left out, so all its bytes count as
+                         written */
+    uint64_t digest;  /* of the bytes of a read or an echo, where they themselves are not kept */
     struct location origin; /* the host's source line; its file is NULL when unknown */
     union {
         unsigned module;
         struct allocation allocation;
         uint64_t freed;   /* the allocation's address */
-        struct area area; /* of a write or a read */
+        struct area area; /* of a write, a read, an echo or a restart */
         struct {
             struct area to, from; /* with the same rows and row size */
         } copy;
@@ -61,9 +70,9 @@ struct event {
         struct launch launch;
         uint64_t token; /* of a signal or a wait; a later signal gives it a new meaning */
     };
-    /* Of a write or a read, the rows one after another; a read may lack them. Of a launch, the parameters as
-     * PTX lays them out. Of a mark, the views to sample as unsigned numbers, where none means the compared
-     * ones. */
+    /* Of a write, a restart or a read, the rows one after another; a read may lack them. Of a launch, the
+     * parameters as PTX lays them out. Of a mark, the views to sample as unsigned numbers, where none means
+     * the compared ones. */
     GBytes *bytes;
 };
 

@@ -1,1 +1,1 @@
-sources += files('event.c', 'query.c', 'trace.c', 'view.c')
+sources += files('event.c', 'layout.c', 'query.c', 'trace.c', 'view.c')

@@ -12,6 +12,7 @@
 struct module_variable {
     const char *name; /* interned */
     uint64_t address, size;
+    const struct element_layout *layout; /* as the host declares it; NULL if that is not known */
 };
 
 /* A module, whichever way it is built. A build of it has a PTX symbol for each of these kernels and
