@@ -5,6 +5,7 @@
  * list, or a member at a time, from anything else. */
 #include "base/text.h"
 #include "case/script.h"
+#include "case/share_out.h"
 #include "splitmix.h"
 
 #include <math.h>
@@ -24,6 +25,8 @@ struct filler {
     uint8_t *place;                    /* of the next element */
     uint64_t indices[SHAPE_MAX_RANK];  /* likewise */
     size_t given;                      /* a list may give more than there is room for */
+    volatile double *deadline;         /* the script's, which each call of a function puts back */
+    double seconds_each;
 };
 
 static double finite_number(lua_State *lua, int index, const char *what)
@@ -69,7 +72,11 @@ static void advance(struct filler *filler)
 
 static void put_bits(struct filler *filler, uint64_t bits)
 {
-    memcpy(filler->place, &bits, element_size(filler->view.type));
+    /* A copy of a fixed size is one instruction. */
+    if (filler->view.type == ELEMENT_F64)
+        memcpy(filler->place, &bits, sizeof(double));
+    else
+        memcpy(filler->place, &bits, element_size(filler->view.type));
     advance(filler);
 }
 
@@ -132,21 +139,45 @@ static void put_value(lua_State *lua, void *context)
     put_bits(filler, bits);
 }
 
+/* `filler` is at the first element. */
+static uint8_t *place_of(void *filler, size_t element)
+{
+    const struct filler *start = filler;
+    if (element < start->view.count)
+        return start->place + view_offset(&start->view, element);
+    size_t size = start->structure ? start->structure->size : element_size(start->view.type);
+    return place_of(filler, element - 1) + size;
+}
+
+static void call_for_range(lua_State *lua, int function, void *start, size_t first, size_t end)
+{
+    struct filler filler = *(const struct filler *)start;
+    const struct shape *shape = &filler.view.shape;
+    filler.place = place_of(start, first);
+    filler.given = first;
+    for (int axis = shape->rank; axis-- > 0; first /= shape->extent[axis])
+        filler.indices[axis] = first % shape->extent[axis];
+    while (filler.given < end) {
+        *filler.deadline += filler.seconds_each;
+        lua_pushvalue(lua, function);
+        for (int axis = 0; axis < shape->rank; axis++)
+            lua_pushinteger(lua, (lua_Integer)filler.indices[axis]);
+        lua_call(lua, shape->rank, 1);
+        put_value(lua, &filler);
+        lua_pop(lua, 1);
+    }
+}
+
 static void fill_from_function(lua_State *lua, int function, struct filler *filler)
 {
     struct script *script = script_of(lua);
     size_t end = elements_to_fill(lua, filler);
     size_t values_each = filler->structure ? filler->structure->size / sizeof(float) + 1 : 1;
     script->cut_short |= end < filler->view.count;
-    while (filler->given < end) {
-        script->sandbox.deadline += SECONDS_PER_ELEMENT * (double)values_each;
-        lua_pushvalue(lua, function);
-        for (int axis = 0; axis < filler->view.shape.rank; axis++)
-            lua_pushinteger(lua, (lua_Integer)filler->indices[axis]);
-        lua_call(lua, filler->view.shape.rank, 1);
-        put_value(lua, filler);
-        lua_pop(lua, 1);
-    }
+    filler->deadline = &script->sandbox.deadline;
+    filler->seconds_each = SECONDS_PER_ELEMENT * (double)values_each;
+    const struct shared_work work = {function, end, filler->seconds_each, call_for_range, place_of, filler};
+    call_for_range(lua, function, filler, share_out(lua, &work), end);
 }
 
 static void fill_uniform(lua_State *lua, struct filler *filler, struct uniform *uniform)

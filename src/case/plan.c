@@ -128,19 +128,26 @@ size_t plan_member_size(const struct plan_member *member)
 
 static bool float_bits(const struct plan_value *value, enum element_type type, uint64_t *bits)
 {
-    struct scalar_type format = element_scalar_type(type);
     bool whole = value->kind == VALUE_INTEGER;
     double number = whole ? (double)value->integer : value->number;
     /* A long integer that went through a double would be rounded twice. */
-    if (type == ELEMENT_F32)
-        *bits = f32_bits(whole ? (float)value->integer : (float)number);
-    else
-        *bits = format_round_double(format, ROUND_NEAREST, number);
+    if (type == ELEMENT_F32) {
+        float narrow = whole ? (float)value->integer : (float)number;
+        *bits = f32_bits(narrow);
+        return isfinite(narrow) || !isfinite(number);
+    }
+    struct scalar_type format = element_scalar_type(type);
+    *bits = format_round_double(format, ROUND_NEAREST, number);
     return isfinite(format_value(format, *bits)) || !isfinite(number);
 }
 
 bool plan_value_bits(const struct plan_value *value, enum element_type type, uint64_t *bits)
 {
+    /* By far the most common, and asked for each element of an array. */
+    if (type == ELEMENT_F64 && value->kind == VALUE_FLOAT) {
+        *bits = f64_bits(value->number);
+        return true;
+    }
     if (element_is_float(type))
         return float_bits(value, type, bits);
     unsigned width = 8 * (unsigned)element_size(type);

@@ -52,8 +52,11 @@ static double thread_seconds(void)
 
 struct sandbox *sandbox_of(lua_State *lua)
 {
-    void *sandbox;
-    lua_getallocf(lua, &sandbox);
+    void *context;
+    lua_getallocf(lua, &context);
+    struct sandbox *sandbox = context;
+    if (sandbox->is_copy)
+        _exit(1);
     return sandbox;
 }
 
@@ -110,6 +113,7 @@ static void start_timer(struct sandbox *sandbox)
 /* Standard output is for results. */
 static int print_to_stderr(lua_State *lua)
 {
+    sandbox_of(lua); /* a copy must not print */
     for (int i = 1, count = lua_gettop(lua); i <= count; i++) {
         fprintf(stderr, "%s%s", i > 1 ? "\t" : "", luaL_tolstring(lua, i, NULL));
         lua_pop(lua, 1);

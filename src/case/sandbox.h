@@ -15,6 +15,7 @@ struct sandbox {
     char *last_words;        /* for a script that no error can stop */
     char unknown_global[64]; /* the last global that was read and is nil, for messages */
     int unknown_global_line;
+    bool is_copy; /* in a forked process, whose effects would be lost; see share_out.c */
 };
 
 /* Borrows `path`, which names the script. The calling thread must be the one that runs it. */
@@ -23,6 +24,7 @@ void sandbox_close(struct sandbox *sandbox);
 /* Errors begin with the path and the line. */
 bool sandbox_run(struct sandbox *sandbox, GBytes *text, GError **error);
 
+/* All that reaches outside Lua begins with this, so in a copy it ends the process. */
 struct sandbox *sandbox_of(lua_State *lua);
 /* The line that the script has reached, or 0. */
 int sandbox_line(lua_State *lua);
