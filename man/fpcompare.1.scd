@@ -81,7 +81,9 @@ if there is no reference. They add a way to fail; they excuse no defect.
 *run* runs each case (by default *lbm ibm reduce*), writes a dump, and prints the
 report from that dump. *explain* goes on to change one thing at a time, and names
 each cause of a difference. It shows which settings give the same bits, which
-source lines lose accuracy, and what tolerance rounding needs.
+source lines lose accuracy, and what tolerance rounding needs. It also finds
+a kernel that is wrong at its block size, and looks for the line behind an
+expected array that rounding does not explain.
 
 *--nofma*
 	Do not fuse multiplies and adds on the device, as nvcc's *--fmad=false*.

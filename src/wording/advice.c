@@ -94,13 +94,13 @@ static void advise_on_nearness(struct record *record)
     struct rms_errors relative = record->explanation->relative_rms,
                       absolute = record->explanation->absolute_rms;
     const char *device = record->emulated ? "device" : "GPU";
+    const char *exact = record->settling == SETTLING_LIMITED ? "the reference" : "the exact result";
     if (relative.is_measured)
-        add_advice(record, "%s the exact result: RMS error %s (%s), %s (CPU).",
-                   nearer_words(record, relative, 0.01), text_error(relative.device), device,
-                   text_error(relative.cpu));
+        add_advice(record, "%s %s: RMS error %s (%s), %s (CPU).", nearer_words(record, relative, 0.01), exact,
+                   text_error(relative.device), device, text_error(relative.cpu));
     if (absolute.is_measured)
-        add_advice(record, "%s the exact result where that is zero: absolute RMS error %s (%s), %s (CPU).",
-                   nearer_words(record, absolute, INFINITY), text_error(absolute.device), device,
+        add_advice(record, "%s %s where that is zero: absolute RMS error %s (%s), %s (CPU).",
+                   nearer_words(record, absolute, INFINITY), exact, text_error(absolute.device), device,
                    text_error(absolute.cpu));
 }
 

@@ -21,7 +21,7 @@ def ranked(case):
     return [entry["line"] for entry in case["line_errors"]]
 
 
-@pytest.mark.parametrize("name, low, high", [("series", -61, -60), ("rump", 1, 2)])
+@pytest.mark.parametrize("name, low, high", [("series", -61, -60), ("series", -201, -200), ("rump", 1, 2)])
 def test_the_loss_of_every_digit_is_no_zero_by_symmetry(fpcompare, name, low, high):
     case = accuracy(fpcompare, name, low=float(low), high=float(high))
     assert "lost every digit" in causes(case)["ill-conditioned"]["evidence"]
