@@ -195,7 +195,11 @@ static bool copy_inputs(const struct trace *trace, const GArray *visits, struct 
         const struct machine_visit *visit = &g_array_index(visits, struct machine_visit, i);
         if (!is_trace_address(visit->address))
             continue;
-        struct allocation allocation = {visit->address, visit->size, "an input", (int)i, true};
+        struct allocation allocation = {.address = visit->address,
+                                        .size = visit->size,
+                                        .name = "an input",
+                                        .number = (int)i,
+                                        .is_zeroed = true};
         bool is_variable = follower->methods->read(follower, visit->address, visit->size, NULL) != NULL;
         const uint8_t *memory = leader->methods->read(leader, visit->address, visit->size, error);
         if (!memory || (!is_variable && !follower->methods->allocate(follower, &allocation, error)) ||
