@@ -243,7 +243,8 @@ did not run.
 
 *reference_kind*, *precision*, *settling*
 	*mpfr*, *dd* or *none*, and its bits. *settling* is *settled* if a run at
-	twice the precision gave the same result, *unsettled* if not, or *not-tried*.
+	twice the precision gave the same result, *unsettled* if none did, *limited* if
+	a note says where the reference is not exact, or *not-tried*.
 
 *order_dependent*
 	The result depends on thread order, so it has no exact value.

@@ -75,6 +75,7 @@ def reference_of(module_fpcompare, nvcc):
     return run
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("ptx, spread", [("fused", "thirds"), ("unfused", "thirds"), ("fused", "wide")])
 def test_the_reference_is_as_exact_as_the_inlined_function(reference_of, ptx, spread):
     (_, exact), (case, inlined) = reference_of("calls", spread), reference_of(ptx, spread)
