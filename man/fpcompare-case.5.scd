@@ -273,7 +273,9 @@ attributes.
 	the same bits.
 
 */line_errors*
-	*file*, *line*, *text*, and the *error* that rounding on that line brings in.
+	*file*, *line*, *text*, and the *error* that rounding on that line brings in. It is
+	relative to the largest value, as in */experiments*, unless the attribute
+	*errors_are_absolute* is set.
 
 # SEE ALSO
 

@@ -134,9 +134,9 @@ static const char *loss_words(const struct accuracy_loss *loss)
         return text_format("%s, %s has NaN or infinity where the reference has a number.", on_cpu,
                            loss->array);
     if (loss->kind == LOSS_HIDDEN_SINGULARITY)
-        return text_format(
-            "The exact %s has NaN or infinity where rounding gives the CPU a number, which means nothing.",
-            loss->array);
+        return text_format("The reference's %s has NaN or infinity where rounding gives the CPU a number, "
+                           "which means nothing.",
+                           loss->array);
     if (loss->kind == LOSS_MANY_ELEMENTS)
         return text_format("%s, %.0f%% of %s has lost nearly all its digits.", on_cpu, 100 * loss->size,
                            loss->array);
