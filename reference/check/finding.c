@@ -1,22 +1,19 @@
+/* Workers add findings in any order, so each entry keeps the occurrence that comes first by launch and
+ * thread. Races are the exception: a single worker finds them all, in the order of the threads. */
 #include "check/finding.h"
-
-/* Once the marks run out, a value has this one, and is reported where it takes effect. */
-enum { UNKNOWN_ORIGIN = UINT8_MAX };
 
 struct entry {
     struct finding finding;
     GHashTable *places;
-    bool is_reported; /* of an origin: false until its value has an effect */
-    bool only_steers; /* likewise: all its effects are branches */
+    enum value_effect effect; /* the strongest so far; VALUE_EFFECT_CERTAIN for a finding that is no origin */
+    bool has_use;             /* of an origin: its second site is set */
 };
 
+/* An origin's number is one more than the index of its entry. */
 struct findings {
     GMutex lock;
     GArray *entries;
-    guint origins[UNKNOWN_ORIGIN]; /* mark -> entry */
-    unsigned next_origin;
     GArray *saved_entries; /* at the last checkpoint; they share their `places` with `entries` */
-    unsigned saved_next_origin;
 };
 
 static void entry_clear(void *entry)
@@ -31,7 +28,6 @@ struct findings *findings_new(void)
     findings->entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
     g_array_set_clear_func(findings->entries, entry_clear);
     findings->saved_entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
-    findings->next_origin = FIRST_ORIGIN;
     return findings;
 }
 
@@ -43,11 +39,15 @@ void findings_free(struct findings *findings)
     g_free(findings);
 }
 
+static struct entry *entry_at(const struct findings *findings, guint index)
+{
+    return &g_array_index(findings->entries, struct entry, index);
+}
+
 void findings_checkpoint(struct findings *findings)
 {
     g_array_set_size(findings->saved_entries, 0);
     g_array_append_vals(findings->saved_entries, findings->entries->data, findings->entries->len);
-    findings->saved_next_origin = findings->next_origin;
 }
 
 /* A launch adds places only to the entries that it made itself, so those of older entries need no undoing. */
@@ -55,106 +55,136 @@ void findings_roll_back(struct findings *findings)
 {
     g_array_set_size(findings->entries, findings->saved_entries->len);
     for (guint i = 0; i < findings->entries->len; i++)
-        g_array_index(findings->entries, struct entry, i) =
-            g_array_index(findings->saved_entries, struct entry, i);
-    findings->next_origin = findings->saved_next_origin;
+        *entry_at(findings, i) = g_array_index(findings->saved_entries, struct entry, i);
 }
 
 static bool is_race(const struct finding *finding)
 {
-    return finding->kind == FINDING_RACE || finding->kind == FINDING_MARKING;
+    return finding->kind == FINDING_RACE || finding->kind == FINDING_SUSPECT_RACE;
 }
 
-static bool same_lines(const struct finding *a, const struct finding *b)
+static bool are_alike(const struct finding *a, const struct finding *b)
 {
     const struct site *x = a->sites, *y = b->sites;
     if (a->kind != b->kind)
         return false;
+    if (a->kind == FINDING_HARMLESS_RACE)
+        return a->kernel == b->kernel && a->place.name == b->place.name && a->race.excuse == b->race.excuse;
     if (!is_race(a) && a->kind != FINDING_DIVERGENT_BARRIER)
         return location_equal(x[0].location, y[0].location) && a->place.space == b->place.space;
-    return (location_equal(x[0].location, y[0].location) && location_equal(x[1].location, y[1].location)) ||
-           (location_equal(x[0].location, y[1].location) && location_equal(x[1].location, y[0].location));
+    bool same_order =
+        location_equal(x[0].location, y[0].location) && location_equal(x[1].location, y[1].location);
+    bool swapped =
+        location_equal(x[0].location, y[1].location) && location_equal(x[1].location, y[0].location);
+    return same_order || swapped;
 }
 
-static bool comes_first(const struct site *a, const struct site *b)
+static bool has_earlier_thread(const struct site *a, const struct site *b)
 {
     return a->block != b->block ? a->block < b->block : a->thread < b->thread;
 }
 
+static int compare_locations(struct location a, struct location b)
+{
+    return a.line != b.line ? a.line - b.line : g_strcmp0(a.file, b.file);
+}
+
+/* An unrelated signal may lie between two accesses by chance, so a fence is to blame only if it always is. A
+ * race that has an excuse in one place has none if it lacks one in another. */
+static void merge_race(struct finding *known, const struct finding *race)
+{
+    bool leaves_warp = known->race.leaves_warp || race->race.leaves_warp;
+    bool leaves_block = known->race.leaves_block || race->race.leaves_block;
+    bool clears_fence = known->race.reason >= RACE_NO_RELEASE_FENCE && race->race.reason < known->race.reason;
+    bool voids_excuse = known->race.excuse && !race->race.excuse;
+    if (clears_fence || voids_excuse) {
+        known->sites[0] = race->sites[0];
+        known->sites[1] = race->sites[1];
+        known->place = race->place;
+        known->race = race->race;
+    }
+    known->race.leaves_warp = leaves_warp;
+    known->race.leaves_block = leaves_block;
+}
+
+static void merge_occurrence(struct entry *entry, const struct finding *finding)
+{
+    struct finding *known = &entry->finding;
+    if (finding->kind == FINDING_HARMLESS_RACE) {
+        if (compare_locations(finding->sites[0].location, known->sites[0].location) < 0)
+            known->sites[0].location = finding->sites[0].location;
+        return;
+    }
+    if (is_race(finding))
+        merge_race(known, finding);
+    if (finding->launch != known->launch)
+        return;
+    if (!is_race(finding) && has_earlier_thread(&finding->sites[0], &known->sites[0])) {
+        struct site use = known->sites[1];
+        *known = *finding;
+        if (entry->has_use)
+            known->sites[1] = use;
+    }
+    uint64_t key = (uint64_t)finding->place.offset ^ (uint64_t)finding->place.array << 48;
+    if (g_hash_table_size(entry->places) < MOST_PLACES)
+        g_hash_table_add(entry->places, GSIZE_TO_POINTER(key));
+}
+
+/* Returns the index of the entry. */
 static guint merge(struct findings *findings, const struct finding *finding)
 {
     guint index = 0;
-    while (index < findings->entries->len &&
-           !same_lines(&g_array_index(findings->entries, struct entry, index).finding, finding))
+    while (index < findings->entries->len && !are_alike(&entry_at(findings, index)->finding, finding))
         index++;
     if (index == findings->entries->len) {
         struct entry entry = {.finding = *finding, .places = g_hash_table_new(NULL, NULL)};
         g_array_append_val(findings->entries, entry);
     }
-    struct entry *entry = &g_array_index(findings->entries, struct entry, index);
-    entry->finding.leaves_warp |= finding->leaves_warp;
-    entry->finding.lacks_fence |= finding->lacks_fence;
-    entry->finding.leaves_block |= finding->leaves_block;
-    if (finding->launch == entry->finding.launch) {
-        /* Races are found by one worker, in order; the rest by any. */
-        if (!is_race(finding) && comes_first(&finding->sites[0], &entry->finding.sites[0])) {
-            entry->finding.sites[0] = finding->sites[0];
-            entry->finding.place = finding->place;
-            if (finding->kind == FINDING_DIVERGENT_BARRIER)
-                entry->finding.sites[1] = finding->sites[1];
-        }
-        uint64_t key = (uint64_t)finding->place.offset ^ (uint64_t)finding->place.array << 48;
-        if (g_hash_table_size(entry->places) < MOST_PLACES)
-            g_hash_table_add(entry->places, GSIZE_TO_POINTER(key));
-    }
+    merge_occurrence(entry_at(findings, index), finding);
     return index;
-}
-
-static bool sees_mark(const struct site *read, const struct site *write)
-{
-    return read->access == ACCESS_READ &&
-           (write->marking == IMPROVES_MARK || (write->marking == SETS_MARK && read->marking == TESTS_MARK));
 }
 
 void findings_add(struct findings *findings, const struct finding *finding)
 {
-    struct finding sorted = *finding;
-    const struct site *sites = finding->sites;
-    if (finding->kind == FINDING_RACE && finding->place.space == SPACE_GLOBAL &&
-        (sees_mark(&sites[0], &sites[1]) || sees_mark(&sites[1], &sites[0])))
-        sorted.kind = FINDING_MARKING;
     g_mutex_lock(&findings->lock);
-    guint index = merge(findings, &sorted);
-    g_array_index(findings->entries, struct entry, index).is_reported = true;
+    guint index = merge(findings, finding);
+    entry_at(findings, index)->effect = VALUE_EFFECT_CERTAIN;
     g_mutex_unlock(&findings->lock);
 }
 
-uint8_t findings_add_origin(struct findings *findings, const struct finding *read)
+unsigned findings_add_origin(struct findings *findings, const struct finding *origin)
 {
     g_mutex_lock(&findings->lock);
-    guint index = merge(findings, read);
-    unsigned mark = FIRST_ORIGIN;
-    while (mark < findings->next_origin && findings->origins[mark] != index)
-        mark++;
-    if (mark == findings->next_origin && mark < UNKNOWN_ORIGIN)
-        findings->origins[findings->next_origin++] = index;
+    guint number = merge(findings, origin) + 1;
     g_mutex_unlock(&findings->lock);
-    return (uint8_t)mark;
+    return number < MOST_ORIGINS ? number : UNKNOWN_ORIGIN;
 }
 
-void findings_add_effect(struct findings *findings, uint8_t origin, const struct finding *effect,
-                         bool is_branch)
+static bool is_known(const struct findings *findings, unsigned origin)
+{
+    return origin != UNKNOWN_ORIGIN && origin <= findings->entries->len;
+}
+
+/* The strongest effect is the one to name, and of those the first by line and thread. */
+void findings_add_effect(struct findings *findings, unsigned origin, const struct finding *use,
+                         enum value_effect effect)
 {
     g_mutex_lock(&findings->lock);
-    guint index = origin == UNKNOWN_ORIGIN ? merge(findings, effect) : findings->origins[origin];
-    struct entry *entry = &g_array_index(findings->entries, struct entry, index);
-    const struct site *site = &effect->sites[0], *known = &entry->finding.sites[1];
-    if (!entry->is_reported || site->location.line < known->location.line ||
-        (site->location.line == known->location.line && comes_first(site, known)))
+    struct entry *entry = entry_at(findings, is_known(findings, origin) ? origin - 1 : merge(findings, use));
+    const struct site *site = &use->sites[0], *known = &entry->finding.sites[1];
+    int by_line = compare_locations(site->location, known->location);
+    bool comes_first = by_line < 0 || (by_line == 0 && has_earlier_thread(site, known));
+    if (!entry->has_use || effect > entry->effect || (effect == entry->effect && comes_first))
         entry->finding.sites[1] = *site;
-    entry->only_steers = is_branch && (entry->only_steers || !entry->is_reported);
-    entry->is_reported = true;
+    entry->effect = MAX(entry->effect, effect);
+    entry->has_use = true;
     g_mutex_unlock(&findings->lock);
+}
+
+void findings_confirm(struct findings *findings, unsigned origin)
+{
+    if (is_known(findings, origin))
+        entry_at(findings, origin - 1)->effect = VALUE_EFFECT_CERTAIN;
 }
 
 static int by_kind_and_line(const void *a, const void *b)
@@ -162,22 +192,25 @@ static int by_kind_and_line(const void *a, const void *b)
     const struct finding *x = a, *y = b;
     int order = (int)x->kind - (int)y->kind;
     for (int i = 0; i < 2 && order == 0; i++)
-        order = x->sites[i].location.line - y->sites[i].location.line;
-    /* Workers add findings in any order, so nothing may be left to it. */
-    for (int i = 0; i < 2 && order == 0; i++)
-        order = g_strcmp0(x->sites[i].location.file, y->sites[i].location.file);
-    return order ? order : (int)x->place.space - (int)y->place.space;
+        order = compare_locations(x->sites[i].location, y->sites[i].location);
+    if (order == 0)
+        order = (int)x->place.space - (int)y->place.space;
+    if (order == 0)
+        order = g_strcmp0(x->place.name, y->place.name);
+    return order ? order : (int)x->race.excuse - (int)y->race.excuse;
 }
 
 GArray *findings_list(struct findings *findings)
 {
     GArray *list = g_array_new(FALSE, FALSE, sizeof(struct finding));
     for (guint i = 0; i < findings->entries->len; i++) {
-        struct entry *entry = &g_array_index(findings->entries, struct entry, i);
+        const struct entry *entry = entry_at(findings, i);
         struct finding finding = entry->finding;
         finding.elements = g_hash_table_size(entry->places);
-        finding.kind = entry->only_steers ? FINDING_STEERING : finding.kind;
-        if (entry->is_reported)
+        if (entry->effect == VALUE_EFFECT_POSSIBLE)
+            finding.kind =
+                finding.kind == FINDING_UNWRITTEN ? FINDING_SUSPECT_READ : FINDING_SUSPECT_CONVERSION;
+        if (entry->effect != VALUE_EFFECT_NONE_YET)
             g_array_append_val(list, finding);
     }
     g_array_sort(list, by_kind_and_line);
@@ -186,8 +219,15 @@ GArray *findings_list(struct findings *findings)
 
 const char *finding_words(enum finding_kind kind)
 {
-    return kind == FINDING_RACE || kind == FINDING_MARKING         ? "a data race"
-           : kind == FINDING_DIVERGENT_BARRIER                     ? "a divergent barrier"
-           : kind == FINDING_UNWRITTEN || kind == FINDING_STEERING ? "a read of unwritten memory"
-                                                                   : "an access out of bounds";
+    switch (kind) {
+    case FINDING_RACE:
+    case FINDING_SUSPECT_RACE: return "a data race";
+    case FINDING_DIVERGENT_BARRIER: return "a divergent barrier";
+    case FINDING_UNWRITTEN:
+    case FINDING_SUSPECT_READ: return "a read of unwritten memory";
+    case FINDING_INVALID_CONVERSION:
+    case FINDING_SUSPECT_CONVERSION: return "an invalid conversion to an integer";
+    case FINDING_FAILED_LAUNCH: return "a launch that a GPU refuses";
+    default: return "an access out of bounds";
+    }
 }

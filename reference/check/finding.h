@@ -4,27 +4,30 @@
 #include "ptx/instruction.h"
 
 enum finding_kind {
-    FINDING_RACE,              /* both sites */
-    FINDING_DIVERGENT_BARRIER, /* both sites */
+    FINDING_RACE,              /* the earlier access, and the later one */
+    FINDING_DIVERGENT_BARRIER, /* see enum barrier_fault */
     FINDING_UNWRITTEN,         /* the read, and where its value has an effect */
     FINDING_OUT_OF_BOUNDS,
     FINDING_MISALIGNED,
-    /* These two are faults only if they can change the result. */
-    FINDING_MARKING,  /* a race of the kind that graph searches have on purpose; see enum marking */
-    FINDING_STEERING, /* an unwritten value decides a branch or a vote, and has no other effect */
+    FINDING_INVALID_CONVERSION, /* the conversion, and where its result has an effect */
+    FINDING_FAILED_LAUNCH,      /* never from the executor, which has no limits of a GPU; the host's line */
+    /* Suspects are defects only if they can change the result, which takes further runs to tell. */
+    FINDING_SUSPECT_RACE, /* a race of the kind that graph searches have on purpose; see enum flag_use */
+    FINDING_SUSPECT_CONVERSION, /* the result of an invalid conversion is only tested or clamped */
+    FINDING_SUSPECT_READ,       /* an unwritten value decides a branch or a vote, and has no other effect */
     /* These are no faults of the kernel. */
+    FINDING_HARMLESS_RACE, /* one for each kernel, variable and excuse; its site is the excused access */
     FINDING_LOST_PRECISION,
     FINDING_APPROXIMATE,
     FINDING_ABSORPTION, /* a term may be too small even for the reference; see number/absorption.h */
 };
 
-enum access_kind { ACCESS_READ, ACCESS_STRONG_READ, ACCESS_WRITE, ACCESS_ATOMIC };
+enum access_kind { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC };
 
 struct site {
     struct location location;
     const char *opcode;
     enum access_kind access;
-    enum marking marking;
     uint64_t block;  /* counted with x fastest */
     unsigned thread; /* likewise */
 };
@@ -38,6 +41,57 @@ struct place {
     size_t size, capacity;
 };
 
+/* What is wrong in a race, as the two instructions and the order between them show. */
+enum race_reason {
+    RACE_UNORDERED,
+    RACE_LOST_SUM,     /* both threads read the element, add to it and write it back */
+    RACE_LOST_UPDATE,  /* likewise, with another operation */
+    RACE_STALE_TEST,   /* a plain read decides on an atomic that does not test again */
+    RACE_NARROW_SCOPE, /* atomics of different blocks, one of which has the scope of a block */
+    RACE_PENDING_COPY,
+    RACE_NONCOHERENT_READ,
+    /* A signal comes between the two, in every occurrence, but a fence is missing or too narrow. */
+    RACE_NO_RELEASE_FENCE,
+    RACE_NO_ACQUIRE_FENCE,
+};
+
+/* Why a race gives the same result in every order. */
+enum excuse {
+    NO_EXCUSE,
+    EXCUSE_EQUAL_STORES,
+    EXCUSE_UNCHANGED_VALUE,       /* the store puts back what its thread read there */
+    EXCUSE_CHECKED_GUESS,         /* an atomic checks the value of the plain read again */
+    EXCUSE_PLAIN_UNLOCK,          /* the holder of a lock opens it with a plain store */
+    EXCUSE_NO_ACQUIRE_NEEDED,     /* the access cannot be made before the signal is seen */
+    EXCUSE_READ_BEFORE_OWN_WRITE, /* only the reader writes the bytes of its non-coherent read, and only later
+                                   */
+    EXCUSE_SAME_IN_OTHER_ORDERS,  /* a suspect that was tried */
+};
+
+struct race_facts {
+    enum race_reason reason;
+    enum excuse excuse;
+    bool leaves_warp, leaves_block; /* some occurrence does */
+};
+
+enum barrier_fault {
+    DIVERGENCE_TWO_BARRIERS, /* the sites are where two threads wait */
+    DIVERGENCE_PASSED_BY,    /* the barrier, and the work of a thread that went round it */
+    DIVERGENCE_OUTSIDE_MASK, /* both sites are the caller, whom its own mask leaves out */
+};
+
+struct conversion_facts {
+    double value;
+    struct scalar_type type; /* that it does not fit */
+};
+
+/* Why a GPU refuses a launch. */
+struct refusal {
+    enum { REFUSED_STATIC_SHARED, REFUSED_SHARED, REFUSED_REGISTERS } reason;
+    uint64_t needed, available;  /* bytes or registers, for one block */
+    unsigned threads, registers; /* of a block, and of each of them */
+};
+
 enum { MOST_PLACES = 1000000 };
 
 /* The sites and the place are those of the first occurrence, by launch and thread. */
@@ -47,15 +101,15 @@ struct finding {
     struct place place;
     const char *kernel;
     uint64_t launch;
-    bool leaves_warp, leaves_block; /* of a race: some occurrence does */
-    bool lacks_fence;               /* likewise: a signal would order the two, had a fence come before it */
-    bool lost_origin;               /* of an unwritten value: both sites are its effect */
-    size_t elements;                /* distinct places in that launch, up to MOST_PLACES */
-};
+    size_t elements; /* distinct places in that launch, up to MOST_PLACES */
 
-/* The state of a byte or register lane. Values from FIRST_ORIGIN on name the read that an unwritten value
- * came from. */
-enum { WRITTEN, NEVER_WRITTEN, FIRST_ORIGIN };
+    struct race_facts race;
+    enum barrier_fault divergence;
+    struct conversion_facts conversion;
+    struct refusal refusal;
+    unsigned alignment; /* of a misaligned variable that is declared with too little; otherwise 0 */
+    bool lost_origin;   /* of an undefined value: both sites are its effect */
+};
 
 /* Safe to use from many threads. */
 struct findings;
@@ -63,21 +117,37 @@ struct findings;
 struct findings *findings_new(void);
 void findings_free(struct findings *findings);
 void findings_add(struct findings *findings, const struct finding *finding);
-/* Reading an unwritten value is harmless until it has an effect. The mark that this returns travels with
- * the value, and findings_add_effect turns it into a finding. */
-uint8_t findings_add_origin(struct findings *findings, const struct finding *read);
-void findings_add_effect(struct findings *findings, uint8_t origin, const struct finding *effect,
-                         bool is_branch);
+
+/* An unwritten read or an invalid conversion is harmless until its value has an effect. It is kept back as an
+ * origin, whose number travels with the value. */
+enum { UNKNOWN_ORIGIN, MOST_ORIGINS = 1 << 13 };
+enum value_effect {
+    VALUE_EFFECT_NONE_YET, /* it was copied to global memory, and counts if it turns out to be a result */
+    VALUE_EFFECT_POSSIBLE, /* it decided something, which makes a suspect */
+    VALUE_EFFECT_CERTAIN,
+};
+unsigned findings_add_origin(struct findings *findings, const struct finding *origin);
+/* `use` has the site of the effect, and stands in for an unknown origin. */
+void findings_add_effect(struct findings *findings, unsigned origin, const struct finding *use,
+                         enum value_effect effect);
+/* Makes VALUE_EFFECT_NONE_YET certain. */
+void findings_confirm(struct findings *findings, unsigned origin);
+
 /* Lets a launch be undone: findings_roll_back forgets all that was added since the last checkpoint. */
 void findings_checkpoint(struct findings *findings);
 void findings_roll_back(struct findings *findings);
 /* A new array of struct finding, in order of kind and line. */
 GArray *findings_list(struct findings *findings);
 
-/* "a data race", for a defect or what may be one. */
+/* "a data race", for a defect or a suspect. */
 const char *finding_words(enum finding_kind kind);
 
 static inline bool finding_is_defect(enum finding_kind kind)
 {
-    return kind < FINDING_MARKING;
+    return kind < FINDING_SUSPECT_RACE;
+}
+
+static inline bool finding_is_suspect(enum finding_kind kind)
+{
+    return kind >= FINDING_SUSPECT_RACE && kind < FINDING_HARMLESS_RACE;
 }

@@ -1,201 +1,253 @@
-/* Signals are ordered by one counter for the launch, not by a vector clock for each address. That can
- * see an order where there is none, and so miss a race, but it never invents one. */
+/* Barriers and warp syncs, and the question whether one access precedes another.
+ *
+ * A sync orders only the threads that execute it. A thread that has exited lets a barrier open, but what it
+ * did since its own last sync stays unordered. */
 #include "check/order.h"
 
 #include <string.h>
 
-struct release {
-    uint64_t time, thread;
-    uint32_t clock, barrier, warp_sync, fence, device_fence;
-    uint32_t partners, partner_sync; /* the lanes of its last sync with a part of the warp, and when */
-};
-
-static void release_list_free(void *list)
+static void drop_clocks(struct thread_order *order)
 {
-    g_array_unref(list);
+    for (size_t lane = 0; order->has_clocks && lane < order->lane_count; lane++) {
+        for (int role = 0; role < CLOCK_ROLES; role++)
+            vector_clock_clear(&order->clocks[lane][role]);
+        vector_clock_clear(&order->block_clocks[lane]);
+    }
+    order->has_clocks = false;
 }
 
-void signals_init(struct signals *signals)
+void order_clear(struct thread_order *order)
 {
-    *signals = (struct signals){.last_release = g_hash_table_new(NULL, NULL),
-                                .releases = g_hash_table_new_full(NULL, NULL, NULL, release_list_free)};
-}
-
-void signals_begin_launch(struct signals *signals, uint64_t first_thread, unsigned block_size)
-{
-    signals->first_thread = first_thread;
-    signals->block_size = block_size;
-    if (signals->time == 0)
-        return;
-    signals->time = 0;
-    g_hash_table_remove_all(signals->last_release);
-    g_hash_table_remove_all(signals->releases);
-}
-
-void signals_clear(struct signals *signals)
-{
-    g_hash_table_unref(signals->last_release);
-    g_hash_table_unref(signals->releases);
+    drop_clocks(order);
+    g_clear_pointer(&order->copy_groups, g_free);
 }
 
 void order_begin(struct thread_order *order, struct signals *signals, uint64_t first_thread,
                  size_t lane_count, size_t width)
 {
+    order_clear(order);
     order->signals = signals;
     order->first_thread = first_thread;
     order->lane_count = lane_count;
     order->width = width;
-    order->clock = 0;
-    order->has_lane_syncs = order->has_acquired = false;
-    for (size_t block = 0; block * width < lane_count; block++)
-        order->barrier[block] = order->fence[block] = order->device_fence[block] = 0;
+    order->time = 0;
+    order->has_partial_barrier = order->has_partial_warp_sync = false;
+    memset(order->barrier, 0, lane_count / width * sizeof *order->barrier);
     memset(order->warp_sync, 0, lane_count * sizeof *order->warp_sync);
-    memset(order->acquired, 0, lane_count * sizeof *order->acquired);
 }
 
-/* Returns a bound on the clocks of all earlier accesses. When the clock runs out it stops, and the
- * bound then covers later accesses too. */
-static uint32_t tick(struct thread_order *order)
+/* When the time runs out it stops, and bounds then cover later accesses too. That can hide a race, but it
+ * cannot invent one. */
+uint32_t order_tick(struct thread_order *order)
 {
-    if (order->clock == STAMP_CLOCK_MASK)
-        return UINT32_MAX;
-    return order->clock += CLOCK_TICK;
+    return order->time < LAST_TIME ? ++order->time : UINT32_MAX;
 }
 
-static void share_acquired(struct thread_order *order, size_t first, size_t count, uint32_t members)
+static size_t first_of_warp(const struct thread_order *order, size_t lane)
 {
-    uint64_t latest = 0;
-    for (size_t i = 0; i < count; i++)
-        if (members >> i % WARP_SIZE & 1)
-            latest = MAX(latest, order->acquired[first + i]);
-    for (size_t i = 0; latest && i < count; i++)
-        if (members >> i % WARP_SIZE & 1)
-            order->acquired[first + i] = latest;
+    return lane - lane % order->width % WARP_SIZE;
 }
 
-void order_barrier(struct thread_order *order, size_t block)
+static size_t warp_length(const struct thread_order *order, size_t first_lane)
 {
-    order->barrier[block] = tick(order);
-    if (order->has_acquired)
-        share_acquired(order, block * order->width, order->width, UINT32_MAX);
+    return MIN(WARP_SIZE, order->width - first_lane % order->width);
+}
+
+/* What `lane` knows, from warp syncs, of the lane with this number in its warp. */
+static uint32_t known_from_warp(const struct thread_order *order, size_t lane, size_t number)
+{
+    uint32_t from_all = order->warp_sync[first_of_warp(order, lane)];
+    return order->has_partial_warp_sync ? MAX(from_all, order->known_in_warp[lane][number]) : from_all;
+}
+
+/* What the live threads of a block know, from barriers, of one of its lanes. */
+static uint32_t known_from_barriers(const struct thread_order *order, size_t lane)
+{
+    uint32_t from_all = order->barrier[lane / order->width];
+    return order->has_partial_barrier ? MAX(from_all, order->known_to_block[lane]) : from_all;
+}
+
+/* Gives each of the listed lanes the clocks of all of them. */
+static void pool_clocks(struct thread_order *order, const uint16_t *lanes, size_t count)
+{
+    struct vector_clock *pooled[CLOCK_ROLES] = {0};
+    for (int role = 0; role < CLOCK_ROLES; role++)
+        for (size_t i = 0; i < count; i++)
+            if (i == 0 || order->clocks[lanes[i]][role] != order->clocks[lanes[i - 1]][role])
+                vector_clock_join(&pooled[role], order->clocks[lanes[i]][role]);
+    vector_clock_join(&pooled[SEEN_AND_HELD_BACK], pooled[SEEN_BY_TICKET]);
+    for (int role = 0; role < CLOCK_ROLES; role++) {
+        for (size_t i = 0; pooled[role] && i < count; i++)
+            vector_clock_assign(&order->clocks[lanes[i]][role], pooled[role]);
+        vector_clock_clear(&pooled[role]);
+    }
+}
+
+/* Of an absent lane, the block learns only what the present lanes of its warp knew. */
+static void pass_partial_barrier(struct thread_order *order, size_t begin, const bool *is_absent,
+                                 uint32_t now)
+{
+    if (!order->has_partial_barrier)
+        memset(order->known_to_block, 0, order->lane_count * sizeof *order->known_to_block);
+    order->has_partial_barrier = true;
+    for (size_t warp = begin; warp < begin + order->width; warp += WARP_SIZE) {
+        size_t count = warp_length(order, warp);
+        uint32_t *known = order->known_to_block + warp;
+        bool has_synced = order->has_partial_warp_sync || order->warp_sync[warp];
+        for (size_t present = 0; present < count; present++) {
+            if (is_absent[warp + present])
+                continue;
+            known[present] = now;
+            for (size_t other = 0; has_synced && other < count; other++)
+                known[other] = MAX(known[other], known_from_warp(order, warp + present, other));
+        }
+    }
+}
+
+void order_barrier(struct thread_order *order, size_t block, const bool *is_absent)
+{
+    size_t begin = block * order->width;
+    uint32_t now = order_tick(order);
+    if (is_absent)
+        pass_partial_barrier(order, begin, is_absent, now);
+    else
+        order->barrier[block] = now;
+    if (!order->has_clocks)
+        return;
+
+    vector_clock_clear(&order->block_clocks[block]);
+    uint16_t present[MAX_LANES];
+    size_t count = 0;
+    for (size_t lane = begin; lane < begin + order->width; lane++)
+        if (!is_absent || !is_absent[lane])
+            present[count++] = (uint16_t)lane;
+    pool_clocks(order, present, count);
+}
+
+static void pass_partial_warp_sync(struct thread_order *order, size_t first_lane, uint32_t members,
+                                   uint32_t now)
+{
+    if (!order->has_partial_warp_sync)
+        memset(order->known_in_warp, 0, order->lane_count * sizeof *order->known_in_warp);
+    order->has_partial_warp_sync = true;
+    uint32_t pooled[WARP_SIZE] = {0};
+    for (uint32_t rest = members; rest; rest &= rest - 1) {
+        const uint32_t *own = order->known_in_warp[first_lane + (size_t)__builtin_ctz(rest)];
+        for (size_t other = 0; other < WARP_SIZE; other++)
+            pooled[other] = members >> other & 1 ? now : MAX(pooled[other], own[other]);
+    }
+    for (uint32_t rest = members; rest; rest &= rest - 1)
+        memcpy(order->known_in_warp[first_lane + (size_t)__builtin_ctz(rest)], pooled, sizeof pooled);
 }
 
 void order_warp_sync(struct thread_order *order, size_t first_lane, uint32_t members)
 {
-    size_t count = MIN(WARP_SIZE, order->width - first_lane % order->width);
-    uint32_t now = tick(order);
-    if (order->has_acquired)
-        share_acquired(order, first_lane, count, members);
-    if (members == UINT32_MAX) {
-        for (size_t i = 0; i < count; i++)
-            order->warp_sync[first_lane + i] = now;
+    uint32_t whole_warp = UINT32_MAX >> (WARP_SIZE - warp_length(order, first_lane));
+    members &= whole_warp;
+    uint32_t now = order_tick(order);
+    if (members == whole_warp)
+        order->warp_sync[first_lane] = now;
+    else
+        pass_partial_warp_sync(order, first_lane, members, now);
+    if (!order->has_clocks)
         return;
-    }
 
-    if (!order->has_lane_syncs)
-        memset(order->lane_sync, 0, order->lane_count * sizeof *order->lane_sync);
-    order->has_lane_syncs = true;
-    uint32_t known[WARP_SIZE] = {0};
-    for (uint32_t rest = members; rest; rest &= rest - 1) {
-        const uint32_t *own = order->lane_sync[first_lane + (size_t)__builtin_ctz(rest)];
-        for (size_t other = 0; other < WARP_SIZE; other++)
-            known[other] = members >> other & 1 ? now : MAX(known[other], own[other]);
-    }
+    uint16_t present[WARP_SIZE];
+    size_t count = 0;
     for (uint32_t rest = members; rest; rest &= rest - 1)
-        memcpy(order->lane_sync[first_lane + (size_t)__builtin_ctz(rest)], known, sizeof known);
+        present[count++] = (uint16_t)(first_lane + (size_t)__builtin_ctz(rest));
+    pool_clocks(order, present, count);
 }
 
-void order_fence(struct thread_order *order, size_t block, bool block_wide)
+void order_exchange(struct thread_order *order, size_t first_lane, uint32_t members)
 {
-    order->fence[block] = tick(order);
-    if (!block_wide)
-        order->device_fence[block] = order->fence[block];
+    if (!order->has_clocks)
+        return;
+    struct vector_clock *tickets = NULL;
+    for (uint32_t rest = members; rest; rest &= rest - 1)
+        vector_clock_join(&tickets, order->clocks[first_lane + (size_t)__builtin_ctz(rest)][SEEN_BY_TICKET]);
+    for (uint32_t rest = members; tickets && rest; rest &= rest - 1)
+        vector_clock_join(&order->clocks[first_lane + (size_t)__builtin_ctz(rest)][SEEN_AND_HELD_BACK],
+                          tickets);
+    vector_clock_clear(&tickets);
 }
 
-static uint64_t block_of(const struct signals *signals, uint64_t thread)
+/* In a vector clock, a warp goes by the number of its first thread. */
+static void add_warp(const struct thread_order *order, struct vector_clock **clock, size_t first_lane,
+                     const uint32_t *times)
 {
-    return (thread - signals->first_thread) / signals->block_size;
+    struct vector_clock *warp = vector_clock_new(order->first_thread + first_lane, times);
+    vector_clock_join(clock, warp);
+    vector_clock_clear(&warp);
 }
 
-static uint64_t lane_in_warp(const struct signals *signals, uint64_t thread)
+static struct vector_clock *block_clock(struct thread_order *order, size_t block)
 {
-    return (thread - signals->first_thread) % signals->block_size % WARP_SIZE;
-}
-
-static bool share_warp(const struct signals *signals, uint64_t a, uint64_t b)
-{
-    return a - lane_in_warp(signals, a) == b - lane_in_warp(signals, b);
-}
-
-void order_acquire(struct thread_order *order, size_t lane, const void *address)
-{
-    uint64_t time = GPOINTER_TO_SIZE(g_hash_table_lookup(order->signals->last_release, address));
-    order->acquired[lane] = MAX(order->acquired[lane], time);
-    order->has_acquired = true;
-}
-
-void order_release(struct thread_order *order, size_t lane, const void *address)
-{
-    struct signals *signals = order->signals;
-    size_t block = lane / order->width;
-    struct release release = {.time = ++signals->time,
-                              .thread = order->first_thread + lane,
-                              .clock = tick(order),
-                              .barrier = order->barrier[block],
-                              .warp_sync = order->warp_sync[lane],
-                              .fence = order->fence[block],
-                              .device_fence = order->device_fence[block]};
-    for (unsigned other = 0; order->has_lane_syncs && other < WARP_SIZE; other++) {
-        uint32_t met = order->lane_sync[lane][other];
-        release.partners = (met > release.partner_sync ? 0 : release.partners) |
-                           (uint32_t)(met >= release.partner_sync) << other;
-        release.partner_sync = MAX(release.partner_sync, met);
+    struct vector_clock **clock = &order->block_clocks[block];
+    bool has_met = order->barrier[block] || order->has_partial_barrier;
+    if (*clock || !has_met)
+        return *clock;
+    for (size_t warp = block * order->width; warp < (block + 1) * order->width; warp += WARP_SIZE) {
+        uint32_t times[WARP_SIZE] = {0};
+        for (size_t i = 0; i < warp_length(order, warp); i++)
+            times[i] = known_from_barriers(order, warp + i);
+        add_warp(order, clock, warp, times);
     }
-    g_hash_table_insert(signals->last_release, (void *)address, GSIZE_TO_POINTER(release.time));
-
-    void *key = GSIZE_TO_POINTER(block_of(signals, release.thread));
-    GArray *list = g_hash_table_lookup(signals->releases, key);
-    if (!list) {
-        list = g_array_new(FALSE, FALSE, sizeof release);
-        g_hash_table_insert(signals->releases, key, list);
-    }
-    g_array_append_val(list, release);
+    return *clock;
 }
 
-static bool was_signalled(const struct thread_order *order, uint64_t thread, uint32_t clock, size_t lane,
-                          bool needs_fence)
+struct vector_clock *order_snapshot(struct thread_order *order, size_t lane)
 {
-    const struct signals *signals = order->signals;
-    const GArray *list = g_hash_table_lookup(signals->releases, GSIZE_TO_POINTER(block_of(signals, thread)));
-    bool same_block = block_of(signals, thread) == block_of(signals, order->first_thread + lane);
-    for (guint i = list ? list->len : 0; i-- > 0;) {
-        const struct release *release = &g_array_index(list, struct release, i);
-        if (release->clock <= clock)
-            break;
-        bool met = clock < release->warp_sync || (clock < release->partner_sync &&
-                                                  (release->partners >> lane_in_warp(signals, thread) & 1));
-        bool covers = release->thread == thread || clock < release->barrier ||
-                      (met && share_warp(signals, thread, release->thread));
-        bool fenced = clock < (same_block ? release->fence : release->device_fence);
-        if (covers && (fenced || !needs_fence) && release->time <= order->acquired[lane])
-            return true;
-    }
-    return false;
+    order->has_clocks = true;
+    size_t warp = first_of_warp(order, lane);
+    uint32_t times[WARP_SIZE];
+    for (size_t i = 0; i < WARP_SIZE; i++)
+        times[i] = known_from_warp(order, lane, i);
+    times[lane - warp] = order_tick(order);
+
+    struct vector_clock *snapshot = NULL;
+    vector_clock_assign(&snapshot, block_clock(order, lane / order->width));
+    add_warp(order, &snapshot, warp, times);
+    vector_clock_join(&snapshot, order->clocks[lane][KNOWN]);
+    return snapshot;
 }
 
-bool order_precedes(const struct thread_order *order, uint64_t stamp, size_t lane, bool needs_fence)
+static bool covers(const struct thread_order *order, const struct vector_clock *clock, uint64_t stamp)
 {
-    uint64_t thread = stamp >> STAMP_THREAD_SHIFT, other = thread - order->first_thread;
-    uint32_t clock = stamp & STAMP_CLOCK_MASK;
-    if (other == lane)
+    if (!clock)
+        return false;
+    unsigned number = order_lane_in_warp(order, stamp_thread(stamp));
+    const uint32_t *times = vector_clock_times(clock, stamp_actor(stamp) - number);
+    return times && stamp_time(stamp) < times[number];
+}
+
+uint32_t order_unknown_lanes(const struct thread_order *order, uint64_t stamp, uint32_t lanes, size_t lane)
+{
+    const uint32_t *times = vector_clock_times(order->clocks[lane][KNOWN], stamp_actor(stamp));
+    for (unsigned number = 0; times && number < WARP_SIZE; number++)
+        lanes &= ~((uint32_t)(stamp_time(stamp) < times[number]) << number);
+    return lanes;
+}
+
+static bool precedes_in_block(const struct thread_order *order, uint64_t stamp, size_t lane)
+{
+    uint64_t other = stamp_actor(stamp) - order->first_thread;
+    if (other >= order->lane_count || other / order->width != lane / order->width)
+        return false;
+    if (other == lane || stamp_time(stamp) < known_from_barriers(order, other))
         return true;
-    if (other < order->lane_count && other / order->width == lane / order->width) {
-        if (clock < order->barrier[lane / order->width])
-            return true;
-        if (share_warp(order->signals, thread, order->first_thread + lane) &&
-            (clock < order->warp_sync[lane] ||
-             (order->has_lane_syncs && clock < order->lane_sync[lane][lane_in_warp(order->signals, thread)])))
-            return true;
-    }
-    return order->acquired[lane] > 0 && was_signalled(order, thread, clock, lane, needs_fence);
+    size_t number = other - first_of_warp(order, lane);
+    return number < WARP_SIZE && stamp_time(stamp) < known_from_warp(order, lane, number);
+}
+
+enum precedence order_precedence(const struct thread_order *order, uint64_t stamp, size_t lane)
+{
+    struct vector_clock *const *clocks = order->clocks[lane];
+    if (precedes_in_block(order, stamp, lane) || covers(order, clocks[KNOWN], stamp))
+        return PRECEDES;
+    if (covers(order, clocks[SEEN_AND_HELD_BACK], stamp))
+        return LACKS_ACQUIRE_AFTER_TICKET;
+    if (covers(order, clocks[SEEN_IN_BLOCK], stamp) || covers(order, clocks[SEEN_ON_DEVICE], stamp))
+        return LACKS_ACQUIRE;
+    return covers(order, clocks[SIGNALLED], stamp) ? LACKS_RELEASE : CONCURRENT;
 }

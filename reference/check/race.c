@@ -1,233 +1,248 @@
+/* Takes the accesses of one instruction through a shadow, a block at a time.
+ *
+ * Nearly always the lanes reach evenly spaced granules, and everything that the shadow holds there is stale
+ * or from before the last barrier. A few vector loops show that and stamp the granules. Where they cannot,
+ * each lane is compared with the history on its own. */
 #include "check/race.h"
 
-#include <string.h>
-
-void shadow_clear(struct shadow *shadow)
-{
-    for (int plane = 0; plane < SHADOW_PLANES; plane++) {
-        g_clear_pointer(&shadow->stamps[plane], g_free);
-        g_clear_pointer(&shadow->authors[plane], g_free);
-    }
-    shadow->capacity = 0;
-}
-
-void shadow_watch(struct shadow *shadow, size_t size, unsigned granule, uint64_t first_thread,
-                  bool names_authors)
-{
-    size_t granules = size / granule + 1;
-    if (granules > shadow->capacity) {
-        shadow_clear(shadow);
-        shadow->capacity = granules;
-    }
-    /* Planes that a kernel has no use for are never touched, and so take no memory. */
-    for (int plane = 0; plane < SHADOW_PLANES; plane++) {
-        if (!shadow->stamps[plane])
-            shadow->stamps[plane] = g_new0(uint64_t, shadow->capacity);
-        if (names_authors && !shadow->authors[plane])
-            shadow->authors[plane] = g_new0(const void *, shadow->capacity);
-    }
-    shadow->is_watched = true;
-    shadow->names_authors = names_authors;
-    shadow->granule_shift = (unsigned)__builtin_ctz(granule);
-    shadow->first_thread = first_thread;
-    shadow->has_reads = shadow->has_atomics = false;
-}
-
-/* What can be told about a stamp without looking anything up, from the lanes of one block. */
-struct outlook {
-    uint64_t first_live, block_begin, block_size, barrier;
-};
-
-static inline bool in_block(struct outlook outlook, uint64_t stamp)
-{
-    return (stamp >> STAMP_THREAD_SHIFT) - outlook.block_begin < outlook.block_size;
-}
-
-static inline bool plainly_precedes(struct outlook outlook, uint64_t stamp, uint64_t now)
-{
-    return (stamp < outlook.first_live) | ((stamp ^ now) >> STAMP_THREAD_SHIFT == 0) |
-           (in_block(outlook, stamp) & ((stamp & STAMP_CLOCK_MASK) < outlook.barrier));
-}
-
-/* Whether the last stamp of a pair must move over to make room. One from another block stays. */
-static inline bool moves_over(struct outlook outlook, uint64_t last, uint64_t other, uint64_t now)
-{
-    bool is_concurrent = !plainly_precedes(outlook, last, now);
-    return is_concurrent & ((other < outlook.first_live) | in_block(outlook, other));
-}
-
-static inline uint64_t next_thread(uint64_t stamp, size_t count)
-{
-    return stamp + ((uint64_t)count << STAMP_THREAD_SHIFT);
-}
-
-static enum shadow_plane plane_for(enum access_kind kind)
-{
-    return kind == ACCESS_WRITE ? LAST_WRITE : kind == ACCESS_ATOMIC ? LAST_ATOMIC : LAST_READ;
-}
-
-static bool can_conflict(const struct shadow *shadow, enum access_kind kind, enum shadow_plane plane)
-{
-    if (plane == LAST_WRITE)
-        return true;
-    if (plane == LAST_READ || plane == OTHER_READ)
-        return shadow->has_reads && (kind == ACCESS_WRITE || kind == ACCESS_ATOMIC);
-    return shadow->has_atomics && (kind == ACCESS_WRITE || kind == ACCESS_READ);
-}
-
-struct sweep {
-    struct outlook outlook;
-    uint64_t now; /* the first lane's stamp */
-    size_t first, count;
+/* Some lanes of one block, each at a granule of its own. */
+struct lane_sweep {
+    struct block_view view;
+    uint64_t first_thread;
+    size_t first_granule, count;
     ptrdiff_t step; /* in granules */
 };
 
-static inline bool all_precede(struct sweep sweep, const uint64_t *stamps, ptrdiff_t step)
+/* With a constant step of 1 the compiler makes plain vector loads of these loops. */
+#define WITH_STEP(function, sweep, ...) \
+    ((sweep).step == 1 ? function(sweep, 1, __VA_ARGS__) : function(sweep, (sweep).step, __VA_ARGS__))
+
+static inline bool all_precede(struct lane_sweep sweep, ptrdiff_t step, const uint64_t *stamps)
 {
     uint64_t unordered = 0;
+    stamps += sweep.first_granule;
     for (size_t i = 0; i < sweep.count; i++)
-        unordered |= !plainly_precedes(sweep.outlook, stamps[(ptrdiff_t)i * step], next_thread(sweep.now, i));
+        unordered |= !plainly_precedes(sweep.view, stamps[(ptrdiff_t)i * step], sweep.first_thread + i);
     return !unordered;
 }
 
-static inline void stamp_all(struct sweep sweep, uint64_t *restrict last, uint64_t *restrict other,
-                             ptrdiff_t step)
+static inline bool all_stale(struct lane_sweep sweep, ptrdiff_t step, const uint64_t *stamps)
 {
-    for (size_t i = 0; other && i < sweep.count; i++) {
-        ptrdiff_t at = (ptrdiff_t)i * step;
-        if (moves_over(sweep.outlook, last[at], other[at], next_thread(sweep.now, i)))
-            other[at] = last[at];
-    }
+    uint64_t live = 0;
+    stamps += sweep.first_granule;
     for (size_t i = 0; i < sweep.count; i++)
-        last[(ptrdiff_t)i * step] = next_thread(sweep.now, i);
+        live |= !is_stale(sweep.view, stamps[(ptrdiff_t)i * step]);
+    return !live;
 }
 
-/* The common case: distinct granules, and nothing there that needs a closer look. */
-VECTORISED static bool check_quickly(struct shadow *shadow, enum access_kind kind, struct sweep sweep)
+static inline bool all_below(struct lane_sweep sweep, ptrdiff_t step, const uint64_t *numbers, uint64_t bound)
 {
-    for (enum shadow_plane plane = 0; plane < SHADOW_PLANES; plane++) {
-        const uint64_t *stamps = shadow->stamps[plane] + sweep.first;
-        if (can_conflict(shadow, kind, plane) &&
-            !(sweep.step == 1 ? all_precede(sweep, stamps, 1) : all_precede(sweep, stamps, sweep.step)))
+    uint64_t reached = 0;
+    numbers += sweep.first_granule;
+    for (size_t i = 0; i < sweep.count; i++)
+        reached |= numbers[(ptrdiff_t)i * step] >= bound;
+    return !reached;
+}
+
+/* Whether a history's rival gives way to another access that the new one does not follow. */
+static inline bool gives_way(struct block_view view, uint64_t rival)
+{
+    return is_stale(view, rival) | is_in_block(view, rival);
+}
+
+static inline void keep_rivals(struct lane_sweep sweep, ptrdiff_t step, struct history *history)
+{
+    const uint64_t *restrict last = history->stamps[LAST] + sweep.first_granule;
+    uint64_t *restrict rivals = history->stamps[RIVAL] + sweep.first_granule;
+    for (size_t i = 0; i < sweep.count; i++) {
+        ptrdiff_t at = (ptrdiff_t)i * step;
+        if (!plainly_precedes(sweep.view, last[at], sweep.first_thread + i) &
+            gives_way(sweep.view, rivals[at]))
+            rivals[at] = last[at];
+    }
+}
+
+static inline void stamp_all(struct lane_sweep sweep, ptrdiff_t step, struct history *history,
+                             struct access_record first)
+{
+    uint64_t *stamps = history->stamps[LAST] + sweep.first_granule;
+    for (size_t i = 0; i < sweep.count; i++)
+        stamps[(ptrdiff_t)i * step] = first.stamp + stamp_new(AGENT_THREAD, i, 0);
+    if (!history->keeps_authors)
+        return;
+    uint32_t *authors = history->authors[LAST] + sweep.first_granule;
+    for (size_t i = 0; i < sweep.count; i++)
+        authors[(ptrdiff_t)i * step] = first.author;
+}
+
+static inline bool has_no_conflict(const struct shadow *shadow, enum access_class class,
+                                   enum access_class earlier, struct lane_sweep sweep)
+{
+    const struct history *history = &shadow->histories[earlier];
+    bool is_store = class == CLASS_WRITE || class == CLASS_VOLATILE_WRITE;
+    bool may_change_twice = is_store && earlier == class && !shadow->is_shared && !shadow->has_changed_twice;
+    bool must_be_stale = ignores_order(class, earlier) || may_change_twice;
+    for (int which = 0; which < (history->has_rivals ? KEPT_RECORDS : 1); which++) {
+        const uint64_t *stamps = history->stamps[which];
+        if (must_be_stale ? !WITH_STEP(all_stale, sweep, stamps) : !WITH_STEP(all_precede, sweep, stamps))
             return false;
     }
-    enum shadow_plane plane = plane_for(kind);
-    uint64_t *last = shadow->stamps[plane] + sweep.first;
-    uint64_t *other = plane == LAST_WRITE ? NULL : shadow->stamps[plane + 1] + sweep.first;
-    if (sweep.step == 1)
-        stamp_all(sweep, last, other, 1);
-    else
-        stamp_all(sweep, last, other, sweep.step);
+    return !history->has_crowds || WITH_STEP(all_below, sweep, history->crowds, shadow->pool.first);
+}
+
+/* What replaces earlier accesses of its class. Non-coherent reads race in any order, so barriers do not
+ * count. */
+static struct block_view view_for_replacing(struct block_view view, enum access_class class)
+{
+    view.barrier = ignores_order(class, class) ? 0 : view.barrier;
+    return view;
+}
+
+/* Returns false, with nothing remembered, if some lane needs a closer look. */
+VECTORISED static bool check_quickly(const struct race_check *check, struct lane_sweep sweep)
+{
+    struct shadow *shadow = check->shadow;
+    const struct access_run *access = check->access;
+    unsigned rivals = rival_classes(access->class, false) & shadow->used_classes;
+    for (unsigned rest = rivals; rest; rest &= rest - 1)
+        if (!has_no_conflict(shadow, access->class, (enum access_class)__builtin_ctz(rest), sweep))
+            return false;
+
+    struct history *history = &shadow->histories[access->class];
+    sweep.view = view_for_replacing(sweep.view, access->class);
+    bool replaces_last =
+        (rivals >> access->class & 1) || WITH_STEP(all_precede, sweep, history->stamps[LAST]);
+    if (!replaces_last) {
+        shadow_open_rivals(shadow, history);
+        if (history->keeps_authors ||
+            (access->keeps_crowds && !WITH_STEP(all_precede, sweep, history->stamps[RIVAL])))
+            return false;
+        WITH_STEP(keep_rivals, sweep, history);
+    }
+    struct access_record first = {stamp_new(access->agent, sweep.first_thread, check->order->time),
+                                  access->author};
+    WITH_STEP(stamp_all, sweep, history, first);
     return true;
 }
 
-struct inspection {
-    struct shadow *shadow;
-    const struct thread_order *order;
-    const struct access_run *access;
-    conflict_handler *handler;
-    void *context;
-};
-
-static size_t offset_of(const struct access_run *access, size_t lane)
+/* Writes that nothing orders are a race already, so only reads and atomics form crowds. */
+static bool forms_crowds(const struct access_run *access, enum access_class class)
 {
-    if (access->offsets)
-        return access->offsets[lane - access->lane];
-    return access->offset + (size_t)((ptrdiff_t)(lane - access->lane) * access->stride);
+    return access->keeps_crowds && !(rival_classes(class, true) >> class & 1);
 }
 
-/* Whether this lane stores what another thread has stored there in this launch. */
-static bool repeats_store(const struct inspection *inspection, struct outlook outlook, size_t lane,
-                          size_t granule)
+static void add_to_crowd(const struct race_check *check, struct history *history, size_t granule,
+                         struct access_record record, size_t count)
 {
-    const struct access_run *access = inspection->access;
-    if (access->kind != ACCESS_WRITE || inspection->shadow->stamps[LAST_WRITE][granule] < outlook.first_live)
-        return false;
-    bool follows_lane = lane > access->lane && offset_of(access, lane - 1) == offset_of(access, lane);
-    const void *present =
-        follows_lane ? (const void *)&access->values[lane - 1] : access->memory + offset_of(access, lane);
-    return memcmp(present, &access->values[lane], access->size) == 0;
-}
-
-static void look_for_conflicts(const struct inspection *inspection, struct outlook outlook, size_t lane,
-                               size_t granule)
-{
-    const struct shadow *shadow = inspection->shadow;
-    enum access_kind kind = inspection->access->kind;
-    uint64_t now = order_stamp(inspection->order, lane);
-    for (enum shadow_plane plane = 0; plane < SHADOW_PLANES; plane++) {
-        if (!can_conflict(shadow, kind, plane))
-            continue;
-        uint64_t stamp = shadow->stamps[plane][granule];
-        if (plainly_precedes(outlook, stamp, now) || (kind == ACCESS_ATOMIC && (stamp & STAMP_STRONG)) ||
-            order_precedes(inspection->order, stamp, lane, plane == LAST_WRITE && !shadow->is_shared))
-            continue;
-        struct conflict conflict = {.lane = lane,
-                                    .offset = offset_of(inspection->access, lane),
-                                    .other_thread = stamp >> STAMP_THREAD_SHIFT,
-                                    .other_kind = plane == LAST_WRITE    ? ACCESS_WRITE
-                                                  : plane >= LAST_ATOMIC ? ACCESS_ATOMIC
-                                                                         : ACCESS_READ,
-                                    .lacks_fence = order_precedes(inspection->order, stamp, lane, false),
-                                    .other_author =
-                                        shadow->names_authors ? shadow->authors[plane][granule] : NULL};
-        inspection->handler(inspection->context, inspection->access, &conflict);
+    for (size_t done = 0; done < count;) {
+        uint64_t stamp = record.stamp + stamp_new(AGENT_THREAD, done, 0);
+        unsigned number = order_lane_in_warp(check->order, stamp_thread(stamp));
+        size_t in_warp = MIN(count - done, WARP_SIZE - number);
+        struct access_record warp = {stamp - stamp_new(AGENT_THREAD, number, 0), record.author};
+        crowd_add(check->shadow, history, granule, warp, UINT32_MAX >> (WARP_SIZE - in_warp) << number);
+        done += in_warp;
     }
 }
 
-static void check_closely(const struct inspection *inspection, struct outlook outlook, size_t lane,
-                          size_t granule)
+static struct access_record record_of(const struct race_check *check, size_t lane)
 {
-    struct shadow *shadow = inspection->shadow;
-    enum access_kind kind = inspection->access->kind;
-    if (!repeats_store(inspection, outlook, lane, granule))
-        look_for_conflicts(inspection, outlook, lane, granule);
-
-    enum shadow_plane plane = plane_for(kind);
-    uint64_t now = order_stamp(inspection->order, lane), *last = &shadow->stamps[plane][granule];
-    if (plane != LAST_WRITE && moves_over(outlook, *last, shadow->stamps[plane + 1][granule], now)) {
-        shadow->stamps[plane + 1][granule] = *last;
-        if (shadow->names_authors)
-            shadow->authors[plane + 1][granule] = shadow->authors[plane][granule];
-    }
-    *last = now | (kind == ACCESS_STRONG_READ ? STAMP_STRONG : 0);
-    if (shadow->names_authors)
-        shadow->authors[plane][granule] = inspection->access->author;
+    const struct thread_order *order = check->order;
+    return (struct access_record){stamp_new(check->access->agent, order->first_thread + lane, order->time),
+                                  check->access->author};
 }
 
-/* Lanes [lane, end) of one block, at `part` bytes into each access. */
-static void check_block(const struct inspection *inspection, struct outlook outlook, size_t lane, size_t end,
+static void remember(const struct race_check *check, struct block_view view, enum access_class class,
+                     size_t lane, size_t granule)
+{
+    struct history *history = &check->shadow->histories[class];
+    uint64_t thread = check->order->first_thread + lane;
+    struct access_record last = history_record(history, LAST, granule);
+    view = view_for_replacing(view, class);
+    if (!plainly_precedes(view, last.stamp, thread)) {
+        shadow_open_rivals(check->shadow, history);
+        uint64_t rival = history->stamps[RIVAL][granule];
+        if (forms_crowds(check->access, class) && !plainly_precedes(view, rival, thread))
+            add_to_crowd(check, history, granule, last, 1);
+        else if (gives_way(view, rival))
+            history_set(history, RIVAL, granule, last);
+    }
+    history_set(history, LAST, granule, record_of(check, lane));
+}
+
+/* Only a run in order tells a read of the thread's own write apart, since only there it matters. */
+static enum access_class class_of_lane(const struct race_check *check, size_t lane, size_t granule)
+{
+    const struct shadow *shadow = check->shadow;
+    enum access_class class = check->access->class;
+    if (class != CLASS_READ || !shadow->names_authors || !(shadow->used_classes >> CLASS_WRITE & 1))
+        return class;
+    uint64_t last_write = shadow->histories[CLASS_WRITE].stamps[LAST][granule];
+    return stamp_actor(last_write) == check->order->first_thread + lane ? CLASS_READ_OF_OWN_WRITE : class;
+}
+
+/* Returns whether the granule was settled for the whole block. */
+static bool check_closely(const struct race_check *check, struct block_view view, size_t lane, size_t granule)
+{
+    struct shadow *shadow = check->shadow;
+    enum access_class class = class_of_lane(check, lane, granule);
+    shadow_open_history(shadow, class);
+    if (check->access->polls) {
+        if (!shadow->polls)
+            shadow->polls = g_new0(uint64_t, shadow->capacity);
+        shadow->polls[granule] = order_stamp(check->order, lane);
+    }
+    bool was_settled = report_conflicts(check, class, lane, granule);
+    remember(check, view, class, lane, granule);
+    return was_settled;
+}
+
+/* Lanes [begin, end) all read one granule, or all update it atomically. Where barriers are the only order, or
+ * have settled the granule, the first and the last lane stand for the rest. */
+static void check_broadcast(const struct race_check *check, struct block_view view, size_t begin, size_t end,
+                            size_t granule)
+{
+    const struct access_run *access = check->access;
+    bool was_settled = check_closely(check, view, begin, granule);
+    if (access->keeps_crowds && was_settled) {
+        struct history *history = shadow_open_history(check->shadow, access->class);
+        add_to_crowd(check, history, granule, record_of(check, begin + 1), end - begin - 2);
+    } else if (access->keeps_crowds) {
+        for (size_t lane = begin + 1; lane < end - 1; lane++)
+            check_closely(check, view, lane, granule);
+    }
+    check_closely(check, view, end - 1, granule);
+}
+
+/* Lanes [begin, end) of one block, at `part` bytes into each access. */
+static void check_block(const struct race_check *check, struct block_view view, size_t begin, size_t end,
                         size_t part)
 {
-    struct shadow *shadow = inspection->shadow;
-    const struct access_run *access = inspection->access;
-    unsigned shift = shadow->granule_shift;
-    struct sweep sweep = {outlook, order_stamp(inspection->order, lane),
-                          (offset_of(access, lane) + part) >> shift, end - lane, access->stride >> shift};
-    bool is_regular = !access->offsets && sweep.step != 0 && sweep.step * (1 << shift) == access->stride;
-    if (is_regular && sweep.count > 2 && !shadow->names_authors && access->kind != ACCESS_STRONG_READ &&
-        check_quickly(shadow, access->kind, sweep))
+    const struct access_run *access = check->access;
+    unsigned shift = check->shadow->granule_shift;
+    struct lane_sweep sweep = {view, check->order->first_thread + begin,
+                               (access_offset(access, begin) + part) >> shift, end - begin,
+                               access->stride >> shift};
+    bool is_even = !access->offsets && sweep.count > 2 && sweep.step * (1 << shift) == access->stride;
+    if (is_even && sweep.step == 0 && !(rival_classes(access->class, true) >> access->class & 1)) {
+        check_broadcast(check, view, begin, end, sweep.first_granule);
         return;
-    /* Of many lanes that read one address, or add to it, the first and the last tell all. */
-    size_t skip =
-        !access->offsets && access->stride == 0 && access->kind != ACCESS_WRITE ? MAX(sweep.count - 1, 1) : 1;
-    for (; lane < end; lane += skip)
-        check_closely(inspection, outlook, lane, (offset_of(access, lane) + part) >> shift);
+    }
+    bool may_be_quick = is_even && sweep.step != 0 && !check->shadow->names_authors && !access->polls;
+    if (may_be_quick && check_quickly(check, sweep))
+        return;
+    for (size_t lane = begin; lane < end; lane++)
+        check_closely(check, view, lane, (access_offset(access, lane) + part) >> shift);
 }
 
-void shadow_check(struct shadow *shadow, const struct thread_order *order, const struct access_run *access,
-                  conflict_handler *handler, void *context)
+void check_for_races(const struct race_check *check)
 {
-    struct inspection inspection = {shadow, order, access, handler, context};
-    shadow->has_reads |= plane_for(access->kind) == LAST_READ;
-    shadow->has_atomics |= access->kind == ACCESS_ATOMIC;
-    size_t end = access->lane + access->count;
-    size_t block = access->lane < order->width ? 0 : (uint32_t)access->lane / (uint32_t)order->width;
-    for (size_t lane = access->lane; lane < end; lane = ++block * order->width) {
-        struct outlook outlook = {shadow->first_thread << STAMP_THREAD_SHIFT,
-                                  order->first_thread + block * order->width, order->width,
-                                  order->barrier[block]};
-        for (size_t part = 0; part < access->size; part += (size_t)1 << shadow->granule_shift)
-            check_block(&inspection, outlook, lane, MIN(end, (block + 1) * order->width), part);
+    const struct access_run *access = check->access;
+    shadow_open_history(check->shadow, access->class);
+    for (size_t begin = access->lane, end = begin + access->count; begin < end;) {
+        struct block_view view = block_view_of(check, begin);
+        size_t block_end = MIN(end, view.first_thread + view.size - check->order->first_thread);
+        for (size_t part = 0; part < access->size; part += (size_t)1 << check->shadow->granule_shift)
+            check_block(check, view, begin, block_end, part);
+        begin = block_end;
     }
 }

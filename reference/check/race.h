@@ -1,50 +1,94 @@
-/* Finds data races from the accesses themselves. For every granule of a memory, a shadow keeps the stamps
- * of the last write, and of two reads and two atomics that nothing orders. */
+/* Finds data races from the accesses themselves. Each access is compared with the earlier ones that its
+ * memory's shadow remembers (conflict.c), and is then remembered in turn (race.c). */
 #pragma once
 
 #include "check/finding.h"
-#include "check/order.h"
+#include "check/shadow.h"
 
-enum shadow_plane { LAST_WRITE, LAST_READ, OTHER_READ, LAST_ATOMIC, OTHER_ATOMIC, SHADOW_PLANES };
-
-struct shadow {
-    GMutex lock;
-    uint64_t *stamps[SHADOW_PLANES];
-    const void **authors[SHADOW_PLANES]; /* the instructions; kept only when `names_authors` */
-    size_t capacity;                     /* in granules */
-    bool is_watched, has_only_atomics, names_authors, is_shared;
-    unsigned granule_shift;
-    uint64_t first_thread; /* the stamps of earlier threads are stale */
-    bool has_reads, has_atomics;
-};
-
-/* The accesses of `count` consecutive lanes, `stride` bytes apart. */
+/* The accesses that `count` consecutive lanes make in one instruction, `stride` bytes apart. */
 struct access_run {
-    enum access_kind kind;
+    enum access_class class;
+    enum agent agent;
+    uint32_t author;
+    bool polls;
+    bool keeps_crowds;
     size_t lane, count;
     size_t offset, size;
     ptrdiff_t stride;
-    const size_t *offsets; /* if not NULL, where each access is, in place of `offset` and `stride` */
-    const void *author;
-    const uint8_t *memory;  /* with `values`, for a plain write: a store that repeats another is harmless */
-    const uint64_t *values; /* by lane */
+    const size_t *offsets;  /* if not NULL, where each access is, in place of `offset` and `stride` */
+    const uint8_t *memory;  /* as it is before the accesses */
+    const uint64_t *values; /* of a store, by lane */
 };
 
+/* A lane's access and an earlier one, which race. */
 struct conflict {
     size_t lane, offset;
-    uint64_t other_thread;
-    enum access_kind other_kind;
-    bool lacks_fence;
-    const void *other_author; /* NULL unless the shadow names authors */
+    struct access_record
+        earlier; /* its author is known if the shadow names authors, or it is the excused one */
+    enum precedence precedence;
+    enum excuse excuse;
+    bool excuses_earlier, excuses_later; /* the access, or both, that the excuse is about */
 };
 
-typedef void conflict_handler(void *context, const struct access_run *access,
-                              const struct conflict *conflict);
+struct race_check {
+    struct shadow *shadow;
+    const struct thread_order *order;
+    const struct access_run *access;
+    void (*report)(const struct race_check *check, const struct conflict *conflict);
+    void *context;
+};
 
-/* Starts watching `size` bytes, for a launch whose smallest store has `granule` bytes. */
-void shadow_watch(struct shadow *shadow, size_t size, unsigned granule, uint64_t first_thread,
-                  bool names_authors);
-void shadow_clear(struct shadow *shadow);
-/* Call before making the accesses, holding the lock if other batches use this memory. */
-void shadow_check(struct shadow *shadow, const struct thread_order *order, const struct access_run *access,
-                  conflict_handler *handler, void *context);
+/* Call before making the accesses, holding the shadow's lock if other batches use this memory. */
+void check_for_races(const struct race_check *check);
+
+/* conflict.c */
+/* The set of classes that can race with this one. With `same_block`, in an access of the same block. */
+unsigned rival_classes(enum access_class class, bool same_block);
+/* Whether the two race even if one happens before the other. */
+bool ignores_order(enum access_class a, enum access_class b);
+/* Reports the races of one lane's access at one granule. Returns whether all earlier accesses there that
+ * could race are from before the block's last barrier, so that no other lane of the block has a race either.
+ */
+bool report_conflicts(const struct race_check *check, enum access_class class, size_t lane, size_t granule);
+
+static inline size_t access_offset(const struct access_run *access, size_t lane)
+{
+    if (access->offsets)
+        return access->offsets[lane - access->lane];
+    return access->offset + (size_t)((ptrdiff_t)(lane - access->lane) * access->stride);
+}
+
+/* What the lanes of one block can tell about a stamp without looking anything up. */
+struct block_view {
+    uint64_t first_live; /* thread */
+    uint64_t first_thread, size, barrier;
+};
+
+static inline struct block_view block_view_of(const struct race_check *check, size_t lane)
+{
+    const struct thread_order *order = check->order;
+    size_t block = lane < order->width ? 0 : (uint32_t)lane / (uint32_t)order->width;
+    return (struct block_view){check->shadow->first_thread, order->first_thread + block * order->width,
+                               order->width, order->barrier[block]};
+}
+
+static inline bool is_stale(struct block_view view, uint64_t stamp)
+{
+    return stamp_thread(stamp) < view.first_live;
+}
+
+static inline bool is_in_block(struct block_view view, uint64_t stamp)
+{
+    return stamp_actor(stamp) - view.first_thread < view.size;
+}
+
+/* Whether it happens before whatever any thread of the block does now. */
+static inline bool is_settled(struct block_view view, uint64_t stamp)
+{
+    return is_stale(view, stamp) | (is_in_block(view, stamp) & (stamp_time(stamp) < view.barrier));
+}
+
+static inline bool plainly_precedes(struct block_view view, uint64_t stamp, uint64_t thread)
+{
+    return is_settled(view, stamp) | (stamp_actor(stamp) == thread);
+}

@@ -10,6 +10,7 @@ struct extent {
     size_t lane_stride; /* local memory is a lane's own */
     size_t lane_end;    /* and shared memory a block's */
     const char *name;
+    unsigned short_alignment; /* of a shared variable that may lie off a multiple of 16: as it is declared */
 };
 
 static size_t window_size(const struct batch *batch, const struct window *window)
@@ -34,7 +35,7 @@ static inline struct extent find_extent(struct batch *batch, size_t lane, uint64
     uint64_t zone = address >> ZONE_SHIFT;
     if (zone != ZONE_SHARED && zone != ZONE_LOCAL) {
         struct region *region = find_global_region(batch, address);
-        return (struct extent){region, region->address, 0, region->size, 0, MAX_LANES, region->name};
+        return (struct extent){region, region->address, 0, region->size, 0, MAX_LANES, region->name, 0};
     }
 
     const GArray *windows =
@@ -43,11 +44,13 @@ static inline struct extent find_extent(struct batch *batch, size_t lane, uint64
            depth = (address >> DEPTH_SHIFT) % MAX_CALL_DEPTH;
     bool exists = number < windows->len && depth < (zone == ZONE_SHARED ? 1 : batch->program->call_depth);
     const struct window *window = &g_array_index(windows, struct window, exists ? number : 0);
-    struct extent extent = {.address = (address >> DEPTH_SHIFT << DEPTH_SHIFT) + window_address(number),
+    struct extent extent = {.address = (address >> DEPTH_SHIFT << DEPTH_SHIFT) + window_address(number) +
+                                       window->skew,
                             .offset = window->offset,
                             .size = window_size(batch, window),
                             .lane_end = MAX_LANES,
-                            .name = window->name};
+                            .name = window->name,
+                            .short_alignment = window->skew ? window->align : 0};
     if (zone == ZONE_SHARED) {
         size_t block = lane < batch->width ? 0 : (uint32_t)lane / (uint32_t)batch->width;
         extent.region = &batch->shared;
@@ -106,6 +109,8 @@ static void report_fault(struct batch *batch, const struct instruction *instruct
                                    .size = kind == FINDING_MISALIGNED ? instruction->access.align
                                                                       : instruction->access.size,
                                    .capacity = extent.size};
+    if (kind == FINDING_MISALIGNED && at % instruction->access.align == 0)
+        finding.alignment = extent.short_alignment;
     findings_add(batch->launch->machine->findings, &finding);
 }
 
@@ -166,7 +171,7 @@ VECTORISED size_t find_spans(struct batch *batch, const struct instruction *inst
             struct extent extent = find_extent(batch, lane, address);
             size_t left = MIN(run->end, extent.lane_end) - lane, count = even_run(addresses + lane, left);
             if (count < left) {
-                bool is_watched = extent.region->shadow.is_watched && !access.is_unrivalled;
+                bool is_watched = extent.region->shadow.is_watched && !is_unrivalled(batch, &access);
                 /* Even runs are cheaper to copy and to check for races, unless they are short. */
                 short_spans = count < (is_watched ? 4 : 24) ? short_spans + 1 : 0;
                 *span = (struct span){.region = extent.region,
@@ -212,7 +217,7 @@ VECTORISED bool find_packed_span(struct batch *batch, const struct instruction *
     struct extent extent = find_extent(batch, lane, addresses[lane] + instruction->access.offset);
     const struct region *region = extent.region;
     if (region == &batch->shared || region == &batch->local || region->shadow.is_watched ||
-        region->shadow.has_only_atomics || region->unwritten || atomic_log_has(&batch->log, region))
+        region->shadow.has_only_atomics || region->states || atomic_log_has(&batch->log, region))
         return false;
     *span = (struct span){.region = extent.region, .stride = UNEVEN, .count = (uint32_t)batch->active_count};
     return take_scattered(batch, &extent, &instruction->access,
@@ -227,24 +232,45 @@ const uint8_t *find_bytes(struct batch *batch, size_t lane, uint64_t address, si
     return *available ? extent.region->bytes + extent.offset + at : NULL;
 }
 
+/* The variable that holds a byte of a block's shared memory or of a thread's frame, or NULL. */
+static const struct window *window_at(const struct batch *batch, const GArray *windows, size_t offset)
+{
+    for (guint i = windows->len; i-- > 0;) {
+        const struct window *window = &g_array_index(windows, struct window, i);
+        if (offset - window->offset < window_size(batch, window))
+            return window;
+    }
+    return NULL;
+}
+
 struct place describe_place(const struct batch *batch, const struct region *region, size_t offset,
                             size_t size)
 {
     struct place place = {region->space, region->name, region->array, (int64_t)offset, size, region->size};
-    if (region != &batch->shared && region != &batch->local)
+    bool is_shared = region == &batch->shared;
+    if (!is_shared && region != &batch->local)
         return place;
-    const GArray *windows =
-        region == &batch->shared ? batch->program->shared_windows : batch->program->local_windows;
-    offset %= region == &batch->shared ? batch->launch->shared_bytes : batch->program->frame_bytes;
-    for (guint i = 0; i < windows->len; i++) {
-        const struct window *window = &g_array_index(windows, struct window, i);
-        if (offset - window->offset < window_size(batch, window)) {
-            place.name = window->name;
-            place.offset = (int64_t)(offset - window->offset);
-            place.capacity = window_size(batch, window);
-        }
+    offset %= is_shared ? batch->launch->shared_bytes : batch->program->frame_bytes;
+    const struct window *window =
+        window_at(batch, is_shared ? batch->program->shared_windows : batch->program->local_windows, offset);
+    if (window) {
+        place.name = window->name;
+        place.offset = (int64_t)(offset - window->offset);
+        place.capacity = window_size(batch, window);
     }
     return place;
+}
+
+/* Structs with more alignment than a word are copied in vectors. Dynamic memory always claims the widest
+ * alignment, so there only a copy in pieces smaller than any member is a sign of padding. */
+size_t shared_alignment(const struct batch *batch, size_t offset, size_t access_size)
+{
+    enum { WORD = 8 };
+    const struct window *window =
+        window_at(batch, batch->program->shared_windows, offset % batch->launch->shared_bytes);
+    if (!window || (window->is_dynamic && access_size >= sizeof(int)))
+        return 1;
+    return CLAMP(window->align, 1, WORD);
 }
 
 VECTORISED bool shared_memory_is_written(const struct batch *batch)
@@ -255,7 +281,7 @@ VECTORISED bool shared_memory_is_written(const struct batch *batch)
         for (guint i = 0; i < windows->len && !any; i++) {
             const struct window *window = &g_array_index(windows, struct window, i);
             const uint8_t *states =
-                batch->shared.unwritten + block * batch->launch->shared_bytes + window->offset;
+                batch->shared.states + block * batch->launch->shared_bytes + window->offset;
             for (size_t at = 0, size = window_size(batch, window); at < size; at++)
                 any |= states[at];
         }

@@ -76,7 +76,7 @@ static void apply_now(struct batch *batch, const struct instruction *instruction
                     (struct column[]){lane_of(batch, operands[0], lane), lane_of(batch, operands[1], lane)},
                     old);
             else
-                load_junk(batch, instruction, old, 0);
+                load_leftover(batch, instruction, old, 0);
             if (result.bits)
                 result.bits[lane] = bits;
             if (result.tail && old.tail)
@@ -84,7 +84,7 @@ static void apply_now(struct batch *batch, const struct instruction *instruction
         }
     }
     if (result.bits)
-        set_origins(batch, instruction->result, NULL);
+        set_taints(batch, instruction->result, NULL);
 }
 
 static void defer(struct batch *batch, const struct instruction *instruction, size_t span_count)
@@ -101,13 +101,13 @@ bool execute_atomic(struct batch *batch, const struct instruction *instruction)
         return false;
     size_t count = find_spans(batch, instruction);
     batch->float_operations += instruction->atomic == ATOMIC_FLOAT ? batch->active_count : 0;
-    for (unsigned i = 1; batch->unwritten_slots && i < instruction->operand_count; i++)
-        report_if_unwritten(batch, instruction, instruction->operands[i]);
+    for (unsigned i = 1; batch->taints.tainted_slots && i < instruction->operand_count; i++)
+        report_use(batch, instruction, instruction->operands[i]);
     for (const struct span *span = batch->spans; span < batch->spans + count; span++) {
         if (span->region && batch->options->finds_races)
-            watch_access(batch, instruction, span, ACCESS_ATOMIC);
-        if (span->region && span->region->unwritten)
-            update_unwritten(batch, instruction, span);
+            watch_access(batch, instruction, span);
+        if (span->region && span->region->states)
+            update_taints(batch, instruction, span);
     }
     end_watch(batch);
     if (is_privileged(batch))

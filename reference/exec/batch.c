@@ -33,7 +33,8 @@ struct batch *batch_new(struct running_launch *launch)
     size_t words = (program->slot_count + PACKING_COLUMNS) * batch->stride;
     batch->bits = zeroed_words(words);
     batch->tails = zeroed_words(words * batch->tail_words);
-    batch->origins = g_malloc0(program->slot_count * batch->stride);
+    if (options->finds_unwritten)
+        batch->taints.columns = g_new(struct taint, program->slot_count * batch->stride);
     batch->flags = g_malloc0(program->slot_count);
     batch->shared = (struct region){.space = SPACE_SHARED, .array = -1, .shadow.is_shared = true};
     batch->local = (struct region){.space = SPACE_LOCAL, .array = -1};
@@ -55,7 +56,9 @@ void batch_free(void *data)
         return;
     free(batch->bits);
     free(batch->tails);
-    g_free(batch->origins);
+    g_free(batch->taints.columns);
+    order_clear(&batch->races.order);
+    g_clear_pointer(&batch->divergence.verdicts, g_hash_table_unref);
     g_free(batch->flags);
     region_clear(&batch->shared);
     region_clear(&batch->local);
@@ -165,16 +168,18 @@ void batch_begin(struct batch *batch, struct running_launch *launch, uint64_t in
     if (batch->program->frame_bytes)
         fill(bits_of(batch, SLOT_FRAME), batch->lane_count, 0);
     memset(batch->flags, 0, batch->program->slot_count);
-    batch->unwritten_slots = 0;
+    batch->taints.tainted_slots = 0;
     batch->shared_is_written = batch->passed_barrier = false;
 
     if (launch->shared_bytes)
         region_forget(&batch->shared, 0, blocks * launch->shared_bytes);
     if (batch->options->finds_races) {
-        order_begin(&batch->order, &launch->machine->signals, batch->first_thread, batch->lane_count, width);
+        order_begin(&batch->races.order, &launch->machine->signals, batch->first_thread, batch->lane_count,
+                    width);
         if (launch->shared_bytes && batch->program->writes.shared)
             shadow_watch(&batch->shared.shadow, batch->shared.size, batch->program->writes.shared,
                          batch->first_thread, launch->request->in_order);
     }
+    divergence_begin(batch);
     schedule_begin(batch);
 }

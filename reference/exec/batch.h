@@ -2,7 +2,10 @@
  * time: a few small blocks, one block, or a part of a block whose threads never meet. */
 #pragma once
 
+#include "exec/definedness.h"
+#include "exec/divergence.h"
 #include "exec/launch.h"
+#include "exec/races.h"
 #include "splitmix.h"
 
 #include <string.h>
@@ -17,7 +20,7 @@ enum lane_state {
     LANE_REJOINING = 64, /* has had its turn, and waits for the others to have theirs */
 };
 
-enum slot_flag { HAS_TAIL = 1, HAS_UNWRITTEN = 2 }; /* in some lane, perhaps */
+enum slot_flag { HAS_TAIL = 1, HAS_TAINT = 2 }; /* in some lane, perhaps */
 
 #define NO_INSTRUCTION UINT32_MAX
 #define ONE_LANE ((struct lanes){1, &(const struct lane_run){0, 1}})
@@ -44,8 +47,8 @@ struct batch {
     /* The register file: a column of `stride` lanes for each slot. */
     size_t stride, tail_words;
     uint64_t *bits, *tails;
-    uint8_t *origins, *flags;
-    size_t unwritten_slots;
+    uint8_t *flags;
+    struct register_taints taints;
 
     struct region shared, local;
     bool shared_is_written; /* all of it, so that loads need not look */
@@ -76,9 +79,9 @@ struct batch {
     struct region *recent_regions[RECENT_REGIONS]; /* by instruction, where it last found global memory */
     struct span spans[MAX_LANES];
     size_t offsets[MAX_LANES]; /* of scattered spans */
-    struct region *locked;     /* the one whose shadow this batch holds */
     struct atomic_log log;
-    struct thread_order order;
+    struct race_watch races;
+    struct divergence_watch divergence;
 };
 
 /* batch.c */
@@ -130,6 +133,8 @@ uint32_t lanes_in_state(const struct batch *batch, size_t first_lane, unsigned s
 unsigned moved_operands(const struct instruction *instruction);
 void copy_slot(struct batch *batch, slot_index to, slot_index from);
 uint64_t integer_apply(enum integer_opcode code, struct scalar_type type, uint64_t a, uint64_t b);
+/* The result for one lane's operands. */
+uint64_t integer_result(const struct instruction *instruction, const uint64_t *operands);
 void execute_integer(struct batch *batch, const struct instruction *instruction);
 
 /* packing.c */
@@ -153,16 +158,14 @@ bool find_packed_span(struct batch *batch, const struct instruction *instruction
 const uint8_t *find_bytes(struct batch *batch, size_t lane, uint64_t address, size_t *available);
 struct place describe_place(const struct batch *batch, const struct region *region, size_t offset,
                             size_t size);
+/* The largest piece, around this byte of shared memory, in which a struct with padding could be copied. */
+size_t shared_alignment(const struct batch *batch, size_t offset, size_t access_size);
 bool shared_memory_is_written(const struct batch *batch);
 void execute_open_local(struct batch *batch, const struct instruction *instruction);
 
 /* memory.c: each returns false if the lanes were parked instead. */
 bool execute_load(struct batch *batch, const struct instruction *instruction);
 bool execute_store(struct batch *batch, const struct instruction *instruction);
-/* Checks for races. The memory stays locked against other batches until end_watch. */
-void watch_access(struct batch *batch, const struct instruction *instruction, const struct span *span,
-                  enum access_kind kind);
-void end_watch(struct batch *batch);
 /* Call before the write. Threads that wait for each other are making progress if it changes memory. */
 void note_ordered_write(struct batch *batch, const struct span *span, size_t size, const uint64_t *values);
 
@@ -182,21 +185,6 @@ void sort_atomics(struct batch *batch);
 void flush_shard(struct batch *batch, const struct atomic_log *log, unsigned shard);
 /* Applies the deferred atomics of the lanes up to this rank. */
 void flush_atomics(struct batch *batch, uint32_t last_rank);
-
-/* unwritten.c */
-/* What this instruction reads where there is no value. */
-uint64_t junk_bits(const struct batch *batch, const struct instruction *instruction, unsigned bits);
-void execute_undefined(struct batch *batch, const struct instruction *instruction);
-void pass_on_unwritten(struct batch *batch, const struct instruction *instruction);
-void report_if_unwritten(struct batch *batch, const struct instruction *instruction, slot_index slot);
-void load_unwritten(struct batch *batch, const struct instruction *instruction, const struct span *spans,
-                    size_t count);
-void store_unwritten(struct batch *batch, const struct instruction *instruction, const struct span *span);
-void update_unwritten(struct batch *batch, const struct instruction *instruction, const struct span *span);
-/* Sets the origins of the active lanes of a slot; `origins` is by lane, and NULL means written. */
-void set_origins(struct batch *batch, slot_index slot, const uint8_t *origins);
-uint8_t new_origin(struct batch *batch, const struct instruction *instruction, size_t lane,
-                   struct place place);
 
 /* heap.c */
 void execute_heap(struct batch *batch, const struct instruction *instruction);
@@ -253,11 +241,17 @@ static inline bool all_lanes_active(const struct batch *batch)
     return batch->active_count == batch->live_count;
 }
 
-/* What a lane gets from an address that is not valid. */
-static inline void load_junk(const struct batch *batch, const struct instruction *instruction,
-                             struct column value, size_t lane)
+/* A read that no write of its phase can race with may still race with a thread that missed a barrier. */
+static inline bool is_unrivalled(const struct batch *batch, const struct access *access)
 {
-    value.bits[lane] = junk_bits(batch, instruction, 8 * instruction->access.size);
+    return access->is_unrivalled && !batch->races.order.has_partial_barrier;
+}
+
+/* What a lane gets from an address that is not valid. */
+static inline void load_leftover(const struct batch *batch, const struct instruction *instruction,
+                                 struct column value, size_t lane)
+{
+    value.bits[lane] = leftover_bits(batch, instruction, 8 * instruction->access.size);
     if (value.tail)
         memset(value.tail + lane * batch->tail_words, 0, batch->tail_words * sizeof *value.tail);
 }
@@ -270,11 +264,6 @@ static inline uint64_t *bits_of(const struct batch *batch, slot_index slot)
 static inline uint64_t *tail_of(const struct batch *batch, slot_index slot)
 {
     return batch->tails + slot * batch->stride * batch->tail_words;
-}
-
-static inline uint8_t *origins_of(const struct batch *batch, slot_index slot)
-{
-    return batch->origins + slot * batch->stride;
 }
 
 static inline struct column read_column(const struct batch *batch, slot_index slot)

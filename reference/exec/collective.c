@@ -38,9 +38,8 @@ static void execute_shuffle(struct batch *batch, const struct instruction *instr
     struct column offered = read_column(batch, SLOT_EXCHANGE);
     uint64_t *bits = bits_of(batch, instruction->result);
     uint64_t *tail = offered.tail && !asks_range ? tailed_column(batch, instruction->result).tail : NULL;
-    const uint8_t *offered_origins =
-        batch->flags[SLOT_EXCHANGE] & HAS_UNWRITTEN ? origins_of(batch, SLOT_EXCHANGE) : NULL;
-    uint8_t origins[MAX_LANES], absent = WRITTEN;
+    bool is_tainted = batch->flags[SLOT_EXCHANGE] & HAS_TAINT;
+    struct taint taints[MAX_LANES], absent = {0};
     size_t words = batch->tail_words;
     struct warp_view warp = {0};
 
@@ -51,19 +50,21 @@ static void execute_shuffle(struct batch *batch, const struct instruction *instr
                                     clamps[lane], &in_range);
         bool is_there = (masks[lane] & warp.live) >> source & 1;
         size_t from = is_there ? warp.first + (size_t)source : lane;
-        if (!is_there && !absent && !asks_range && batch->options->finds_unwritten)
-            absent = new_origin(batch, instruction, lane,
-                                (struct place){.space = SPACE_REG, .array = -1, .offset = source});
-        origins[lane] = !is_there ? absent : offered_origins ? offered_origins[from] : WRITTEN;
+        if (!is_there && !absent.bits && !asks_range && batch->options->finds_unwritten) {
+            struct place missing = {.space = SPACE_REG, .array = -1, .offset = source};
+            absent =
+                (struct taint){UINT32_MAX, mark_unwritten(batch, instruction, lane, missing, MARK_COMPUTED)};
+        }
+        taints[lane] = is_there ? taint_of(batch, SLOT_EXCHANGE, from) : absent;
         bits[lane] = asks_range ? in_range
                      : is_there ? offered.bits[from]
-                                : junk_bits(batch, instruction, 32);
+                                : leftover_bits(batch, instruction, 32);
         for (size_t word = 0; tail && word < words; word++)
             tail[lane * words + word] = is_there ? offered.tail[from * words + word] : 0;
     }
     if (!tail)
         drop_tail(batch, instruction->result);
-    set_origins(batch, instruction->result, !asks_range && (absent || offered_origins) ? origins : NULL);
+    set_taints(batch, instruction->result, !asks_range && (absent.bits || is_tainted) ? taints : NULL);
 }
 
 static uint64_t combine_warp(const struct instruction *instruction, const uint64_t *offered, uint32_t members,
@@ -135,12 +136,12 @@ void execute_collective(struct batch *batch, const struct instruction *instructi
     if (instruction->collective == ACTIVE_MASK) {
         execute_active_mask(batch, instruction);
     } else {
-        report_if_unwritten(batch, instruction, SLOT_EXCHANGE);
+        report_use(batch, instruction, SLOT_EXCHANGE);
         if (instruction->collective == BLOCK_REDUCE)
             execute_block_reduce(batch, instruction);
         else
             execute_warp_vote(batch, instruction);
     }
     drop_tail(batch, instruction->result);
-    set_origins(batch, instruction->result, NULL);
+    set_taints(batch, instruction->result, NULL);
 }

@@ -50,7 +50,7 @@ struct region *global_memory_add(struct global_memory *memory, struct region for
         return NULL;
     }
     if (is_unwritten)
-        memset(region->unwritten, NEVER_WRITTEN, region->size);
+        memset(region->states, NEVER_WRITTEN, region->size);
     interval_map_insert(&memory->live, (struct interval){region->address, region->size, region});
     return region;
 }

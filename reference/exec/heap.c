@@ -2,16 +2,20 @@
 #include "exec/batch.h"
 #include "ptx/address.h"
 
-enum {
-    HEAP_BYTES = 1 << 30,
-    BLOCK_OVERHEAD = 1 << 10, /* about what a region takes besides its bytes */
-};
+enum { DEFAULT_HEAP_BYTES = 8 << 20, BLOCK_ALIGNMENT = 16 };
+
+/* A GPU's allocator needs somewhat more than this for a block, so it may run out a little sooner. */
+static uint64_t room_for(uint64_t size)
+{
+    return MAX((size + BLOCK_ALIGNMENT - 1) / BLOCK_ALIGNMENT, 1) * BLOCK_ALIGNMENT;
+}
 
 static uint64_t allocate(struct batch *batch, uint64_t size)
 {
     struct machine *machine = batch->launch->machine;
     struct heap *heap = &machine->heap;
-    if (size > HEAP_BYTES || heap->bytes + size + BLOCK_OVERHEAD > HEAP_BYTES)
+    size_t capacity = batch->options->heap_bytes ? batch->options->heap_bytes : DEFAULT_HEAP_BYTES;
+    if (size > capacity || heap->bytes + room_for(size) > capacity)
         return 0;
     struct region form = {
         .name = "a block from malloc",
@@ -21,7 +25,7 @@ static uint64_t allocate(struct batch *batch, uint64_t size)
         .size = size};
     if (!form.address || !global_memory_add(&machine->memory, form, batch->options->finds_unwritten, NULL))
         return 0;
-    heap->bytes += size + BLOCK_OVERHEAD;
+    heap->bytes += room_for(size);
     heap->live_blocks++;
     return form.address;
 }
@@ -31,7 +35,7 @@ static bool deallocate(struct machine *machine, uint64_t address)
     const struct interval *block = interval_starting_at(&machine->memory.live, address);
     if (!block || !is_heap_address(address))
         return false;
-    machine->heap.bytes -= block->size + BLOCK_OVERHEAD;
+    machine->heap.bytes -= room_for(block->size);
     machine->heap.live_blocks--;
     global_memory_remove(&machine->memory, block->value, "a freed block");
     return true;
@@ -46,12 +50,12 @@ void heap_empty(struct machine *machine)
 void execute_heap(struct batch *batch, const struct instruction *instruction)
 {
     const uint64_t *arguments = bits_of(batch, instruction->operands[0]);
-    report_if_unwritten(batch, instruction, instruction->operands[0]);
+    report_use(batch, instruction, instruction->operands[0]);
     if (instruction->code == OP_MALLOC) {
         FOR_EACH_LANE(lane, batch->active)
             bits_of(batch, instruction->result)[lane] = allocate(batch, arguments[lane]);
         drop_tail(batch, instruction->result);
-        set_origins(batch, instruction->result, NULL);
+        set_taints(batch, instruction->result, NULL);
         return;
     }
     flush_atomics(batch, UINT32_MAX);

@@ -161,6 +161,15 @@ uint64_t integer_apply(enum integer_opcode code, struct scalar_type type, uint64
     return result;
 }
 
+uint64_t integer_result(const struct instruction *instruction, const uint64_t *operands)
+{
+    struct integer_type t = integer_type(instruction->type, instruction->result_type);
+    uint64_t result = 0;
+    OPERATIONS[instruction->integer].kernel(
+        &t, ONE_LANE, &result, (const uint64_t *[]){operands, operands + 1, operands + 2, operands + 3});
+    return result;
+}
+
 unsigned moved_operands(const struct instruction *instruction)
 {
     return OPERATIONS[instruction->integer].moved;

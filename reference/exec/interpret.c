@@ -37,7 +37,7 @@ static void apply_packed(struct batch *batch, const struct instruction *instruct
     unpack_column(batch, packed, result);
 }
 
-static void execute_float(struct batch *batch, const struct instruction *instruction)
+static void compute_floats(struct batch *batch, const struct instruction *instruction)
 {
     struct column operands[MAX_FLOAT_OPERANDS];
     for (unsigned i = 0; i < MAX_FLOAT_OPERANDS; i++)
@@ -61,11 +61,12 @@ static void execute_float(struct batch *batch, const struct instruction *instruc
         copy_slot(batch, instruction->result, slot);
 }
 
-static void execute_fence(struct batch *batch, const struct instruction *instruction)
+static void execute_float(struct batch *batch, const struct instruction *instruction)
 {
-    FOR_EACH_RUN(run, batch->active)
-        for (size_t block = run->begin / batch->width; block * batch->width < run->end; block++)
-            order_fence(&batch->order, block, instruction->block_wide);
+    if (batch->options->finds_unwritten && is_cast_to_integer(instruction))
+        execute_checked_cast(batch, instruction, compute_floats);
+    else
+        compute_floats(batch, instruction);
 }
 
 static void execute_access(struct batch *batch, const struct instruction *instruction)
@@ -75,12 +76,14 @@ static void execute_access(struct batch *batch, const struct instruction *instru
         access->space == SPACE_GLOBAL || access->space == SPACE_SHARED || access->space == SPACE_GENERIC;
     if ((access->ordered || (batch->launch->request->in_order && is_shared)) && !claim_order(batch))
         return;
-    if (batch->unwritten_slots)
-        report_if_unwritten(batch, instruction, instruction->operands[0]);
+    if (batch->taints.tainted_slots)
+        report_use(batch, instruction, instruction->operands[0]);
     if (!(instruction->code == OP_LOAD    ? execute_load(batch, instruction)
           : instruction->code == OP_STORE ? execute_store(batch, instruction)
                                           : execute_atomic(batch, instruction)))
         return;
+    if (instruction->code != OP_LOAD)
+        note_work(batch, instruction);
     batch->pc++;
     if (access->ordered && instruction->result != NO_SLOT)
         count_poll(batch, instruction);
@@ -91,13 +94,15 @@ static void run_active_lanes(struct batch *batch)
 {
     while (batch->active_count && batch->pc < batch->rejoin_pc) {
         const struct instruction *instruction = &batch->code[batch->pc];
-        if (batch->unwritten_slots && (instruction->code == OP_INTEGER || instruction->code == OP_FLOAT))
-            pass_on_unwritten(batch, instruction);
+        if (batch->taints.tainted_slots && (instruction->code == OP_INTEGER || instruction->code == OP_FLOAT))
+            pass_on_taints(batch, instruction);
         switch (instruction->code) {
         case OP_INTEGER: execute_integer(batch, instruction); break;
         case OP_FLOAT: execute_float(batch, instruction); break;
         case OP_COLLECTIVE: execute_collective(batch, instruction); break;
-        case OP_FENCE: execute_fence(batch, instruction); break;
+        case OP_FENCE:
+        case OP_COMMIT_COPIES:
+        case OP_AWAIT_COPIES: execute_ordering(batch, instruction); break;
         case OP_UNDEFINED: execute_undefined(batch, instruction); break;
         case OP_OPEN_LOCAL: execute_open_local(batch, instruction); break;
         case OP_LOAD:

@@ -42,7 +42,6 @@ struct site site_of_thread(const struct running_launch *launch, const struct ins
                          .access = instruction->code == OP_STORE    ? ACCESS_WRITE
                                    : instruction->code == OP_ATOMIC ? ACCESS_ATOMIC
                                                                     : ACCESS_READ,
-                         .marking = instruction->access.marking,
                          .block = block_at(launch, thread / launch->block_size),
                          .thread = (unsigned)(thread % launch->block_size)};
 }
@@ -141,12 +140,23 @@ static void cut_into_batches(struct running_launch *launch)
                           launch->batches_per_block;
 }
 
+/* A GPU starts blocks roughly in the order of their numbers, and a block may count on that when it waits for
+ * an earlier one, as in CUB's scan. So blocks that wait change places only within a window that fits on any
+ * GPU. */
 static uint64_t *shuffle_blocks(const struct running_launch *launch)
 {
-    uint64_t *order = g_new0(uint64_t, launch->block_count);
+    enum { WINDOW_OF_WAITERS = 32 };
+    uint64_t count = launch->block_count,
+             window = launch->request->program->has_polling ? WINDOW_OF_WAITERS : count;
+    uint64_t *order = g_new0(uint64_t, count);
     uint64_t seed = scramble(scramble(launch->machine->options.seed) + launch->number);
-    for (uint64_t i = 0; i < launch->block_count; i++) {
-        uint64_t other = scramble(seed + i) % (i + 1);
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t first = i / window * window, place = i - first;
+        if (launch->machine->options.seed == REVERSED_ORDER) {
+            order[i] = MIN(first + window, count) - 1 - place;
+            continue;
+        }
+        uint64_t other = first + scramble(seed + i) % (place + 1);
         order[i] = order[other];
         order[other] = i;
     }

@@ -18,20 +18,24 @@ struct observation {
 /* Called from many threads at once. */
 typedef void float_observer(void *context, const struct observation *observation);
 
-enum { JUNK_KINDS = 6 };
+enum { LEFTOVER_KINDS = 6 };
+#define REVERSED_ORDER UINT64_MAX
 
 struct machine_options {
     struct number_system numbers;
-    /* 0: threads go one after another, in index order. Otherwise warps go in lockstep, and blocks and
-     * warps in an order that the seed chooses. */
+    /* 0: threads go one after another, in index order. REVERSED_ORDER: likewise, the last first.
+     * Otherwise warps go in lockstep, and blocks and warps in an order that the seed chooses. */
     uint64_t seed;
     bool finds_races, finds_unwritten;
+    bool is_strict;       /* no race has an excuse */
     bool flushes_atomics; /* as a GPU does: an f32 atomicAdd on global memory flushes subnormals */
     uint64_t loop_limit;  /* backward branches a thread */
+    size_t heap_bytes;    /* for malloc in device code; 0 for CUDA's default */
     /* An unwritten or out-of-bounds value is zero, but where one of the `suspects` (struct finding) reads it:
-     * there it is one of the JUNK_KINDS. That needs `finds_unwritten`. */
+     * there it is one of the LEFTOVER_KINDS. A suspect conversion gives what a CPU gives. Both need
+     * `finds_unwritten`. */
     const GArray *suspects;
-    unsigned junk;
+    unsigned leftover;
     float_observer *observer;
     bool (*is_observed)(void *context, const struct instruction *instruction); /* NULL: all are */
     void *observer_context;
@@ -132,6 +136,11 @@ struct machine_range {
 /* The bytes must lie within one allocation or variable. */
 struct machine_range machine_range(const struct machine *machine, uint64_t address, size_t size);
 bool machine_is_written(const struct machine_range *range, size_t offset, size_t size);
+/* Whether a launch has read their allocation since the last one that copied an unwritten value into it. */
+bool machine_is_passed_on(const struct machine_range *range);
+/* These bytes are a result. An unwritten value that was copied to them, and is no padding, becomes a finding.
+ */
+void machine_check_result(const struct machine_range *range, size_t offset, size_t size);
 /* (value - bits) / ulp(value) of a float. */
 double machine_residual(const struct machine_range *range, size_t offset, struct scalar_type type);
 

@@ -1,4 +1,10 @@
 reference_sources += files(
-  'machine.c', 'module.c', 'global_memory.c', 'transfer.c', 'undo.c',
-  'launch.c', 'batch.c', 'interpret.c', 'schedule.c', 'sync.c', 'integer.c', 'collective.c',
-  'region.c', 'address.c', 'memory.c', 'atomic.c', 'atomic_flush.c', 'atomic_log.c', 'turn.c', 'unwritten.c', 'packing.c', 'print.c', 'heap.c')
+  # A machine and its memory.
+  'machine.c', 'module.c', 'global_memory.c', 'transfer.c', 'undo.c', 'region.c',
+  # Which threads run when.
+  'launch.c', 'batch.c', 'schedule.c', 'turn.c', 'sync.c',
+  # The instructions.
+  'interpret.c', 'integer.c', 'collective.c', 'address.c', 'memory.c', 'atomic.c', 'atomic_flush.c', 'atomic_log.c',
+  'packing.c', 'print.c', 'heap.c',
+  # The checks.
+  'races.c', 'divergence.c', 'definedness.c', 'memory_definedness.c', 'conversion.c')

@@ -102,7 +102,7 @@ void execute_printf(struct batch *batch, const struct instruction *instruction)
         bits_of(batch, instruction->result)[lane] = converted;
     }
     drop_tail(batch, instruction->result);
-    set_origins(batch, instruction->result, NULL);
+    set_taints(batch, instruction->result, NULL);
 }
 
 void execute_trap(struct batch *batch, const struct instruction *instruction)

@@ -15,15 +15,16 @@ bool region_allocate(struct region *region, size_t size, size_t tail_words, bool
     region->tail_words = tail_words;
     region->bytes = g_try_malloc0_n(cells_in(size) + 1, 8);
     region->tails = g_try_malloc0_n(cells_in(size) * tail_words + 1, 8);
-    region->unwritten = tracks_unwritten ? g_try_malloc0(size + 1) : NULL;
-    return region->bytes && region->tails && (region->unwritten || !tracks_unwritten);
+    region->states = tracks_unwritten ? g_try_malloc0(size + 1) : NULL;
+    return region->bytes && region->tails && (region->states || !tracks_unwritten);
 }
 
 void region_clear(struct region *region)
 {
     g_clear_pointer(&region->bytes, g_free);
     g_clear_pointer(&region->tails, g_free);
-    g_free(atomic_exchange(&region->unwritten, NULL));
+    g_free(atomic_exchange(&region->states, NULL));
+    g_free(atomic_exchange(&region->marks, NULL));
     g_free(atomic_exchange(&region->saved_in, NULL));
     shadow_clear(&region->shadow);
 }
@@ -33,15 +34,29 @@ void region_forget(struct region *region, size_t offset, size_t size)
     memset(region->bytes + offset, 0, size);
     if (flag_is_set(&region->has_tails))
         memset(region->tails + offset / 8 * region->tail_words, 0, cells_in(size) * region->tail_words * 8);
-    if (region->unwritten)
-        memset(region->unwritten + offset, NEVER_WRITTEN, size);
+    if (region->states)
+        memset(region->states + offset, NEVER_WRITTEN, size);
+}
+
+void region_keep_marks(struct region *region)
+{
+    if (!region->states) {
+        uint8_t *none = NULL, *states = g_malloc0(region->size + 1);
+        if (!atomic_compare_exchange_strong(&region->states, &none, states))
+            g_free(states);
+    }
+    if (!region->marks) {
+        struct byte_mark *none = NULL, *marks = g_new0(struct byte_mark, region->size + 1);
+        if (!atomic_compare_exchange_strong(&region->marks, &none, marks))
+            g_free(marks);
+    }
 }
 
 /* The search goes on from where the last one stopped, so all calls together read the states about twice. A
  * byte behind that place may have become unwritten since, so the last search starts again from the front. */
 void region_drop_states_if_written(struct region *region)
 {
-    const uint8_t *states = region->unwritten;
+    const uint8_t *states = region->states;
     for (int pass = 0; states && pass < 2; pass++) {
         size_t at = pass == 0 ? region->written_up_to : 0;
         while (at + 8 <= region->size && memcmp(states + at, &(uint64_t){WRITTEN}, 8) == 0)
@@ -53,7 +68,7 @@ void region_drop_states_if_written(struct region *region)
             return;
     }
     region->written_up_to = 0;
-    g_free(atomic_exchange(&region->unwritten, NULL));
+    g_free(atomic_exchange(&region->states, NULL));
 }
 
 /* With a constant size and direction, this is one load and one store. */

@@ -1,6 +1,7 @@
 /* A stretch of device memory: its bytes, their tails, and what the checks know about them. */
 #pragma once
 
+#include "check/mark.h"
 #include "check/race.h"
 
 #include <stdatomic.h>
@@ -12,13 +13,18 @@ struct region {
     uint64_t address; /* of global memory */
     size_t size, tail_words;
     uint8_t *bytes;
-    uint64_t *tails;            /* `tail_words` for every 8 bytes */
-    uint8_t *_Atomic unwritten; /* a state for every byte; NULL when all are written */
+    uint64_t *tails; /* `tail_words` for every 8 bytes */
     atomic_bool has_tails, changed;
     struct shadow shadow;
     _Atomic uint64_t visited_in;        /* the last attempt at a launch that reached it */
     _Atomic uint64_t *_Atomic saved_in; /* by page, the last attempt that saved it for an undo; or NULL */
-    size_t written_up_to;               /* no byte before this one was unwritten when last looked at */
+
+    uint8_t *_Atomic states;         /* an enum byte_state for every byte; NULL when all are written */
+    struct byte_mark *_Atomic marks; /* for every byte; NULL until one is MARKED */
+    size_t written_up_to;            /* no byte before this one was unwritten when last looked at */
+    /* The last launch that copied an unwritten value into it, and the last that read it since it has marks.
+     */
+    _Atomic uint64_t copied_to_in, loaded_in;
 };
 
 /* The bytes are zero. Memory that is never touched costs nothing. */
@@ -26,6 +32,8 @@ bool region_allocate(struct region *region, size_t size, size_t tail_words, bool
 void region_clear(struct region *region);
 /* Makes bytes unwritten again. Both bounds are multiples of 8, or the end of the region. */
 void region_forget(struct region *region, size_t offset, size_t size);
+/* Gives it states and marks, unless it has them. Any worker may call it. */
+void region_keep_marks(struct region *region);
 /* Frees the states once every byte is written, which makes accesses cheaper. */
 void region_drop_states_if_written(struct region *region);
 

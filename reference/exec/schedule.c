@@ -2,6 +2,7 @@
  * At an instruction whose outcome depends on thread order, lanes park; when no other lane can run, they
  * take their turns one at a time (a warp at a time in lockstep), each up to its next synchronisation. */
 #include "exec/batch.h"
+#include "ptx/flow.h"
 
 static struct lane_run lane_range(size_t begin, size_t end)
 {
@@ -14,6 +15,11 @@ void rank_lanes(struct batch *batch)
     if (!batch->options->seed) {
         for (uint32_t lane = 0; lane < batch->lane_count; lane++)
             batch->rank[lane] = lane;
+        return;
+    }
+    if (batch->options->seed == REVERSED_ORDER) {
+        for (size_t lane = 0, width = batch->width; lane < batch->lane_count; lane++)
+            batch->rank[lane] = (uint32_t)(lane / width * width + width - 1 - lane % width);
         return;
     }
     uint64_t seed =
@@ -173,10 +179,12 @@ void execute_branch(struct batch *batch, const struct instruction *instruction)
     batch->effort += (batch->pc + 1 - batch->effort_pc) * (batch->active_count + EFFORT_OF_DISPATCH);
     if (instruction->target <= batch->pc)
         count_loop(batch, instruction);
+    if (is_in_callee(batch->program, instruction->target) && !is_in_callee(batch->program, batch->pc))
+        note_call(batch);
     size_t taking = batch->active_count;
     if (instruction->operand_count) {
-        if (batch->unwritten_slots)
-            report_if_unwritten(batch, instruction, instruction->operands[0]);
+        if (batch->taints.tainted_slots)
+            report_use(batch, instruction, instruction->operands[0]);
         size_t holds = count_true(batch->active, bits_of(batch, instruction->operands[0]));
         taking = instruction->negated ? batch->active_count - holds : holds;
     }
@@ -238,8 +246,9 @@ VECTORISED static bool start_next_turn(struct batch *batch)
     if (first == UINT32_MAX)
         return false;
     size_t lane = first & 0xffff, warp = first_lane_of_warp(batch, lane);
-    batch->privileged = batch->options->seed ? lane_range(warp, warp + lanes_in_warp(batch, warp))
-                                             : lane_range(lane, lane + 1);
+    bool is_in_lockstep = batch->options->seed && batch->options->seed != REVERSED_ORDER;
+    batch->privileged =
+        is_in_lockstep ? lane_range(warp, warp + lanes_in_warp(batch, warp)) : lane_range(lane, lane + 1);
     take_turn(batch);
     flush_atomics(batch, first >> 16);
     wake(batch, batch->privileged, LANE_PARKED);

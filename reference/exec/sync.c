@@ -1,5 +1,7 @@
-/* Barriers and warp syncs. Neither waits for threads that have exited. */
+/* Barriers and warp syncs. Lanes that reach one are suspended, and the scheduler releases them once all that
+ * they wait for have come. Neither kind waits for threads that have exited. */
 #include "exec/batch.h"
+#include "ptx/flow.h"
 
 uint32_t lanes_in_state(const struct batch *batch, size_t first_lane, unsigned states)
 {
@@ -9,10 +11,23 @@ uint32_t lanes_in_state(const struct batch *batch, size_t first_lane, unsigned s
     return members;
 }
 
+static void order_block(struct batch *batch, size_t block)
+{
+    size_t begin = block * batch->width;
+    if (batch->live_count == batch->lane_count || !memchr(batch->state + begin, LANE_EXITED, batch->width)) {
+        order_barrier(&batch->races.order, block, NULL);
+        return;
+    }
+    bool is_absent[MAX_LANES];
+    for (size_t lane = begin; lane < begin + batch->width; lane++)
+        is_absent[lane] = batch->state[lane] == LANE_EXITED;
+    order_barrier(&batch->races.order, block, is_absent);
+}
+
 static void pass_barrier(struct batch *batch, size_t block)
 {
     if (batch->options->finds_races)
-        order_barrier(&batch->order, block);
+        order_block(batch, block);
     flush_atomics(batch, UINT32_MAX);
     batch->passed_barrier = true;
     if (batch->options->seed && order_matters(batch->launch->request))
@@ -22,8 +37,10 @@ static void pass_barrier(struct batch *batch, size_t block)
 
 void execute_barrier(struct batch *batch)
 {
+    bool may_be_divergent = is_in_callee(batch->program, batch->pc) ||
+                            (batch->divergence.has_work && batch->live_count < batch->lane_count);
     batch->pc++;
-    if (!all_lanes_active(batch)) {
+    if (!all_lanes_active(batch) || may_be_divergent) {
         suspend(batch, LANE_AT_BARRIER, batch->pc);
         return;
     }
@@ -41,12 +58,19 @@ static uint32_t lanes_with_same_mask(const struct batch *batch, size_t first_lan
     return alike & waiting;
 }
 
-static void pass_warp_sync(struct batch *batch, size_t first_lane, uint32_t members, uint32_t live)
+/* Shuffles and votes bring lanes together, but only __syncwarp orders their memory accesses. */
+static void pass_warp_sync(struct batch *batch, size_t first_lane, uint32_t members)
 {
-    if (batch->options->finds_races)
-        order_warp_sync(&batch->order, first_lane, members == live ? UINT32_MAX : members);
-    for (; members; members &= members - 1)
-        batch->state[first_lane + (size_t)__builtin_ctz(members)] = LANE_READY;
+    uint32_t ordered = 0;
+    for (uint32_t rest = members; rest; rest &= rest - 1) {
+        size_t lane = first_lane + (size_t)__builtin_ctz(rest);
+        ordered |= batch->code[batch->resume_pc[lane] - 1].orders_memory ? rest & -rest : 0;
+        batch->state[lane] = LANE_READY;
+    }
+    if (ordered && batch->options->finds_races)
+        order_warp_sync(&batch->races.order, first_lane, ordered);
+    else if (batch->options->finds_races)
+        order_exchange(&batch->races.order, first_lane, members);
     batch->privileged = (struct lane_run){0};
 }
 
@@ -63,22 +87,30 @@ VECTORISED static bool whole_warps_meet(const struct batch *batch, const uint64_
     return common == UINT32_MAX && whole;
 }
 
+/* Lanes that took their turns one by one wait here for the rest, since on a GPU they would never have parted.
+ */
+static void rejoin_after_turns(struct batch *batch)
+{
+    if (!all_lanes_active(batch) && (states_in(batch, 0, batch->lane_count) & (LANE_PARKED | LANE_REJOINING)))
+        suspend(batch, LANE_REJOINING, batch->pc);
+}
+
 void execute_warp_sync(struct batch *batch, const struct instruction *instruction)
 {
     const uint64_t *masks = bits_of(batch, instruction->operands[0]);
     batch->pc++;
     if (instruction->operand_count == 0) {
-        if (!all_lanes_active(batch) &&
-            (states_in(batch, 0, batch->lane_count) & (LANE_PARKED | LANE_REJOINING)))
-            suspend(batch, LANE_REJOINING, batch->pc);
+        rejoin_after_turns(batch);
     } else if (!whole_warps_meet(batch, masks)) {
+        check_masks(batch, instruction, masks);
         FOR_EACH_LANE(lane, batch->active)
             batch->sync_mask[lane] = (uint32_t)masks[lane];
         suspend(batch, LANE_AT_WARP_SYNC, batch->pc);
-    } else if (batch->options->finds_races) {
+    } else if (batch->options->finds_races && (instruction->orders_memory || batch->races.order.has_clocks)) {
         FOR_EACH_RUN(run, batch->active)
             for (size_t lane = run->begin; lane < run->end; lane += lanes_in_warp(batch, lane))
-                order_warp_sync(&batch->order, lane, UINT32_MAX);
+                (instruction->orders_memory ? order_warp_sync : order_exchange)(
+                    &batch->races.order, lane, UINT32_MAX >> (WARP_SIZE - lanes_in_warp(batch, lane)));
     }
 }
 
@@ -87,11 +119,12 @@ static bool release_warp(struct batch *batch, size_t first_lane)
     if (!(states_in(batch, first_lane, first_lane + lanes_in_warp(batch, first_lane)) & LANE_AT_WARP_SYNC))
         return false;
     bool released = false;
-    uint32_t live = ~lanes_in_state(batch, first_lane, LANE_EXITED) & lanes_in_state(batch, first_lane, ~0U);
+    uint32_t live = lanes_in_state(batch, first_lane, ~(unsigned)LANE_EXITED);
     for (uint32_t waiting = lanes_in_state(batch, first_lane, LANE_AT_WARP_SYNC); waiting;) {
         uint32_t members = lanes_with_same_mask(batch, first_lane, waiting);
-        if (!(batch->sync_mask[first_lane + (size_t)__builtin_ctz(waiting)] & live & ~members)) {
-            pass_warp_sync(batch, first_lane, members, live);
+        uint32_t awaited = batch->sync_mask[first_lane + (size_t)__builtin_ctz(waiting)] & live;
+        if (!(awaited & ~members)) {
+            pass_warp_sync(batch, first_lane, members);
             released = true;
         }
         waiting &= ~members;
@@ -99,40 +132,16 @@ static bool release_warp(struct batch *batch, size_t first_lane)
     return released;
 }
 
-static const struct instruction *waits_at(const struct batch *batch, size_t lane)
-{
-    return &batch->code[batch->resume_pc[lane] - 1];
-}
-
-static void report_divergence(struct batch *batch, size_t lane, size_t other)
-{
-    struct finding finding = finding_at(batch, FINDING_DIVERGENT_BARRIER, waits_at(batch, lane), lane);
-    finding.sites[1] = site_of_thread(batch->launch, waits_at(batch, other), batch->first_thread + other);
-    findings_add(batch->launch->machine->findings, &finding);
-}
-
-/* Whether threads at two different barrier instructions release each other. */
-static bool can_meet(const struct instruction *a, const struct instruction *b)
-{
-    return !a->aligned && !b->aligned && a->target == b->target;
-}
-
 static bool release_block(struct batch *batch, size_t block)
 {
-    size_t begin = block * batch->width, end = begin + batch->width, first = end;
-    if ((states_in(batch, begin, end) | LANE_EXITED) != (LANE_AT_BARRIER | LANE_EXITED) ||
-        !memchr(batch->state + begin, LANE_AT_BARRIER, batch->width))
+    size_t begin = block * batch->width, end = begin + batch->width;
+    bool all_have_come = (states_in(batch, begin, end) | LANE_EXITED) == (LANE_AT_BARRIER | LANE_EXITED);
+    if (!all_have_come)
         return false;
-    for (size_t lane = begin; lane < end; lane++) {
-        if (batch->state[lane] != LANE_AT_BARRIER)
-            continue;
-        batch->state[lane] = LANE_READY;
-        first = MIN(first, lane);
-        if (batch->resume_pc[lane] != batch->resume_pc[first] &&
-            batch->resume_pc[lane] != batch->resume_pc[lane - 1] &&
-            !can_meet(waits_at(batch, lane), waits_at(batch, first)))
-            report_divergence(batch, first, lane);
-    }
+    check_barrier(batch, block);
+    for (size_t lane = begin; lane < end; lane++)
+        if (batch->state[lane] == LANE_AT_BARRIER)
+            batch->state[lane] = LANE_READY;
     pass_barrier(batch, block);
     return true;
 }
@@ -171,8 +180,8 @@ void release_stuck_warps(struct batch *batch)
         uint32_t members = lanes_with_same_mask(batch, warp, waiting);
         uint32_t others = lanes_in_state(batch, warp, LANE_AT_WARP_SYNC | LANE_AT_BARRIER) & ~members;
         if (others)
-            report_divergence(batch, warp + (size_t)__builtin_ctz(members),
-                              warp + (size_t)__builtin_ctz(others));
-        pass_warp_sync(batch, warp, members, UINT32_MAX);
+            report_separate_waits(batch, warp + (size_t)__builtin_ctz(members),
+                                  warp + (size_t)__builtin_ctz(others));
+        pass_warp_sync(batch, warp, members);
     }
 }

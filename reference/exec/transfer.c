@@ -63,9 +63,9 @@ static void make_written(struct slice slice)
 {
     struct region *region = slice.region;
     if (is_whole(slice))
-        g_free(atomic_exchange(&region->unwritten, NULL));
-    else if (region->unwritten)
-        memset(region->unwritten + slice.offset, WRITTEN, slice.size);
+        g_free(atomic_exchange(&region->states, NULL));
+    else if (region->states)
+        memset(region->states + slice.offset, WRITTEN, slice.size);
     region_drop_states_if_written(region);
 }
 
@@ -97,9 +97,15 @@ bool machine_fill(struct machine *machine, uint64_t address, uint64_t pattern, s
 
 static void copy_states(struct slice to, struct slice from)
 {
-    if (!to.region->unwritten)
-        to.region->unwritten = g_malloc0(to.region->size + 1);
-    memmove(to.region->unwritten + to.offset, from.region->unwritten + from.offset, to.size);
+    if (from.region->marks) {
+        region_keep_marks(to.region);
+        memmove(to.region->marks + to.offset, from.region->marks + from.offset,
+                to.size * sizeof(struct byte_mark));
+        to.region->loaded_in = 0;
+    }
+    if (!to.region->states)
+        to.region->states = g_malloc0(to.region->size + 1);
+    memmove(to.region->states + to.offset, from.region->states + from.offset, to.size);
     region_drop_states_if_written(to.region);
 }
 
@@ -115,7 +121,7 @@ bool machine_copy(struct machine *machine, uint64_t to, uint64_t from, size_t si
     } else {
         make_exact(target);
     }
-    if (source.region->unwritten)
+    if (source.region->states)
         copy_states(target, source);
     else
         make_written(target);
@@ -142,8 +148,26 @@ struct machine_range machine_range(const struct machine *machine, uint64_t addre
 
 bool machine_is_written(const struct machine_range *range, size_t offset, size_t size)
 {
-    const uint8_t *states = range->region->unwritten;
-    return !states || !memchr(states + range->offset + offset, NEVER_WRITTEN, size);
+    const uint8_t *states = range->region->states;
+    uint8_t any = WRITTEN;
+    for (size_t i = 0; states && i < size; i++)
+        any |= states[range->offset + offset + i];
+    return any == WRITTEN;
+}
+
+bool machine_is_passed_on(const struct machine_range *range)
+{
+    return range->region->loaded_in > range->region->copied_to_in;
+}
+
+void machine_check_result(const struct machine_range *range, size_t offset, size_t size)
+{
+    const struct region *region = range->region;
+    if (!region->states || !region->marks)
+        return;
+    for (size_t at = range->offset + offset, end = at + size; at < end; at++)
+        if (region->states[at] == MARKED && region->marks[at].mark.stage == MARK_COPY)
+            findings_confirm(range->machine->findings, region->marks[at].mark.origin);
 }
 
 double machine_residual(const struct machine_range *range, size_t offset, struct scalar_type type)

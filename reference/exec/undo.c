@@ -10,15 +10,17 @@ enum { PAGE_BYTES = 1 << 13 };
 struct saved_page {
     struct region *region;
     size_t offset, size;
-    bool has_states, has_tails;
+    bool has_states, has_marks, has_tails;
     uint8_t bytes[PAGE_BYTES];
-    uint8_t *states, *tails; /* allocated when first needed */
+    uint8_t *states, *tails; /* these three are allocated when first needed */
+    struct byte_mark *marks;
 };
 
 static void saved_page_free(void *data)
 {
     struct saved_page *page = data;
     g_free(page->states);
+    g_free(page->marks);
     g_free(page->tails);
     g_free(page);
 }
@@ -50,7 +52,7 @@ void undo_note_visit(struct undo_log *log, struct region *region)
     struct visit visit = {.region = region,
                           .was_changed = atomic_exchange(&region->changed, false),
                           .had_tails = region->has_tails,
-                          .had_states = region->unwritten != NULL};
+                          .had_states = region->states != NULL};
     g_array_append_val(log->visits, visit);
 }
 
@@ -74,11 +76,17 @@ static void copy_page(struct undo_log *log, struct region *region, size_t number
     page->size = MIN(PAGE_BYTES, region->size - page->offset);
     memcpy(page->bytes, region->bytes + page->offset, page->size);
 
-    const uint8_t *states = region->unwritten;
+    const uint8_t *states = region->states;
     page->has_states = states != NULL;
     if (states) {
         page->states = g_realloc(page->states, PAGE_BYTES);
         memcpy(page->states, states + page->offset, page->size);
+    }
+    const struct byte_mark *marks = region->marks;
+    page->has_marks = marks != NULL;
+    if (marks) {
+        page->marks = g_renew(struct byte_mark, page->marks, PAGE_BYTES);
+        memcpy(page->marks, marks + page->offset, page->size * sizeof *marks);
     }
     page->has_tails = region->has_tails;
     if (page->has_tails) {
@@ -139,7 +147,9 @@ static void restore_page(const struct saved_page *page)
     struct region *region = page->region;
     memcpy(region->bytes + page->offset, page->bytes, page->size);
     if (page->has_states)
-        memcpy(region->unwritten + page->offset, page->states, page->size);
+        memcpy(region->states + page->offset, page->states, page->size);
+    if (page->has_marks)
+        memcpy(region->marks + page->offset, page->marks, page->size * sizeof *page->marks);
     if (page->has_tails)
         memcpy(tails_of(page), page->tails, tail_bytes_of(page));
     else if (region->has_tails)
@@ -155,7 +165,7 @@ void undo_restore(struct undo_log *log)
         visit->region->changed = visit->was_changed;
         visit->region->has_tails = visit->had_tails;
         if (!visit->had_states)
-            g_free(atomic_exchange(&visit->region->unwritten, NULL));
+            g_free(atomic_exchange(&visit->region->states, NULL));
     }
 }
 

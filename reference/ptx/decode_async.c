@@ -1,19 +1,25 @@
 /* Barriers at which arriving and waiting are apart, and the copies that go with them. Such a barrier becomes
- * a counter in shared memory that threads add to and poll. A copy is made at once. */
+ * a counter in shared memory that threads add to and poll. A copy is made at once, but in the name of another
+ * agent, so that the race check knows it to be pending until it is waited for. */
 #include "ptx/address.h"
 #include "ptx/decoder.h"
 
+/* An arrival releases to the block, and a look at the counter acquires. */
 static struct access shared_word(unsigned size)
 {
-    return (struct access){
-        .size = size, .align = size, .space = SPACE_SHARED, .strong = true, .ordered = true};
+    return (struct access){.size = size,
+                           .align = size,
+                           .space = SPACE_SHARED,
+                           .strong = true,
+                           .ordered = true,
+                           .ordering = {.acquires = true, .releases = true, .block_wide = true}};
 }
 
-/* Returns the counter as it was. What the thread wrote before is published to its block. */
+/* Returns the counter as it was. */
 static slot_index emit_arrival(struct decoder *decoder, slot_index address, struct access access,
                                slot_index count)
 {
-    emit(decoder, OP_FENCE, NULL)->block_wide = true;
+    access.ordering.acquires = false;
     struct instruction *atomic = emit(decoder, OP_ATOMIC, SLOTS(address, count));
     atomic->atomic = ATOMIC_INTEGER;
     atomic->integer = INTEGER_ADD;
@@ -57,13 +63,14 @@ static void arrive_for_warp(struct decoder *decoder, bool waits)
 void decode_named_barrier(struct decoder *decoder, bool waits)
 {
     slot_index everyone = literal(decoder, UINT32_MAX);
+    emit_warp_barrier(decoder, everyone);
     slot_index below =
         emit_integer(decoder, INTEGER_AND, U32,
                      SLOTS(emit_live_lanes(decoder, everyone), special(decoder, SPECIAL_LANES_BELOW)));
     uint32_t unless_first = emit_skip(decoder, below, false);
     arrive_for_warp(decoder, waits);
     land(decoder, unless_first);
-    emit(decoder, OP_WARP_SYNC, SLOTS(everyone));
+    emit_warp_barrier(decoder, everyone);
 }
 
 /* An mbarrier holds, from its low end, the arrivals that its phase still awaits, those that each phase starts
@@ -92,7 +99,9 @@ static struct mbarrier read_mbarrier(struct decoder *decoder, size_t index)
 {
     struct mbarrier barrier = {.access = shared_word(8)};
     barrier.access.space = take_space(decoder);
-    take_one_of(decoder, "release acquire relaxed");
+    take_one_of(decoder, "release acquire");
+    if (take(decoder, "relaxed"))
+        barrier.access.ordering = (struct ordering){.block_wide = true};
     take_one_of(decoder, "cta cluster");
     take(decoder, "b64");
     barrier.address = read_address(decoder, operand_at(decoder, index), &barrier.access);
@@ -150,6 +159,7 @@ static void decode_mbarrier(struct decoder *decoder)
         decode_mbarrier_test(decoder);
     } else if (take(decoder, "init")) {
         struct mbarrier barrier = read_mbarrier(decoder, 0);
+        barrier.access.ordering.releases = false;
         emit(decoder, OP_STORE, SLOTS(barrier.address, read_times(decoder, 1, ONE_AWAITED + ONE_EXPECTED)))
             ->access = barrier.access;
     } else if (take(decoder, "inval")) {
@@ -202,7 +212,9 @@ static void decode_copy(struct decoder *decoder)
     unsigned size = operand_at(decoder, 2)->value >= 16 ? 16 : operand_at(decoder, 2)->value >= 8 ? 8 : WORD;
     slot_index wanted = read_source_size(decoder, size);
     drop_cache_hints(decoder);
-    struct access to = {.size = WORD, .align = size, .space = take_space(decoder)}, from = to;
+    struct access to = {.size = WORD, .align = size, .vector_bytes = size, .agent = AGENT_COPY};
+    to.space = take_space(decoder);
+    struct access from = to;
     from.space = take_space(decoder);
     slot_index target = read_address(decoder, operand_at(decoder, 0), &to);
     slot_index source = read_address(decoder, operand_at(decoder, 1), &from);
@@ -217,7 +229,8 @@ static void decode_copy(struct decoder *decoder)
 static void decode_bulk_copy(struct decoder *decoder)
 {
     drop_cache_hints(decoder);
-    struct access to = {.size = 8, .align = 8, .space = take_space(decoder)}, from = to;
+    struct access to = {.size = 8, .align = 8, .space = take_space(decoder), .agent = AGENT_BULK_COPY},
+                  from = to;
     from.space = take_space(decoder);
     slot_index target = read_address(decoder, operand_at(decoder, 0), &to);
     slot_index source = read_address(decoder, operand_at(decoder, 1), &from);
@@ -234,25 +247,51 @@ static void decode_bulk_copy(struct decoder *decoder)
     if (take_one_of(decoder, "bulk_group mbarrier::complete_tx::bytes") < 1)
         return;
     struct mbarrier barrier = {.access = shared_word(8)};
+    barrier.access.agent = AGENT_BULK_COPY;
     barrier.address = read_address(decoder, operand_at(decoder, 3), &barrier.access);
     emit_update(decoder, barrier, emit_with(decoder, INTEGER_MUL, size, -ONE_OWED));
 }
 
+/* The barrier's phase now also waits for the thread's copies so far. Those are done, so it only releases
+ * them. */
+static void decode_arrival_of_copies(struct decoder *decoder)
+{
+    struct mbarrier barrier = read_mbarrier(decoder, 0);
+    barrier.access.agent = AGENT_COPY;
+    take(decoder, "arrive");
+    if (take(decoder, "noinc"))
+        emit_update(decoder, barrier, literal(decoder, -ONE_AWAITED));
+    else
+        emit_arrival(decoder, barrier.address, barrier.access, literal(decoder, 0));
+}
+
+static void emit_for_copies(struct decoder *decoder, enum opcode code, enum agent agent, uint64_t pending)
+{
+    struct instruction *instruction = emit(decoder, code, NULL);
+    instruction->access.agent = agent;
+    instruction->target = (uint32_t)pending;
+}
+
 static void decode_cp(struct decoder *decoder)
 {
-    bool is_bulk = take(decoder, "bulk");
+    enum agent agent = take(decoder, "bulk") ? AGENT_BULK_COPY : AGENT_COPY;
     take(decoder, "async");
     if (take(decoder, "tensor")) {
         refuse(decoder, "copies through tensor maps");
     } else if (take(decoder, "mbarrier")) {
-        struct mbarrier barrier = read_mbarrier(decoder, 0);
-        take(decoder, "arrive");
-        if (take(decoder, "noinc"))
-            emit_update(decoder, barrier, literal(decoder, -ONE_AWAITED));
-    } else if (take_one_of(decoder, "commit_group wait_group wait_all") >= 0) {
+        decode_arrival_of_copies(decoder);
+    } else if (take(decoder, "commit_group")) {
+        emit_for_copies(decoder, OP_COMMIT_COPIES, agent, 0);
+    } else if (take(decoder, "wait_group")) {
         take(decoder, "read");
+        emit_for_copies(decoder, OP_AWAIT_COPIES, agent, operand_at(decoder, 0)->value);
+    } else if (take(decoder, "wait_all")) {
+        emit_for_copies(decoder, OP_COMMIT_COPIES, agent, 0);
+        emit_for_copies(decoder, OP_AWAIT_COPIES, agent, 0);
+    } else if (agent == AGENT_BULK_COPY) {
+        decode_bulk_copy(decoder);
     } else {
-        (is_bulk ? decode_bulk_copy : decode_copy)(decoder);
+        decode_copy(decoder);
     }
 }
 

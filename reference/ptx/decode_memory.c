@@ -6,7 +6,6 @@ struct memory_statement {
     struct access access;
     struct scalar_type type;
     unsigned count, parts;
-    bool releases, block_wide;
 };
 
 void drop_cache_hints(struct decoder *decoder)
@@ -27,22 +26,24 @@ static bool take_block_scope(struct decoder *decoder)
 
 static struct memory_statement take_memory_modifiers(struct decoder *decoder)
 {
-    bool skips_cache = take_one_of(decoder, "volatile cv cg") >= 0;
+    struct access access = {.is_noncoherent = take(decoder, "nc") || is_mnemonic(decoder, "ldu")};
+    /* Older code reads and writes past the L1 cache for the same ends as it uses volatile. */
+    access.is_volatile = take_one_of(decoder, "volatile cv cg") >= 0 && !access.is_noncoherent;
     drop_cache_hints(decoder);
+    enum { RELAXED, ACQUIRE, RELEASE, ACQ_REL };
     int order = take_one_of(decoder, "relaxed acquire release acq_rel");
-    struct memory_statement statement = {.count = 1U << (take_one_of(decoder, "v2 v4 v8") + 1),
-                                         .parts = 1,
-                                         .releases = order >= 2,
-                                         .block_wide = take_block_scope(decoder),
-                                         .access = {.space = take_space(decoder),
-                                                    .is_volatile = skips_cache,
-                                                    .strong = order >= 0,
-                                                    .ordered = order >= 0}};
+    access.strong = access.ordered = order >= RELAXED;
+    access.ordering = (struct ordering){.acquires = order == ACQUIRE || order == ACQ_REL,
+                                        .releases = order == RELEASE || order == ACQ_REL,
+                                        .block_wide = take_block_scope(decoder)};
+    access.space = take_space(decoder);
+
+    struct memory_statement statement = {.count = 1U << (take_one_of(decoder, "v2 v4 v8") + 1), .parts = 1};
     statement.type = take_type(decoder, &statement.parts);
-    statement.access.size = MAX(statement.type.bits / 8, 1);
-    statement.access.align = statement.access.size * statement.count * statement.parts;
-    if (statement.releases)
-        emit(decoder, OP_FENCE, NULL)->block_wide = statement.block_wide;
+    access.size = MAX(statement.type.bits / 8, 1);
+    access.align = access.size * statement.count * statement.parts;
+    access.vector_bytes = statement.count > 1 ? access.align : 0;
+    statement.access = access;
     return statement;
 }
 
@@ -115,8 +116,6 @@ static void decode_store(struct decoder *decoder)
     slot_index base = read_address(decoder, operand_at(decoder, 0), &store.access);
     for (unsigned i = 0; i < store.count; i++, step_access(&store.access)) {
         const struct ptx_operand *value = element_of(decoder, 1, i);
-        store.access.may_be_padding =
-            i > 0 || ((!is_float(store.type) || decoder->module->is_debug) && operand_at(decoder, 0)->value);
         if (value->kind != OPERAND_NAME || value->name[0] != '_' || value->name[1])
             emit(decoder, OP_STORE, SLOTS(base, read_value(decoder, value, store.type)))->access =
                 store.access;
@@ -149,6 +148,7 @@ static void decode_atomic(struct decoder *decoder)
     size_t address = is_mnemonic(decoder, "atom");
     struct scalar_type whole = statement.parts == 1 ? statement.type : bit_type(2 * statement.type.bits);
     statement.access.strong = true;
+    statement.access.ordered = statement.access.ordering.releases;
     slot_index base = read_address(decoder, operand_at(decoder, address), &statement.access);
 
     for (unsigned i = 0; i < statement.count; i++) {
@@ -184,11 +184,14 @@ static void decode_hint(struct decoder *decoder)
 static void decode_fence(struct decoder *decoder)
 {
     if (take_one_of(decoder, "proxy mbarrier_init") >= 0) {
-        decode_hint(decoder); /* copies are made at once, so there is nothing to wait for */
+        decode_hint(decoder); /* they order nothing between threads */
         return;
     }
-    take_one_of(decoder, "sc acq_rel acquire release");
-    emit(decoder, OP_FENCE, NULL)->block_wide = take_block_scope(decoder);
+    take_one_of(decoder, "sc acq_rel");
+    emit(decoder, OP_FENCE, NULL)->access.ordering =
+        (struct ordering){.acquires = !take(decoder, "release"),
+                          .releases = !take(decoder, "acquire"),
+                          .block_wide = take_block_scope(decoder)};
 }
 
 bool decode_memory(struct decoder *decoder)

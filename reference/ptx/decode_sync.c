@@ -113,6 +113,11 @@ slot_index emit_live_lanes(struct decoder *decoder, slot_index mask)
     return live;
 }
 
+void emit_warp_barrier(struct decoder *decoder, slot_index mask)
+{
+    emit(decoder, OP_WARP_SYNC, SLOTS(mask))->orders_memory = true;
+}
+
 static void decode_elect(struct decoder *decoder)
 {
     take(decoder, "sync");
@@ -151,7 +156,7 @@ static void decode_barrier(struct decoder *decoder)
     take(decoder, "sync");
     bool aligned = take(decoder, "aligned") || is_mnemonic(decoder, "bar");
     if (take(decoder, "warp"))
-        emit(decoder, OP_WARP_SYNC, SLOTS(read_operand(decoder, 0, U32)));
+        emit_warp_barrier(decoder, read_operand(decoder, 0, U32));
     else if (take(decoder, "cluster"))
         refuse(decoder, "thread block clusters");
     else if (take(decoder, "red"))

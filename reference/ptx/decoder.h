@@ -128,6 +128,8 @@ slot_index emit_integer_relation(struct decoder *decoder, unsigned accepted, str
 slot_index widen(struct decoder *decoder, slot_index value, struct scalar_type type);
 /* Waits for the lanes of `mask`, and gives those that have not exited. */
 slot_index emit_live_lanes(struct decoder *decoder, slot_index mask);
+/* __syncwarp */
+void emit_warp_barrier(struct decoder *decoder, slot_index mask);
 slot_index emit_not(struct decoder *decoder, slot_index predicate);
 slot_index emit_part(struct decoder *decoder, slot_index whole, unsigned index, unsigned bits);
 slot_index emit_pack(struct decoder *decoder, slot_index low, slot_index high, unsigned bits);
@@ -175,10 +177,13 @@ bool *find_branch_targets(const struct routine *routine);
 /* The passes after decoding, in their order. */
 void routine_simplify(struct routine *routine);
 void routine_trace_addresses(struct routine *routine, struct program *program);
-void routine_find_idioms(struct routine *routine, struct program *program);
-void routine_find_padding(const struct routine *routine, bool is_debug);
+void routine_find_polls(const struct routine *routine, struct program *program);
+void routine_find_idioms(const struct routine *routine);
+void routine_find_counted_loops(const struct routine *routine);
+void routine_find_updates(const struct routine *routine);
+void routine_find_struct_copies(const struct routine *routine);
 void routine_find_rounding_idioms(const struct routine *routine, const struct program *program);
 void routine_assign_slots(struct routine *routine);
 void link_routines(struct decoder *decoder);
 void program_settle_order(struct program *program);
-void find_unrivalled_reads(struct program *program);
+void program_study_phases(struct program *program);

@@ -33,6 +33,7 @@ struct instruction *emit(struct decoder *decoder, enum opcode code, const slot_i
 {
     struct instruction instruction = {.code = code,
                                       .result = NO_SLOT,
+                                      .statement = decoder->statement,
                                       .opcode = decoder->statement ? decoder->statement->opcode : "",
                                       .location = decoder->location};
     for (; operands && *operands != NO_SLOT; operands++)

@@ -13,11 +13,13 @@ enum opcode {
     OP_STORE,  /* address, value */
     OP_ATOMIC, /* address, value; for CAS: address, expected, value */
     OP_FENCE,
-    OP_UNDEFINED,  /* stands at the entry for a register that may be read before it is written */
-    OP_OPEN_LOCAL, /* address: the local variable there begins its life, unwritten */
-    OP_BRANCH,     /* to `target`; with an operand, only the lanes where it differs from `negated` */
-    OP_CALL,       /* to function number `target`; gone once the program is linked */
-    OP_RETURN,     /* to the instruction that the operand numbers */
+    OP_COMMIT_COPIES, /* closes a group of the asynchronous copies of `access.agent` */
+    OP_AWAIT_COPIES,  /* waits for all such groups but the last `target` */
+    OP_UNDEFINED,     /* stands at the entry for a register that may be read before it is written */
+    OP_OPEN_LOCAL,    /* address: the local variable there begins its life, unwritten */
+    OP_BRANCH,        /* to `target`; with an operand, only the lanes where it differs from `negated` */
+    OP_CALL,          /* to function number `target`; gone once the program is linked */
+    OP_RETURN,        /* to the instruction that the operand numbers */
     OP_EXIT,
     OP_BARRIER,    /* `target` is its number */
     OP_WARP_SYNC,  /* mask; without one, it only lets lanes that took turns come together again */
@@ -104,22 +106,42 @@ enum collective_opcode {
     ACTIVE_MASK,
 };
 
+/* Who makes an access: the thread itself, or one of the two engines that copy for it asynchronously. */
+enum agent { AGENT_THREAD, AGENT_COPY, AGENT_BULK_COPY, AGENT_COUNT };
+
+/* How a fence or a strong access takes part in a signal. */
+struct ordering {
+    bool acquires, releases;
+    bool block_wide; /* its scope is the block; otherwise the device */
+};
+
 /* The parts of `if (!seen[i]) seen[i] = 1`, and of values that only fall or rise, as by atomicMin. */
-enum marking { MARKS_NOTHING, TESTS_MARK, SETS_MARK, IMPROVES_MARK };
+enum flag_use { NO_FLAG_USE, TESTS_FLAG, SETS_FLAG, IMPROVES_FLAG };
+
+/* Both the load and the store of `a[i] += x`, or of another operation on an element in place. */
+enum update { NO_UPDATE, UPDATE_BY_ADDING, UPDATE_OTHERWISE };
 
 struct access {
-    uint64_t offset;      /* added to operand 0 to give a generic address */
-    unsigned size, align; /* in bytes */
+    /* What the PTX says. */
+    uint64_t offset;       /* added to operand 0 to give a generic address */
+    unsigned size, align;  /* in bytes */
+    unsigned vector_bytes; /* of the whole vector that it is an element of; 0 for a scalar */
     enum ptx_space space;
-    bool is_volatile;
-    bool is_unrivalled;  /* a read that no write can race with */
-    bool strong;         /* atomic, or used as such: races only with accesses that are not */
+    enum agent agent; /* of an atomic: whose copies it releases, if not the thread's own accesses */
+    struct ordering ordering;
+    bool strong; /* atomic, or a load or store with a scope */
+    bool is_volatile, is_noncoherent;
+
+    /* What the passes after decoding find. */
+    uint64_t origins;    /* the set of pointer parameters that the address may come from; 0 if unknown */
     bool ordered;        /* threads must reach it in their order */
     bool polls;          /* a loop repeats it until its value changes */
-    bool may_be_padding; /* it stores a later member of a struct that is copied whole */
+    bool is_unrivalled;  /* a read that no write can race with */
+    bool acts_as_atomic; /* a plain read that an atomic checks again, or a plain store that opens a lock */
     bool may_keep;       /* it stores the old value or a better one, as in `a[i] = min(a[i], x)` */
-    enum marking marking;
-    uint64_t origins; /* the set of pointer parameters that the address may come from; 0 if unknown */
+    bool copies_struct;  /* a load that is part of the copy of a whole struct */
+    enum flag_use flag_use;
+    enum update update;
 };
 
 struct instruction {
@@ -133,13 +155,13 @@ struct instruction {
     enum collective_opcode collective;
     uint32_t target;
     bool negated;
-    bool counts;     /* of a branch: it closes an outermost loop of the kernel that has a counter */
-    bool aligned;    /* of a barrier: the whole block must wait at this very one */
-    bool block_wide; /* of a fence: it orders nothing for other blocks */
-    uint8_t fields;  /* of an OR: the set of its operands that fill only some of the bits */
+    bool counts;        /* of a branch: it closes an outermost loop of the kernel that has a counter */
+    bool aligned;       /* of a barrier: the whole block must wait at this very one */
+    bool orders_memory; /* of a warp sync: it is __syncwarp, and no mere part of a shuffle or a vote */
     struct access access;
     struct float_op real;
-    const char *opcode; /* as the PTX spells it */
+    const struct ptx_statement *statement; /* that it was decoded from, or NULL */
+    const char *opcode;                    /* as the PTX spells it */
     struct location location;
 };
 

@@ -117,8 +117,11 @@ static void link_start(struct decoder *decoder)
     for (uint64_t i = 0; i < NAMED_BARRIERS; i++)
         emit(decoder, OP_STORE,
              SLOTS(literal(decoder, window_address(decoder->named_barriers)), literal(decoder, 0)))
-            ->access = (struct access){
-            .offset = zone_start(ZONE_SHARED) + 4 * i, .size = 4, .align = 4, .space = SPACE_SHARED};
+            ->access = (struct access){.offset = zone_start(ZONE_SHARED) + 4 * i,
+                                       .size = 4,
+                                       .align = 4,
+                                       .space = SPACE_SHARED,
+                                       .strong = true};
     emit(decoder, OP_BARRIER, NULL);
 }
 

@@ -54,8 +54,11 @@ static uint32_t window_of(struct decoder *decoder, const struct ptx_variable *va
     if (!window) {
         window = add_window(decoder, variable->space, variable->name, variable->size);
         g_hash_table_insert(decoder->windows, (void *)key, GUINT_TO_POINTER(window));
-        if (is_dynamic && window)
-            g_array_index(decoder->program->shared_windows, struct window, window).is_dynamic = true;
+        if (variable->space == SPACE_SHARED && window) {
+            struct window *shared = &g_array_index(decoder->program->shared_windows, struct window, window);
+            shared->is_dynamic = is_dynamic;
+            shared->align = (unsigned)variable->align;
+        }
     }
     return window;
 }
@@ -99,13 +102,14 @@ static slot_index read_clock(struct decoder *decoder, unsigned bits)
     return emit_part(decoder, clock, 0, bits);
 }
 
+const char RESERVED_SHARED_NAME[] = "memory that CUDA reserves";
+
 /* CUDA keeps this much of a block's shared memory for itself, and cooperative groups use it. */
 static slot_index read_reserved_shared(struct decoder *decoder)
 {
     enum { RESERVED_BYTES = 1024 };
     if (!decoder->reserved_shared)
-        decoder->reserved_shared =
-            add_window(decoder, SPACE_SHARED, "memory that CUDA reserves", RESERVED_BYTES);
+        decoder->reserved_shared = add_window(decoder, SPACE_SHARED, RESERVED_SHARED_NAME, RESERVED_BYTES);
     return address_literal(decoder, window_address(decoder->reserved_shared));
 }
 

@@ -65,8 +65,32 @@ static size_t lay_out(GArray *windows)
     return bytes;
 }
 
+/* ptxas packs a kernel's shared variables in an order of its own, so a variable is only as aligned as it is
+ * declared, or as the sizes of all the others make it. Each gets an address that is no better than that. */
+static void skew_shared_variables(struct program *program)
+{
+    enum { WIDEST_ACCESS = 16 };
+    GArray *windows = program->shared_windows;
+    for (guint number = 1; number < windows->len; number++) {
+        struct window *window = &g_array_index(windows, struct window, number);
+        size_t sizes = WIDEST_ACCESS;
+        for (guint other = 1; other < windows->len; other++)
+            sizes |= other == number ? 0 : g_array_index(windows, struct window, other).size;
+        size_t assured = MAX(window->align, sizes & -sizes);
+        if (!window->align || window->is_dynamic || assured >= WIDEST_ACCESS)
+            continue;
+        window->offset = window->skew = (unsigned)assured;
+        for (guint i = 0; i < program->presets->len; i++) {
+            struct preset *preset = &g_array_index(program->presets, struct preset, i);
+            if (preset->is_address && preset->value == window_address(number))
+                preset->value += window->skew;
+        }
+    }
+}
+
 static void summarise(struct program *program)
 {
+    skew_shared_variables(program);
     program->shared_bytes = lay_out(program->shared_windows);
     program->frame_bytes = lay_out(program->local_windows);
     FOR_EACH_INSTRUCTION(instruction, program->instructions) {
@@ -77,7 +101,7 @@ static void summarise(struct program *program)
                               instruction->real.result.bits < 64;
     }
     program_settle_order(program);
-    find_unrivalled_reads(program);
+    program_study_phases(program);
 }
 
 static struct program *program_new(const struct ptx_function *kernel)
@@ -107,8 +131,13 @@ static bool decode_routines(struct decoder *decoder, GError **error)
             return false;
         routine_simplify(routine);
         routine_trace_addresses(routine, decoder->program);
-        routine_find_idioms(routine, decoder->program);
-        routine_find_padding(routine, decoder->module->is_debug);
+        routine_find_polls(routine, decoder->program);
+        routine_find_updates(routine);
+        routine_find_idioms(routine);
+        if (routine->function->is_kernel)
+            routine_find_counted_loops(routine);
+        if (decoder->module->is_debug)
+            routine_find_struct_copies(routine);
         routine_find_rounding_idioms(routine, decoder->program);
         routine_assign_slots(routine);
     }
@@ -135,6 +164,7 @@ struct program *program_decode(const struct ptx_module *module, const char *kern
                               .routines = routines,
                               .windows = windows,
                               .presets = presets};
+    decoder.program->is_debug = module->is_debug;
     routine_for(&decoder, function);
     if (!decode_routines(&decoder, error)) {
         program_free(decoder.program);

@@ -51,8 +51,13 @@ enum {
 struct window {
     const char *name;
     size_t offset, size; /* until it is laid out, `offset` is how far it starts past a multiple of 16 */
+    unsigned align;      /* of a shared variable: as declared */
+    unsigned skew;       /* likewise: how far past a multiple of 16 its address lies */
     bool is_dynamic;     /* extern __shared__: it has the size that the launch gives */
 };
+
+/* The window in which CUDA's own headers keep their scratch space. */
+extern const char RESERVED_SHARED_NAME[];
 
 enum { TRACED_PARAMETER_WORDS = 63 };
 
@@ -78,7 +83,9 @@ struct program {
     unsigned max_threads;
     struct write_set writes;
     bool has_barrier, has_atomic, has_ordered, has_polling, has_heap;
-    bool is_narrow; /* computes in f32 or less */
+    bool has_partial_order; /* threads may be ordered by more than barriers of the whole block */
+    bool is_debug;          /* from a -G build, in which variables are as the source has them */
+    bool is_narrow;         /* computes in f32 or less */
     /* The name of a register that it reads and the executor makes up, such as %clock or %smid; or NULL. */
     const char *hardware_register;
     bool is_fused; /* its results rest on the model of ptxas's fusion */

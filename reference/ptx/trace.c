@@ -45,8 +45,9 @@ void routine_trace_addresses(struct routine *routine, struct program *program)
         struct access *access = &instruction->access;
         if (access->size)
             access->origins = origins_of(program, origins, instruction->operands[0]);
-        if ((instruction->code == OP_LOAD || instruction->code == OP_STORE) &&
-            (access->space == SPACE_GLOBAL || access->space == SPACE_GENERIC))
+        bool is_device_atomic = instruction->code == OP_ATOMIC && !access->ordering.block_wide;
+        bool may_be_global = access->space == SPACE_GLOBAL || access->space == SPACE_GENERIC;
+        if (access->size && may_be_global && !is_device_atomic)
             writes->plainly_used |= access->origins ? access->origins : UINT64_MAX;
         if ((instruction->code != OP_STORE && instruction->code != OP_ATOMIC) || access->space == SPACE_LOCAL)
             continue;

@@ -173,6 +173,7 @@ struct build *build_from_ptx(const struct toolkit *toolkit, char *ptx, const str
 {
     struct build *build = build_new(origin->name, origin->is_given);
     build->ptx = ptx;
+    build->toolkit = toolkit;
     if (!parse(origin, build, error) || !finish(toolkit, origin, variant, build, error))
         g_clear_pointer(&build, build_free);
     return build;
@@ -236,6 +237,7 @@ struct build *build_make(const struct unit *unit, const struct variant *variant,
 {
     struct build *build = build_new(unit->source_path, unit_is_ptx(unit));
     build->source_hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, unit->source);
+    build->toolkit = unit->toolkit;
     if (!make(unit, variant, build, error))
         g_clear_pointer(&build, build_free);
     return build;

@@ -25,7 +25,8 @@ struct variant {
 };
 
 struct build {
-    char *name; /* of the source, for messages */
+    const struct toolkit *toolkit; /* that made it */
+    char *name;                    /* of the source, for messages */
     char *ptx;
     struct ptx_module *module; /* locations name the user's files as the user spells them */
     GBytes *cubin;             /* of a device build when there is a GPU; else NULL */

@@ -46,8 +46,9 @@ void sweep_for_hidden_defect(struct study *study)
     for (guint i = 0; is_quick && i < sizes->len; i++) {
         unsigned tpb = g_array_index(sizes, unsigned, i);
         g_autoptr(trial_t) trial = run_checked(study, tpb);
-        bool is_clean =
-            trial && !trial_finding(trial, FINDING_MARKING) && !trial_finding(trial, FINDING_STEERING);
+        bool is_clean = trial && !trial_finding(trial, FINDING_SUSPECT_RACE) &&
+                        !trial_finding(trial, FINDING_SUSPECT_READ) &&
+                        !trial_finding(trial, FINDING_SUSPECT_CONVERSION);
         g_array_append_val(is_clean ? sweep->clean : sweep->invalid, tpb);
     }
 }

@@ -1,5 +1,6 @@
 #include "result/record.h"
 
+#include "result/defects.h"
 #include "result/explanation.h"
 #include "result/kernel.h"
 
@@ -87,6 +88,7 @@ void record_free(struct record *record)
     g_array_unref(record->experiments);
     g_array_unref(record->line_errors);
     g_ptr_array_unref(record->advice);
+    defects_free(record->defects);
     explanation_free(record->explanation);
     g_free(record);
 }

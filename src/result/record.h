@@ -130,6 +130,7 @@ struct record {
     GArray *causes;   /* struct cause */
     GPtrArray *notes; /* sentences on how far the run can be trusted */
 
+    struct defects *defects;                           /* NULL where the checks did not run, and in a dump */
     struct nonfinite nonfinite[NONFINITE_SIDES_COUNT]; /* not in a dump */
 
     bool explained;      /* `explain` filled the rest */

@@ -108,3 +108,13 @@ bool collect_view(struct stage *stage, struct device *device, enum keeping keepi
     share_written(stage, keeping, index, &trial->arrays[index]);
     return true;
 }
+
+/* An array that nobody asked for, and that a later launch goes on to read, is only a stop on the way. */
+void check_result(const struct view *view, const struct machine *machine)
+{
+    struct machine_range range = machine_range(machine, view->address, view_extent(view));
+    if (range.is_all_written || (view->compared != COMPARED_ALWAYS && machine_is_passed_on(&range)))
+        return;
+    for (size_t i = 0; i < view->count; i++)
+        machine_check_result(&range, view_offset(view, i), element_size(view->type));
+}

@@ -13,5 +13,7 @@ enum keeping {
 
 bool collect_view(struct stage *stage, struct device *device, enum keeping keeping, unsigned index,
                   struct trial *trial, GError **error);
+/* Makes a finding of each unwritten value that was copied into a compared view. */
+void check_result(const struct view *view, const struct machine *machine);
 /* A view's values, with what the executor knows of them besides. `memory` is what the device read for it. */
 struct array_values read_view(const struct view *view, const struct device *device, const uint8_t *memory);

@@ -1,3 +1,3 @@
 sources += files(
   'trial.c', 'sampling.c', 'lab.c', 'size.c', 'side.c', 'collect.c', 'study.c', 'run.c', 'finish.c',
-  'defects.c', 'recheck.c', 'reference.c', 'settling.c', 'absorption.c', 'precision_loops.c', 'watch.c', 'nonfinite.c', 'printed.c', 'own_error.c', 'case_subject.c')
+  'reference.c', 'settling.c', 'absorption.c', 'precision_loops.c', 'watch.c', 'nonfinite.c', 'printed.c', 'own_error.c', 'case_subject.c')

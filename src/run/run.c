@@ -41,7 +41,7 @@ static bool finish_cpu(struct study *study, struct side *cpu, GError **error)
 static bool endangers_gpu(const struct trial *cpu)
 {
     return trial_finding(cpu, FINDING_OUT_OF_BOUNDS) || trial_finding(cpu, FINDING_MISALIGNED) ||
-           trial_finding(cpu, FINDING_DIVERGENT_BARRIER);
+           trial_finding(cpu, FINDING_DIVERGENT_BARRIER) || trial_finding(cpu, FINDING_FAILED_LAUNCH);
 }
 
 static struct simulation device_side(const struct study *study, unsigned repeat)

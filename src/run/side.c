@@ -76,6 +76,7 @@ struct side *side_new(struct lab *lab, struct stage *stage, struct simulation si
         return NULL;
     simulation.machine.numbers = numbers_for(&simulation, programs);
     simulation.machine.loop_limit = lab->loop_limit;
+    simulation.machine.is_strict = lab->settings->strict;
     return side_on(lab, stage, simulation, executor_new(&simulation.machine),
                    lab_images(lab, stage, simulation.variant, NULL));
 }
@@ -112,8 +113,14 @@ static void collect_views(struct side *side, size_t at)
         const struct view *view = trace_view(side->stage->trace, index);
         if (view->read_at > at)
             break;
-        if (view_exists_at(view, side->replay.next))
-            collect_view(side->stage, side->replay.device, side->keeping, index, side->trial, &side->failure);
+        if (!view_exists_at(view, side->replay.next))
+            continue;
+        collect_view(side->stage, side->replay.device, side->keeping, index, side->trial, &side->failure);
+        uint64_t limit = side->simulation.thread_limit;
+        bool is_final = !limit || side->replay.threads < limit;
+        if (side->simulation.machine.finds_unwritten && is_final && side->stage->compared &&
+            side->stage->compared[index])
+            check_result(view, machine_of(side));
     }
 }
 
@@ -195,7 +202,7 @@ static void report_failure(const struct side *side, GError **error)
     g_autoptr(GArray) findings = machine_of(side) ? machine_findings(machine_of(side)) : NULL;
     const struct finding *first =
         findings && findings->len ? &g_array_index(findings, struct finding, 0) : NULL;
-    if (!first || first->kind > FINDING_STEERING) {
+    if (!first || !(finding_is_defect(first->kind) || finding_is_suspect(first->kind))) {
         fail(error, "%s", side->failure->message);
         return;
     }

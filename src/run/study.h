@@ -72,13 +72,11 @@ const char *place_text(struct location location);
 /* The time step that a launch belongs to; both count from 1. */
 unsigned study_step_of(const struct study *study, uint64_t launch);
 
-/* recheck.c */
+/* src/defects */
 /* How many seeded orders of threads are tried against the CPU's. */
 enum { THREAD_ORDERS = 3 };
 /* Settles what one run of the optimised build cannot, and adds it to the CPU side's findings. */
 void recheck_findings(struct study *study);
-
-/* defects.c */
 void report_defects(struct study *study);
 
 /* reference.c */

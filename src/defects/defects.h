@@ -1,0 +1,46 @@
+/* From the CPU side's findings to the defects of a record. One run cannot settle everything, so recheck.c
+ * first asks for second opinions, each of which adds findings or decides on suspects. causes.c then groups
+ * the findings into mistakes. */
+#pragma once
+
+#include "result/defects.h"
+#include "run/study.h"
+
+/* orders.c */
+/* Adds the races that only another order of threads shows, and makes each suspect race a defect or harmless.
+ */
+void recheck_races(struct study *study);
+
+/* leftovers.c */
+/* Makes a defect of each suspect value in `trial` that can change the result. `simulation` gave the trial. */
+void try_suspect_values(struct lab *lab, struct stage *stage, struct simulation simulation,
+                        const struct trial *trial);
+
+/* unoptimised.c */
+/* Adds the defects that the optimiser has erased. */
+void recheck_unoptimised(struct study *study);
+
+/* limits.c */
+/* Adds a finding for each kernel that is launched in a way that a GPU of the device's architecture refuses.
+ */
+void check_launch_limits(struct study *study);
+
+/* causes.c */
+/* A finding as a record keeps it. */
+struct defect defect_of(const struct study *study, const struct finding *finding);
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name that the loop declares
+#define FOR_EACH_FINDING(name, trial) \
+    for (struct finding *name = (struct finding *)(void *)(trial)->findings->data, \
+                        *name##_end = name + (trial)->findings->len; \
+         name < name##_end; name++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+static inline bool findings_share_line(const struct finding *a, const struct finding *b)
+{
+    bool shared = false;
+    for (size_t i = 0; i < 2; i++)
+        for (size_t k = 0; k < 2; k++)
+            shared |= location_equal(a->sites[i].location, b->sites[k].location);
+    return shared;
+}

@@ -1,0 +1,92 @@
+/* A branch on a value that nothing wrote is harmless if all that it decides is thrown away, as in the unused
+ * end of a tile. So is a test that rejects the result of an invalid conversion whatever that is. Such
+ * suspects are tried: the case runs again with other values at their lines alone, so that neither padding nor
+ * another defect can move the result in their name. */
+#include "defects/defects.h"
+
+#include <string.h>
+
+struct value_trial {
+    struct lab *lab;
+    struct stage *stage;
+    struct simulation simulation;
+    const struct trial *unchanged;
+};
+
+static bool write_alike(const struct trial *a, const struct trial *b)
+{
+    bool alike = a && b && trials_agree(a, b) && trial_has_defect(a) == trial_has_defect(b);
+    for (guint i = 0; alike && i < a->trace->views->len; i++) {
+        const struct array_values *x = &a->arrays[i], *y = &b->arrays[i];
+        bool have_same_parts = !x->values == !y->values && !x->written == !y->written;
+        alike = have_same_parts &&
+                (!x->written || memcmp(x->written, y->written, trace_view(a->trace, i)->count) == 0);
+    }
+    return alike;
+}
+
+/* A conversion has only two other results, those of x86 and of Arm. */
+static unsigned kinds_to_try(const GArray *suspects)
+{
+    for (guint i = 0; i < suspects->len; i++)
+        if (g_array_index(suspects, struct finding, i).kind == FINDING_SUSPECT_READ)
+            return LEFTOVER_KINDS;
+    return 2;
+}
+
+static bool values_matter(const struct value_trial *trial, const GArray *suspects)
+{
+    struct simulation simulation = trial->simulation;
+    simulation.machine.suspects = suspects;
+    for (unsigned kind = 0; suspects->len && kind < kinds_to_try(suspects); kind++) {
+        simulation.machine.leftover = kind;
+        g_autoptr(trial_t) other = simulate(trial->lab, trial->stage, simulation, NULL);
+        if (!write_alike(other, trial->unchanged))
+            return true;
+    }
+    return false;
+}
+
+/* Suspects are taken away one by one. One is guilty if the rest no longer matter without it, or if it matters
+ * alone. `suspects` holds copies of the findings in `originals`. */
+static void convict(const struct value_trial *trial, GArray *suspects, const GPtrArray *originals)
+{
+    for (guint i = originals->len; i-- > 0;) {
+        struct finding *finding = originals->pdata[i];
+        g_autoptr(GArray) alone = g_array_new(FALSE, FALSE, sizeof *finding);
+        g_array_append_val(alone, *finding);
+        g_array_remove_index(suspects, i);
+        bool is_needed = !values_matter(trial, suspects);
+        if (is_needed)
+            g_array_append_val(suspects, *finding);
+        if (is_needed || values_matter(trial, alone))
+            finding->kind =
+                finding->kind == FINDING_SUSPECT_READ ? FINDING_UNWRITTEN : FINDING_INVALID_CONVERSION;
+    }
+}
+
+void try_suspect_values(struct lab *lab, struct stage *stage, struct simulation simulation,
+                        const struct trial *trial)
+{
+    g_autoptr(GArray) suspects = g_array_new(FALSE, FALSE, sizeof(struct finding));
+    g_autoptr(GPtrArray) originals = g_ptr_array_new();
+    FOR_EACH_FINDING(finding, trial)
+    {
+        if (finding->kind == FINDING_SUSPECT_READ || finding->kind == FINDING_SUSPECT_CONVERSION) {
+            g_array_append_val(suspects, *finding);
+            g_ptr_array_add(originals, finding);
+        }
+    }
+    if (suspects->len == 0)
+        return;
+    /* With a limit, every array that was written is kept; the branch may write one that is not compared. */
+    struct simulation again = {.label = "other leftovers",
+                               .variant = simulation.variant,
+                               .machine = {.finds_unwritten = true},
+                               .thread_limit =
+                                   simulation.thread_limit ? simulation.thread_limit : UINT64_MAX};
+    g_autoptr(trial_t) unchanged = simulate(lab, stage, again, NULL);
+    struct value_trial values = {lab, stage, again, unchanged};
+    if (values_matter(&values, suspects))
+        convict(&values, suspects, originals);
+}

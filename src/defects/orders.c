@@ -1,0 +1,131 @@
+/* Races that take other orders of threads to find, or to judge. */
+#include "defects/defects.h"
+
+#include <math.h>
+
+static struct trial *run_in_order(struct study *study, uint64_t seed, uint64_t thread_limit)
+{
+    struct simulation other = {.label = "another thread order",
+                               .variant = HOST_BUILD,
+                               .machine = {.seed = seed, .finds_races = true},
+                               .thread_limit = thread_limit};
+    return simulate(study->lab, study->lab->stage, other, NULL);
+}
+
+static bool has_race_in_kernel(const struct trial *trial, const char *kernel)
+{
+    FOR_EACH_FINDING(finding, trial)
+    if (finding->kind == FINDING_RACE && finding->kernel == kernel)
+        return true;
+    return false;
+}
+
+static bool has_same_excuse(const struct trial *trial, const struct finding *harmless)
+{
+    FOR_EACH_FINDING(finding, trial)
+    if (finding->kind == FINDING_HARMLESS_RACE && finding->kernel == harmless->kernel &&
+        finding->place.name == harmless->place.name && finding->race.excuse == harmless->race.excuse)
+        return true;
+    return false;
+}
+
+static bool takes_part_in_signal(const struct instruction *instruction)
+{
+    const struct access *access = &instruction->access;
+    return instruction->code == OP_FENCE || (access->ordering.releases && access->space != SPACE_SHARED);
+}
+
+/* Which accesses a lock orders depends on who takes it first. A thread that lacks its acquire fence, for one,
+ * races only if it comes second. So kernels with signals are also run backwards; in a long case, only at its
+ * start. */
+static void look_for_races_backwards(struct study *study)
+{
+    enum { BUDGET = 10000000, SHARE = 8 };
+    if (!study_has_instruction(study, takes_part_in_signal))
+        return;
+    uint64_t thread_limit = study_threads_for(study, fmax(BUDGET, work_of(study->cpu) / SHARE));
+    g_autoptr(trial_t) backwards = run_in_order(study, REVERSED_ORDER, thread_limit);
+    if (!backwards)
+        return;
+    g_autoptr(GArray) news = g_array_new(FALSE, FALSE, sizeof(struct finding));
+    FOR_EACH_FINDING(finding, backwards)
+    {
+        bool is_new_race = finding->kind == FINDING_RACE && !has_race_in_kernel(study->cpu, finding->kernel);
+        if (is_new_race || (finding->kind == FINDING_HARMLESS_RACE && !has_same_excuse(study->cpu, finding)))
+            g_array_append_val(news, *finding);
+    }
+    g_array_append_vals(study->cpu->findings, news->data, news->len);
+}
+
+/* Float atomics elsewhere in the case may round differently in another order. */
+static bool ends_alike(const struct study *study, const struct trial *trial)
+{
+    enum { ROUNDINGS = 256 };
+    FOR_EACH_COMPARED(index, study) {
+        struct gap gap = trial_gap(trial, study->cpu, index);
+        double allowed = ROUNDINGS * spacing_at(trace_view(study->trace, index)->type, gap.scale);
+        if (gap.mismatched || gap.largest > allowed)
+            return false;
+    }
+    return true;
+}
+
+/* Another order may take a suspect's kernel along a path with a true race. */
+static bool races_beside_suspect(const struct trial *cpu, const struct trial *other)
+{
+    FOR_EACH_FINDING(race, other)
+    FOR_EACH_FINDING(suspect, cpu)
+    if (race->kind == FINDING_RACE && race->place.space == SPACE_GLOBAL &&
+        suspect->kind == FINDING_SUSPECT_RACE && suspect->kernel == race->kernel)
+        return true;
+    return false;
+}
+
+/* Backwards, a read comes on the other side of each write. In lockstep, the lanes of a warp all read before
+ * any of them writes. */
+static bool order_changes_nothing(struct study *study)
+{
+    static const uint64_t seeds[THREAD_ORDERS] = {REVERSED_ORDER, 1, 2};
+    for (size_t i = 0; i < THREAD_ORDERS; i++) {
+        g_autoptr(trial_t) trial = run_in_order(study, seeds[i], 0);
+        if (!trial || races_beside_suspect(study->cpu, trial) || !ends_alike(study, trial))
+            return false;
+    }
+    return true;
+}
+
+static bool has_race_in_variable(const struct trial *trial, const struct place *place)
+{
+    FOR_EACH_FINDING(finding, trial)
+    if (finding->kind == FINDING_RACE && finding->place.name == place->name)
+        return true;
+    return false;
+}
+
+/* Graph searches race on purpose, to mark a node or lower its distance. That is no defect as long as every
+ * order ends alike. Beside a true race the orders prove nothing, so only that race's own array is blamed, and
+ * the other suspects stay suspects. */
+static void judge_suspect_races(struct study *study)
+{
+    if (!trial_finding(study->cpu, FINDING_SUSPECT_RACE))
+        return;
+    bool has_race = trial_finding(study->cpu, FINDING_RACE);
+    bool are_harmless = !has_race && order_changes_nothing(study);
+    FOR_EACH_FINDING(finding, study->cpu)
+    {
+        if (finding->kind != FINDING_SUSPECT_RACE)
+            continue;
+        if (are_harmless) {
+            finding->kind = FINDING_HARMLESS_RACE;
+            finding->race.excuse = EXCUSE_SAME_IN_OTHER_ORDERS;
+        } else if (!has_race || has_race_in_variable(study->cpu, &finding->place)) {
+            finding->kind = FINDING_RACE;
+        }
+    }
+}
+
+void recheck_races(struct study *study)
+{
+    look_for_races_backwards(study);
+    judge_suspect_races(study);
+}

@@ -1,0 +1,82 @@
+/* The optimiser may erase a bad use of a local array or variable. It may also merge the copies of several
+ * elements into one that looks like a struct's. So a -G build runs the start of the case too. Where that
+ * build cannot be made or run, the record says so and the run goes on. */
+#include "defects/defects.h"
+
+#include <math.h>
+
+static bool has_unset_storage(const struct program *program)
+{
+    FOR_EACH_INSTRUCTION(instruction, program->instructions)
+        if (instruction->code == OP_OPEN_LOCAL || instruction->code == OP_UNDEFINED)
+            return true;
+    return false;
+}
+
+/* Whether the optimised run took anything in a result for padding, or left it unwritten. */
+static bool has_undefined_result(const struct study *study)
+{
+    FOR_EACH_COMPARED(index, study)
+        if (study->cpu->arrays[index].written)
+            return true;
+    return false;
+}
+
+/* The two builds meet an unwritten variable at different lines. */
+static bool is_known(const struct trial *cpu, const struct finding *finding)
+{
+    FOR_EACH_FINDING(known, cpu)
+    {
+        bool same_origin = location_equal(known->sites[0].location, finding->sites[0].location);
+        bool same_use = known->kind == FINDING_UNWRITTEN &&
+                        location_equal(known->sites[1].location, finding->sites[1].location);
+        if (known->kind == finding->kind && (same_origin || same_use))
+            return true;
+    }
+    return false;
+}
+
+static bool may_have_been_erased(const struct study *study, const struct finding *finding)
+{
+    if (!finding_is_defect(finding->kind) || finding->kind == FINDING_INVALID_CONVERSION)
+        return false;
+    bool is_variable = finding->place.space == SPACE_REG && !ptx_is(finding->sites[0].opcode, "shfl");
+    bool passed_for_padding =
+        finding->kind == FINDING_UNWRITTEN && has_undefined_result(study) && !trial_has_defect(study->cpu);
+    return finding->place.space == SPACE_LOCAL || is_variable || passed_for_padding;
+}
+
+void recheck_unoptimised(struct study *study)
+{
+    enum { BUDGET = 3000000, SHARE = 1000 };
+    struct lab *lab = study->lab;
+    g_autoptr(GError) error = NULL;
+    const GPtrArray *programs = lab_programs(lab, lab->stage, DEBUG_BUILD, &error);
+    bool can_hide = programs && has_undefined_result(study);
+    for (guint i = 0; programs && i < programs->len; i++) {
+        struct program *program = programs->pdata[i];
+        const struct program *optimised = study->programs->pdata[i];
+        can_hide |= has_unset_storage(program);
+        /* Without inlining, a wait is hard to tell. */
+        program->has_polling |= optimised->has_polling;
+    }
+
+    /* Its kernels stay in order where the real ones do, but what it learns is its own. */
+    struct stage stage = *lab->stage;
+    g_autofree bool *in_order = g_memdup2(stage.in_order, (stage.trace->kernel_count + 1) * sizeof *in_order);
+    stage.in_order = in_order;
+    struct simulation debug = {.label = "local arrays",
+                               .variant = DEBUG_BUILD,
+                               .machine = {.finds_unwritten = true},
+                               .thread_limit =
+                                   study_threads_for(study, fmax(BUDGET, work_of(study->cpu) / SHARE))};
+    g_autoptr(trial_t) trial = can_hide ? simulate(lab, &stage, debug, &error) : NULL;
+    if (error)
+        study->record->defects->debug_build_error = g_intern_string(error->message);
+    if (!trial)
+        return;
+    try_suspect_values(lab, &stage, debug, trial);
+    FOR_EACH_FINDING(finding, trial)
+    if (may_have_been_erased(study, finding) && !is_known(study->cpu, finding))
+        g_array_append_val(study->cpu->findings, *finding);
+}
