@@ -16,17 +16,24 @@ lua = dependency('lua5.4', 'lua-5.4', 'lua', version: '>=5.4', include_type: 'sy
 json = dependency('json-c', version: '>=0.15', include_type: 'system')
 deflate = dependency('libdeflate', include_type: 'system')
 dwarf = [dependency('libdw', include_type: 'system'), dependency('libelf', include_type: 'system')]
+unpackers = [dependency('libzstd', include_type: 'system'), dependency('liblz4', include_type: 'system')]
 openmp = dependency('openmp')
 libm = cc.find_library('m')
 libdl = cc.find_library('dl', required: false)
 librt = cc.find_library('rt', required: false)
 demangler = cc.find_library('stdc++')
 
+# The stand-in for libcudart is installed in this folder, which fpcompare finds from its own.
+stand_in_folder = get_option('libdir') / 'fpcompare'
+from_bindir = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+  '--relative-to', get_option('prefix') / get_option('bindir'), get_option('prefix') / stand_in_folder, check: true)
+
 subdir('reference')
 subdir('kernels')
 subdir('src')
 
-fpcompare = executable('fpcompare', 'src/main.c', dependencies: core, link_depends: mpi_modules, install: true)
+fpcompare = executable('fpcompare', 'src/main.c', dependencies: core, link_depends: [mpi_modules, stand_in],
+  install: true)
 
 subdir('man')
 subdir('completions')

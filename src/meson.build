@@ -7,6 +7,8 @@ subdir('case')
 subdir('compile')
 subdir('device')
 subdir('replay')
+subdir('runtime')
+subdir('program')
 subdir('result')
 subdir('run')
 subdir('defects')
@@ -18,7 +20,7 @@ subdir('diff')
 subdir('report')
 subdir('cli')
 
-core_needs = [reference, hdf5, lua, json, deflate, format_libraries, dwarf, libdl, librt, demangler]
+core_needs = [reference, hdf5, lua, json, deflate, format_libraries, dwarf, unpackers, libdl, librt, demangler]
 core = declare_dependency(
   link_with: static_library('core', sources, dependencies: core_needs),
   include_directories: '.',

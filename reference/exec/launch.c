@@ -14,17 +14,31 @@ enum {
 
 /* Stops the batches from `first` on, unless they are stopped already. Those before it go on and may overrule
  * it, so that the launch ends as it would with one worker. */
-static void stop_batches(struct running_launch *launch, uint64_t first, enum attempt_result result,
-                         const char *message)
+static void stop_batches_by(struct running_launch *launch, uint64_t first, enum attempt_result result,
+                            const char *message, enum machine_stop stop)
 {
     g_mutex_lock(&launch->lock);
     if (first < launch->first_stopped) {
         launch->first_stopped = first;
         launch->result = result;
+        launch->machine->stop = stop;
         g_free(launch->message);
         launch->message = g_strdup(message);
     }
     g_mutex_unlock(&launch->lock);
+}
+
+static void stop_batches(struct running_launch *launch, uint64_t first, enum attempt_result result,
+                         const char *message)
+{
+    stop_batches_by(launch, first, result, message, STOPPED_BY_US);
+}
+
+static enum machine_stop stop_by(const struct instruction *instruction)
+{
+    if (instruction->code != OP_TRAP || instruction->target == TRAP_UNSUPPORTED)
+        return STOPPED_BY_US;
+    return instruction->target == TRAP_ASSERTION ? STOPPED_BY_ASSERTION : STOPPED_BY_TRAP;
 }
 
 void demand_order(const struct batch *batch)
@@ -76,7 +90,8 @@ void fail_at(struct batch *batch, const struct instruction *instruction, size_t 
     struct site site = site_of_thread(batch->launch, instruction, batch->first_thread + lane);
     g_autofree char *message = g_strdup_printf("%s: thread %u of block %" G_GUINT64_FORMAT " %s", place,
                                                site.thread, site.block, what);
-    stop_batches(batch->launch, batch->launch->is_parallel ? batch->index : 0, ATTEMPT_FAILED, message);
+    stop_batches_by(batch->launch, batch->launch->is_parallel ? batch->index : 0, ATTEMPT_FAILED, message,
+                    stop_by(instruction));
 }
 
 void loaded_program_free(void *data)
@@ -455,6 +470,7 @@ static bool set_parameters(struct machine *machine, const struct machine_launch 
 enum launch_result machine_launch(struct machine *machine, const struct machine_launch *request,
                                   GError **error)
 {
+    machine->stop = STOPPED_BY_US;
     struct loaded_program *loaded = load_program(machine, request->program, error);
     if (!loaded || !set_parameters(machine, request, error))
         return LAUNCH_FAILED;

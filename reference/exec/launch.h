@@ -46,6 +46,7 @@ struct machine {
     struct signals signals;
     struct atomic_log relay_logs[RELAY_SLOTS];
     GString *output;
+    enum machine_stop stop; /* of the last launch, if it failed */
     uint64_t launches, attempts, threads;
     uint64_t next_thread; /* threads are numbered on from one attempt to the next */
     _Atomic uint64_t float_operations, math_calls, longest_loop;

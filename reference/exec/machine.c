@@ -94,6 +94,17 @@ GArray *machine_findings(const struct machine *machine)
     return findings_list(machine->findings);
 }
 
+void machine_take_output(struct machine *machine, GString *taken)
+{
+    g_string_append_len(taken, machine->output->str, (gssize)machine->output->len);
+    g_string_truncate(machine->output, 0);
+}
+
+enum machine_stop machine_stop(const struct machine *machine)
+{
+    return machine->stop;
+}
+
 const char *machine_output(const struct machine *machine)
 {
     return machine->output->str;

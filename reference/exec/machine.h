@@ -30,6 +30,7 @@ struct machine_options {
     bool is_strict;       /* no race has an excuse */
     bool flushes_atomics; /* as a GPU does: an f32 atomicAdd on global memory flushes subnormals */
     uint64_t loop_limit;  /* backward branches a thread */
+    size_t output_bytes;  /* that kernels may print; 0 for enough to quote in a report */
     size_t heap_bytes;    /* for malloc in device code; 0 for CUDA's default */
     /* An unwritten or out-of-bounds value is zero, but where one of the `suspects` (struct finding) reads it:
      * there it is one of the LEFTOVER_KINDS. A suspect conversion gives what a CPU gives. Both need
@@ -56,6 +57,9 @@ enum launch_result {
     LAUNCH_REDONE_IN_ORDER, /* done too, but its result depends on the order: other machines must keep it */
     LAUNCH_FAILED,
 };
+
+/* A GPU too stops a kernel at a failed assertion or a trap. The other reasons are the executor's own. */
+enum machine_stop { STOPPED_BY_US, STOPPED_BY_ASSERTION, STOPPED_BY_TRAP };
 
 /* What the launches so far took, summed over their threads. */
 struct machine_work {
@@ -148,6 +152,10 @@ double machine_residual(const struct machine_range *range, size_t offset, struct
 GArray *machine_findings(const struct machine *machine);
 /* What the kernels printed, up to a limit. */
 const char *machine_output(const struct machine *machine);
+/* Moves that to the end of `taken`, which makes room for more. */
+void machine_take_output(struct machine *machine, GString *taken);
+/* Why the last launch failed. */
+enum machine_stop machine_stop(const struct machine *machine);
 struct machine_work machine_work(const struct machine *machine);
 /* Whether a value left the range of the number system. */
 bool machine_left_range(const struct machine *machine);

@@ -97,7 +97,7 @@ void execute_printf(struct batch *batch, const struct instruction *instruction)
             else
                 g_string_append_c(line, *at++);
         }
-        if (out->len < OUTPUT_LIMIT)
+        if (out->len < MAX(batch->options->output_bytes, OUTPUT_LIMIT))
             g_string_append(out, line->str);
         bits_of(batch, instruction->result)[lane] = converted;
     }

@@ -11,6 +11,7 @@
 #include <omp.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 enum { MAX_THREADS = 1024 };
 
@@ -75,7 +76,8 @@ static enum status execute(const struct command *command, int argc, char **argv,
     g_autoptr(GArray) given = g_array_new(false, false, sizeof(struct given_option));
     g_autoptr(GPtrArray) operands = g_ptr_array_new();
     bool json = false, help = false;
-    if (!options_parse(command, argc, argv, given, operands, error) ||
+    int before_dashes = 0;
+    if (!options_parse(command, argc, argv, given, operands, &before_dashes, error) ||
         !take_common_options(given, &json, &help, error))
         return STATUS_ERROR;
     if (help) {
@@ -87,6 +89,7 @@ static enum status execute(const struct command *command, int argc, char **argv,
                                     .option_count = (int)given->len,
                                     .operands = (char **)operands->pdata,
                                     .operand_count = (int)operands->len - 1,
+                                    .before_dashes = before_dashes,
                                     .json = json};
     return check_operands(command, &invocation, error) ? command->run(&invocation, error) : STATUS_ERROR;
 }
@@ -110,8 +113,8 @@ static bool is_help(const char *word)
     return g_str_equal(word, "--help") || g_str_equal(word, "-h") || g_str_equal(word, "help");
 }
 
-/* `argv` holds the words after the program's name. */
-static enum status dispatch(int argc, char **argv, GError **error)
+/* `argv` holds the words after the program's name. Sets *error_status if the command has its own. */
+static enum status dispatch(int argc, char **argv, enum status *error_status, GError **error)
 {
     if (argc == 0) {
         fail(error, "no command given; try 'fpcompare run', or see 'fpcompare --help'");
@@ -133,7 +136,12 @@ static enum status dispatch(int argc, char **argv, GError **error)
         fail(error, "%s needs a command, as in 'fpcompare run'; see 'fpcompare --help'", argv[0]);
         return STATUS_ERROR;
     }
+    /* CMake puts the path of nvcc after its launcher. Our own name then stands in the command's place. */
+    if (names_nvcc(argv[0]) && strchr(argv[0], '/'))
+        return execute(&nvcc_command, argc + 1, argv - 1, error);
     const struct command *command = find_command(argv[0], error);
+    if (command && command->error_status)
+        *error_status = command->error_status;
     return command ? execute(command, argc, argv, error) : STATUS_ERROR;
 }
 
@@ -147,14 +155,22 @@ static bool finish_output(GError **error)
     return fail(error, "cannot write to standard output: %s", cause);
 }
 
+enum status status_of_process(int wait_status)
+{
+    enum { KILLED_BY_SIGNAL = 128 };
+    return (enum status)(WIFEXITED(wait_status) ? WEXITSTATUS(wait_status)
+                                                : KILLED_BY_SIGNAL + WTERMSIG(wait_status));
+}
+
 enum status cli_main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
     terminal_detect(COLOR_AUTO);
-    enum status status = dispatch(argc - 1, argv + 1, &error);
+    enum status error_status = STATUS_ERROR;
+    enum status status = dispatch(argc - 1, argv + 1, &error_status, &error);
     if (!error && finish_output(&error))
         return status;
     fflush(stdout);
     progress_note("%s", error->message);
-    return STATUS_ERROR;
+    return error_status;
 }

@@ -3,7 +3,15 @@
 
 #include "error.h"
 
-enum status { STATUS_SAME = 0, STATUS_DIFFERENT = 1, STATUS_ERROR = 2 };
+enum status {
+    STATUS_SAME = 0,
+    STATUS_DIFFERENT = 1,
+    STATUS_ERROR = 2,
+    STATUS_ERROR_BESIDE_PROGRAM = 125, /* of a command that exits as the user's program does */
+};
+
+/* The status that a shell gives for a process that ended as waitpid says. */
+enum status status_of_process(int wait_status);
 
 /* An option's id is its letter, if it has one. A command numbers its other options from OPTION_OWN;
  * a list that several commands share starts at an id of its own. */
@@ -29,6 +37,7 @@ struct invocation {
     int option_count;
     char **operands; /* ends with NULL */
     int operand_count;
+    int before_dashes; /* how many of them stand before "--"; all, if there is none */
     bool json;
 };
 
@@ -41,9 +50,11 @@ struct command {
     const char *description; /* paragraphs, one a line */
     const char *examples;    /* command lines, one a line; may be NULL */
     int min_operands, max_operands;
-    bool numeric_operands; /* -1.5 and -inf are operands, not options */
+    bool numeric_operands;      /* -1.5 and -inf are operands, not options */
+    bool has_foreign_arguments; /* they are another program's, so all are operands */
+    enum status error_status;   /* 0 for STATUS_ERROR */
     const struct option_spec *options[COMMAND_MAX_OPTION_LISTS];
-    /* Once *error is set, it is printed and the status is STATUS_ERROR, whatever is returned. */
+    /* Once *error is set, it is printed and the status is `error_status`, whatever is returned. */
     enum status (*run)(const struct invocation *invocation, GError **error);
 };
 

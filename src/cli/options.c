@@ -91,7 +91,7 @@ static bool parser_run(const struct parser *parser, int argc, char **argv, GArra
     enum { OPERAND = 1 };
     const struct option *names = &g_array_index(parser->names, struct option, 0);
     opterr = 0;
-    while (optind < argc) {
+    while (optind < argc && !parser->command->has_foreign_arguments) {
         const char *word = argv[optind];
         if (parser->command->numeric_operands && is_negative_number(word)) {
             g_ptr_array_add(operands, argv[optind++]);
@@ -118,13 +118,11 @@ static bool parser_run(const struct parser *parser, int argc, char **argv, GArra
             g_snprintf(option.spelling, sizeof option.spelling, "-%c", id);
         g_array_append_val(given, option);
     }
-    while (optind < argc) /* what follows "--" */
-        g_ptr_array_add(operands, argv[optind++]);
     return true;
 }
 
 bool options_parse(const struct command *command, int argc, char **argv, GArray *given, GPtrArray *operands,
-                   GError **error)
+                   int *before_dashes, GError **error)
 {
     /* "-": operands come back in order, among the options. ":": a missing value is told apart. */
     g_autoptr(GString) letters = g_string_new("-:");
@@ -133,7 +131,12 @@ bool options_parse(const struct command *command, int argc, char **argv, GArray 
     for (int i = 0; i < COMMAND_MAX_OPTION_LISTS; i++)
         parser_add(&parser, command->options[i]);
     parser_add(&parser, common_options);
-    return parser_run(&parser, argc, argv, given, operands, error);
+    if (!parser_run(&parser, argc, argv, given, operands, error))
+        return false;
+    *before_dashes = (int)operands->len;
+    while (optind < argc)
+        g_ptr_array_add(operands, argv[optind++]);
+    return true;
 }
 
 bool option_integer(const struct given_option *option, guint64 min, guint64 max, guint64 *value,

@@ -23,26 +23,33 @@ enum {
     OPTION_STRICT,
 };
 
+// clang-format off
+#define SIDE_OPTIONS \
+    {OPTION_NOFMA, "nofma", NULL, "do not fuse multiplies and adds on the device"}, \
+    {OPTION_FTZ, "ftz", "[=f32]", \
+     "flush subnormals to zero on the device; =f32 flushes floats only, as nvcc does"}, \
+    {OPTION_FAST_MATH, "fast-math", NULL, "build for the device with nvcc's --use_fast_math"}, \
+    {OPTION_PRECISION, "precision", "BITS", "of the MPFR reference (default 256)"}, \
+    {OPTION_REFERENCE, "reference", "KIND", \
+     "mpfr (default); dd, which is quicker; or none: device against CPU"}, \
+    {OPTION_DEVICE, "device", "WHICH", \
+     "auto (default: emulate where there is no GPU), gpu, gpu:N or emulated"}, \
+    {OPTION_ARCH, "arch", "ARCH", "build for ARCH, such as sm_80 (default: the GPU's own)"}, \
+    {'I', "include", "DIR", "look for headers in DIR too"}, \
+    {'D', "define", "NAME[=VALUE]", "define a macro"}, \
+    {OPTION_FORCE, "force", NULL, \
+     "go on with a kernel that seems endless, or whose defect could hang the GPU"}
+// clang-format on
+
+const struct option_spec side_options[] = {SIDE_OPTIONS, {0}};
+
 const struct option_spec request_options[] = {
-    {OPTION_NOFMA, "nofma", NULL, "do not fuse multiplies and adds on the device"},
-    {OPTION_FTZ, "ftz", "[=f32]",
-     "flush subnormals to zero on the device; =f32 flushes floats only, as nvcc does"},
-    {OPTION_FAST_MATH, "fast-math", NULL, "build for the device with nvcc's --use_fast_math"},
+    SIDE_OPTIONS,
     {OPTION_TPB, "tpb", "N", "threads a block, 1 to 1024 (default 256)"},
     {OPTION_STEPS, "steps", "N", "the same as --set steps=N"},
     {OPTION_SET, "set", "NAME=VALUE", "set a parameter of the case; 'fpcompare list' shows them"},
     {OPTION_REPEAT, "repeat", "N", "run the device N times, and show how far the results spread"},
-    {OPTION_PRECISION, "precision", "BITS", "of the MPFR reference (default 256)"},
-    {OPTION_REFERENCE, "reference", "KIND",
-     "mpfr (default); dd, which is quicker; or none: device against CPU"},
     {OPTION_NO_CPU, "no-cpu", NULL, "dump the device's result alone, with no checks and no verdict"},
-    {OPTION_DEVICE, "device", "WHICH",
-     "auto (default: emulate where there is no GPU), gpu, gpu:N or emulated"},
-    {OPTION_ARCH, "arch", "ARCH", "build for ARCH, such as sm_80 (default: the GPU's own)"},
-    {'I', "include", "DIR", "look for headers in DIR too"},
-    {'D', "define", "NAME[=VALUE]", "define a macro"},
-    {OPTION_FORCE, "force", NULL,
-     "go on with a kernel that seems endless, or whose defect could hang the GPU"},
     {OPTION_STRICT, "strict", NULL, "count a race as a defect even if it was shown to be harmless"},
     {'o', "output", "FILE", "where the dump goes, or a folder for it (default: fpcompare-out/)"},
     {0},

@@ -6,6 +6,8 @@
 #include "cli/cli.h"
 
 extern const struct option_spec request_options[];
+/* Those of them that choose what one side computes, which `exec` takes too. */
+extern const struct option_spec side_options[];
 
 struct request {
     struct settings settings;

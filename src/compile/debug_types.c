@@ -2,11 +2,12 @@
  *
  * The wrapper defines a pointer to each kernel, nvcc describes its type in DWARF, and libdw reads that from
  * the cubin. Base classes and members without a name give their members to the struct that holds them. */
+#include "compile/debug_types.h"
+
 #include "base/text.h"
 #include "compile/unit.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 #include <string.h>
 
 /* A parameter's pointers lead to arrays. Those in the arrays are not followed, as they may form a cycle. */
@@ -14,9 +15,6 @@ enum reach { FOLLOW_POINTERS, STOP_AT_POINTERS };
 
 static const struct data_type *read_type(GPtrArray *pool, Dwarf_Die *owner, enum reach reach,
                                          struct shape *shape);
-
-#define FOR_EACH_CHILD(child, parent) \
-    for (int more_ = dwarf_child(parent, child); more_ == 0; more_ = dwarf_siblingof(child, child))
 
 /* 0 if there is no such attribute. */
 static size_t number_of(Dwarf_Die *die, unsigned name)
@@ -41,7 +39,7 @@ static size_t offset_of(Dwarf_Die *member)
 static bool type_of(Dwarf_Die *owner, Dwarf_Die *type)
 {
     Dwarf_Attribute attribute;
-    return dwarf_formref_die(dwarf_attr(owner, DW_AT_type, &attribute), type) &&
+    return dwarf_formref_die(dwarf_attr_integrate(owner, DW_AT_type, &attribute), type) &&
            dwarf_peel_type(type, type) == 0;
 }
 
@@ -118,8 +116,7 @@ static const struct data_type *read_struct(GPtrArray *pool, Dwarf_Die *die, enum
     struct data_type *structure = data_struct(pool);
     struct data_member reading = {0};
     Dwarf_Die child;
-    FOR_EACH_CHILD(&child, die)
-    {
+    FOR_EACH_CHILD(&child, die) {
         if (dwarf_tag(&child) != DW_TAG_member && dwarf_tag(&child) != DW_TAG_inheritance)
             continue;
         struct data_member member = {.offset = offset_of(&child)};
@@ -145,8 +142,7 @@ static const struct data_type *read_array(GPtrArray *pool, Dwarf_Die *die, enum 
                                           struct shape *shape)
 {
     Dwarf_Die range;
-    FOR_EACH_CHILD(&range, die)
-    {
+    FOR_EACH_CHILD(&range, die) {
         if (shape->rank == SHAPE_MAX_RANK)
             return NULL;
         bool has_bound = dwarf_hasattr(&range, DW_AT_upper_bound);
@@ -182,21 +178,24 @@ static const struct data_type *read_type(GPtrArray *pool, Dwarf_Die *owner, enum
     }
 }
 
+const struct data_type *debug_type_of(GPtrArray *pool, Dwarf_Die *owner)
+{
+    return read_type(pool, owner, FOLLOW_POINTERS, &(struct shape){0});
+}
+
 static void read_parameters(struct build *build, Dwarf_Die *variable, GPtrArray *parameters)
 {
     Dwarf_Die pointer, function, parameter;
     if (!type_of(variable, &pointer) || !type_of(&pointer, &function))
         return;
     FOR_EACH_CHILD(&parameter, &function)
-    g_ptr_array_add(parameters,
-                    (void *)read_type(build->type_pool, &parameter, FOLLOW_POINTERS, &(struct shape){0}));
+        g_ptr_array_add(parameters, (void *)debug_type_of(build->type_pool, &parameter));
 }
 
 static void read_unit(struct build *build, Dwarf_Die *unit)
 {
     Dwarf_Die die;
-    FOR_EACH_CHILD(&die, unit)
-    {
+    FOR_EACH_CHILD(&die, unit) {
         const char *name = dwarf_diename(&die);
         if (dwarf_tag(&die) != DW_TAG_variable || !name || !g_str_has_prefix(name, SIGNATURE_PROBE))
             continue;

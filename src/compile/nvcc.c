@@ -10,23 +10,11 @@
 
 #include <string.h>
 
-static void put_text(const char *name, const char *text)
-{
-    g_autoptr(GBytes) bytes = g_bytes_new_static(text, strlen(text));
-    cache_put(name, bytes);
-}
-
-static char *get_text(const char *name)
-{
-    g_autoptr(GBytes) bytes = cache_get(name);
-    return bytes ? g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) : NULL;
-}
-
 static char *recall(const struct unit *unit, const char *key)
 {
-    g_autofree char *list = get_text(key);
+    g_autofree char *list = cache_get_text(key);
     g_autofree char *digest = list ? inputs_digest(unit->folder, key, list, &(gint64){0}) : NULL;
-    return digest ? get_text(digest) : NULL;
+    return digest ? cache_get_text(digest) : NULL;
 }
 
 /* With --keep, nvcc leaves a file NAME.ii for each run of the preprocessor. With -E that is the output. */
@@ -62,8 +50,8 @@ static void remember(const struct unit *unit, const char *key, const char *optio
     gint64 last_change;
     g_autofree char *digest = list ? inputs_digest(unit->folder, key, list, &last_change) : NULL;
     if (digest && last_change < started) {
-        put_text(digest, output);
-        put_text(key, list);
+        cache_put_text(digest, output);
+        cache_put_text(key, list);
     }
 }
 

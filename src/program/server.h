@@ -1,0 +1,69 @@
+/* What the parts of a running session share. */
+#pragma once
+
+#include "program/debug_info.h"
+#include "program/session.h"
+
+/* One process of the program. */
+struct client {
+    int socket;
+    uint8_t *buffer; /* what has come and is not served yet lies in [begin, end) */
+    size_t begin, end;
+    struct debug_info *debug_info;
+    GHashTable *allocations; /* their addresses */
+    enum fault fault;        /* from then on, its work is skipped */
+    GString *printed;        /* by its kernels, and not fetched yet */
+    unsigned last_refusal;   /* its place in the session's list */
+};
+
+/* A kernel that a client has asked for. */
+struct served_kernel {
+    unsigned module, kernel;
+    size_t parameter_bytes;
+    bool keeps_order;
+};
+
+struct server {
+    struct session *session;
+    GPtrArray *images; /* by module */
+    struct address_space addresses;
+    uint64_t allocated_bytes;
+    int allocation_count;
+    GArray *sites;       /* struct location, by number */
+    GArray *kernels;     /* struct served_kernel, by number */
+    GArray *cooperating; /* bool, by module: what its grid workspace says */
+};
+
+/* One request, with its payload. */
+struct call {
+    struct server *server;
+    struct client *client;
+    struct message request;
+    GBytes *payload; /* a NUL follows its bytes */
+};
+
+/* client.c */
+struct client *client_new(int socket, int process_id);
+void client_free(struct client *client);
+bool client_has_more(const struct client *client);
+/* Returns false once the process has gone. The caller frees the payload. */
+bool client_receive(struct client *client, struct message *request, GBytes **payload);
+/* A process that has gone is noticed by the next client_receive. */
+void client_reply(struct client *client, uint64_t value, const void *payload, size_t size);
+
+/* serve.c */
+struct server server_new(struct session *session);
+void server_clear(struct server *server);
+bool serve(const struct call *call, GError **error);
+/* Finishes the work of a process that has gone, and frees its memory. */
+bool serve_departure(struct server *server, struct client *client, GError **error);
+/* Has the device perform an event of the call, and passes it to the sink. */
+bool serve_event(const struct call *call, struct event event, GError **error);
+bool fail_as_garbled(GError **error);
+
+/* serve_code.c */
+bool serve_module(const struct call *call, GError **error);
+bool serve_kernel(const struct call *call, GError **error);
+bool serve_variable(const struct call *call, GError **error);
+bool serve_launch(const struct call *call, GError **error);
+bool serve_driver_call(const struct call *call, GError **error);

@@ -1,0 +1,169 @@
+/* nvcc passes its arguments through a shell, so here too it sees only names of ours: an alias for each
+ * source, a link for each folder, and one header for the macros. */
+#include "program/sources.h"
+
+#include "program/wrapper.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+bool is_source_name(const char *word)
+{
+    return g_regex_match_simple("\\.(cu|c|cc|cpp|cxx)\\z", word, G_REGEX_RAW, 0);
+}
+
+char *program_spec_name(const struct program_spec *spec)
+{
+    char *name = g_path_get_basename(spec->source_count ? spec->sources[0] : spec->arguments[0]);
+    if (spec->source_count)
+        *strrchr(name, '.') = '\0';
+    return name;
+}
+
+static void add_words(GPtrArray *command, const char *words)
+{
+    g_auto(GStrv) list = g_strsplit(words, " ", -1);
+    for (char **word = list; *word; word++)
+        if (**word)
+            g_ptr_array_add(command, g_strdup(*word));
+}
+
+static bool add_sources(GPtrArray *command, const struct program_spec *spec, const struct scratch *scratch,
+                        GError **error)
+{
+    for (int i = 0; i < spec->source_count; i++) {
+        const char *source = spec->sources[i];
+        if (access(source, R_OK) != 0)
+            return fail(error, "%s: %s", source, g_strerror(errno));
+        char *alias = wrapper_alias(scratch, source, (unsigned)i, strrchr(source, '.'), error);
+        if (!alias)
+            return false;
+        g_ptr_array_add(command, alias);
+    }
+    return true;
+}
+
+static bool add_macros_and_folders(GPtrArray *command, const struct settings *settings,
+                                   const struct scratch *scratch, GError **error)
+{
+    for (char **folder = settings->includes; folder && *folder; folder++) {
+        g_autofree char *link = g_strdup_printf("%s/folder_%u", scratch->path, command->len);
+        g_autofree char *target = g_canonicalize_filename(*folder, NULL);
+        if (symlink(target, link) != 0)
+            return fail(error, "cannot make %s: %s; set TMPDIR", link, g_strerror(errno));
+        g_ptr_array_add(command, g_strconcat("-I", link, NULL));
+    }
+    g_autoptr(GString) macros = g_string_new(NULL);
+    for (char **define = settings->defines; define && *define; define++) {
+        const char *equals = strchr(*define, '=');
+        g_string_append_printf(macros, "#define %.*s %s\n", (int)strcspn(*define, "="), *define,
+                               equals ? equals + 1 : "1");
+    }
+    g_ptr_array_add(command, g_strconcat("--pre-include=", scratch->path, "/macros.h", NULL));
+    return scratch_write(scratch->path, "macros.h", macros->str, error);
+}
+
+static int count_cuda_sources(const struct program_spec *spec)
+{
+    int count = 0;
+    for (int i = 0; i < spec->source_count; i++)
+        count += g_str_has_suffix(spec->sources[i], ".cu");
+    return count;
+}
+
+/* The first line that tells of an error, as the user would see it without our aliases. */
+static bool fail_to_build(const struct program_spec *spec, const char *messages, GError **error)
+{
+    g_autoptr(GRegex) telling =
+        g_regex_new("^.*(\\berror\\b|fatal|undefined reference|multiple definition).*$",
+                    G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *line = g_regex_match(telling, messages, 0, &match)
+                                ? g_match_info_fetch(match, 0)
+                                : g_strndup(messages, strcspn(messages, "\n"));
+    g_autofree char *here = g_get_current_dir(), *prefix = g_strconcat(here, "/", NULL);
+    const char *shown = g_str_has_prefix(line, prefix) ? line + strlen(prefix) : line;
+    return fail(error, "cannot build %s: %s", spec->sources[0], shown);
+}
+
+static bool run_nvcc(GPtrArray *command, const struct scratch *scratch, char **complaint, GError **error)
+{
+    int status;
+    g_ptr_array_add(command, NULL);
+    g_clear_pointer(complaint, g_free);
+    bool ran = wrapper_run(scratch, (char **)command->pdata, &status, complaint, error);
+    g_ptr_array_remove_index(command, command->len - 1);
+    if (ran && status == 0)
+        g_clear_pointer(complaint, g_free);
+    return ran;
+}
+
+/* Several CUDA files may call each other's device code, and so are linked. Files that are meant to be apart
+ * may each define the same variable, and then get a second try. The flag for lambdas is slow, so only a
+ * source that asks for it gets it. */
+static bool build(GPtrArray *command, const struct program_spec *spec, const struct scratch *scratch,
+                  GError **error)
+{
+    g_autofree char *complaint = NULL;
+    bool is_linked = count_cuda_sources(spec) > 1, has_lambdas = false;
+    unsigned linking = command->len;
+    add_words(command, is_linked ? "-rdc=true" : "-rdc=false");
+    while (run_nvcc(command, scratch, &complaint, error)) {
+        if (!complaint)
+            return true;
+        if (!has_lambdas && strstr(complaint, "extended-lambda")) {
+            has_lambdas = true;
+            add_words(command, "--extended-lambda");
+        } else if (is_linked && strstr(complaint, "ultiple definition")) {
+            is_linked = false;
+            g_free(command->pdata[linking]);
+            command->pdata[linking] = g_strdup("-rdc=false");
+        } else {
+            return fail_to_build(spec, complaint, error);
+        }
+    }
+    return false;
+}
+
+static char *build_program(const struct program_spec *spec, const struct settings *settings,
+                           const struct toolkit *toolkit, GError **error)
+{
+    g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(command, toolkit_find_nvcc(error));
+    struct scratch scratch = toolkit->scratch;
+    g_autofree char *folder = command->pdata[0] ? scratch_make_folder(&toolkit->scratch, error) : NULL;
+    if (!folder)
+        return NULL;
+    scratch.path = folder;
+    /* The host's own arithmetic is not contracted on any processor, and every call keeps its line. */
+    g_autofree char *arithmetic = flags_for_device(&toolkit->flags, settings->arithmetic);
+    g_autofree char *flags = g_strdup_printf(
+        "-arch=%s -w --expt-relaxed-constexpr -O2 -Xcompiler=-ffp-contract=off,-fno-optimize-sibling-calls%s",
+        toolkit->arch, arithmetic);
+    g_autofree char *program = g_build_filename(folder, "program", NULL);
+    add_words(command, flags);
+    g_ptr_array_add(command, g_strconcat("--output-file=", program, NULL));
+    if (!add_sources(command, spec, &scratch, error) ||
+        !add_macros_and_folders(command, settings, &scratch, error) || !build(command, spec, &scratch, error))
+        return NULL;
+    /* Only now does it get the user's name, which it sees in argv[0]. */
+    g_autofree char *name = program_spec_name(spec);
+    g_autofree char *named = g_build_filename(folder, name, NULL);
+    return g_strdup(rename(program, named) == 0 ? named : program);
+}
+
+char **program_spec_command(const struct program_spec *spec, const struct settings *settings,
+                            const struct toolkit *toolkit, GError **error)
+{
+    g_autoptr(GStrvBuilder) command = g_strv_builder_new();
+    if (spec->source_count > 0) {
+        g_autofree char *program = build_program(spec, settings, toolkit, error);
+        if (!program)
+            return NULL;
+        g_strv_builder_add(command, program);
+    }
+    for (char *const *argument = spec->arguments; *argument; argument++)
+        g_strv_builder_add(command, *argument);
+    return g_strv_builder_end(command);
+}

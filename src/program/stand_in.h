@@ -1,0 +1,16 @@
+/* Puts fpcompare's own libcudart and libcuda into a program, and takes its connections. */
+#pragma once
+
+#include "error.h"
+
+struct stand_in {
+    int libraries[2];
+    int listener;
+    char **environment; /* for the program */
+};
+
+/* Close it whether or not this fails. */
+bool stand_in_open(struct stand_in *stand_in, GError **error);
+void stand_in_close(struct stand_in *stand_in);
+/* The socket of a process that has connected, or -1 if there is none, or it is another user's. */
+int stand_in_accept(const struct stand_in *stand_in, int *process_id);

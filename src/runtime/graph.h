@@ -1,0 +1,31 @@
+/* Graphs. An instantiated graph is a clone, whose nodes remember the nodes that they were made from. */
+#pragma once
+
+#include "stream.h"
+
+struct CUgraphNode_st {
+    cudaGraph_t graph;
+    struct work work;
+    struct node_list dependencies;
+    cudaGraphNode_t original; /* in a clone */
+    bool is_disabled;
+    bool is_visited;  /* by the run that is under way */
+    void **arguments; /* what cudaGraphKernelNodeGetParams gave out */
+};
+
+struct CUgraph_st {
+    struct node_list nodes;
+    /* While it is captured: */
+    unsigned long long capture_id;
+    cudaStream_t origin;
+    bool is_invalidated;
+};
+
+bool node_list_has(const struct node_list *list, cudaGraphNode_t node);
+/* Leaves out those that are there already. */
+void node_list_add(struct node_list *list, const cudaGraphNode_t *nodes, size_t count);
+
+/* Takes over what the work owns. */
+cudaError_t graph_add(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *dependencies,
+                      size_t count, struct work work);
+cudaError_t graph_run(cudaGraph_t graph, cudaStream_t stream);

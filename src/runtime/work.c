@@ -1,0 +1,77 @@
+#include "graph.h"
+
+cudaError_t work_perform(const struct work *work, cudaStream_t stream)
+{
+    site_set(work->site);
+    switch (work->type) {
+    case cudaGraphNodeTypeKernel: launch_perform(work, stream->number); return cudaSuccess;
+    case cudaGraphNodeTypeMemcpy:
+    case cudaGraphNodeTypeMemset: return copy_perform(work, stream->number);
+    case cudaGraphNodeTypeGraph: return graph_run(work->child, stream);
+    case cudaGraphNodeTypeEventRecord: event_record(work->event, stream); return cudaSuccess;
+    case cudaGraphNodeTypeWaitEvent: event_await(work->event, stream); return cudaSuccess;
+    case cudaGraphNodeTypeHost:
+        /* The function runs in the caller's thread, once the stream has come so far. */
+        TRY(stream_wait(stream));
+        work->host.fn(work->host.userData);
+        stream_begin_work(stream);
+        return cudaSuccess;
+    default: return cudaSuccess; /* a graph's memory is allocated once, and the other nodes are empty */
+    }
+}
+
+static cudaError_t perform_now(const struct work *work, cudaStream_t stream)
+{
+    TRY(capture_check_legacy(stream));
+    stream_begin_work(stream);
+    return work_perform(work, stream);
+}
+
+cudaError_t work_submit(struct work work, cudaStream_t stream)
+{
+    work.site = site_current();
+    cudaError_t error = stream_resolve(&stream);
+    if (error == cudaSuccess && stream->capture)
+        return capture_work(work, stream);
+    if (error == cudaSuccess)
+        error = perform_now(&work, stream);
+    work_clear(&work);
+    return error;
+}
+
+struct work work_clone(const struct work *work)
+{
+    struct work clone = *work;
+    if (work->type == cudaGraphNodeTypeKernel)
+        clone.launch.shape = duplicated(work->launch.shape, launch_bytes(work->launch.kernel));
+    if (work->type == cudaGraphNodeTypeGraph)
+        cudaGraphClone(&clone.child, work->child);
+    return clone;
+}
+
+void work_clear(struct work *work)
+{
+    if (work->type == cudaGraphNodeTypeKernel)
+        free(work->launch.shape);
+    if (work->type == cudaGraphNodeTypeGraph)
+        cudaGraphDestroy(work->child);
+    work->type = cudaGraphNodeTypeEmpty;
+}
+
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *data)
+{
+    TRY(require_value(function));
+    return work_submit((struct work){.type = cudaGraphNodeTypeHost, .host = {function, data}}, stream);
+}
+
+cudaError_t cudaStreamAddCallback(cudaStream_t handle, cudaStreamCallback_t callback, void *data,
+                                  unsigned flags)
+{
+    cudaStream_t stream = handle;
+    TRY(require_value(callback && flags == 0));
+    TRY(stream_resolve(&stream));
+    TRY(capture_forbid(stream));
+    stream_begin_work(stream);
+    callback(handle, stream_wait(stream), data);
+    return cudaSuccess;
+}
