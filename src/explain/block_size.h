@@ -1,5 +1,4 @@
-/* The cause `block-size`: the kernel is wrong at the chosen block size, as a tree that halves 96 threads is.
- */
+/* The cause `block-size`: the kernel is wrong at the chosen size, as a tree that halves 96 threads is. */
 #pragma once
 
 #include "run/study.h"

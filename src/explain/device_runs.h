@@ -1,5 +1,4 @@
-/* The runs of the device under several settings. Each is made once, and becomes a row of the report's table.
- */
+/* The runs of the device under several settings. Each is made once, and is a row of the report's table. */
 #pragma once
 
 #include "result/explanation.h"

@@ -4,6 +4,7 @@
 #include "explain/divergence.h"
 
 #include "explain/probe.h"
+#include "number/format.h"
 #include "run/watch.h"
 #include "splitmix.h"
 
@@ -66,10 +67,11 @@ static void record_sum(struct recorder *recorder, const struct observation *obse
     FOR_EACH_LANE(lane, observation->lanes) {
         double sum = observed_value(observation, OBSERVED_RESULT, lane);
         double term = observed_value(observation, 0, lane);
-        if (isnormal(sum) && isnormal(term)) {
-            bits_cancelled += MAX(ilogb(term) - ilogb(sum), 0);
-            sums++;
-        }
+        if (!isnormal(term) || !isfinite(sum))
+            continue;
+        int all_bits = 1 + (int)format_fraction(observed_type(observation, OBSERVED_RESULT));
+        bits_cancelled += sum == 0 ? all_bits : MAX(ilogb(term) - ilogb(sum), 0);
+        sums++;
     }
 
     g_mutex_lock(&recorder->lock);

@@ -121,7 +121,7 @@ static bool mutation_gives_expected(struct disagreement *disagreement, enum muta
 static bool find_mutation(struct disagreement *disagreement, const GArray *lines, struct lead *lead)
 {
     for (enum mutation mutation = MUTATION_NONE + 1; mutation < MUTATION_COUNT; mutation++) {
-        bool is_for_every_line = mutation < MUTATION_SWAP_SUM;
+        bool is_for_every_line = mutation <= MUTATION_ROUND_NEAREST;
         for (guint i = 0; i < lines->len; i++) {
             const struct weighted_line *line = line_at(lines, i);
             if ((line->weight > 0 || is_for_every_line) &&

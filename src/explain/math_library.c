@@ -34,27 +34,28 @@ void prepare_math_builds(const struct study *study)
                                                  .math_functions = (const char **)called->pdata});
 }
 
-static bool find_differing_functions(struct study *study, const GPtrArray *called, GPtrArray *differing,
-                                     GError **error)
+/* Finds none if CUDA's code cannot be had for one function alone. */
+static void find_differing_functions(struct study *study, const GPtrArray *called, GPtrArray *differing)
 {
     struct simulation swapped = {
         .variant = {.kind = BUILD_HOST, .math_functions = (const char **)called->pdata}};
     for (guint i = 0; i < called->len; i++) {
         swapped.label = swapped.variant.cuda_function = called->pdata[i];
-        g_autoptr(trial_t) trial = simulate(study->lab, study->lab->stage, swapped, error);
-        if (!trial)
-            return false;
+        g_autoptr(trial_t) trial = simulate(study->lab, study->lab->stage, swapped, NULL);
+        if (!trial) {
+            g_ptr_array_set_size(differing, 0);
+            return;
+        }
         if (!trials_agree(trial, study->cpu))
             g_ptr_array_add(differing, called->pdata[i]);
     }
-    return true;
 }
 
-static bool blame_functions(struct study *study, GPtrArray *called, const struct trial *plain, GError **error)
+static void blame_functions(struct study *study, GPtrArray *called, const struct trial *plain)
 {
     GPtrArray *named = study->record->explanation->functions;
-    if (called->len > 1 && !find_differing_functions(study, called, named, error))
-        return false;
+    if (called->len > 1)
+        find_differing_functions(study, called, named);
     /* Where no single function shows it, all that is known is that it is among them. */
     bool is_certain = named->len > 0 || called->len == 1;
     if (named->len == 0)
@@ -64,7 +65,15 @@ static bool blame_functions(struct study *study, GPtrArray *called, const struct
     FOR_EACH_KERNEL_INSTRUCTION(instruction, study)
         if (g_ptr_array_find(named, function_called(instruction), NULL))
             cause_add_line(study, cause, instruction->location);
-    return true;
+}
+
+static void blame_approximation(struct study *study, const struct finding *approximate,
+                                const struct trial *plain)
+{
+    struct cause *cause = add_effect(study, EFFECT_APPROXIMATION, true, plain, study->cpu);
+    cause_add_line(study, cause, approximate->sites[0].location);
+    g_ptr_array_add(study->record->explanation->functions,
+                    (void *)g_intern_string(approximate->sites[0].opcode));
 }
 
 static bool test_fast_math(struct device_runs *runs, GError **error)
@@ -112,10 +121,8 @@ bool test_math_library(struct device_runs *runs, GError **error)
     if (trials_agree(plain, study->cpu))
         return true;
     if (called->len > 0)
-        return blame_functions(study, called, plain, error);
-
-    struct cause *cause = add_effect(study, EFFECT_APPROXIMATION, true, plain, study->cpu);
-    cause_add_line(study, cause, approximate->sites[0].location);
-    g_ptr_array_add(explanation->functions, (void *)g_intern_string(approximate->sites[0].opcode));
+        blame_functions(study, called, plain);
+    else
+        blame_approximation(study, approximate, plain);
     return true;
 }

@@ -1,6 +1,7 @@
 #include "explain/mutation.h"
 
 #include "explain/probe.h"
+#include "number/format.h"
 #include "run/watch.h"
 
 #include <math.h>
@@ -28,6 +29,7 @@ bool mutation_applies(enum mutation mutation, const struct instruction *instruct
     case MUTATION_ROUND_DOWN:
     case MUTATION_ROUND_TO_ZERO:
     case MUTATION_ROUND_NEAREST: return rounds_to_integer && op->rounding != rounding_of(mutation);
+    case MUTATION_WIDEN_CONSTANT: return op->source.bits == 64 && is_float(op->source);
     case MUTATION_SWAP_SUM:
     case MUTATION_DROP_TERM: return is_sum;
     case MUTATION_SWAP_EXTREME: return is_extreme;
@@ -66,6 +68,36 @@ static double mutated_value(const struct mutant *mutant, const struct observatio
     return mutant->kept_operand == 1 && code == FLOAT_DIV ? 1 / kept : kept;
 }
 
+/* The double of the same short decimal, if the value is the float of one; else the value itself. */
+static double widened(double value)
+{
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    double decimal = g_ascii_strtod(g_ascii_formatd(digits, sizeof digits, "%.6g", value), NULL);
+    return (float)decimal == value ? decimal : value;
+}
+
+/* A constant is an operand that is the same in every lane. */
+static void widen_constants(const struct observation *observation)
+{
+    uint64_t wide[MAX_FLOAT_OPERANDS][MAX_LANES];
+    struct column operands[MAX_FLOAT_OPERANDS];
+    for (int i = 0; i < MAX_FLOAT_OPERANDS; i++) {
+        operands[i] = observation->operands[i];
+        if (i >= observed_operand_count(observation) || !type_equals(observed_type(observation, i), TYPE_F64))
+            continue;
+        uint64_t first = operands[i].bits[observation->lanes.runs[0].begin];
+        uint64_t replacement = f64_bits(widened(f64_value(first)));
+        bool is_constant = true;
+        FOR_EACH_LANE(lane, observation->lanes) {
+            is_constant &= operands[i].bits[lane] == first;
+            wide[i][lane] = replacement;
+        }
+        if (is_constant)
+            operands[i].bits = wide[i];
+    }
+    observed_compute(observation, &observation->instruction->real, observation->result.bits, operands);
+}
+
 static void mutate(void *context, const struct observation *observation)
 {
     const struct mutant *mutant = context;
@@ -76,6 +108,7 @@ static void mutate(void *context, const struct observation *observation)
     case MUTATION_ROUND_DOWN:
     case MUTATION_ROUND_TO_ZERO:
     case MUTATION_ROUND_NEAREST: op.rounding = rounding_of(mutant->mutation); break;
+    case MUTATION_WIDEN_CONSTANT: widen_constants(observation); return;
     case MUTATION_SWAP_SUM: op.code = op.code == FLOAT_ADD ? FLOAT_SUB : FLOAT_ADD; break;
     case MUTATION_SWAP_EXTREME: op.code = op.code == FLOAT_MIN ? FLOAT_MAX : FLOAT_MIN; break;
     default:
@@ -100,8 +133,7 @@ static bool is_perturbed(void *line, const struct instruction *instruction)
     return location_equal(instruction->location, *(const struct location *)line) && !is_decision(instruction);
 }
 
-/* The change shows in the narrowest type. It shrinks the value, so that a long recurrence does not overflow.
- */
+/* The change shows in the narrowest type. It shrinks the value, so that a recurrence does not overflow. */
 static void perturb(G_GNUC_UNUSED void *line, const struct observation *observation)
 {
     const double CHANGE = 0x1p-6;

@@ -20,8 +20,7 @@ bool is_decision(const struct instruction *instruction);
 /* Whether the operation can have a rounding error of its own, unlike a negation or a maximum. */
 bool can_round(const struct instruction *instruction);
 
-/* `exact` is the run in high precision. Returns NULL if the case then fails, as when a loop no longer ends.
- */
+/* `exact` is the run in high precision. Returns NULL if the case then fails, as by an endless loop. */
 struct trial *run_probe(struct study *study, struct simulation exact, enum probe_kind kind,
                         struct line_group lines);
 

@@ -51,46 +51,65 @@ static void fill_table(const struct device_runs *runs)
     }
 }
 
-/* The mean square error of a side in an array: over that of the exact values, or absolute if they are zero.
- */
-static long double mean_square_error(const struct study *study, const struct trial *side, unsigned index)
+/* The mean square of an array's exact values. */
+static long double mean_square(const struct study *study, unsigned index)
 {
     const struct view *array = trace_view(study->trace, index);
     const struct array_values *exact = &study->reference->arrays[index];
-    g_autofree double *errors = errors_against_truth(study, index, &side->arrays[index]);
-    long double error_squares = 0, value_squares = 0;
-    size_t written = 0;
+    long double squares = 0;
+    size_t count = 0;
     for (size_t i = 0; i < array->count; i++) {
-        if (exact->written && !exact->written[i])
-            continue;
-        long double error = errors[i];
         long double value = element_value(array->type, exact->values, i);
-        error_squares += error * error;
-        value_squares += isfinite(value) ? value * value : 0;
-        written++;
+        if (isfinite(value) && (!exact->written || exact->written[i])) {
+            squares += value * value;
+            count++;
+        }
     }
-    bool is_relative = !study->envelopes[index].is_zero && value_squares > 0;
-    return error_squares / (is_relative ? value_squares : (long double)MAX(written, 1));
+    return squares / MAX(count, 1);
 }
 
-/* An array in which the two sides agree says nothing about which is nearer, and would only drown the others.
- */
-static struct rms_errors rms_errors_of(const struct study *study, bool around_zero)
+/* Sums of mean square errors, over some arrays. */
+struct square_sums {
+    long double device, cpu;
+    unsigned arrays;
+};
+
+/* Elements in which the sides agree say nothing about which is nearer, and would drown the others. */
+static void add_array(const struct study *study, unsigned index, struct square_sums *relative,
+                      struct square_sums *absolute)
 {
+    const struct view *array = trace_view(study->trace, index);
+    const struct array_values *on_device = &study->device->arrays[index],
+                              *on_cpu = &study->cpu->arrays[index];
+    g_autofree double *apart = element_errors(array->type, array->count, on_device, on_cpu);
+    g_autofree double *device_errors = errors_against_truth(study, index, on_device);
+    g_autofree double *cpu_errors = errors_against_truth(study, index, on_cpu);
     long double device = 0, cpu = 0;
-    unsigned arrays = 0;
-    FOR_EACH_COMPARED(index, study) {
-        const struct envelope *envelope = &study->envelopes[index];
-        bool is_zero = envelope->is_zero || envelope->scale == 0;
-        if (is_zero != around_zero || trial_gap(study->device, study->cpu, index).differing == 0)
+    size_t differing = 0;
+    for (size_t i = 0; i < array->count; i++) {
+        if (apart[i] == 0)
             continue;
-        device += mean_square_error(study, study->device, index);
-        cpu += mean_square_error(study, study->cpu, index);
-        arrays++;
+        device += (long double)device_errors[i] * device_errors[i];
+        cpu += (long double)cpu_errors[i] * cpu_errors[i];
+        differing++;
     }
-    if (arrays == 0)
+    if (differing == 0)
+        return;
+
+    long double size = study->envelopes[index].is_zero ? 0 : mean_square(study, index);
+    struct square_sums *sums = size > 0 ? relative : absolute;
+    long double unit = differing * (size > 0 ? size : 1);
+    sums->device += device / unit;
+    sums->cpu += cpu / unit;
+    sums->arrays++;
+}
+
+static struct rms_errors roots_of(struct square_sums sums)
+{
+    if (sums.arrays == 0)
         return (struct rms_errors){0};
-    return (struct rms_errors){true, (double)sqrtl(device / arrays), (double)sqrtl(cpu / arrays)};
+    return (struct rms_errors){true, (double)sqrtl(sums.device / sums.arrays),
+                               (double)sqrtl(sums.cpu / sums.arrays)};
 }
 
 void summarise_runs(const struct device_runs *runs)
@@ -99,6 +118,9 @@ void summarise_runs(const struct device_runs *runs)
     fill_table(runs);
     if (!study->reference || study->record->settling == SETTLING_UNSETTLED)
         return;
-    study->record->explanation->relative_rms = rms_errors_of(study, false);
-    study->record->explanation->absolute_rms = rms_errors_of(study, true);
+    struct square_sums relative = {0}, absolute = {0};
+    FOR_EACH_COMPARED(index, study)
+        add_array(study, index, &relative, &absolute);
+    study->record->explanation->relative_rms = roots_of(relative);
+    study->record->explanation->absolute_rms = roots_of(absolute);
 }

@@ -96,8 +96,9 @@ enum mutation {
     MUTATION_ROUND_DOWN,    /* these three: another rounding to an integer */
     MUTATION_ROUND_TO_ZERO,
     MUTATION_ROUND_NEAREST,
-    MUTATION_SWAP_SUM,     /* a sum for a difference, or the reverse */
-    MUTATION_SWAP_EXTREME, /* a minimum for a maximum, or the reverse */
+    MUTATION_WIDEN_CONSTANT, /* 0.1 for 0.1f, in an operation on doubles */
+    MUTATION_SWAP_SUM,       /* a sum for a difference, or the reverse */
+    MUTATION_SWAP_EXTREME,   /* a minimum for a maximum, or the reverse */
     MUTATION_DROP_TERM,
     MUTATION_DROP_FACTOR,
     MUTATION_DROP_FUNCTION, /* the operand stands for the result of a root, a negation or the like */
@@ -129,7 +130,7 @@ struct setting_run {
     double gpu_seconds;  /* NaN when not run on a GPU */
 };
 
-/* The root mean square errors of the two sides, over the arrays in which they differ. */
+/* The root mean square errors of the two sides, over the elements in which they differ. */
 struct rms_errors {
     bool is_measured;
     double device, cpu;

@@ -96,8 +96,7 @@ static const struct match *find_origin(struct study *study, struct simulation si
         side.machine.observer = keep_finite;
         side.machine.is_observed = is_on_another_line;
         side.machine.observer_context = &match->location;
-        /* The made-up values may well lead a kernel into a trap, which only says that this is not the line.
-         */
+        /* The made-up values may lead a kernel into a trap, which only says that this is not the line. */
         g_autoptr(trial_t) trial = simulate(study->lab, study->lab->stage, side, NULL);
         if (trial && count_nonfinite(study, sides, array, trial))
             return match;

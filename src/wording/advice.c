@@ -96,8 +96,9 @@ static void advise_on_nearness(struct record *record)
     const char *device = record->emulated ? "device" : "GPU";
     const char *exact = record->settling == SETTLING_LIMITED ? "the reference" : "the exact result";
     if (relative.is_measured)
-        add_advice(record, "%s %s: RMS error %s (%s), %s (CPU).", nearer_words(record, relative, 0.01), exact,
-                   text_error(relative.device), device, text_error(relative.cpu));
+        add_advice(record, "%s %s: RMS error %s (%s), %s (CPU), where they differ.",
+                   nearer_words(record, relative, 0.01), exact, text_error(relative.device), device,
+                   text_error(relative.cpu));
     if (absolute.is_measured)
         add_advice(record, "%s %s where that is zero: absolute RMS error %s (%s), %s (CPU).",
                    nearer_words(record, absolute, INFINITY), exact, text_error(absolute.device), device,
@@ -111,6 +112,7 @@ static const char *const MUTATION_WORDS[MUTATION_COUNT] = {
     [MUTATION_ROUND_DOWN] = "rounds down to an integer, as floor does",
     [MUTATION_ROUND_TO_ZERO] = "rounds to an integer towards zero, as a cast does",
     [MUTATION_ROUND_NEAREST] = "rounds to the nearest integer",
+    [MUTATION_WIDEN_CONSTANT] = "has a double constant where it has a float one, as 0.1 for 0.1f",
     [MUTATION_SWAP_SUM] = "gives a term the other sign",
     [MUTATION_SWAP_EXTREME] = "swaps minimum and maximum",
     [MUTATION_DROP_TERM] = "leaves out a term",
@@ -139,13 +141,15 @@ static void advise_on_lead(struct record *record, const struct lead *lead)
         break;
     case LEAD_COMPUTING:
         add_advice(record,
-                   "No small change to one line gives the expected %s. Compare your program with what leads "
+                   "None of the small changes that were tried gives the expected %s. Compare your program "
+                   "with what leads "
                    "up to %s%s",
                    lead->array, lines, end);
         break;
     case LEAD_STORING:
         add_advice(record,
-                   "No floating-point operation reaches the elements of %s that differ. Check the indices, "
+                   "No floating-point operation was seen to reach the elements of %s that differ. Check the "
+                   "indices, "
                    "the conditions and the values of the stores, as at %s%s",
                    lead->array, lines, end);
         break;

@@ -43,6 +43,15 @@ def test_the_side_nearer_to_an_exact_zero_is_named(fpcompare, name, nearer, exac
     assert ("no longer cancel" in causes(case)["fma"]["remedy"]) == (name == "cross")
 
 
+def test_errors_that_the_sides_share_do_not_hide_the_nearer_one(fpcompare):
+    assert any(advice.startswith("The CPU is nearer") for advice in accuracy(fpcompare, "half_zero")["advice"])
+
+
+def test_a_difference_of_exactly_zero_is_a_cancellation(fpcompare):
+    case = accuracy(fpcompare, "absorbed")
+    assert causes(case)["ill-conditioned"]["lines"] == [line("sum - 1")] and ranked(case) == [line("x * 1e-20")]
+
+
 def test_each_kind_of_nan_is_traced_to_its_own_line(fpcompare):
     case = accuracy(fpcompare, "three_sources")
     assert causes(case)["ill-conditioned"]["lines"] == [line("double lost")]
@@ -75,7 +84,7 @@ def test_a_bound_that_rounding_crosses_is_named(fpcompare):
     assert ranked(case) == [line("time += step")]
 
 
-@pytest.mark.parametrize("name, options, reason", [("cross", [], "equals the reference"),
+@pytest.mark.parametrize("name, options, reason", [("cross", [], "equals the reference"), ("tie", [], "No single line"),
                                                    ("exact_steps", ["--reference", "none"], "needs a reference")])
 def test_a_missing_ranking_has_its_reason(fpcompare, name, options, reason):
     case = accuracy(fpcompare, name, *options)

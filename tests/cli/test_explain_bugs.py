@@ -79,15 +79,16 @@ PORT = """
         double cell = trunc(clamped * 0.7);
         if (clamped > 2)
             drift = drift * 1.25 + 0.125;
-        y[threadIdx.x] = drift + cell / 16;
+        y[threadIdx.x] = drift + cell * 0.1f;
     }"""
 X = np.append(np.arange(-20, 43) / 4, np.nan)
 
 
-def host(minimum=np.fmin, sign=-1, rounding=np.trunc, beyond=np.greater, branch=lambda drift: drift * 1.25 + 0.125):
+def host(minimum=np.fmin, sign=-1, rounding=np.trunc, beyond=np.greater, branch=lambda drift: drift * 1.25 + 0.125,
+         tenth=np.float32):
     clamped = minimum(X, 8)
     drift = 0.25 * clamped + sign * 1.5
-    return np.where(beyond(clamped, 2), branch(drift), drift) + rounding(clamped * 0.7) / 16
+    return np.where(beyond(clamped, 2), branch(drift), drift) + rounding(clamped * 0.7) * tenth(0.1)
 
 
 def explain_port(fpcompare, expected, status):
@@ -102,6 +103,7 @@ def explain_port(fpcompare, expected, status):
 
 @pytest.mark.parametrize("slip, text, words", [
     ({"minimum": np.minimum}, "fmin", "keeps a NaN"),
+    ({"tenth": np.float64}, "0.1f", "double constant"),
     ({"sign": 1}, "- 1.5", "the other sign"),
     ({"rounding": np.floor}, "trunc", "as floor does"),
     ({"beyond": np.greater_equal}, "clamped > 2", "equal values"),

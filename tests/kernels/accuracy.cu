@@ -85,6 +85,20 @@ __device__ double fusable(int i, const double *x, double *other)
     return matters;
 }
 
+__device__ double absorbed(double x)
+{
+    double sum = 1 + x * 1e-20;
+    return sum - 1;
+}
+
+// Each line's rounding alone leaves the two unequal.
+__device__ double tie(double x)
+{
+    double low = x + 1e-20;
+    double high = x + 2e-20;
+    return low == high ? 1 : 5;
+}
+
 __global__ void choose(double *y, double *other, const double *x, int which)
 {
     int i = threadIdx.x;
@@ -100,5 +114,8 @@ __global__ void choose(double *y, double *other, const double *x, int which)
     case 9: y[i] = exact_steps(x[i]); break;
     case 10: y[i] = count_steps(0 * x[i]); break;
     case 11: y[i] = fusable(i, x, other); break;
+    case 12: y[i] = i % 2 ? 1e6 * x[i] : cross(i, x); break;
+    case 13: y[i] = absorbed(x[i]); break;
+    case 14: y[i] = tie(x[i]); break;
     }
 }

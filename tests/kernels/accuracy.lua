@@ -1,6 +1,6 @@
 source "accuracy.cu"
 local names = {"series", "rump", "cross", "residue", "three_sources", "outside_domain", "half_square", "twins",
-               "exact_steps", "count_steps", "fusable"}
+               "exact_steps", "count_steps", "fusable", "half_zero", "absorbed", "tie"}
 local which = {}
 for number, name in ipairs(names) do which[name] = number end
 local y, x = array("y", "f64", {64}), array("x", "f64", {64}, uniform(param("low", 1.0), param("high", 2.0), 1))
