@@ -33,7 +33,8 @@ bool can_round(const struct instruction *instruction)
 static bool is_probed(void *context, const struct instruction *instruction)
 {
     const struct probe *probe = context;
-    bool is_of_kind = probe->kind >= PROBE_DECISIONS ? is_decision(instruction) : can_round(instruction);
+    bool is_of_values = probe->kind == PROBE_RESULTS || probe->kind == PROBE_OPERANDS;
+    bool is_of_kind = is_of_values ? can_round(instruction) : is_decision(instruction);
     return is_of_kind && line_group_contains(probe->lines, instruction->location);
 }
 
@@ -84,7 +85,7 @@ static void decide_nudged(const struct observation *observation, double directio
 static void round_operation(void *context, const struct observation *observation)
 {
     const struct probe *probe = context;
-    if (probe->kind > PROBE_DECISIONS)
+    if (probe->kind == PROBE_DECISIONS_ABOVE || probe->kind == PROBE_DECISIONS_BELOW)
         decide_nudged(observation, probe->kind == PROBE_DECISIONS_ABOVE ? 1 : -1);
     else if (probe->kind != PROBE_RESULTS)
         observed_compute(observation, &observation->instruction->real, observation->result.bits,

@@ -34,7 +34,9 @@ void observed_compute(const struct observation *observation, const struct float_
     struct column rounded[MAX_FLOAT_OPERANDS] = {0};
     for (size_t i = 0; i < MAX_FLOAT_OPERANDS; i++)
         rounded[i].bits = operands[i].bits;
-    native.select(&native, op)(&native, op, observation->lanes, (struct column){result, NULL}, rounded);
+    float_kernel *kernel = native.select(&native, op);
+    if (kernel)
+        kernel(&native, op, observation->lanes, (struct column){result, NULL}, rounded);
 }
 
 struct watch {

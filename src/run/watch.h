@@ -12,7 +12,8 @@ struct scalar_type observed_type(const struct observation *observation, int inde
 double observed_value(const struct observation *observation, int index, size_t lane);
 /* Replaces a floating-point result in one lane. */
 void observed_set_result(const struct observation *observation, size_t lane, double value);
-/* Computes `op` in the kernel's own types, in the observed lanes, from the operands' rounded values. */
+/* Computes `op` in the kernel's own types, in the observed lanes, from the operands' rounded values. It
+ * leaves `result` alone if there is no such operation. */
 void observed_compute(const struct observation *observation, const struct float_op *op, uint64_t *result,
                       const struct column *operands);
 
