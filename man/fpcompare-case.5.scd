@@ -68,6 +68,8 @@ a list
 
 a function
 	Called for each element with its indices, from 0, one for each dimension.
+	A large array is filled on all cores if the function changes no variable and
+	does not call *math.random*. The values are the same either way.
 
 *dataset*(_FILE_, _PATH_)
 	An HDF5 dataset, converted to _TYPE_. _SHAPE_ may be nil, the dataset's own,

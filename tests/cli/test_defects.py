@@ -75,7 +75,7 @@ def test_correct_idioms(fpcompare, arch):
     with h5py.File(fpcompare.folder / "out.h5") as dump:
         for side in ["device", "cpu", "reference"]:
             assert [name for name in IDIOMS if not np.array_equal(dump[side][name], IDIOMS[name])] == [], side
-            assert np.array_equal(dump[side]["padded_struct"][:, :2].view("f8")[:, 0], X[T ^ 63])
+            assert np.array_equal(dump[side]["padded_struct.x"], X[T ^ 63])
             assert list(dump[side]["least_in_block"][:, 2]) == list(X.reshape(4, 64).argmin(axis=1) + T[::64])
         assert dump["written/least_in_block"][...].tolist() == [[1, 1, 1, 0]] * 4
     assert "In least_in_block, 4 elements were copied from where nothing wrote" in " ".join(report.split())

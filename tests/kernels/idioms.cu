@@ -357,8 +357,9 @@ struct candidate {
 };
 
 // Its padding is copied byte by byte, and chosen along with the members.
-__global__ void least_in_block(candidate *out, const double *x)
+__global__ void least_in_block(unsigned *words, const double *x)
 {
+    candidate *out = (candidate *)words;
     __shared__ candidate tile[64];
     tile[threadIdx.x] = {x[THREAD], (int)THREAD};
     for (int step = 32; step; step /= 2) {
