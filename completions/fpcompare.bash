@@ -7,6 +7,7 @@ _fpcompare_words() {
     --color) printf '%s\n' auto always never ;;
     --reference) printf '%s\n' mpfr dd none ;;
     --device) printf '%s\n' auto gpu emulated ;;
+    --side) printf '%s\n' device cpu reference ;;
     --decimal) printf '%s\n' point comma ;;
     --type) printf '%s\n' f64 f32 f16 bf16 ;;
     --ftz=) echo f32 ;;
@@ -19,6 +20,8 @@ _fpcompare_words() {
       if [[ -z $command || $command == help ]]; then
         "$program" --help | sed -nE '/^Commands/,/^$/s/^  ([a-z]+) .*/\1/p'
         printf '%s\n' --help --version
+      elif [[ $command == nvcc ]]; then
+        return # its options are nvcc's
       elif [[ $previous == *= ]] || "$program" "$command" --help | grep -qE -- "^ +(-., )?$previous(, [^ ]+)? [^ ]"; then
         return # the value of some other option
       elif [[ $current == -* ]]; then

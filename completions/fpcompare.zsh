@@ -12,6 +12,11 @@ if (( CURRENT == 2 )) || [[ $command == help ]]; then
   return
 fi
 
+if [[ $command == nvcc ]]; then
+  _files # its options are nvcc's
+  return
+fi
+
 if [[ $PREFIX == --*=* ]]; then
   previous=${PREFIX%%=*}
   compset -P 1 '*='
@@ -24,6 +29,7 @@ case $previous in
   --color) compadd auto always never ;;
   --reference) compadd mpfr dd none ;;
   --device) compadd auto gpu emulated ;;
+  --side) compadd device cpu reference ;;
   --decimal) compadd point comma ;;
   --type) compadd f64 f32 f16 bf16 ;;
   --ftz) compadd f32 ;;

@@ -8,6 +8,8 @@ fpcompare - find out how far, and why, GPU results differ from CPU results
 
 *fpcompare run* [_OPTION_...] [_CASE_...]++
 *fpcompare explain* [_OPTION_...] _CASE_...++
+*fpcompare exec* [_OPTION_...] _PROGRAM_++
+*fpcompare nvcc* [_PATH_TO_NVCC_] _ARGUMENT_...++
 *fpcompare diff* [_OPTION_...] _A_ _B_ [_OBJECT_ [_OBJECT_B_]]++
 *fpcompare report* [_OPTION_...] _DUMP_...++
 *fpcompare hist* [_OPTION_...] _FILE_ [_FILE_B_] [_ARRAY_...]++
@@ -33,8 +35,11 @@ results are apart, which is nearer the truth, why, and whether it is a bug.
 	The same loop with every floating-point value in high precision.
 
 A _CASE_ is the name of a built-in case or a Lua file; see *fpcompare-case*(5).
-*run*, *explain*, *init* and *list* _FILE.cu_ need nvcc. The other commands need
-no CUDA.
+A _PROGRAM_ is either sources to build, _FILE.cu_ [_FILE_...] [*--* _ARGUMENT_...],
+or a command, *--* _COMMAND_ [_ARGUMENT_...], that was built with *fpcompare nvcc*.
+
+*run*, *explain*, *exec*, *nvcc*, *init* and *list* _FILE.cu_ need nvcc. The other
+commands need no CUDA.
 
 # OPTIONS OF EVERY COMMAND
 
@@ -142,6 +147,36 @@ expected array that rounding does not explain.
 *-o*, *--output* _FILE_
 	Where the dump goes. A folder, or a name that ends in a slash, gets one dump a
 	case, with its default name. See *FILES*.
+
+# EXEC
+
+Runs a whole program with its own standard streams, files and exit status, and
+prints no report. *--nofma*, *--ftz*, *--fast-math*, *--precision*, *--reference*,
+*--device*, *--arch*, *--include*, *--define* and *--force* are as for *run*. They
+add to the flags that the program was built with.
+
+*--side* _SIDE_
+	Whose arithmetic the kernels get: *device* (the default), *cpu* or *reference*.
+
+*--timeout* _SECONDS_
+	End the program if it runs for longer.
+
+A signal that asks fpcompare to stop goes to the program, and no process of the
+program outlives fpcompare. A CUDA call that fpcompare lacks, a closed library
+such as cuBLAS, or a statically linked runtime ends the program with a message.
+
+# NVCC
+
+Runs nvcc with the arguments, and exits as it does. Each object also keeps its
+preprocessed device code and the text of its sources, and gets line information.
+Programs are linked with the shared CUDA runtime, and still run on a GPU by
+themselves. The first argument may be the path of the nvcc to use; the word
+*nvcc* can then be left out, so fpcompare serves as CMake's launcher.
+
+	make NVCC="fpcompare nvcc"++
+cmake -B b -DCMAKE_CUDA_COMPILER_LAUNCHER=fpcompare -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared
+
+Every argument is nvcc's, but for *--help* alone.
 
 # DIFF
 
@@ -275,6 +310,9 @@ once. It never replaces a file. It takes *-I*, *-D* and *--arch* as *run* does.
 	An error, usage errors included. What could not be read or compared never
 	gives 0.
 
+*exec* exits as the program does, with 128 plus the number of a signal that killed
+it, or with *125* on an error of fpcompare's own.
+
 # FILES
 
 fpcompare-out/_CASE_[._SETTINGS_].h5
@@ -301,6 +339,10 @@ fpcompare-out/_CASE_[._SETTINGS_].h5
 *FPCOMPARE_CACHE_MB*
 	The most megabytes that the cache of builds may hold. The default is 256, and 0
 	turns it off.
+
+*FPCOMPARE_RUNTIME*
+	The folder of the libraries that stand in for CUDA's in a program, if they have
+	been moved from where they were installed.
 
 *FPCOMPARE_GPU_SECONDS*
 	How long to wait for kernels on a GPU before calling them stuck. The default is

@@ -64,16 +64,19 @@ void help_print_overview(const struct command *const *commands)
 
 void help_print_command(const struct command *command)
 {
-    print_hanging("Usage: ", text_format("fpcompare %s [OPTION...] %s", command->name, command->operands));
+    const char *options = command->has_foreign_arguments ? "" : " [OPTION...]";
+    print_hanging("Usage: ", text_format("fpcompare %s%s %s", command->name, options, command->operands));
     g_auto(GStrv) paragraphs = g_strsplit(command->description, "\n", -1);
     for (char **paragraph = paragraphs; *paragraph; paragraph++) {
         putchar('\n');
         print_wrapped(0, *paragraph);
     }
-    print_heading("Options");
-    for (int i = 0; i < COMMAND_MAX_OPTION_LISTS; i++)
-        print_options(command->options[i]);
-    print_options(common_options);
+    if (!command->has_foreign_arguments) {
+        print_heading("Options");
+        for (int i = 0; i < COMMAND_MAX_OPTION_LISTS; i++)
+            print_options(command->options[i]);
+        print_options(common_options);
+    }
     if (!command->examples)
         return;
     print_heading("Examples");

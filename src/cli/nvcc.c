@@ -44,9 +44,10 @@ const struct command nvcc_command = {
                    "device code again in other arithmetic, and programs are linked with the shared CUDA "
                    "runtime. They still run on a GPU by "
                    "themselves.\n"
-                   "Every argument is nvcc's, --help too.",
+                   "Every argument is nvcc's, but for --help alone; 'fpcompare nvcc -h' prints nvcc's help.",
     .examples = "make NVCC=\"fpcompare nvcc\"\n"
-                "cmake -B b -DCMAKE_CUDA_COMPILER_LAUNCHER=fpcompare -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared",
+                "cmake -B b -DCMAKE_CUDA_COMPILER_LAUNCHER=fpcompare \\\n"
+                "      -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared",
     .max_operands = OPERANDS_ANY,
     .has_foreign_arguments = true,
     .run = run,

@@ -91,7 +91,8 @@ static bool parser_run(const struct parser *parser, int argc, char **argv, GArra
     enum { OPERAND = 1 };
     const struct option *names = &g_array_index(parser->names, struct option, 0);
     opterr = 0;
-    while (optind < argc && !parser->command->has_foreign_arguments) {
+    bool only_asks_for_help = argc == 2 && g_str_equal(argv[1], "--help");
+    while (optind < argc && (!parser->command->has_foreign_arguments || only_asks_for_help)) {
         const char *word = argv[optind];
         if (parser->command->numeric_operands && is_negative_number(word)) {
             g_ptr_array_add(operands, argv[optind++]);
