@@ -112,7 +112,8 @@ bool test_math_library(struct device_runs *runs, GError **error)
     if (explanation->order_matters || explanation->effects[EFFECT_FLUSHED_ATOMICS].is_found) {
         struct simulation unflushed = emulation(runs->plain, 0);
         unflushed.machine.flushes_atomics = false;
-        plain = emulated = simulate(study->lab, study->lab->stage, unflushed, error);
+        emulated = simulate(study->lab, study->lab->stage, unflushed, error);
+        plain = emulated;
     } else {
         plain = device_with(runs, runs->plain, error);
     }

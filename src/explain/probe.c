@@ -58,11 +58,14 @@ static bool only_scales(const struct observation *observation)
                   ((code == FLOAT_MUL || code == FLOAT_DIV) && is_power_of_two(observation, 1));
     if (!doubles && !scales)
         return false;
-    FOR_EACH_LANE(lane, observation->lanes)
-        if (format_class(observed_type(observation, OBSERVED_RESULT), observation->result.bits[lane]) !=
-                CLASS_NORMAL &&
-            observed_value(observation, 0, lane) != 0 && observed_value(observation, 1, lane) != 0)
+    struct scalar_type type = observed_type(observation, OBSERVED_RESULT);
+    FOR_EACH_LANE(lane, observation->lanes) {
+        bool is_normal = format_class(type, observation->result.bits[lane]) == CLASS_NORMAL;
+        bool has_zero_operand =
+            observed_value(observation, 0, lane) == 0 || observed_value(observation, 1, lane) == 0;
+        if (!is_normal && !has_zero_operand)
             return false; /* it overflows or underflows */
+    }
     return true;
 }
 

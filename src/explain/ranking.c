@@ -7,8 +7,8 @@
  * worse half, until that line stands alone. */
 #include "explain/ranking.h"
 
+#include "explain/evidence.h"
 #include "explain/probe.h"
-#include "result/explanation.h"
 
 #include <math.h>
 
@@ -104,6 +104,7 @@ static void forecast(struct meter meter, GArray *lines, uint64_t thread_limit)
 /* By how much errors grow from the forecast to the whole run: the median of the three leaders. */
 static double typical_growth(const GArray *groups)
 {
+    G_STATIC_ASSERT(LEADERS == 3);
     double growth[LEADERS];
     for (guint i = 0; i < LEADERS; i++) {
         const struct measured_group *leader = &g_array_index(groups, struct measured_group, i);
@@ -156,6 +157,7 @@ static void isolate_worst_line(struct meter *meter, GArray *groups, guint index)
         worse = is_first_worse ? first : second;
         g_array_append_vals(groups, is_first_worse ? &second : &first, 1);
     }
+    g_assert(worse.lines.count == 1);
     g_array_append_val(groups, worse);
 }
 
@@ -246,7 +248,8 @@ void rank_lines(struct study *study)
     struct meter meter = {study, double_double_simulation(), {study->reference, study->cpu, SLACK}};
     ranking->cpu_error = error_of(&meter, study->cpu);
     if (ranking->cpu_error == 0) {
-        ranking->outcome = RANKING_NO_ERROR;
+        bool is_exact = distance_between(study, study->cpu, study->reference).size == 0;
+        ranking->outcome = is_exact ? RANKING_NO_ERROR : RANKING_ONLY_ZEROS;
         return;
     }
 

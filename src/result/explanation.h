@@ -77,7 +77,8 @@ struct ranking {
     enum {
         RANKING_NOT_TRIED,
         RANKING_NEEDS_REFERENCE,
-        RANKING_NO_ERROR, /* the CPU's result is exact */
+        RANKING_NO_ERROR,   /* the CPU's result is exact */
+        RANKING_ONLY_ZEROS, /* it errs only in arrays whose exact value is zero, but the device in others */
         RANKING_DONE,
         RANKING_FALLS_SHORT, /* the lines' own errors do not add up to the CPU's */
     } outcome;

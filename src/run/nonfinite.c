@@ -171,20 +171,31 @@ static bool trace_nonfinite(struct study *study, enum nonfinite_sides sides, uns
     return true;
 }
 
+/* The side that has the elements of that kind; NULL if it did not run. */
+static const struct trial *side_with(const struct study *study, enum nonfinite_sides sides)
+{
+    if (sides == NONFINITE_ON_CPU)
+        return study->cpu;
+    return sides == NONFINITE_ON_DEVICE ? study->device : study->reference;
+}
+
+static bool trace_in_first_array(struct study *study, enum nonfinite_sides sides, GError **error)
+{
+    const struct trial *side = side_with(study, sides);
+    bool needs_mismatch = study->reference && (sides == NONFINITE_ON_CPU || sides == NONFINITE_IN_REFERENCE);
+    FOR_EACH_COMPARED(index, study) {
+        bool is_possible = side && (!needs_mismatch || study->envelopes[index].cpu_mismatched > 0);
+        if (is_possible && count_nonfinite(study, sides, index, side) > 0)
+            return trace_nonfinite(study, sides, index, error);
+    }
+    return true;
+}
+
 bool note_nonfinite(struct study *study, GError **error)
 {
-    const struct trial *holders[NONFINITE_SIDES_COUNT] = {[NONFINITE_ON_CPU] = study->cpu,
-                                                          [NONFINITE_ON_DEVICE] = study->device,
-                                                          [NONFINITE_IN_REFERENCE] = study->reference,
-                                                          [NONFINITE_IN_BOTH] = study->reference};
-    for (enum nonfinite_sides sides = 0; sides < NONFINITE_SIDES_COUNT; sides++) {
-        const struct nonfinite *found = &study->record->nonfinite[sides];
-        FOR_EACH_COMPARED(index, study) {
-            bool is_first =
-                holders[sides] && !found->array && count_nonfinite(study, sides, index, holders[sides]);
-            if (is_first && !trace_nonfinite(study, sides, index, error))
-                return false;
-        }
-    }
+    g_assert(study->cpu && study->device);
+    for (enum nonfinite_sides sides = 0; sides < NONFINITE_SIDES_COUNT; sides++)
+        if (!trace_in_first_array(study, sides, error))
+            return false;
     return true;
 }

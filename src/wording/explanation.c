@@ -92,6 +92,9 @@ static void note_ranking(struct record *record)
     if (ranking->outcome == RANKING_NO_ERROR)
         add_note(record,
                  "No line is ranked for lost accuracy, since the CPU's result equals the reference's.");
+    if (ranking->outcome == RANKING_ONLY_ZEROS)
+        add_note(record, "No line is ranked for lost accuracy, since the CPU errs only in arrays whose exact "
+                         "value is zero.");
     if (ranking->outcome == RANKING_FALLS_SHORT)
         add_note(
             record,
