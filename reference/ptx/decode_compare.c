@@ -1,16 +1,25 @@
-/* Comparisons of integers and floats. */
+/* Comparisons of integers and floats. Two values stand in one of four relations, and each of PTX's
+ * comparisons is the set of those that it accepts. */
+#include "number/format.h"
 #include "ptx/decoder.h"
 
 enum { LT = RELATION_LESS, EQ = RELATION_EQUAL, GT = RELATION_GREATER, UN = RELATION_UNORDERED };
 
+static enum integer_opcode integer_test(unsigned accepted)
+{
+    if (accepted == EQ)
+        return INTEGER_EQUAL;
+    if (accepted == (LT | GT))
+        return INTEGER_NOT_EQUAL;
+    return accepted & EQ ? INTEGER_LESS_OR_EQUAL : INTEGER_LESS;
+}
+
+/* The executor has no "greater", so for that the operands change places. */
 slot_index emit_integer_relation(struct decoder *decoder, unsigned accepted, struct scalar_type type,
                                  slot_index a, slot_index b)
 {
-    enum integer_opcode code = accepted == EQ          ? INTEGER_EQUAL
-                               : accepted == (LT | GT) ? INTEGER_NOT_EQUAL
-                               : accepted & EQ         ? INTEGER_LESS_OR_EQUAL
-                                                       : INTEGER_LESS;
-    return emit_convert(decoder, code, type, PREDICATE, accepted & LT ? SLOTS(a, b) : SLOTS(b, a));
+    return emit_convert(decoder, integer_test(accepted), type, PREDICATE,
+                        accepted & LT ? SLOTS(a, b) : SLOTS(b, a));
 }
 
 static slot_index emit_relation(struct decoder *decoder, unsigned accepted, struct scalar_type type, bool ftz,
@@ -24,13 +33,34 @@ static slot_index emit_relation(struct decoder *decoder, unsigned accepted, stru
 
 unsigned take_relation(struct decoder *decoder)
 {
-    static const unsigned accepted[] = {
-        EQ,      LT | GT, LT,           LT | EQ, GT,           GT | EQ, LT,           LT | EQ,      GT,
-        GT | EQ, EQ | UN, LT | GT | UN, LT | UN, LT | EQ | UN, GT | UN, GT | EQ | UN, LT | EQ | GT, UN};
-    int relation = take_one_of(decoder, "eq ne lt le gt ge lo ls hi hs equ neu ltu leu gtu geu num nan");
-    if (relation < 0)
-        refuse(decoder, "this comparison");
-    return accepted[MAX(relation, 0)];
+    static const struct {
+        const char *modifier;
+        unsigned accepted;
+    } comparisons[] = {
+        {"eq", EQ},
+        {"ne", LT | GT},
+        {"lt", LT},
+        {"le", LT | EQ},
+        {"gt", GT},
+        {"ge", GT | EQ},
+        {"lo", LT},
+        {"ls", LT | EQ},
+        {"hi", GT},
+        {"hs", GT | EQ},
+        {"equ", EQ | UN},
+        {"neu", LT | GT | UN},
+        {"ltu", LT | UN},
+        {"leu", LT | EQ | UN},
+        {"gtu", GT | UN},
+        {"geu", GT | EQ | UN},
+        {"num", LT | EQ | GT},
+        {"nan", UN},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(comparisons); i++)
+        if (take(decoder, comparisons[i].modifier))
+            return comparisons[i].accepted;
+    refuse(decoder, "this comparison");
+    return EQ;
 }
 
 /* Fills `holds` for each part of the operands' type, and returns how many there are. */
@@ -48,6 +78,7 @@ static unsigned emit_comparison(struct decoder *decoder, slot_index holds[2])
     return parts;
 }
 
+/* Joins a result with the statement's last operand. `logic` is the place in "and or xor", or -1 for none. */
 static slot_index combine(struct decoder *decoder, int logic, slot_index predicate)
 {
     static const enum integer_opcode codes[] = {INTEGER_AND, INTEGER_OR, INTEGER_XOR};
@@ -57,6 +88,7 @@ static slot_index combine(struct decoder *decoder, int logic, slot_index predica
                         SLOTS(predicate, read_operand(decoder, 3, PREDICATE)));
 }
 
+/* `setp p|q` gives q the opposite of p, or for a pair of halves the result of the second. */
 static void decode_setp(struct decoder *decoder)
 {
     slot_index holds[2] = {0};
@@ -64,6 +96,14 @@ static void decode_setp(struct decoder *decoder)
         holds[1] = emit_not(decoder, holds[0]);
     int logic = take_one_of(decoder, "and or xor");
     write_pair(decoder, combine(decoder, logic, holds[0]), PREDICATE, combine(decoder, logic, holds[1]));
+}
+
+/* What `set` writes for true: 1.0 in a float, and all ones in an integer. */
+static uint64_t true_in(struct scalar_type type)
+{
+    if (!is_float(type))
+        return UINT64_MAX;
+    return format_round_double(type, ROUND_NEAREST, 1);
 }
 
 static void decode_set(struct decoder *decoder)
@@ -74,18 +114,15 @@ static void decode_set(struct decoder *decoder)
     if (parts == 2)
         type.bits = 16;
     int logic = take_one_of(decoder, "and or xor");
-    uint64_t yes = !is_float(type)              ? UINT64_MAX
-                   : type.bits == 32            ? 0x3f800000
-                   : type.kind == SCALAR_BFLOAT ? 0x3f80
-                                                : 0x3c00;
     for (unsigned part = 0; part < parts; part++)
-        results[part] = emit_integer(
-            decoder, INTEGER_SELECT, bit_type(type.bits),
-            SLOTS(literal(decoder, yes), literal(decoder, 0), combine(decoder, logic, results[part])));
+        results[part] = emit_integer(decoder, INTEGER_SELECT, bit_type(type.bits),
+                                     SLOTS(literal(decoder, true_in(type)), literal(decoder, 0),
+                                           combine(decoder, logic, results[part])));
     write_result(decoder, parts == 1 ? results[0] : emit_pack(decoder, results[0], results[1], 16),
                  parts == 1 ? type : U32);
 }
 
+/* The first operand if the third is at least zero, and else the second. */
 static void decode_slct(struct decoder *decoder)
 {
     struct scalar_type type = take_type(decoder, NULL), tested = take_type(decoder, NULL);
@@ -100,7 +137,7 @@ static void decode_slct(struct decoder *decoder)
 static void decode_testp(struct decoder *decoder)
 {
     enum { FINITE = CLASS_ZERO | CLASS_SUBNORMAL | CLASS_NORMAL };
-    /* PTX counts zeros as normal. */
+    /* In the order of the modifiers below. PTX counts zeros as normal. */
     static const unsigned accepted[] = {
         FINITE,         CLASS_INFINITE, FINITE | CLASS_INFINITE, CLASS_NAN, CLASS_NORMAL | CLASS_ZERO,
         CLASS_SUBNORMAL};

@@ -16,20 +16,28 @@ slot_index emit_rectify(struct decoder *decoder, slot_index value, struct scalar
     return emit_float(decoder, maximum, SLOTS(value, literal(decoder, 0)));
 }
 
+static struct float_op take_float_modifiers(struct decoder *decoder, enum float_opcode code,
+                                            struct scalar_type type)
+{
+    int rounding = take_one_of(decoder, "rn rz rm rp"); /* in the order of enum rounding */
+    return (struct float_op){.code = code,
+                             .result = type,
+                             .source = type,
+                             .rounding = rounding < 0 ? ROUND_NEAREST : (enum rounding)rounding,
+                             .ftz = take(decoder, "ftz"),
+                             .saturate = take(decoder, "sat"),
+                             .approximate = take(decoder, "approx"),
+                             .full_range = take(decoder, "full"),
+                             .propagates_nan = take(decoder, "NaN")};
+}
+
+/* A type such as .f16x2 is a pair in one register. Each of its parts gets an operation, and the results are
+ * packed again. */
 static void decode_arithmetic(struct decoder *decoder, enum float_opcode code, unsigned operand_count)
 {
     unsigned parts = 1;
-    struct scalar_type type = take_type(decoder, &parts);
-    int rounding = take_one_of(decoder, "rn rz rm rp");
-    struct float_op op = {.code = code,
-                          .result = type,
-                          .source = type,
-                          .rounding = (enum rounding)MAX(rounding, 0),
-                          .ftz = take(decoder, "ftz"),
-                          .saturate = take(decoder, "sat"),
-                          .approximate = take(decoder, "approx"),
-                          .full_range = take(decoder, "full"),
-                          .propagates_nan = take(decoder, "NaN")};
+    struct scalar_type type = take_type(decoder, &parts), whole = parts == 1 ? type : bit_type(2 * type.bits);
+    struct float_op op = take_float_modifiers(decoder, code, type);
     bool rectifies = take(decoder, "relu");
     /* From sm_100, min and max take a third operand. */
     bool has_third = (code == FLOAT_MIN || code == FLOAT_MAX) && decoder->statement->operand_count == 4;
@@ -38,7 +46,7 @@ static void decode_arithmetic(struct decoder *decoder, enum float_opcode code, u
     for (unsigned part = 0; part < parts; part++) {
         slot_index operands[] = {NO_SLOT, NO_SLOT, NO_SLOT, NO_SLOT};
         for (unsigned i = 0; i < operand_count; i++) {
-            operands[i] = read_operand(decoder, i + 1, parts == 1 ? type : bit_type(2 * type.bits));
+            operands[i] = read_operand(decoder, i + 1, whole);
             if (parts == 2)
                 operands[i] = emit_part(decoder, operands[i], part, type.bits);
         }

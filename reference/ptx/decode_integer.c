@@ -39,7 +39,8 @@ static slot_index emit_sum(struct decoder *decoder, enum integer_opcode code, st
     /* A GPU subtracts by adding the complement, so after that its carry is set if nothing was borrowed. */
     bool subtracts = code == INTEGER_SUB;
     slot_index sum = emit_integer(decoder, code, type, SLOTS(a, b)), incoming = literal(decoder, 0);
-    if (g_str_has_suffix(decoder->mnemonic, "c")) {
+    bool takes_carry = g_str_has_suffix(decoder->mnemonic, "c");
+    if (takes_carry) {
         incoming = subtracts ? emit_not(decoder, decoder->carry) : decoder->carry;
         sum = emit_integer(decoder, code, type, SLOTS(sum, incoming));
     }
@@ -51,6 +52,7 @@ static slot_index emit_sum(struct decoder *decoder, enum integer_opcode code, st
     return sum;
 }
 
+/* A type such as .s16x2 is a pair in one register, whose halves are worked on apart. */
 static void decode_binary(struct decoder *decoder, enum integer_opcode code)
 {
     unsigned parts = 1;
@@ -86,31 +88,40 @@ static void decode_extreme(struct decoder *decoder)
     decode_binary(decoder, is_mnemonic(decoder, "min") ? INTEGER_MIN : INTEGER_MAX);
 }
 
+/* A product has twice the bits of its factors, and an instruction keeps the low half, the high half or both.
+ */
+enum product_part { PRODUCT_LOW, PRODUCT_HIGH, PRODUCT_WIDE };
+
+/* The product of the low 24 bits has 48, of which .lo keeps the lowest 32 and .hi the highest. */
+static slot_index emit_product_24(struct decoder *decoder, struct scalar_type type, enum product_part part,
+                                  slot_index a, slot_index b)
+{
+    slot_index product =
+        emit_convert(decoder, INTEGER_MUL, (struct scalar_type){type.kind, 24}, U64, SLOTS(a, b));
+    return emit_convert(decoder, INTEGER_SHIFT_RIGHT, U64, U32,
+                        SLOTS(product, literal(decoder, part == PRODUCT_HIGH ? 16 : 0)));
+}
+
 static void decode_product(struct decoder *decoder)
 {
-    enum { LOW, HIGH, WIDE } half = take(decoder, "hi") ? HIGH : take(decoder, "wide") ? WIDE : LOW;
-    take(decoder, "lo");
+    int named_part = take_one_of(decoder, "lo hi wide");
+    enum product_part part = named_part < 0 ? PRODUCT_LOW : (enum product_part)named_part;
     struct scalar_type type = take_type(decoder, NULL);
-    struct scalar_type result = {type.kind, half == WIDE ? MIN(2 * type.bits, 64) : type.bits};
+    struct scalar_type result = {type.kind, part == PRODUCT_WIDE ? MIN(2 * type.bits, 64) : type.bits};
     slot_index a = read_operand(decoder, 1, type), b = read_operand(decoder, 2, type);
-    bool adds = g_str_has_prefix(decoder->mnemonic, "mad");
 
-    slot_index value = 0;
-    if (g_str_has_suffix(decoder->mnemonic, "24")) {
-        struct scalar_type narrow = {type.kind, 24};
-        value = emit_convert(decoder, INTEGER_MUL, narrow, U64, SLOTS(a, b));
-        value = emit_convert(decoder, INTEGER_SHIFT_RIGHT, U64, U32,
-                             SLOTS(value, literal(decoder, half == HIGH ? 16 : 0)));
-    } else if (half != HIGH && is_mnemonic(decoder, "mad") &&
-               !ptx_has_modifier(decoder->statement->opcode, "cc")) {
-        value =
-            emit_convert(decoder, INTEGER_MAD, type, result, SLOTS(a, b, read_operand(decoder, 3, result)));
-        adds = false;
-    } else {
-        value =
-            emit_convert(decoder, half == HIGH ? INTEGER_MUL_HIGH : INTEGER_MUL, type, result, SLOTS(a, b));
+    /* The mad that computes every index is worth an operation of its own. */
+    bool sets_carry = ptx_has_modifier(decoder->statement->opcode, "cc");
+    if (is_mnemonic(decoder, "mad") && part != PRODUCT_HIGH && !sets_carry) {
+        slot_index addend = read_operand(decoder, 3, result);
+        write_result(decoder, emit_convert(decoder, INTEGER_MAD, type, result, SLOTS(a, b, addend)), result);
+        return;
     }
-    if (adds)
+    enum integer_opcode code = part == PRODUCT_HIGH ? INTEGER_MUL_HIGH : INTEGER_MUL;
+    slot_index value = g_str_has_suffix(decoder->mnemonic, "24")
+                           ? emit_product_24(decoder, type, part, a, b)
+                           : emit_convert(decoder, code, type, result, SLOTS(a, b));
+    if (g_str_has_prefix(decoder->mnemonic, "mad"))
         value = emit_sum(decoder, INTEGER_ADD, result, value, read_operand(decoder, 3, result));
     write_result(decoder, value, result);
 }
@@ -118,27 +129,39 @@ static void decode_product(struct decoder *decoder)
 static void decode_division(struct decoder *decoder)
 {
     struct scalar_type type = take_type(decoder, NULL);
-    enum integer_opcode code = is_mnemonic(decoder, "div")
-                                   ? (type.bits < 64 ? INTEGER_DIV_NARROW : INTEGER_DIV)
-                                   : (type.bits < 64 ? INTEGER_REM_NARROW : INTEGER_REM);
+    bool is_narrow = type.bits < 64;
+    enum integer_opcode quotient = is_narrow ? INTEGER_DIV_NARROW : INTEGER_DIV;
+    enum integer_opcode remainder = is_narrow ? INTEGER_REM_NARROW : INTEGER_REM;
+    slot_index a = read_operand(decoder, 1, type), b = read_operand(decoder, 2, type);
     write_result(decoder,
-                 emit_integer(decoder, code, type,
-                              SLOTS(read_operand(decoder, 1, type), read_operand(decoder, 2, type))),
+                 emit_integer(decoder, is_mnemonic(decoder, "div") ? quotient : remainder, type, SLOTS(a, b)),
                  type);
 }
 
-static void decode_negation(struct decoder *decoder)
+/* An instruction with one operand, as an operation on a constant and that operand. */
+static void decode_with_constant(struct decoder *decoder, enum integer_opcode code, uint64_t constant)
 {
     struct scalar_type type = take_type(decoder, NULL);
-    bool is_bitwise = is_mnemonic(decoder, "not");
-    enum integer_opcode code = is_bitwise                    ? INTEGER_XOR
-                               : is_mnemonic(decoder, "neg") ? INTEGER_SUB
-                                                             : INTEGER_EQUAL;
-    slot_index first = literal(decoder, is_bitwise ? UINT64_MAX : 0);
-    write_result(decoder, emit_integer(decoder, code, type, SLOTS(first, read_operand(decoder, 1, type))),
-                 type);
+    slot_index first = literal(decoder, constant), second = read_operand(decoder, 1, type);
+    write_result(decoder, emit_integer(decoder, code, type, SLOTS(first, second)), type);
 }
 
+static void decode_neg(struct decoder *decoder)
+{
+    decode_with_constant(decoder, INTEGER_SUB, 0);
+}
+
+static void decode_not(struct decoder *decoder)
+{
+    decode_with_constant(decoder, INTEGER_XOR, UINT64_MAX);
+}
+
+static void decode_cnot(struct decoder *decoder)
+{
+    decode_with_constant(decoder, INTEGER_EQUAL, 0);
+}
+
+/* |a - b| + c */
 static void decode_sad(struct decoder *decoder)
 {
     struct scalar_type type = take_type(decoder, NULL);
@@ -151,6 +174,8 @@ static void decode_sad(struct decoder *decoder)
                  type);
 }
 
+/* The place of the highest bit that is no sign bit, or with .shiftamt the shift that takes it to the top.
+ * Both are all ones if there is no such bit. */
 static void decode_bfind(struct decoder *decoder)
 {
     struct scalar_type type = take_type(decoder, NULL);
@@ -173,6 +198,7 @@ static slot_index read_count(struct decoder *decoder, size_t index, bool wraps)
                         SLOTS(read_operand(decoder, index, U32), literal(decoder, wraps ? 31 : 32)));
 }
 
+/* A funnel shift moves two words as one, and keeps one of them. */
 static void decode_shf(struct decoder *decoder)
 {
     enum integer_opcode code = take_one_of(decoder, "l r") == 0 ? INTEGER_FUNNEL_LEFT : INTEGER_FUNNEL_RIGHT;
@@ -184,6 +210,7 @@ static void decode_shf(struct decoder *decoder)
                  type);
 }
 
+/* bmsk makes a mask of some bits at a place, and szext extends a value from its low bits. */
 static void decode_field(struct decoder *decoder)
 {
     bool wraps = take_one_of(decoder, "wrap clamp") == 0;
@@ -198,10 +225,12 @@ static void decode_field(struct decoder *decoder)
     write_result(decoder, field, type);
 }
 
+/* dp4a multiplies four bytes by four bytes, and dp2a two halves by two of the bytes. Both add the products.
+ */
 static void decode_dot_product(struct decoder *decoder)
 {
-    unsigned terms = is_mnemonic(decoder, "dp4a") ? 4 : 2,
-             first_byte = take_one_of(decoder, "lo hi") == 1 ? 2 : 0;
+    unsigned terms = is_mnemonic(decoder, "dp4a") ? 4 : 2;
+    unsigned first_byte = take_one_of(decoder, "lo hi") == 1 ? 2 : 0;
     struct scalar_type left = take_type(decoder, NULL), right = take_type(decoder, NULL);
     slot_index a = read_operand(decoder, 1, U32), b = read_operand(decoder, 2, U32),
                sum = read_operand(decoder, 3, U32);
@@ -215,6 +244,7 @@ static void decode_dot_product(struct decoder *decoder)
     write_result(decoder, sum, U32);
 }
 
+/* Each nibble of the selector picks one of the eight bytes of two words. */
 static void decode_permute(struct decoder *decoder)
 {
     /* A mode is four fixed selectors, of which the last operand picks one. */
@@ -249,9 +279,9 @@ bool decode_integer(struct decoder *decoder)
         {"madc", decode_product},
         {"div", decode_division},
         {"rem", decode_division},
-        {"neg", decode_negation},
-        {"not", decode_negation},
-        {"cnot", decode_negation},
+        {"neg", decode_neg},
+        {"not", decode_not},
+        {"cnot", decode_cnot},
         {"sad", decode_sad},
         {"bfind", decode_bfind},
         {"shf", decode_shf},

@@ -2,6 +2,7 @@
 #include "ptx/address.h"
 #include "ptx/decoder.h"
 
+/* Joins 2 or 4 values, the first lowest, into one of the type. */
 static slot_index pack_list(struct decoder *decoder, const struct ptx_operand *elements, size_t count,
                             struct scalar_type type)
 {
@@ -12,6 +13,7 @@ static slot_index pack_list(struct decoder *decoder, const struct ptx_operand *e
     return emit_pack(decoder, low, pack_list(decoder, elements + count / 2, count / 2, half), half.bits);
 }
 
+/* With a list in braces on one side, a move packs or unpacks. */
 static void decode_mov(struct decoder *decoder)
 {
     struct scalar_type type = take_type(decoder, NULL);
@@ -46,6 +48,17 @@ static slot_index convert_float(struct decoder *decoder, struct float_op op, boo
     return rectifies ? emit_rectify(decoder, value, op.result) : value;
 }
 
+static enum float_opcode conversion_between(struct scalar_type from, struct scalar_type to,
+                                            bool rounds_to_whole)
+{
+    if (!is_float(from))
+        return FLOAT_FROM_INTEGER;
+    if (!is_float(to))
+        return FLOAT_TO_INTEGER;
+    return rounds_to_whole ? FLOAT_ROUND_TO_INTEGER : FLOAT_CONVERT;
+}
+
+/* A conversion to a pair such as .f16x2 has two sources, of which the first gives the high half. */
 static void decode_cvt(struct decoder *decoder)
 {
     unsigned parts = 1;
@@ -58,11 +71,9 @@ static void decode_cvt(struct decoder *decoder)
         return;
     }
 
+    /* Both lists are in the order of enum rounding. */
     int whole = take_one_of(decoder, "rni rzi rmi rpi"), rounding = take_one_of(decoder, "rn rz rm rp");
-    struct float_op op = {.code = !is_float(from) ? FLOAT_FROM_INTEGER
-                                  : !is_float(to) ? FLOAT_TO_INTEGER
-                                  : whole >= 0    ? FLOAT_ROUND_TO_INTEGER
-                                                  : FLOAT_CONVERT,
+    struct float_op op = {.code = conversion_between(from, to, whole >= 0),
                           .result = to,
                           .source = from,
                           .rounding = (enum rounding)MAX(MAX(whole, rounding), 0),
@@ -77,9 +88,14 @@ static void decode_cvt(struct decoder *decoder)
 
 static uint64_t zone_of(enum ptx_space space)
 {
-    return space == SPACE_SHARED ? ZONE_SHARED : space == SPACE_LOCAL ? ZONE_LOCAL : 0;
+    switch (space) {
+    case SPACE_SHARED: return ZONE_SHARED;
+    case SPACE_LOCAL: return ZONE_LOCAL;
+    default: return 0;
+    }
 }
 
+/* An address in shared or local space counts from the start of that space's zone. The others are generic. */
 static void decode_cvta(struct decoder *decoder)
 {
     enum integer_opcode code = take(decoder, "to") ? INTEGER_SUB : INTEGER_ADD;

@@ -22,6 +22,7 @@ struct video {
     bool saturates, wraps;
 };
 
+/* In 64 bits, where nothing that these instructions compute overflows. */
 static slot_index emit_exact(struct decoder *decoder, enum integer_opcode code, slot_index a, slot_index b)
 {
     return emit_integer(decoder, code, S64, SLOTS(a, b));
@@ -71,6 +72,7 @@ static slot_index read_word(struct decoder *decoder, size_t index)
     return read_value(decoder, &word, U32);
 }
 
+/* The byte or half that a digit of a selector names, widened. */
 static slot_index select_part(struct decoder *decoder, slot_index whole, char digit, struct scalar_type type,
                               unsigned bits)
 {
@@ -78,15 +80,21 @@ static slot_index select_part(struct decoder *decoder, slot_index whole, char di
     return widen(decoder, emit_part(decoder, whole, (unsigned)digit % 8, bits), type);
 }
 
+/* One operation on a byte, a half or the whole of each word, as in `vadd.u32.u32.u32 d, a.b0, b.h1`. A second
+ * operation may combine the result with a third operand. */
 static void decode_scalar(struct decoder *decoder, const struct video *video)
 {
     static const enum integer_opcode second_codes[] = {INTEGER_ADD, INTEGER_MIN, INTEGER_MAX};
     slot_index values[2];
     for (size_t i = 0; i < 2; i++) {
         const char *selector = operand_at(decoder, i + 1)->selector;
-        unsigned bits = !selector ? 32 : selector[0] == 'b' ? 8 : 16;
-        values[i] = select_part(decoder, read_word(decoder, i + 1), *(selector ? selector + 1 : "0"),
-                                video->sources[i], bits);
+        unsigned bits = 32;
+        char digit = '0';
+        if (selector) {
+            bits = selector[0] == 'b' ? 8 : 16;
+            digit = selector[1];
+        }
+        values[i] = select_part(decoder, read_word(decoder, i + 1), digit, video->sources[i], bits);
     }
     slot_index value = compute(decoder, video, values[0], values[1], 32);
     int second = take_one_of(decoder, "add min max");
@@ -96,32 +104,34 @@ static void decode_scalar(struct decoder *decoder, const struct video *video)
     write_result(decoder, emit_part(decoder, value, 0, 32), U32);
 }
 
-/* The digits of a selector such as .b3210 name, highest lane first, parts of the two words together. */
-static void decode_packed(struct decoder *decoder, const struct video *video, unsigned lanes)
+/* The same operation on each of a word's 2 or 4 fields. The digits of a source's selector, such as .b3210,
+ * name fields of the two sources together, the highest first. Those of the result's selector say which are
+ * written. */
+static void decode_packed(struct decoder *decoder, const struct video *video, unsigned fields)
 {
     static const char *const usual[2][3] = {{"h10", "h10", "h32"}, {"b3210", "b3210", "b7654"}};
     const char *selectors[3];
     for (size_t i = 0; i < 3; i++) {
         const char *given = operand_at(decoder, i)->selector;
-        selectors[i] = given ? given : usual[lanes / 4][i];
-        if (i > 0 && strlen(selectors[i]) != lanes + 1) {
+        selectors[i] = given ? given : usual[fields / 4][i];
+        if (i > 0 && strlen(selectors[i]) != fields + 1) {
             refuse(decoder, "the selector .%s", selectors[i]);
             return;
         }
     }
-    unsigned bits = 32 / lanes;
+    unsigned bits = 32 / fields;
     bool sums = take(decoder, "add");
     slot_index both = emit_pack(decoder, read_word(decoder, 1), read_word(decoder, 2), 32),
                result = read_word(decoder, 3);
-    for (unsigned lane = 0; lane < lanes; lane++) {
-        if (!strchr(selectors[0], (int)('0' + lane)))
+    for (unsigned field = 0; field < fields; field++) {
+        if (!strchr(selectors[0], (int)('0' + field)))
             continue;
-        slot_index a = select_part(decoder, both, selectors[1][lanes - lane], video->sources[0], bits);
-        slot_index b = select_part(decoder, both, selectors[2][lanes - lane], video->sources[1], bits);
+        slot_index a = select_part(decoder, both, selectors[1][fields - field], video->sources[0], bits);
+        slot_index b = select_part(decoder, both, selectors[2][fields - field], video->sources[1], bits);
         slot_index value = compute(decoder, video, a, b, bits);
         result = sums ? emit_integer(decoder, INTEGER_ADD, U32, SLOTS(value, result))
                       : emit_integer(decoder, INTEGER_INSERT, U32,
-                                     SLOTS(value, result, literal(decoder, (uint64_t)lane * bits),
+                                     SLOTS(value, result, literal(decoder, (uint64_t)field * bits),
                                            literal(decoder, bits)));
     }
     struct ptx_operand target = whole_word(decoder, 0);
@@ -145,9 +155,9 @@ bool decode_video(struct decoder *decoder)
     video.sources[0] = take_type(decoder, NULL);
     video.sources[1] = take_type(decoder, NULL);
     video.relation = code == VIDEO_SET ? take_relation(decoder) : 0;
-    char lanes = decoder->mnemonic[strlen(mnemonics[code])];
-    if (lanes == '2' || lanes == '4')
-        decode_packed(decoder, &video, (unsigned)(lanes - '0'));
+    char fields = decoder->mnemonic[strlen(mnemonics[code])];
+    if (fields == '2' || fields == '4')
+        decode_packed(decoder, &video, (unsigned)(fields - '0'));
     else
         decode_scalar(decoder, &video);
     return true;

@@ -1,4 +1,6 @@
-/* New slots and instructions. */
+/* New slots and instructions, which all decoders build their statements from. Every helper that computes a
+ * value puts it in a fresh register, so the decoders need not mind what overwrites what. simplify.c and
+ * slots.c later remove the copies and the registers that this wastes. */
 #include "ptx/decoder.h"
 
 slot_index new_register(struct decoder *decoder)
@@ -6,6 +8,7 @@ slot_index new_register(struct decoder *decoder)
     return decoder->routine->register_count++;
 }
 
+/* Equal presets share a slot. */
 slot_index preset_slot(struct decoder *decoder, struct preset preset)
 {
     char *key = g_strdup_printf("%d %" G_GUINT64_FORMAT " %u %d", preset.kind, preset.value, preset.size,
@@ -36,8 +39,10 @@ struct instruction *emit(struct decoder *decoder, enum opcode code, const slot_i
                                       .statement = decoder->statement,
                                       .opcode = decoder->statement ? decoder->statement->opcode : "",
                                       .location = decoder->location};
-    for (; operands && *operands != NO_SLOT; operands++)
+    for (; operands && *operands != NO_SLOT; operands++) {
+        g_assert(instruction.operand_count < G_N_ELEMENTS(instruction.operands));
         instruction.operands[instruction.operand_count++] = *operands;
+    }
     GArray *list = decoder->routine->instructions;
     g_array_append_val(list, instruction);
     return &g_array_index(list, struct instruction, list->len - 1);
@@ -46,7 +51,8 @@ struct instruction *emit(struct decoder *decoder, enum opcode code, const slot_i
 slot_index give_result(struct decoder *decoder, struct instruction *instruction, struct scalar_type type)
 {
     instruction->result_type = type;
-    return instruction->result = new_register(decoder);
+    instruction->result = new_register(decoder);
+    return instruction->result;
 }
 
 slot_index emit_convert(struct decoder *decoder, enum integer_opcode code, struct scalar_type from,
@@ -117,5 +123,7 @@ uint32_t emit_skip(struct decoder *decoder, slot_index predicate, bool negated)
 void land(struct decoder *decoder, uint32_t skip)
 {
     GArray *list = decoder->routine->instructions;
-    g_array_index(list, struct instruction, skip).target = list->len;
+    struct instruction *branch = &g_array_index(list, struct instruction, skip);
+    g_assert(branch->code == OP_BRANCH);
+    branch->target = list->len;
 }

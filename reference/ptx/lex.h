@@ -1,4 +1,7 @@
-/* PTX text to tokens. */
+/* PTX text to tokens. The lexer never fails: a character that starts no other token is punctuation, and the
+ * parser says what it expected in its place. Blanks and comments give no token.
+ *
+ * Invariant: the last token is TOKEN_END, so the parser may look one past any other token. */
 #pragma once
 
 #include "error.h"
@@ -8,7 +11,7 @@
 enum token_kind {
     TOKEN_END,
     TOKEN_WORD,      /* a name, or an opcode with its modifiers */
-    TOKEN_DIRECTIVE, /* .reg */
+    TOKEN_DIRECTIVE, /* a word that starts with a dot, such as .reg */
     TOKEN_INTEGER,
     TOKEN_F32,
     TOKEN_F64,
@@ -19,10 +22,10 @@ enum token_kind {
 struct token {
     enum token_kind kind;
     const char *text; /* a string's is unquoted */
-    uint64_t value;   /* a float's bits */
+    uint64_t value;   /* of a number; a float has its bits here */
     int line;
-    size_t begin, end;
+    size_t begin, end; /* its bytes in the text */
 };
 
-/* An array of struct token that ends with TOKEN_END. The texts live in `names`. */
+/* An array of struct token. The texts live in `names`. */
 GArray *ptx_lex(const char *text, GStringChunk *names);

@@ -1,8 +1,8 @@
 reference_sources += files(
   # Text to a tree.
-  'lex.c', 'module.c', 'parser.c', 'parse.c', 'parse_constant.c', 'parse_declaration.c',
+  'lex.c', 'module.c', 'parser.c', 'parse.c', 'parse_constant.c', 'parse_declaration.c', 'parse_operand.c',
   # Statements to instructions.
-  'fuse.c', 'modifiers.c', 'operands.c', 'emit.c', 'depot.c', 'decode.c', 'decode_async.c', 'decode_compare.c',
+  'fuse.c', 'fuse_analysis.c', 'modifiers.c', 'operands.c', 'emit.c', 'depot.c', 'decode.c', 'decode_async.c', 'decode_compare.c',
   'decode_control.c', 'decode_float.c', 'decode_integer.c', 'decode_memory.c', 'decode_move.c', 'decode_sync.c',
   'decode_video.c',
   # Instructions to a program.

@@ -1,4 +1,6 @@
-/* A statement's mnemonic and modifiers. Each decoder takes those that it knows. */
+/* A statement's mnemonic and modifiers. Each decoder takes the modifiers that it knows, which removes them
+ * from the list. One that is left at the end makes the statement unsupported, so none is ever ignored unseen.
+ */
 #include "ptx/decoder.h"
 
 #include <string.h>
@@ -38,12 +40,15 @@ struct scalar_type take_type(struct decoder *decoder, unsigned *parts)
             continue;
         bool is_pair = parts && g_str_has_suffix(modifier, "x2");
         g_autofree char *name = g_strndup(modifier, strlen(modifier) - (is_pair ? 2 : 0));
-        if (ptx_type_named(name, &type) && (!is_pair || type.bits == 16 || type.bits == 32)) {
-            decoder->modifiers[i] = NULL;
-            if (parts)
-                *parts = is_pair ? 2 : 1;
-            return type;
-        }
+        if (!ptx_type_named(name, &type))
+            continue;
+        bool can_be_paired = type.bits == 16 || type.bits == 32;
+        if (is_pair && !can_be_paired)
+            continue;
+        decoder->modifiers[i] = NULL;
+        if (parts)
+            *parts = is_pair ? 2 : 1;
+        return type;
     }
     refuse(decoder, "this type");
     return U32;

@@ -1,104 +1,13 @@
-/* Modules, functions and statements. */
+/* Modules, functions, blocks and statements. */
 #include "ptx/parser.h"
 
 #include <string.h>
 
-struct unresolved_name {
-    struct ptx_operand *operand;
-    const struct scope *scope;
-};
-
-static bool parse_operand(struct parser *parser, struct ptx_operand *operand);
-
-/* Moves parsed operands to their final place, where a label may later be filled in. */
-static struct ptx_operand *keep_operands(struct parser *parser, const GArray *operands)
-{
-    struct ptx_operand *kept = parser_keep(parser, operands->data, operands->len * sizeof *kept);
-    for (guint i = 0; i < operands->len; i++) {
-        struct unresolved_name name = {&kept[i], parser->scope};
-        if (kept[i].kind == OPERAND_NAME)
-            g_array_append_val(parser->unresolved, name);
-    }
-    return kept;
-}
-
-/* list: [operand {',' operand}] CLOSE */
-static bool parse_list(struct parser *parser, const char *close, struct ptx_operand *list)
-{
-    g_autoptr(GArray) elements = g_array_new(FALSE, TRUE, sizeof *list);
-    if (!parser_descends(parser))
-        return false;
-    for (bool more = !parser_sees(parser, close); more; more = parser_accepts(parser, ",")) {
-        struct ptx_operand element = {0};
-        if (!parse_operand(parser, &element))
-            return false;
-        g_array_append_val(elements, element);
-    }
-    parser->depth--;
-    *list = (struct ptx_operand){
-        .kind = OPERAND_LIST, .count = elements->len, .elements = keep_operands(parser, elements)};
-    return parser_expects(parser, close);
-}
-
-/* term: ['!' | '-'] NAME ['.' SELECTOR] [('+' | '-') constant | '[' constant ']'] | constant */
-static bool parse_term(struct parser *parser, struct ptx_operand *term)
-{
-    term->negated =
-        (parser_sees(parser, "!") || parser_sees(parser, "-")) && parser->token[1].kind == TOKEN_WORD;
-    parser->token += term->negated;
-    if (parser->token->kind != TOKEN_WORD)
-        return parse_constant(parser, term);
-    term->name = parser->token++->text;
-    term->variable = scope_find(parser, term->name);
-    const char *dot = strchr(term->name, '.');
-    if (dot && dot[1]) {
-        g_autofree char *stem = g_strndup(term->name, (size_t)(dot - term->name));
-        term->variable = scope_find(parser, g_string_chunk_insert_const(parser->module->names, stem));
-        term->selector = term->variable ? dot + 1 : NULL;
-    }
-    term->kind = term->variable ? OPERAND_VARIABLE : OPERAND_NAME;
-
-    struct ptx_operand offset = {0};
-    if (term->variable && parser_accepts(parser, "[")) {
-        if (!parse_constant(parser, &offset) || !parser_expects(parser, "]"))
-            return false;
-        offset.value *= term->variable->type.bits / 8;
-    } else if ((parser_sees(parser, "+") || parser_sees(parser, "-")) && !parse_constant(parser, &offset)) {
-        return false;
-    }
-    term->value = offset.value;
-    return true;
-}
-
-/* operand: ('{' list | '(' list | '[' list | term) ['|' term] */
-static bool parse_operand(struct parser *parser, struct ptx_operand *operand)
-{
-    bool is_address = parser_sees(parser, "[");
-    const char *close = parser_accepts(parser, "{")                      ? "}"
-                        : parser->in_call && parser_accepts(parser, "(") ? ")"
-                        : parser_accepts(parser, "[")                    ? "]"
-                                                                         : NULL;
-    if (!(close ? parse_list(parser, close, operand) : parse_term(parser, operand)))
-        return false;
-    if (is_address && operand->count == 1)
-        *operand = operand->elements[0];
-    operand->is_address = is_address;
-    if (!parser_accepts(parser, "|"))
-        return true;
-
-    struct ptx_operand pair[2] = {*operand};
-    if (!parse_term(parser, &pair[1]))
-        return false;
-    *operand = (struct ptx_operand){
-        .kind = OPERAND_LIST, .count = 2, .elements = parser_keep(parser, pair, sizeof pair)};
-    return true;
-}
-
 /* statement: ['@' ['!'] NAME] OPCODE list */
 static bool parse_statement(struct parser *parser, struct ptx_function *function)
 {
-    struct ptx_statement statement = {.begin = parser->token->begin, .location = parser->location};
-    if (!parser->has_line_info)
+    struct ptx_statement statement = {.begin = parser->token->begin, .location = parser->lines.current};
+    if (!parser->lines.is_present)
         statement.location = (struct location){g_intern_string(parser->name), parser->token->line};
     if (parser_accepts(parser, "@")) {
         statement.guard_negated = parser_accepts(parser, "!");
@@ -122,39 +31,56 @@ static bool parse_statement(struct parser *parser, struct ptx_function *function
     return true;
 }
 
-static char *place_key(const uint64_t place[3])
+/* A position in a source file, as .loc gives it. */
+struct loc_position {
+    uint64_t file, line, column;
+};
+
+static char *position_key(struct loc_position position)
 {
-    return g_strdup_printf("%u %u %u", (unsigned)place[0], (unsigned)place[1], (unsigned)place[2]);
+    return g_strdup_printf("%u %u %u", (unsigned)position.file, (unsigned)position.line,
+                           (unsigned)position.column);
 }
 
-static bool parse_place(struct parser *parser, uint64_t place[3])
+/* position: FILE LINE COLUMN */
+static bool parse_position(struct parser *parser, struct loc_position *position)
 {
-    return parser_expects_integer(parser, &place[0]) && parser_expects_integer(parser, &place[1]) &&
-           parser_expects_integer(parser, &place[2]);
+    return parser_expects_integer(parser, &position->file) &&
+           parser_expects_integer(parser, &position->line) &&
+           parser_expects_integer(parser, &position->column);
 }
 
-/* loc: FILE LINE COLUMN [',' 'function_name' term ',' 'inlined_at' FILE LINE COLUMN] */
+/* inlining: 'function_name' term ',' 'inlined_at' position */
+static bool parse_inlining(struct parser *parser, struct loc_position *caller)
+{
+    struct ptx_operand function_name = {0};
+    return parser_expects(parser, "function_name") && parse_term(parser, &function_name) &&
+           parser_expects(parser, ",") && parser_expects(parser, "inlined_at") &&
+           parse_position(parser, caller);
+}
+
+/* loc: position [',' inlining]
+ * Code from a file that is not the user's gets the line of the user's call. Inlining can nest, so each
+ * position is remembered with the line that it got, for the code that is inlined at it in turn. */
 static bool parse_loc(struct parser *parser)
 {
-    uint64_t place[3] = {0}, caller[3] = {0};
-    struct ptx_operand ignored = {0};
-    if (!parse_place(parser, place))
+    struct line_info *lines = &parser->lines;
+    struct loc_position position = {0}, caller = {0};
+    if (!parse_position(parser, &position))
         return false;
     if (parser_accepts(parser, ",")) {
-        if (!parser_expects(parser, "function_name") || !parse_term(parser, &ignored) ||
-            !parser_expects(parser, ",") || !parser_expects(parser, "inlined_at") ||
-            !parse_place(parser, caller))
+        if (!parse_inlining(parser, &caller))
             return false;
-        g_autofree char *key = place_key(caller);
-        const struct location *known = g_hash_table_lookup(parser->callers, key);
+        g_autofree char *key = position_key(caller);
+        const struct location *known = g_hash_table_lookup(lines->callers, key);
         if (known)
-            parser->location = *known;
+            lines->current = *known;
     }
-    const char *file = g_hash_table_lookup(parser->files, GSIZE_TO_POINTER(place[0]));
-    if (file && place[1] > 0)
-        parser->location = (struct location){file, (int)MIN(place[1], INT_MAX)};
-    g_hash_table_insert(parser->callers, place_key(place),
-                        g_memdup2(&parser->location, sizeof parser->location));
+    const char *users_file = g_hash_table_lookup(lines->files, GSIZE_TO_POINTER(position.file));
+    if (users_file && position.line > 0)
+        lines->current = (struct location){users_file, (int)MIN(position.line, INT_MAX)};
+    g_hash_table_insert(lines->callers, position_key(position),
+                        g_memdup2(&lines->current, sizeof lines->current));
     return true;
 }
 
@@ -196,24 +122,9 @@ static bool parse_block(struct parser *parser, struct ptx_function *function)
         else
             good = parse_statement(parser, function);
     }
-    parser->scope = parser->scope->parent;
+    scope_close(parser);
     parser->depth--;
     return good;
-}
-
-static void resolve_labels(struct parser *parser)
-{
-    for (guint i = 0; i < parser->unresolved->len; i++) {
-        struct unresolved_name name = g_array_index(parser->unresolved, struct unresolved_name, i);
-        for (const struct scope *scope = name.scope; scope; scope = scope->parent) {
-            const struct ptx_operand *label = g_hash_table_lookup(scope->labels, name.operand->name);
-            if (label) {
-                *name.operand = *label;
-                break;
-            }
-        }
-    }
-    g_array_set_size(parser->unresolved, 0);
 }
 
 /* parameters: ['(' [declaration {',' declaration}] ')'] */
@@ -244,7 +155,7 @@ static void parse_tuning(struct parser *parser, struct ptx_function *function)
     }
 }
 
-/* function: parameters NAME parameters tuning (';' | '{' block) */
+/* function: ['.attribute' attribute] parameters NAME parameters tuning (';' | '{' block) */
 static bool parse_function(struct parser *parser, bool is_kernel)
 {
     struct ptx_function *function = g_new(struct ptx_function, 1);
@@ -256,6 +167,8 @@ static bool parse_function(struct parser *parser, bool is_kernel)
                               .statements = g_array_sized_new(FALSE, FALSE, sizeof(struct ptx_statement), 1)};
     g_ptr_array_add(parser->module->functions, function);
     scope_open(parser);
+    if (parser_accepts(parser, ".attribute") && !skip_attribute(parser))
+        return false;
     if (!parse_parameters(parser, function->results))
         return false;
     if (parser->token->kind != TOKEN_WORD)
@@ -265,15 +178,30 @@ static bool parse_function(struct parser *parser, bool is_kernel)
         return false;
     parse_tuning(parser, function);
 
-    parser->location = (struct location){0};
+    parser->lines.current = (struct location){0};
     function->is_defined = parser_accepts(parser, "{");
-    if (!(function->is_defined ? parse_block(parser, function) : parser_expects(parser, ";")))
+    bool is_complete = function->is_defined ? parse_block(parser, function) : parser_expects(parser, ";");
+    if (!is_complete)
         return false;
     resolve_labels(parser);
-    parser->scope = parser->scope->parent;
+    scope_close(parser);
     return true;
 }
 
+/* Passes over a directive that fills the rest of its line. Only .target has anything that matters here. */
+static void parse_line_directive(struct parser *parser)
+{
+    bool is_target = parser_sees(parser, ".target");
+    if (is_target && g_str_has_prefix(parser->token[1].text, "sm_"))
+        parser->module->target = (unsigned)g_ascii_strtoull(parser->token[1].text + 3, NULL, 10);
+    int line = parser->token->line;
+    for (; parser->token->kind != TOKEN_END && parser->token->line == line; parser->token++)
+        if (is_target && parser_sees(parser, "debug"))
+            parser->module->is_debug = true;
+}
+
+/* top level: LINKAGE | ['.extern'] (('.entry' | '.func') function | declaration) | '.section' ... '}'
+ *          | '.address_size' '64' | DIRECTIVE ... */
 static bool parse_top_level(struct parser *parser)
 {
     bool is_extern = parser_accepts(parser, ".extern");
@@ -290,12 +218,7 @@ static bool parse_top_level(struct parser *parser)
         return parser_expects(parser, "64");
     if (parser->token->kind != TOKEN_DIRECTIVE)
         return parser_rejects(parser, "a directive");
-    bool is_target = parser_sees(parser, ".target");
-    if (is_target && g_str_has_prefix(parser->token[1].text, "sm_"))
-        parser->module->target = (unsigned)g_ascii_strtoull(parser->token[1].text + 3, NULL, 10);
-    for (int line = parser->token->line; parser->token->kind != TOKEN_END && parser->token->line == line;
-         parser->token++)
-        parser->module->is_debug |= is_target && parser_sees(parser, "debug");
+    parse_line_directive(parser);
     return true;
 }
 
@@ -303,12 +226,13 @@ static bool parse_top_level(struct parser *parser)
 static void read_file_table(struct parser *parser, ptx_file_namer *namer, void *context)
 {
     for (const struct token *token = parser->token; token->kind != TOKEN_END; token++) {
-        if (token->kind != TOKEN_DIRECTIVE || strcmp(token->text, ".file") != 0 ||
-            token[1].kind != TOKEN_INTEGER || token[2].kind != TOKEN_STRING)
+        bool is_file = token->kind == TOKEN_DIRECTIVE && strcmp(token->text, ".file") == 0;
+        if (!is_file || token[1].kind != TOKEN_INTEGER || token[2].kind != TOKEN_STRING)
             continue;
         const char *name = namer ? namer(token[2].text, context) : token[2].text;
-        g_hash_table_insert(parser->files, GSIZE_TO_POINTER(token[1].value), (char *)g_intern_string(name));
-        parser->has_line_info = true;
+        g_hash_table_insert(parser->lines.files, GSIZE_TO_POINTER(token[1].value),
+                            (char *)g_intern_string(name));
+        parser->lines.is_present = true;
     }
 }
 
@@ -349,8 +273,7 @@ struct ptx_module *ptx_parse(const char *text, const char *name, ptx_file_namer 
                             .module = module,
                             .scopes = scopes,
                             .unresolved = unresolved,
-                            .files = files,
-                            .callers = callers,
+                            .lines = {.files = files, .callers = callers},
                             .error = error};
     read_file_table(&parser, namer, context);
     scope_open(&parser);

@@ -1,4 +1,6 @@
-/* Constant expressions. They have C's operators, on 64-bit integers and on doubles. */
+/* Constant expressions. They have C's operators, on 64-bit integers and on doubles, and are worked out as
+ * they are parsed. Where C leaves a result open, PTX's rules hold: a remainder is unsigned, and a shift wraps
+ * at 64. */
 #include "number/format.h"
 #include "ptx/parser.h"
 
@@ -54,19 +56,49 @@ static double real_value(struct constant value)
 
 static bool compare(enum binary_operator op, bool is_less, bool is_equal, bool is_greater)
 {
-    return op == BELOW      ? is_less
-           : op == ABOVE    ? is_greater
-           : op == AT_MOST  ? is_less || is_equal
-           : op == AT_LEAST ? is_greater || is_equal
-                            : is_equal == (op == EQUALS);
+    switch (op) {
+    case BELOW: return is_less;
+    case ABOVE: return is_greater;
+    case AT_MOST: return is_less || is_equal;
+    case AT_LEAST: return is_greater || is_equal;
+    case EQUALS: return is_equal;
+    default: return !is_equal;
+    }
+}
+
+static bool needs_integers(enum binary_operator op)
+{
+    bool is_arithmetic = op == TIMES || op == OVER || op == PLUS || op == MINUS;
+    bool is_comparison = op >= BELOW && op <= DIFFERS;
+    return !is_arithmetic && !is_comparison;
+}
+
+static struct constant real(double value)
+{
+    return (struct constant){OPERAND_F64, f64_bits(value), false};
 }
 
 static struct constant combine_reals(enum binary_operator op, double a, double b)
 {
-    if (op >= BELOW)
-        return integer(compare(op, a<b, a == b, a> b), false);
-    double value = op == TIMES ? a * b : op == OVER ? a / b : op == PLUS ? a + b : a - b;
-    return (struct constant){OPERAND_F64, f64_bits(value), false};
+    switch (op) {
+    case TIMES: return real(a * b);
+    case OVER: return real(a / b);
+    case PLUS: return real(a + b);
+    case MINUS: return real(a - b);
+    default: return integer(compare(op, isless(a, b), a == b, isgreater(a, b)), false);
+    }
+}
+
+/* The lowest integer over -1 would trap in C, and wraps around here. */
+static uint64_t signed_quotient(uint64_t a, uint64_t b)
+{
+    return (int64_t)b == -1 ? -a : (uint64_t)((int64_t)a / (int64_t)b);
+}
+
+static uint64_t shifted_right(struct constant value, uint64_t count)
+{
+    bool is_negative = !value.is_unsigned && (int64_t)value.bits < 0;
+    return is_negative ? ~(~value.bits >> count) : value.bits >> count;
 }
 
 static struct constant combine_integers(enum binary_operator op, struct constant left, struct constant right)
@@ -74,19 +106,14 @@ static struct constant combine_integers(enum binary_operator op, struct constant
     uint64_t a = left.bits, b = right.bits;
     bool is_unsigned = left.is_unsigned || right.is_unsigned;
     bool is_less = is_unsigned ? a < b : (int64_t)a < (int64_t)b;
-    uint64_t fill = -(uint64_t)(!left.is_unsigned && (int64_t)a < 0);
     switch (op) {
     case TIMES: return integer(a * b, is_unsigned);
-    case OVER:
-        return integer(is_unsigned       ? a / b
-                       : b == UINT64_MAX ? -a
-                                         : (uint64_t)((int64_t)a / (int64_t)b),
-                       is_unsigned);
+    case OVER: return integer(is_unsigned ? a / b : signed_quotient(a, b), is_unsigned);
     case REMAINDER: return integer(a % b, true);
     case PLUS: return integer(a + b, is_unsigned);
     case MINUS: return integer(a - b, is_unsigned);
     case LEFT: return integer(a << b % 64, left.is_unsigned);
-    case RIGHT: return integer((a ^ fill) >> b % 64 ^ fill, left.is_unsigned);
+    case RIGHT: return integer(shifted_right(left, b % 64), left.is_unsigned);
     case BIT_AND: return integer(a & b, is_unsigned);
     case BIT_XOR: return integer(a ^ b, is_unsigned);
     case BIT_OR: return integer(a | b, is_unsigned);
@@ -117,11 +144,14 @@ static bool parse_unary(struct parser *parser, struct constant *value)
 {
     const struct token *prefix = parser->token;
     bool is_cast = parser_sees(parser, "(") && prefix[1].kind == TOKEN_DIRECTIVE;
-    if (!is_cast &&
-        (prefix->kind != TOKEN_PUNCTUATION || !strchr("+-!~", prefix->text[0]) || prefix->text[1]))
+    bool is_operator =
+        prefix->kind == TOKEN_PUNCTUATION && strchr("+-!~", prefix->text[0]) && !prefix->text[1];
+    if (!is_cast && !is_operator)
         return parse_primary(parser, value);
     parser->token += is_cast ? 2 : 1;
-    if ((is_cast && !parser_expects(parser, ")")) || !parser_descends(parser) || !parse_unary(parser, value))
+    if (is_cast && !parser_expects(parser, ")"))
+        return false;
+    if (!parser_descends(parser) || !parse_unary(parser, value))
         return false;
     parser->depth--;
     if (is_cast)
@@ -145,18 +175,20 @@ static enum binary_operator next_operator(const struct parser *parser)
     return op;
 }
 
-/* binary: unary {OPERATOR unary}, for the operators that bind more tightly than `precedence` */
+/* binary: unary {OPERATOR unary}, for the operators that bind more tightly than `precedence`
+ * This is precedence climbing: the right operand takes all operators that bind more tightly than its own. */
 static bool parse_binary(struct parser *parser, int precedence, struct constant *value)
 {
     if (!parse_unary(parser, value))
         return false;
-    for (enum binary_operator op; OPERATORS[op = next_operator(parser)].precedence > precedence;) {
+    for (enum binary_operator op = next_operator(parser); OPERATORS[op].precedence > precedence;
+         op = next_operator(parser)) {
         struct constant right = {0};
         parser->token++;
         if (!parse_binary(parser, OPERATORS[op].precedence, &right))
             return false;
         bool is_real = value->kind != OPERAND_INTEGER || right.kind != OPERAND_INTEGER;
-        if (is_real && (op == REMAINDER || op == LEFT || op == RIGHT || op >= BIT_AND))
+        if (is_real && needs_integers(op))
             return parser_rejects(parser, "whole numbers before this");
         if (!is_real && (op == OVER || op == REMAINDER) && right.bits == 0)
             return parser_rejects(parser, "a divisor other than 0 before this");

@@ -4,7 +4,7 @@
 #include <string.h>
 
 static const uint64_t MAX_VARIABLE_BYTES = UINT64_C(1) << 36;
-enum { MAX_DIMENSIONS = 16, MAX_FILLED_BYTES = 1 << 26 };
+enum { MAX_DIMENSIONS = 16, MAX_ALIGNMENT = 4096, MAX_FILLED_BYTES = 1 << 26 };
 
 bool starts_declaration(const struct parser *parser)
 {
@@ -20,8 +20,9 @@ static bool parse_initial_address(struct parser *parser, struct ptx_variable *va
         return parser_rejects(parser, "a name");
     struct ptx_relocation relocation = {variable->initial->len, parser->token++->text, 0};
     struct ptx_operand addend = {0};
-    if ((wrapped && !parser_expects(parser, ")")) ||
-        (parser_accepts(parser, "+") && !parse_constant(parser, &addend)))
+    if (wrapped && !parser_expects(parser, ")"))
+        return false;
+    if (parser_accepts(parser, "+") && !parse_constant(parser, &addend))
         return false;
     relocation.addend = (int64_t)addend.value;
     if (!variable->relocations)
@@ -39,24 +40,44 @@ static bool parse_initial_value(struct parser *parser, struct ptx_variable *vari
                                              : parse_constant(parser, value);
 }
 
-/* element: value | MASK '(' value ')' */
+/* masked: value ')'
+ * It gives the bytes of the value that the mask selects. */
+static bool parse_masked(struct parser *parser, struct ptx_variable *variable, uint64_t mask,
+                         struct ptx_operand *value)
+{
+    bool is_address = parser->token->kind == TOKEN_WORD;
+    if (!parse_initial_value(parser, variable, value) || !parser_expects(parser, ")"))
+        return false;
+    /* A packed address comes as eight masked bytes; the lowest one stands for them all. */
+    if (is_address && mask != 0xff)
+        g_array_set_size(variable->relocations, variable->relocations->len - 1);
+    value->value = (value->value & mask) >> __builtin_ctzll(mask);
+    return true;
+}
+
+/* element: value | MASK '(' masked */
 static bool parse_element(struct parser *parser, struct ptx_variable *variable)
 {
     struct ptx_operand value;
     if (!parse_initial_value(parser, variable, &value))
         return false;
-    if (value.value && parser_accepts(parser, "(")) {
-        uint64_t mask = value.value;
-        bool is_address = parser->token->kind == TOKEN_WORD;
-        if (!parse_initial_value(parser, variable, &value) || !parser_expects(parser, ")"))
-            return false;
-        /* A packed address comes as eight masked bytes; the lowest one stands for them all. */
-        if (is_address && mask != 0xff)
-            g_array_set_size(variable->relocations, variable->relocations->len - 1);
-        value.value = (value.value & mask) >> __builtin_ctzll(mask);
-    }
+    bool is_mask = value.value && parser_accepts(parser, "(");
+    if (is_mask && !parse_masked(parser, variable, value.value, &value))
+        return false;
     uint64_t bits = ptx_literal_bits(&value, variable->type);
     g_byte_array_append(variable->initial, (const guint8 *)&bits, MIN((variable->type.bits + 7) / 8, 8));
+    return true;
+}
+
+static bool fill_with_zeros(struct parser *parser, GByteArray *bytes, size_t end)
+{
+    size_t filled = bytes->len;
+    if (end <= filled)
+        return true;
+    if (end > MAX_FILLED_BYTES)
+        return parser_rejects(parser, "whole rows in so large an array");
+    g_byte_array_set_size(bytes, (guint)end);
+    memset(bytes->data + filled, 0, end - filled);
     return true;
 }
 
@@ -68,24 +89,38 @@ static bool parse_initialiser(struct parser *parser, struct ptx_variable *variab
         return parse_element(parser, variable);
     if (!parser_descends(parser))
         return false;
+    const size_t *inner_row_bytes = *row_bytes ? row_bytes + 1 : row_bytes;
     for (bool more = true; more;) {
-        GByteArray *bytes = variable->initial;
-        size_t end = bytes->len + *row_bytes;
+        size_t row_end = variable->initial->len + *row_bytes;
         bool is_row = parser_sees(parser, "{");
-        if (!parse_initialiser(parser, variable, row_bytes + (*row_bytes != 0)))
+        if (!parse_initialiser(parser, variable, inner_row_bytes))
             return false;
         more = parser_accepts(parser, ",");
-        size_t missing = is_row && end > bytes->len ? end - bytes->len : 0;
-        if (missing && end > MAX_FILLED_BYTES)
-            return parser_rejects(parser, "whole rows in so large an array");
-        if (missing)
-            memset(g_byte_array_set_size(bytes, (guint)end)->data + end - missing, 0, missing);
+        if (is_row && !fill_with_zeros(parser, variable->initial, row_end))
+            return false;
     }
     parser->depth--;
     return parser_expects(parser, "}");
 }
 
-/* qualifiers: SPACE {TYPE | '.align' INTEGER | '.v2' | '.v4' | '.ptr' [SPACE] | '.attribute' '(' ... ')'} */
+/* attribute: '(' ... ')', in which parentheses may nest, as in (.unified(19, 95)) */
+bool skip_attribute(struct parser *parser)
+{
+    if (!parser_expects(parser, "("))
+        return false;
+    for (size_t open = 1; open > 0; parser->token++) {
+        if (parser->token->kind == TOKEN_END)
+            return parser_rejects(parser, ")");
+        if (parser_sees(parser, "("))
+            open++;
+        else if (parser_sees(parser, ")"))
+            open--;
+    }
+    return true;
+}
+
+/* qualifiers: SPACE {TYPE | '.align' INTEGER | '.v2' | '.v4' | '.ptr' [SPACE] | '.attribute' attribute}
+ * What follows .ptr describes the memory that a parameter points to, and not the parameter. */
 static bool parse_qualifiers(struct parser *parser, struct ptx_variable *variable)
 {
     ptx_space_named(parser->token++->text + 1, &variable->space);
@@ -97,10 +132,11 @@ static bool parse_qualifiers(struct parser *parser, struct ptx_variable *variabl
         if (strcmp(word, "align") == 0) {
             if (!parser_expects_integer(parser, &align))
                 return false;
-            variable->align = of_pointee ? variable->align : MIN(align, 4096);
+            if (!of_pointee)
+                variable->align = MIN(align, MAX_ALIGNMENT);
         } else if (strcmp(word, "attribute") == 0) {
-            while (parser->token->kind != TOKEN_END && !parser_accepts(parser, ")"))
-                parser->token++;
+            if (!skip_attribute(parser))
+                return false;
         } else if (strcmp(word, "v2") == 0 || strcmp(word, "v4") == 0) {
             elements = (size_t)(word[1] - '0');
         } else if (g_str_has_suffix(word, "16x2") || strcmp(word, "b128") == 0) {
@@ -111,7 +147,8 @@ static bool parse_qualifiers(struct parser *parser, struct ptx_variable *variabl
         }
     }
     variable->size = elements * MAX((variable->type.bits + 7) / 8, 1);
-    variable->align = variable->align ? variable->align : variable->size;
+    if (!variable->align)
+        variable->align = variable->size;
     return true;
 }
 
@@ -121,7 +158,10 @@ static bool parse_dimensions(struct parser *parser, struct ptx_variable *variabl
     size_t counts[MAX_DIMENSIONS], rank = 0;
     while (rank < MAX_DIMENSIONS && parser_accepts(parser, "[")) {
         struct ptx_operand count = {0};
-        if ((!parser_sees(parser, "]") && !parse_constant(parser, &count)) || !parser_expects(parser, "]"))
+        bool is_open = parser_sees(parser, "]"); /* as in `extern a[]`, which gets the size 0 */
+        if (!is_open && !parse_constant(parser, &count))
+            return false;
+        if (!parser_expects(parser, "]"))
             return false;
         counts[rank++] = count.value;
     }
@@ -159,6 +199,8 @@ static bool parse_declarator(struct parser *parser, struct ptx_variable *variabl
     return true;
 }
 
+/* declaration: qualifiers declarator {',' declarator} ';'
+ * A parameter has one declarator and no semicolon. */
 bool parse_declaration(struct parser *parser, bool is_parameter, bool is_extern, GPtrArray *declared)
 {
     struct ptx_variable common = {.is_extern = is_extern};

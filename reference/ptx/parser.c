@@ -12,7 +12,8 @@ bool parser_sees(const struct parser *parser, const char *text)
 bool parser_accepts(struct parser *parser, const char *text)
 {
     bool seen = parser_sees(parser, text);
-    parser->token += seen;
+    if (seen)
+        parser->token++;
     return seen;
 }
 
@@ -40,8 +41,10 @@ bool parser_expects_integer(struct parser *parser, uint64_t *value)
 
 bool parser_descends(struct parser *parser)
 {
-    return ++parser->depth <= MAX_NESTING || fail(parser->error, "%s:%d: the PTX is nested more than %d deep",
-                                                  parser->name, parser->token->line, MAX_NESTING);
+    if (++parser->depth > MAX_NESTING)
+        return fail(parser->error, "%s:%d: the PTX is nested more than %d deep", parser->name,
+                    parser->token->line, MAX_NESTING);
+    return true;
 }
 
 void *parser_keep(struct parser *parser, const void *data, size_t size)
@@ -54,11 +57,18 @@ void *parser_keep(struct parser *parser, const void *data, size_t size)
 void scope_open(struct parser *parser)
 {
     struct scope *scope = g_new(struct scope, 1);
-    *scope =
-        (struct scope){parser->scope, g_hash_table_new(g_str_hash, g_str_equal),
-                       g_hash_table_new(g_str_hash, g_str_equal), g_hash_table_new(g_str_hash, g_str_equal)};
+    *scope = (struct scope){.parent = parser->scope,
+                            .variables = g_hash_table_new(g_str_hash, g_str_equal),
+                            .ranges = g_hash_table_new(g_str_hash, g_str_equal),
+                            .labels = g_hash_table_new(g_str_hash, g_str_equal)};
     g_ptr_array_add(parser->scopes, scope);
     parser->scope = scope;
+}
+
+void scope_close(struct parser *parser)
+{
+    g_assert(parser->scope->parent);
+    parser->scope = parser->scope->parent;
 }
 
 void scope_free(void *scope)
@@ -70,6 +80,7 @@ void scope_free(void *scope)
     g_free(closed);
 }
 
+/* `.reg .b32 %r<900>` declares %r0 to %r899. Each becomes a variable only when it is first named. */
 const struct ptx_variable *scope_find(struct parser *parser, const char *name)
 {
     size_t stem = strlen(name);

@@ -48,7 +48,9 @@ def write_cases(folder):
                 file[kind + spread] = operands({"f64": "f8", "f32": "f4"}[kind], spread)
             script += f'local {kind} = array("{kind}", "{kind}", nil, dataset("in.h5", "{kind}" .. spread))\n'
             for name, call in calls.items():
-                source += KERNEL.format(name=name, real=real, count=COUNT, call=call)
+                # A tiny y would make the sum itself a test of the reference.
+                operand_kept = call.replace("1 + y", "y < 1e-9 ? 1 : 1 + y")
+                source += KERNEL.format(name=name, real=real, count=COUNT, call=operand_kept)
                 out = f'array("{name}", "{kind}", {{{COUNT}}})'
                 script += f'launch("k_{name}", {{grid = 1, block = {COUNT}}}, {out}, {kind}, divisor)\n'
     (folder / "all.cu").write_text(source)
