@@ -14,6 +14,9 @@
  * margin is wide so that one or two runs settle it, as every default run must afford them. */
 static const double STRAY_MARGIN = 64, STRAY_SHARE = 0x1p-16;
 
+/* A GPU that takes atomics in its own order needs a few runs each time, and a margin makes them fewer. */
+static const double GPU_MARGIN = 3;
+
 static void find_in_device(struct suspects *suspects, struct study *study, const struct trial *peer,
                            double least_share)
 {
@@ -53,9 +56,42 @@ static bool are_widespread(const struct suspects *suspects, const struct study *
     return false;
 }
 
+/* Fast intrinsics such as __sinf have only an absolute accuracy, and an atomic sum of floats flushes
+ * subnormals. */
+static bool may_lose_digits(const struct instruction *instruction)
+{
+    const struct float_op *op = &instruction->real;
+    if (instruction->code == OP_ATOMIC)
+        return instruction->atomic == ATOMIC_FLOAT && op->result.bits == 32;
+    return instruction->code == OP_FLOAT && op->function &&
+           g_str_has_prefix(math_function_name(op->function), "__");
+}
+
+/* Whether what a thread gets from an atomic, or leaves there, can depend on who came first. */
+static bool may_hand_out_places(const struct instruction *instruction)
+{
+    if (instruction->code != OP_ATOMIC)
+        return instruction->access.ordered;
+    return instruction->result != NO_SLOT || instruction->atomic == ATOMIC_EXCHANGE ||
+           instruction->atomic == ATOMIC_COMPARE_AND_SWAP;
+}
+
+/* If not, the device differs from the CPU only in contraction, its math library and the order of sums. All of
+ * that is rounding, and no run is needed to show it. */
+static bool may_stray(const struct study *study)
+{
+    const struct arithmetic *arithmetic = &study->record->arithmetic;
+    bool cuts_corners = arithmetic->ftz != FTZ_OFF || arithmetic->fast_math ||
+                        arithmetic->approximate_division || arithmetic->approximate_sqrt;
+    return cuts_corners || study_has_instruction(study, may_lose_digits) ||
+           study_has_instruction(study, may_hand_out_places);
+}
+
 static bool find_strays(struct study *study, GError **error)
 {
     enum { PATIENCE = 2 };
+    if (!may_stray(study))
+        return true;
     g_auto(suspects_t) strays = suspects_new(STRAY_MARGIN);
     find_in_device(&strays, study, NULL, STRAY_SHARE);
     /* Random rounding may shift a queue too, and would then pass for the cause. */
@@ -76,7 +112,7 @@ static void find_lone_nonfinite(struct suspects *suspects, const struct study *s
 {
     const struct view *array = trace_view(study->trace, index);
     const struct array_values *cpu = &study->cpu->arrays[index], *truth = &study_truth(study)->arrays[index];
-    for (size_t i = 0; i < array->count; i++) {
+    for (size_t i = 0; element_is_float(array->type) && i < array->count; i++) {
         double value = element_value(array->type, study->device->arrays[index].values, i);
         if (isfinite(value) || (cpu->written && !cpu->written[i]))
             continue;
@@ -138,18 +174,18 @@ static void record_failures(struct study *study, unsigned index, const struct su
 
 bool judge_device(struct study *study, GError **error)
 {
-    g_auto(suspects_t) failures = suspects_new(1);
+    g_auto(suspects_t) failures = suspects_new(GPU_MARGIN);
     if (!find_strays(study, error) || (!study->record->emulated && !explain_gpu(&failures, study, error)))
         return false;
     FOR_EACH_COMPARED(index, study) {
         record_failures(study, index, &failures);
-        struct recorded_array *array = study_array(study, index);
-        /* Such an element is always a stray. */
-        if (array->device_beyond && !array->device_unexplained) {
-            g_auto(suspects_t) lone = suspects_new(1);
-            find_lone_nonfinite(&lone, study, index);
-            record_failures(study, index, &lone);
-        }
+        if (study_array(study, index)->device_unexplained)
+            continue;
+        g_auto(suspects_t) lone = suspects_new(1);
+        find_lone_nonfinite(&lone, study, index);
+        if (!drop_order_dependent(&lone, study, error))
+            return false;
+        record_failures(study, index, &lone);
     }
     return true;
 }

@@ -100,9 +100,21 @@ static void allow_for_order(struct suspects *suspects, struct study *study)
     suspects_try(suspects, study, widen_by_reordering, patience_for(study, REORDERING_COST));
 }
 
+/* Among many correct elements the worst is further out. The margin is 1 up to 4,096 of them, and 2 at 16
+ * million. */
+static double margin_for_many(const struct study *study)
+{
+    enum { FEW_BITS = 12 };
+    double count = 1;
+    FOR_EACH_COMPARED(index, study)
+        if (expected_of(study, index).values)
+            count += (double)trace_view(study->trace, index)->count;
+    return fmax(1, log2(count) / FEW_BITS);
+}
+
 bool judge_expected(struct study *study, GError **error)
 {
-    g_auto(suspects_t) suspects = suspects_new(1);
+    g_auto(suspects_t) suspects = suspects_new(margin_for_many(study));
     FOR_EACH_COMPARED(index, study) {
         struct array_values expected = expected_of(study, index);
         const struct recorded_array *array = study_array(study, index);

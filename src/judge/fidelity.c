@@ -1,6 +1,7 @@
 /* How far the emulated device stands for a GPU. It is called exact only where nothing speaks against that. */
 #include "judge/judge.h"
 #include "run/study.h"
+#include "trace/trace.h"
 
 /* The architecture of the GPU against which docs/conformance.md tests the emulation. */
 static const char CONFORMING_ARCH[] = "sm_90";
@@ -28,8 +29,37 @@ static void assess_program(struct emulation_facts *facts, const struct program *
         lower(facts, FIDELITY_FUSED, NULL, (struct location){0});
     FOR_EACH_INSTRUCTION(instruction, program->instructions) {
         facts->has_atomics |= can_reorder_bits(instruction);
+        if (instruction->code == OP_COLLECTIVE && instruction->collective == ACTIVE_MASK)
+            lower(facts, FIDELITY_HARDWARE_STATE, "the mask of active lanes", instruction->location);
         if (instruction->code == OP_MALLOC)
             lower(facts, FIDELITY_HEAP, NULL, instruction->location);
+    }
+}
+
+static bool holds_address(const struct trace *trace, const uint64_t *words, size_t count)
+{
+    uint64_t lowest = UINT64_MAX, highest = 0;
+    for (guint i = 0; i < trace->views->len; i++) {
+        const struct view *view = trace_view(trace, i);
+        lowest = MIN(lowest, view->address);
+        highest = MAX(highest, view->address + view_extent(view));
+    }
+    for (size_t i = 0; i < count; i++) {
+        for (guint k = 0; words[i] >= lowest && words[i] <= highest && k < trace->views->len; k++)
+            if (words[i] - trace_view(trace, k)->address <= view_extent(trace_view(trace, k)))
+                return true;
+    }
+    return false;
+}
+
+static void assess_results(struct emulation_facts *facts, const struct study *study)
+{
+    FOR_EACH_COMPARED(index, study) {
+        const struct view *array = trace_view(study->trace, index);
+        bool fits_address = array->type == ELEMENT_U64 || array->type == ELEMENT_I64;
+        if (fits_address &&
+            holds_address(study->device->trace, study->device->arrays[index].values, array->count))
+            lower(facts, FIDELITY_ADDRESSES, array->name, (struct location){0});
     }
 }
 
@@ -43,6 +73,7 @@ void assess_emulation(struct study *study)
     const GPtrArray *programs = lab_programs(lab, lab->stage, device_build(study->record->arithmetic), NULL);
     for (guint i = 0; i < programs->len; i++)
         assess_program(facts, programs->pdata[i]);
+    assess_results(facts, study);
 
     const struct finding *approximate = trial_finding(study->device, FINDING_APPROXIMATE);
     if (approximate)

@@ -27,6 +27,8 @@ enum { RUNGS = 9, RUNG_BITS = REORDERING_SEEDS, LONG_SUM = 16 };
 /* Each term's loss also counts with a random weight up to this. Real loops round only some of the terms to
  * the largest unit, so their error does not share a lucky cancellation among all of them. */
 static const double RANDOM_WEIGHT = 4;
+/* Below this no ladder fits among the normal doubles. */
+static const double SMALLEST_TOTAL = 0x1p-1000;
 
 /* The words of a tail. The signed ones are stored for a positive value, so that negation leaves a tail alone.
  */
@@ -34,6 +36,8 @@ enum {
     WORD_LEVEL,
     WORD_TERMS,
     WORD_MIXED,
+    WORD_SCALED,
+    WORD_LAUNCH,
     WORD_MAGNITUDE, /* of the bits that the tail belongs to */
     WORD_VALUE,
     WORD_PEAK,
@@ -44,12 +48,14 @@ enum {
     TAIL_WORDS = WORD_LOSSES + RUNGS
 };
 
-/* A sum, or a single term if `foot` is 0. */
+/* A sum, or a single term if `foot` is 0; that has no `launch` and no `losses`. */
 struct sum {
     uint64_t level;
-    uint64_t terms; /* since the last other operation, counted up to LONG_SUM */
-    bool is_mixed;  /* its terms have both signs */
-    double value;   /* in the kernel's order */
+    uint64_t terms;  /* since the last other operation, counted up to LONG_SUM */
+    bool is_mixed;   /* its terms have both signs */
+    bool is_scaled;  /* some part of it was multiplied after it had been added up */
+    uint64_t launch; /* of its last addition */
+    double value;    /* in the kernel's order */
 
     /* How large a loop's running total gets. The kernel's own totals can be far smaller, when threads share a
      * smooth field that adds up to nothing. */
@@ -66,9 +72,15 @@ static uint64_t word_of(struct scalar_type type, double value)
     return type.bits == 64 ? f64_bits(value) : f32_bits((float)value);
 }
 
-static struct sum single_term(double value, uint64_t level)
+/* Sums are filled in place throughout: copying them took most of the time. */
+static void make_single_term(struct sum *sum, double value, uint64_t level)
 {
-    return (struct sum){.level = level, .terms = 1, .value = value, .peak = value, .largest = fabs(value)};
+    sum->level = level;
+    sum->terms = 1;
+    sum->is_mixed = sum->is_scaled = false;
+    sum->value = sum->peak = value;
+    sum->largest = fabs(value);
+    sum->stretches = sum->foot = 0;
 }
 
 static const uint64_t *tail_at(struct column column, size_t lane)
@@ -86,32 +98,41 @@ static bool holds_sum(struct scalar_type type, struct column column, size_t lane
 }
 
 /* The operand times `factor`. */
-static struct sum load_sum(struct scalar_type type, struct column column, size_t lane, double factor)
+static void load_sum(struct sum *sum, struct scalar_type type, struct column column, size_t lane,
+                     double factor)
 {
     const uint64_t *tail = tail_at(column, lane);
-    double stored = format_value(type, column.bits[lane]) * factor, sign = copysign(1, stored),
-           size = fabs(factor);
-    if (!holds_sum(type, column, lane))
-        return single_term(stored, tail[WORD_LEVEL]);
-    struct sum sum = {.level = tail[WORD_LEVEL],
-                      .terms = tail[WORD_TERMS],
-                      .is_mixed = tail[WORD_MIXED],
-                      .value = sign * size * format_value(type, tail[WORD_VALUE]),
-                      .peak = sign * size * format_value(type, tail[WORD_PEAK]),
-                      .stretches = sign * size * format_value(type, tail[WORD_STRETCHES]),
-                      .largest = size * format_value(type, tail[WORD_LARGEST]),
-                      .foot = size * format_value(type, tail[WORD_FOOT])};
+    double stored = format_value(type, column.bits[lane]) * factor;
+    if (!holds_sum(type, column, lane)) {
+        make_single_term(sum, stored, tail[WORD_LEVEL]);
+        return;
+    }
+    double sign = copysign(1, stored), size = fabs(factor);
+    sum->level = tail[WORD_LEVEL];
+    sum->terms = tail[WORD_TERMS];
+    sum->is_mixed = tail[WORD_MIXED];
+    sum->is_scaled = tail[WORD_SCALED];
+    sum->launch = tail[WORD_LAUNCH];
+    sum->value = sign * size * format_value(type, tail[WORD_VALUE]);
+    sum->peak = sign * size * format_value(type, tail[WORD_PEAK]);
+    sum->stretches = sign * size * format_value(type, tail[WORD_STRETCHES]);
+    sum->largest = size * format_value(type, tail[WORD_LARGEST]);
+    sum->foot = size * format_value(type, tail[WORD_FOOT]);
     for (int rung = 0; rung < RUNGS; rung++)
-        sum.losses[rung] = sign * format_value(type, tail[WORD_LOSSES + rung]);
-    return sum;
+        sum->losses[rung] = sign * format_value(type, tail[WORD_LOSSES + rung]);
 }
 
+/* The tail starts as zeros. */
 static void store_sum(struct scalar_type type, const struct sum *sum, uint64_t bits, uint64_t *tail)
 {
     double sign = bits & type_sign(type) ? -1 : 1;
     tail[WORD_LEVEL] = sum->level & type_mask(type);
+    if (sum->foot == 0)
+        return;
     tail[WORD_TERMS] = sum->terms;
     tail[WORD_MIXED] = sum->is_mixed;
+    tail[WORD_SCALED] = sum->is_scaled;
+    tail[WORD_LAUNCH] = sum->launch & type_mask(type);
     tail[WORD_MAGNITUDE] = format_magnitude(type, bits);
     tail[WORD_VALUE] = word_of(type, sign * sum->value);
     tail[WORD_PEAK] = word_of(type, sign * sum->peak);
@@ -122,10 +143,21 @@ static void store_sum(struct scalar_type type, const struct sum *sum, uint64_t b
         tail[WORD_LOSSES + rung] = word_of(type, sign * sum->losses[rung]);
 }
 
+static int biased_exponent(double magnitude)
+{
+    return (int)(f64_bits(magnitude) >> 52);
+}
+
 /* How many whole rungs lead up from one total to a larger one. */
 static int rungs_between(double lower, double upper)
 {
-    return upper > lower ? ilogb(fmin(upper / lower, 0x1p1000)) / RUNG_BITS : 0;
+    return upper > lower ? (biased_exponent(upper / lower) - biased_exponent(1)) / RUNG_BITS : 0;
+}
+
+/* The total at which a rung begins. */
+static double rung_start(double foot, int rung)
+{
+    return foot * f64_value(f64_bits(1) + ((uint64_t)(rung * RUNG_BITS) << 52));
 }
 
 /* Adds a part's losses to the ladder of the whole. Above its own ladder a part counts as a single term. */
@@ -135,10 +167,11 @@ static void add_losses(struct scalar_type type, struct sum *whole, const struct 
     int shift = part->foot > 0 ? rungs_between(part->foot, 2.75 * whole->foot) : RUNGS;
     double weight = 1 + RANDOM_WEIGHT * noise_of(key);
     double units = part->value / whole->foot * (double)format_smallest_normal(type);
+    UNROLLED
     for (int rung = 0; rung < RUNGS; rung++) {
+        double in_unit = units / (double)(1 << rung * RUNG_BITS);
         whole->losses[rung] +=
-            rung + shift < RUNGS ? part->losses[rung + shift] : weight * (rint(units) - units);
-        units /= 1 << RUNG_BITS;
+            rung + shift < RUNGS ? part->losses[rung + shift] : weight * (rint(in_unit) - in_unit);
     }
 }
 
@@ -148,10 +181,9 @@ static double foot_for(const struct sum *whole, const struct sum *a, const struc
     bool takes_a = a->foot > 0 && (b->foot == 0 || a->largest >= b->largest);
     double foot = takes_a ? a->foot : b->foot;
     if (foot > 0)
-        return ldexp(foot, RUNG_BITS * rungs_between(foot, whole->largest));
-    enum { BIAS = 1200 }; /* makes every exponent positive */
-    int exponent = ilogb(whole->largest);
-    return ldexp(1, exponent - (int)(((uint64_t)(exponent + BIAS) + seed) % RUNG_BITS));
+        return rung_start(foot, rungs_between(foot, whole->largest));
+    uint64_t exponent = (uint64_t)biased_exponent(whole->largest);
+    return f64_value((exponent - (exponent + seed) % RUNG_BITS) << 52);
 }
 
 static double peak_of(const struct sum *a, const struct sum *b, double total)
@@ -164,22 +196,27 @@ static double peak_of(const struct sum *a, const struct sum *b, double total)
 
 /* `total` is the sum of the two parts' values, as the kernel rounds it. It is finite, and they are not both
  * 0. */
-static struct sum merge(struct scalar_type type, const struct sum *a, const struct sum *b, double total,
-                        uint64_t seed, uint64_t key)
+static void merge(struct sum *whole, struct scalar_type type, const struct sum *a, const struct sum *b,
+                  double total, uint64_t seed, uint64_t key)
 {
-    bool signs_differ = (a->value < 0 && b->value > 0) || (a->value > 0 && b->value < 0);
-    struct sum whole = {.level = MAX(a->level, b->level),
-                        .terms = MIN(a->terms + b->terms, LONG_SUM),
-                        .is_mixed = a->is_mixed || b->is_mixed || signs_differ,
-                        .value = total,
-                        .peak = peak_of(a, b, total)};
-    whole.stretches = whole.terms == LONG_SUM && !whole.is_mixed ? fabs(total) : a->stretches + b->stretches;
-    whole.largest = fmax(fmax(a->largest, b->largest),
-                         fmax(fabs(total), fmax(fabs(whole.peak), fabs(whole.stretches) / 2)));
-    whole.foot = foot_for(&whole, a, b, seed);
-    add_losses(type, &whole, a, key);
-    add_losses(type, &whole, b, scramble(key));
-    return whole;
+    whole->level = MAX(a->level, b->level);
+    whole->terms = MIN(a->terms + b->terms, LONG_SUM);
+    bool signs_differ = a->value != 0 && b->value != 0 && signbit(a->value) != signbit(b->value);
+    whole->is_mixed = a->is_mixed || b->is_mixed || signs_differ;
+    whole->is_scaled = a->is_scaled || b->is_scaled;
+    whole->value = total;
+
+    whole->peak = peak_of(a, b, total);
+    whole->stretches =
+        whole->terms == LONG_SUM && !whole->is_mixed ? fabs(total) : a->stretches + b->stretches;
+    double loop_total = MAX(fabs(whole->peak), fabs(whole->stretches) / 2),
+           part_total = MAX(a->largest, b->largest);
+    whole->largest = MAX(MAX(loop_total, part_total), fabs(total));
+
+    whole->foot = foot_for(whole, a, b, seed);
+    memset(whole->losses, 0, sizeof whole->losses);
+    add_losses(type, whole, a, key);
+    add_losses(type, whole, b, key + 1);
 }
 
 /* The loss at the highest rung that a loop's total can reach. Where terms cancel, another order has larger
@@ -189,10 +226,10 @@ static double loop_error(struct scalar_type type, const struct sum *sum)
     double growth = sum->terms < LONG_SUM ? 1 + (double)sum->terms / 2 : 2;
     double highest = fabs(sum->value) + growth * (sum->largest - fabs(sum->value));
     int rung = MIN(rungs_between(sum->foot, highest), RUNGS - 1);
-    double start = ldexp(sum->foot, RUNG_BITS * rung), unit = start / (double)format_smallest_normal(type);
+    double start = rung_start(sum->foot, rung), unit = start / (double)format_smallest_normal(type);
     /* Only the terms that come after the total has reached `start` are rounded to this unit, and none of them
      * loses more than its own size. */
-    double most = fmax(highest - start, 0) + unit;
+    double most = MAX(highest - start, 0) + unit;
     return CLAMP(sum->losses[rung] * unit, -most, most);
 }
 
@@ -207,43 +244,54 @@ static uint64_t level_above(const struct observation *observation, size_t lane, 
     return level;
 }
 
-static bool is_long_sum(struct scalar_type type, struct column column, size_t lane)
+/* A kernel may scale each block's total where a loop scales the whole sum, so a long sum keeps its account
+ * when it is scaled. A sum of such parts does not, or an iteration would hand its accounts on without end. */
+static bool keeps_account_if_scaled(struct scalar_type type, struct column column, size_t lane)
 {
-    return holds_sum(type, column, lane) && tail_at(column, lane)[WORD_TERMS] == LONG_SUM;
+    const uint64_t *tail = tail_at(column, lane);
+    return holds_sum(type, column, lane) && tail[WORD_TERMS] == (tail[WORD_SCALED] ? 1 : LONG_SUM);
 }
 
-/* The product or quotient of the first two operands, whose value is `result`. A kernel may scale each block's
- * total where a loop scales the whole sum once, so a long sum keeps its account through one such step. */
-static struct sum scaled(const struct observation *observation, size_t lane, double result)
+/* The product or quotient of the first two operands, whose value is `result`. */
+static void scale(struct sum *sum, struct scalar_type type, const struct observation *observation,
+                  size_t lane, double result)
 {
     const struct float_op *op = &observation->instruction->real;
     const struct column *operands = observation->operands;
-    bool first_is_long = is_long_sum(op->source, operands[0], lane),
-         second_is_long = is_long_sum(op->source, operands[1], lane);
-    bool keeps_account = op->code == FLOAT_DIV ? first_is_long : first_is_long != second_is_long;
-    double other = format_value(op->source, operands[first_is_long ? 1 : 0].bits[lane]);
+    bool first_keeps = keeps_account_if_scaled(type, operands[0], lane),
+         second_keeps = keeps_account_if_scaled(type, operands[1], lane);
+    bool keeps_account = op->code == FLOAT_DIV ? first_keeps : first_keeps != second_keeps;
+    double other = format_value(type, operands[first_keeps ? 1 : 0].bits[lane]);
     uint64_t level = level_above(observation, lane, 2);
-    if (!keeps_account || !isfinite(result) || result == 0)
-        return single_term(result, level);
-    struct sum sum = load_sum(op->source, operands[first_is_long ? 0 : 1], lane,
-                              op->code == FLOAT_DIV ? 1 / other : other);
-    sum.level = level;
-    sum.terms = 1;
-    return sum;
+    if (!keeps_account || !isfinite(result) || result == 0) {
+        make_single_term(sum, result, level);
+        return;
+    }
+    load_sum(sum, type, operands[first_keeps ? 0 : 1], lane, op->code == FLOAT_DIV ? 1 / other : other);
+    sum->level = level;
+    sum->terms = 1;
+    sum->is_scaled = true;
 }
 
-/* Two long sums of unlike levels are taken for the halves of a tree, whose terms took unlike paths. */
-static void close_if_needed(struct sum *total, double stored, const struct sum *term)
+/* Two long sums of unlike levels are taken for the halves of a tree, whose terms took unlike paths. A short
+ * sum of an earlier launch is taken for a field's new value, such as u + du, and not for a part of this sum.
+ */
+static void close_if_needed(struct sum *total, double stored, const struct sum *term, uint64_t launch)
 {
-    if (term->level > total->level && term->terms < LONG_SUM)
-        *total = single_term(stored, total->level);
+    if (total->foot == 0)
+        return;
+    bool may_feed_term = term->level > total->level && term->terms < LONG_SUM;
+    bool is_old_value =
+        total->launch != launch && total->terms < LONG_SUM && !(total->is_scaled && total->terms == 1);
+    if (may_feed_term || is_old_value)
+        make_single_term(total, stored, total->level);
 }
 
-static void add(const struct observation *observation, size_t lane, uint64_t seed, uint64_t key)
+static void add(struct scalar_type type, const struct observation *observation, size_t lane, uint64_t seed,
+                uint64_t key)
 {
     const struct float_op *op = &observation->instruction->real;
     const struct column *operands = observation->operands;
-    struct scalar_type type = op->result;
     uint64_t *bits = &observation->result.bits[lane], *tail = observation->result.tail + lane * TAIL_WORDS;
     bool is_fused = op->code == FLOAT_FMA;
     struct column addend = operands[is_fused ? 2 : 1];
@@ -252,13 +300,18 @@ static void add(const struct observation *observation, size_t lane, uint64_t see
     if (is_fused)
         x *= format_value(type, operands[1].bits[lane]);
 
-    struct sum a = is_fused ? scaled(observation, lane, x) : load_sum(type, operands[0], lane, 1);
-    struct sum b = load_sum(type, addend, lane, sign);
-    close_if_needed(&a, x, &b);
-    close_if_needed(&b, y, &a);
+    struct sum a, b, whole;
+    if (is_fused)
+        scale(&a, type, observation, lane, x);
+    else
+        load_sum(&a, type, operands[0], lane, 1);
+    load_sum(&b, type, addend, lane, sign);
+    close_if_needed(&a, x, &b, observation->launch);
+    close_if_needed(&b, y, &a, observation->launch);
     bool is_unchanged = a.value == x && b.value == y;
     double total = format_value(type, is_unchanged ? *bits : word_of(type, a.value + b.value));
-    bool is_ordinary = isfinite(total) && isfinite(a.largest + b.largest) && a.largest + b.largest > 0;
+    bool is_ordinary =
+        isfinite(total) && isfinite(a.largest + b.largest) && a.largest + b.largest > SMALLEST_TOTAL;
     bool rounds_on_purpose =
         (a.foot == 0 && is_rounding_constant(type, x)) || (b.foot == 0 && is_rounding_constant(type, y));
     if (!is_ordinary || rounds_on_purpose) {
@@ -266,7 +319,8 @@ static void add(const struct observation *observation, size_t lane, uint64_t see
         return;
     }
 
-    struct sum whole = merge(type, &a, &b, total, seed, key ^ *bits);
+    merge(&whole, type, &a, &b, total, seed, key ^ *bits);
+    whole.launch = observation->launch;
     bool has_other_orders = a.foot > 0 || b.foot > 0;
     uint64_t reordered = word_of(type, total + loop_error(type, &whole));
     if (has_other_orders && isfinite(format_value(type, reordered)))
@@ -274,34 +328,51 @@ static void add(const struct observation *observation, size_t lane, uint64_t see
     store_sum(type, &whole, *bits, tail);
 }
 
-void reorder_sums(void *context, const struct observation *observation)
+static void keep_accounts(struct scalar_type type, const struct observation *observation, uint64_t seed)
 {
-    const uint64_t *seed = context;
     const struct float_op *op = &observation->instruction->real;
     struct column result = observation->result;
-    if (!result.tail)
-        return;
-    /* The words of a 16-bit value's tail are too narrow for an account. */
-    bool has_account = operation_result(op).bits >= 32 && op->rounding == ROUND_NEAREST && !op->saturate;
-    bool adds = op->code == FLOAT_ADD || op->code == FLOAT_SUB || op->code == FLOAT_FMA;
-    uint64_t key = site_key(*seed, observation);
+    bool is_plain = op->rounding == ROUND_NEAREST && !op->saturate;
+    bool adds = is_plain && (op->code == FLOAT_ADD || op->code == FLOAT_SUB || op->code == FLOAT_FMA);
+    bool scales = is_plain && (op->code == FLOAT_MUL || op->code == FLOAT_DIV);
+    uint64_t key = site_key(seed, observation);
     FOR_EACH_LANE(lane, observation->lanes) {
         uint64_t *tail = result.tail + lane * TAIL_WORDS;
-        memset(tail, 0, TAIL_WORDS * sizeof *tail);
-        if (!has_account)
-            continue;
         if (adds) {
-            add(observation, lane, *seed, key + lane * GOLDEN_RATIO);
-        } else if (op->code == FLOAT_MUL || op->code == FLOAT_DIV) {
-            struct sum product = scaled(observation, lane, format_value(op->result, result.bits[lane]));
-            store_sum(op->result, &product, result.bits[lane], tail);
+            add(type, observation, lane, seed, key + lane * GOLDEN_RATIO);
+        } else if (scales) {
+            struct sum product;
+            scale(&product, type, observation, lane, format_value(type, result.bits[lane]));
+            store_sum(type, &product, result.bits[lane], tail);
         } else if (op->code == FLOAT_NEG) {
             memcpy(tail, tail_at(observation->operands[0], lane), TAIL_WORDS * sizeof *tail);
         } else {
-            tail[WORD_LEVEL] =
-                level_above(observation, lane, operation_arity(op)) & type_mask(operation_result(op));
+            tail[WORD_LEVEL] = level_above(observation, lane, operation_arity(op)) & type_mask(type);
         }
     }
+}
+
+/* All of the above is compiled into this, once for each type. */
+VECTORISED __attribute__((flatten)) static void keep_accounts_by_type(const struct observation *observation,
+                                                                      uint64_t seed)
+{
+    /* The words of a 16-bit value's tail are too narrow for an account. */
+    unsigned bits = operation_result(&observation->instruction->real).bits;
+    if (bits == 32)
+        keep_accounts(TYPE_F32, observation, seed);
+    else if (bits == 64)
+        keep_accounts(TYPE_F64, observation, seed);
+}
+
+void reorder_sums(void *context, const struct observation *observation)
+{
+    uint64_t *tails = observation->result.tail;
+    if (!tails)
+        return;
+    FOR_EACH_RUN(run, observation->lanes)
+        memset(tails + (size_t)run->begin * TAIL_WORDS, 0,
+               (size_t)(run->end - run->begin) * TAIL_WORDS * sizeof *tails);
+    keep_accounts_by_type(observation, *(const uint64_t *)context);
 }
 
 /* The tail adds no precision to the bits. */

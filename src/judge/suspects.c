@@ -71,11 +71,11 @@ static bool any_can_be_cleared(const struct suspects *suspects)
 }
 
 /* A correct element is cleared by each run with a fair chance, which is lowest, about one in three, where it
- * hangs on a branch. So as long as runs clear some, the rest may be correct too. */
+ * hangs on a branch. So as long as runs clear a fair share, the rest may be correct too. */
 void suspects_try(struct suspects *suspects, struct study *study, bool (*widen)(struct study *),
                   unsigned patience)
 {
-    enum { MOST_FAILURES = 3, MOST_RUNS_IN_PATIENCES = 4 };
+    enum { MOST_FAILURES = 3, MOST_RUNS_IN_PATIENCES = 6, LEAST_SHARE = 32 };
     unsigned idle = 0, failures = 0;
     for (unsigned run = 0; run < MOST_RUNS_IN_PATIENCES * patience; run++) {
         if (idle == patience || failures == MOST_FAILURES || !any_can_be_cleared(suspects))
@@ -86,7 +86,8 @@ void suspects_try(struct suspects *suspects, struct study *study, bool (*widen)(
             continue;
         }
         suspects_review(suspects, study);
-        idle = suspects->list->len == before ? idle + 1 : 0;
+        bool has_helped = (uint64_t)(before - suspects->list->len) * LEAST_SHARE >= before;
+        idle = has_helped ? 0 : idle + 1;
     }
 }
 
@@ -145,6 +146,6 @@ uint8_t *suspects_marks(const struct suspects *suspects, const struct study *stu
 unsigned patience_for(const struct study *study, double cost)
 {
     enum { LEAST = 3, MOST = 16 };
-    const double BUDGET = 1e9;
+    const double BUDGET = 4e9;
     return (unsigned)CLAMP(BUDGET / (cost * (work_of(study->cpu) + 1)), LEAST, MOST);
 }

@@ -28,13 +28,13 @@ void suspects_find(struct suspects *suspects, struct study *study, unsigned arra
 /* Drops those that the envelopes now cover. */
 void suspects_review(struct suspects *suspects, struct study *study);
 void suspects_drop_array(struct suspects *suspects, unsigned array);
-/* Calls `widen` until no suspect is left, or `patience` calls in a row have cleared none. */
+/* Calls `widen` until no suspect is left, or `patience` calls in a row have cleared hardly any. */
 void suspects_try(struct suspects *suspects, struct study *study, bool (*widen)(struct study *),
                   unsigned patience);
 
 /* As much patience as the case can afford, for runs that take about so many times as long as a plain one. */
 unsigned patience_for(const struct study *study, double cost);
-enum { RANDOM_ROUNDING_COST = 2, REORDERING_COST = 30 };
+enum { RANDOM_ROUNDING_COST = 2, REORDERING_COST = 200 };
 
 /* A summary of those in one array. */
 struct outliers suspects_summary(const struct suspects *suspects, struct study *study, unsigned array);

@@ -1,6 +1,7 @@
 #include "stats/gap.h"
 
 #include "stats/array.h"
+#include "stats/bits.h"
 
 #include <float.h>
 #include <math.h>
@@ -16,8 +17,9 @@ double spacing_at(enum element_type type, double magnitude)
     if (!element_is_float(type))
         return 0;
     struct number_format format = element_format(type);
-    int exponent = magnitude > 0 ? CLAMP(ilogb(magnitude), format.emin, format.emax) : format.emin;
-    return ldexp(1, exponent + 1 - format.precision);
+    int64_t binade = CLAMP(bits_of(magnitude) & EXPONENT_BITS, bits_of(power_of_two(format.emin)),
+                           bits_of(power_of_two(format.emax)));
+    return double_of(binade) * power_of_two(1 - format.precision);
 }
 
 /* Two sides as the statistics take them, with the memory that it took to put them so. */

@@ -149,7 +149,7 @@ static const char *pair_words(const struct record *record)
 static const char *agreement_words(const struct record *record)
 {
     const struct judgement *judgement = &record->judgement;
-    const char *exact = record->settling == SETTLING_UNSETTLED ? "the reference" : "the exact result";
+    const char *exact = may_be_called_exact(record->settling) ? "the exact result" : "the reference";
     const char *pair = pair_words(record);
     for (enum nonfinite_sides sides = 0; sides < NONFINITE_SIDES_COUNT; sides++)
         if (record->nonfinite[sides].array && sides != NONFINITE_IN_REFERENCE)
@@ -186,7 +186,7 @@ static void word_allowances(struct record *record, const struct recorded_array *
     if (judgement->reordered.count && !array->expected_unexplained)
         add_note(record,
                  "The expected %s matches only by an allowance for the order of summation, as if its program "
-                 "added the same terms in one plain loop; %s %s it. In the kernel's own order, %s",
+                 "added the same terms in one plain loop; %s %s it. Without it, %s",
                  array->name, text_counted(judgement->reordered.count, "element", "elements"),
                  judgement->reordered.count == 1 ? "needs" : "need",
                  worst_words(record, array, &judgement->reordered));
@@ -212,8 +212,7 @@ static void word_emulation(struct record *record)
     switch (facts->fidelity) {
     case FIDELITY_NOT_ASSESSED: break;
     case FIDELITY_HARDWARE_STATE:
-        add_note(record,
-                 "A GPU may give other results: a kernel reads %s, whose value the emulation makes up.",
+        add_note(record, "A GPU may give other results: a kernel reads %s, which the emulation makes up.",
                  facts->culprit);
         break;
     case FIDELITY_HEAP:
@@ -224,8 +223,8 @@ static void word_emulation(struct record *record)
             place);
         break;
     case FIDELITY_ADDRESSES:
-        add_note(record, "A GPU may give other results: %s stores an address, which is another on a GPU.",
-                 place);
+        add_note(record, "A GPU may give other results: %s holds addresses, which differ from run to run.",
+                 facts->culprit);
         break;
     case FIDELITY_UNDEFINED:
         add_note(record, "A GPU may give other results: CUDA does not define what happens at %s.", place);
