@@ -168,9 +168,10 @@ A launch's _SHAPE_ is one of these, and may add *shared* = _BYTES_:
 	compared across block sizes.
 
 *expect*(_ARRAY_, *dataset*(_FILE_, _PATH_))
-	What your own CPU program got for _ARRAY_ at the end of the run. A gap from the
-	reference beyond rounding is unexplained: the two programs compute different
-	things.
+	What your own CPU program got for _ARRAY_ at the end of the run. An element that is
+	further from the reference than its own rounding error explains, or that no
+	launch writes, is unexplained: the two programs compute different things. An
+	element that is not meant to be written must be expected as NaN.
 
 # LIMITS
 
@@ -209,6 +210,9 @@ did not run.
 */expected/*_NAME_
 	The values given to *expect*.
 
+*/device_beyond/*_NAME_, */expected_beyond/*_NAME_
+	1 for an element that is beyond its own rounding error. Absent when none is.
+
 */written/*_NAME_
 	0 for an element that nothing wrote, which is not compared. Absent when all
 	were written.
@@ -223,8 +227,8 @@ did not run.
 	"fpcompare dump", 1, and the program's version. A newer format is refused.
 
 *name*, *verdict*, *headline*, *notes*
-	The case; *identical*, *rounding*, *defect*, *unexplained* or *none*; the
-	verdict in words; and remarks on how far the run can be trusted.
+	The case; *identical*, *rounding*, *order-dependent*, *defect*, *unexplained*
+	or *none*; the verdict in words; and remarks on how far the run can be trusted.
 
 *fma*, *ftz*, *fast_math*, *tpb*, *parameters*, *steps*, *repeat*
 	The settings. *ftz* is *off*, *f32* or *all*. *parameters* lists
@@ -261,10 +265,10 @@ attributes.
 
 */arrays*
 	*name*, *type*, *shape*, and *groups*, the groups above that hold it. Relative
-	to its largest value: *envelope*, the largest error that rounding explains;
-	*repeat_spread*; and *order_spread*. *device_unexplained* and
-	*expected_unexplained* flag errors beyond the envelope. *atol* or *rtol* is the
-	suggested tolerance.
+	to its largest value: *envelope*, the largest error that rounding explains in
+	any element; *repeat_spread*; and *order_spread*. *device_unexplained* and
+	*expected_unexplained* flag elements that fail. *atol* and *rtol* are the
+	suggested tolerances; either may be NaN.
 
 */causes*
 	*cause*, *active*, *arrays*, *evidence* and *remedy*, and a list *lines* with

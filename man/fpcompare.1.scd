@@ -78,8 +78,10 @@ covers only the arrays that the glob names; a glob that names none is an error.
 	Also write the outcome as JUnit XML. A file that holds something else is not
 	replaced.
 
-For a run, tolerances judge the device against the reference, or against the CPU
-if there is no reference. They add a way to fail; they excuse no defect.
+For a run, tolerances judge the device and the expected arrays against the
+reference, or against the CPU if there is no reference. An expected array that is
+within its tolerance passes even if it is beyond rounding. No tolerance excuses a
+defect, or an unexplained error of the device.
 
 # RUN AND EXPLAIN
 
