@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "case/files.h"
 #include "case/script.h"
-#include "io/h5.h"
+#include "io/array.h"
 
 #include <math.h>
 #include <string.h>
@@ -41,10 +41,10 @@ static struct dataset read_dataset(lua_State *lua, int index, enum element_type 
     double deadline = script->sandbox.deadline;
     script->sandbox.deadline = INFINITY;
     g_free(script->dataset_values);
-    void *values = h5_read_array(dataset.file, dataset.path, type, &dataset.shape, &error);
+    void *values = array_read(dataset.file, dataset.path, type, &dataset.shape, &error);
     if (!values && *member) {
-        values = h5_read_array(dataset.file, text_format("%s%s", dataset.path, member), type, &dataset.shape,
-                               NULL);
+        values =
+            array_read(dataset.file, text_format("%s%s", dataset.path, member), type, &dataset.shape, NULL);
         dataset.has_members = true;
     }
     dataset.values = script->dataset_values = values;

@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "diff/diff.h"
 #include "dump/dump.h"
-#include "io/h5.h"
+#include "io/formats/format.h"
 #include "report/diff_report.h"
 #include "report/run_plots.h"
 #include "report/run_report.h"
@@ -85,8 +85,7 @@ static bool check_named(const struct diff_inputs *inputs, const char *pattern,
     for (guint i = 0; i < result->findings->len; i++)
         if (glob_matches(pattern, ((const struct finding *)result->findings->pdata[i])->name))
             return true;
-    g_auto(h5_id) file = h5_open(inputs->path[A], NULL);
-    g_autofree char *hint = file < 0 ? g_strdup("") : h5_suggest(file, pattern);
+    g_autofree char *hint = diff_suggest(inputs, pattern);
     return fail(error, "%s has no array '%s'%s%s", inputs->path[A], pattern,
                 result->difference_count ? text_format(" in common with %s", inputs->path[B]) : "",
                 *hint ? hint : "; 'fpcompare diff -v' lists them");
@@ -98,7 +97,7 @@ static enum status hist_of_files(const struct invocation *invocation, struct plo
     enum { UNNAMED_ARRAYS = 12, NAMED_ARRAYS = 200 };
     struct diff_inputs inputs = {.path = {invocation->operands[0], invocation->operands[1]}};
     g_autoptr(GHashTable) met = g_hash_table_new(g_str_hash, g_str_equal);
-    struct diff_options options = {.only_met = met,
+    struct diff_options options = {.met = met,
                                    .no_attributes = true,
                                    .keep_all = invocation->json,
                                    .sink = choice.map ? &diff_map_sink : NULL};
@@ -108,7 +107,7 @@ static enum status hist_of_files(const struct invocation *invocation, struct plo
     g_autoptr(diff_result) result = NULL;
     if (choice.growth)
         fail(error, "--growth needs a dump, since two files have no time steps");
-    else if (g_file_test(inputs.path[A], G_FILE_TEST_IS_DIR))
+    else if (g_file_test(inputs.path[A], G_FILE_TEST_IS_DIR) && !format_of(inputs.path[A]))
         fail(error, "%s is a folder; 'fpcompare diff' compares those", inputs.path[A]);
     else
         result = diff_compare(&inputs, &options, error);
@@ -136,7 +135,7 @@ static enum status hist(const struct invocation *invocation, GError **error)
     }
     /* After a dump, a word is an array's name unless it names an HDF5 file. */
     char **operands = invocation->operands;
-    bool two = operands[1] && (diff_takes_for_hdf5(operands[1]) || !dump_is_dump(operands[0]));
+    bool two = operands[1] && (format_of(operands[1]) || !dump_is_dump(operands[0]));
     return (two ? hist_of_files : hist_of_dump)(invocation, choice, error);
 }
 

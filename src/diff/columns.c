@@ -1,7 +1,7 @@
 #include "diff/columns.h"
 
-#include "diff/values.h"
 #include "io/long_number.h"
+#include "stats/measure.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,27 +1,21 @@
 #include "diff/diff.h"
 
-#include "diff/dumps.h"
+#include "diff/files.h"
 #include "diff/folders.h"
-#include "diff/text.h"
-#include "diff/walk.h"
+#include "diff/packet.h"
+#include "diff/ranks.h"
 #include "dump/dump.h"
+#include "error.h"
+#include "io/formats/format.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
-bool diff_takes_for_hdf5(const char *path)
+char *diff_suggest(const struct diff_inputs *inputs, const char *name)
 {
-    static const char *const suffixes[] = {".h5", ".hdf5", ".hdf", ".he5", ".nc", ".nc4", ".jld2", NULL};
-    const char *suffix = strrchr(path, '.');
-    return (suffix && g_strv_contains(suffixes, suffix)) || h5_has_signature(path);
-}
-
-static bool compare_hdf5(const struct diff_inputs *inputs, const struct diff_options *options,
-                         struct diff_result *result, GError **error)
-{
-    bool dumps = !inputs->object[A] && dump_is_dump(inputs->path[A]) && dump_is_dump(inputs->path[B]);
-    return (dumps ? diff_dumps : diff_hdf5)(inputs, options, result, error);
+    g_autoptr(Catalog) catalog = format_of(inputs->path[A]) ? catalog_open(inputs->path[A], NULL) : NULL;
+    return catalog && !catalog_find(catalog, name) ? catalog_suggest(catalog, name) : g_strdup("");
 }
 
 static bool look_at(const char *path, struct stat *status, GError **error)
@@ -39,17 +33,6 @@ static bool is_unchanged(const char *path, const struct stat *before, GError **e
            fail(error, "%s: changed while it was read; wait until its writer has finished", path);
 }
 
-static bool compare_files(const struct diff_inputs *inputs, const struct diff_options *options,
-                          struct diff_result *result, GError **error)
-{
-    if (diff_takes_for_hdf5(inputs->path[A]) || diff_takes_for_hdf5(inputs->path[B]))
-        return compare_hdf5(inputs, options, result, error);
-    if (inputs->object[A])
-        return fail(error, "%s is not an HDF5 file, so it has no object %s", inputs->path[A],
-                    inputs->object[A]);
-    return diff_text(inputs, options, result, error);
-}
-
 /* The errors of one side against the reference, in the wider type so that rounding hides none. */
 static struct diff_result *compare_with_reference(const struct diff_inputs *inputs, int side,
                                                   const struct diff_options *options, bool dumps,
@@ -65,6 +48,7 @@ static struct diff_result *compare_with_reference(const struct diff_inputs *inpu
     struct diff_options plain = *options;
     plain.reference = NULL;
     plain.widen = plain.keep_all = true;
+    plain.wants_hints = false;
     plain.list_limit = 0;
     struct diff_result *result = diff_compare(&pair, &plain, error);
     if (result && result->error_count) {
@@ -100,27 +84,77 @@ static bool judge_by_reference(const struct diff_inputs *inputs, const struct di
     return true;
 }
 
-struct diff_result *diff_compare(const struct diff_inputs *inputs, const struct diff_options *options,
-                                 GError **error)
+/* A folder that is no Zarr store or the like, and whose files are not pieces of one. */
+static bool is_series(const char *path, const struct stat *status, const struct diff_options *options)
+{
+    return S_ISDIR(status->st_mode) && !options->join && !format_of(path);
+}
+
+static struct diff_result *compare(const struct diff_inputs *inputs, const struct diff_options *options,
+                                   GError **error)
 {
     struct stat a, b, reference;
     if (!look_at(inputs->path[A], &a, error) || !look_at(inputs->path[B], &b, error) ||
         (options->reference && !look_at(options->reference, &reference, error)))
         return NULL;
-    bool folders = S_ISDIR(a.st_mode);
+    bool folders = is_series(inputs->path[A], &a, options);
     g_autoptr(diff_result) result = diff_result_new(options->keep_all || options->reference);
     bool ok;
-    if (folders != S_ISDIR(b.st_mode) || (options->reference && folders != S_ISDIR(reference.st_mode)))
-        ok = fail(error, "a folder cannot be compared with a file; name only files or only folders");
+    if (folders != is_series(inputs->path[B], &b, options) ||
+        (options->reference && folders != is_series(options->reference, &reference, options)))
+        ok = fail(error,
+                  "a folder cannot be compared with a file; name only files or only folders, or give --join");
     else if (options->reference &&
              (S_ISFIFO(a.st_mode) || S_ISFIFO(b.st_mode) || S_ISFIFO(reference.st_mode)))
         ok = fail(error, "--ref reads each input twice, which a pipe does not allow; name files");
     else if (folders)
         ok = diff_folders(inputs, options, result, error);
     else
-        ok = compare_files(inputs, options, result, error) &&
+        ok = diff_files(inputs, options, result, error) &&
              (!options->reference || judge_by_reference(inputs, options, result, error)) &&
              is_unchanged(inputs->path[A], &a, error) && is_unchanged(inputs->path[B], &b, error);
     diff_result_sort(result);
     return ok ? g_steal_pointer(&result) : NULL;
+}
+
+/* Two texts can only be read from their start, and a pipe reaches only the first rank. So that one decides
+ * whether there is work to share. */
+static bool has_work_to_share(const struct diff_inputs *inputs, const struct diff_options *options)
+{
+    guint8 has = false;
+    for (int side = A; side < SIDES; side++)
+        has |= g_file_test(inputs->path[side], G_FILE_TEST_IS_DIR) ||
+               diff_reads_as_arrays(inputs->path[side], options);
+    g_autoptr(GByteArray) own = g_byte_array_append(g_byte_array_new(), &has, 1);
+    g_autoptr(GPtrArray) all = ranks_exchange(options->ranks, "work", own);
+    return *(const guint8 *)g_bytes_get_data(all->pdata[0], NULL);
+}
+
+static struct diff_result *compare_on_first_rank(const struct diff_inputs *inputs,
+                                                 const struct diff_options *options, GError **error)
+{
+    struct diff_options alone = *options;
+    alone.ranks = NULL;
+    const bool is_first = options->ranks->own == 0;
+    struct diff_result *result = is_first ? compare(inputs, &alone, error) : NULL;
+    g_autoptr(GByteArray) own = g_byte_array_new();
+    transfer_result(&(struct packet){.out = own}, &result);
+    transfer_error(&(struct packet){.out = own}, error);
+    g_autoptr(GPtrArray) all = ranks_exchange(options->ranks, "text", own);
+    struct packet first = {.in = g_bytes_get_data(all->pdata[0], NULL)};
+    if (!is_first) {
+        transfer_result(&first, &result);
+        transfer_error(&first, error);
+    }
+    return result;
+}
+
+struct diff_result *diff_compare(const struct diff_inputs *inputs, const struct diff_options *options,
+                                 GError **error)
+{
+    const bool is_alone = options->ranks && !has_work_to_share(inputs, options);
+    struct diff_result *result = (is_alone ? compare_on_first_rank : compare)(inputs, options, error);
+    if (!result)
+        ranks_note_failure(options->ranks, (*error)->message);
+    return result;
 }

@@ -1,6 +1,6 @@
 #include "diff/dumps.h"
 
-#include "diff/walk.h"
+#include "diff/hdf5.h"
 #include "dump/dump.h"
 #include "stats/array.h"
 

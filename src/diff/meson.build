@@ -1,4 +1,5 @@
-sources += files('arrays.c', 'borrowing.c', 'columns.c', 'diff.c', 'dumps.c', 'folders.c', 'options.c', 'pairing.c',
-  'result.c', 'stream.c', 'text.c', 'tiles.c', 'values.c', 'walk.c')
-
-mpi_modules = []
+sources += files('alignment.c', 'arrays.c', 'catalogs.c', 'columns.c', 'comparison.c', 'diff.c', 'dumps.c',
+  'files.c', 'folders.c', 'hdf5_links.c', 'hdf5_objects.c', 'hints.c', 'keys.c', 'numbers.c', 'options.c',
+  'packet.c', 'pairing.c', 'part_files.c', 'ranks.c', 'result.c', 'slice.c', 'spellings.c', 'stripes.c', 'text.c',
+  'tiles.c', 'usage.c', 'values.c')
+subdir('mpi')

@@ -1,6 +1,8 @@
 /* What the user chose for a comparison. Strings are borrowed, and lists may be NULL. */
 #pragma once
 
+#include "io/datatype.h"
+#include "io/formats/raw.h"
 #include "io/text_number.h"
 #include "stats/tolerance.h"
 
@@ -19,14 +21,21 @@ struct diff_options {
     bool system_epsilon; /* floats pass within their type's epsilon, absolute */
     const char *reference;
 
-    GPtrArray *only;               /* globs of the arrays to compare */
-    GHashTable *only_met;          /* gains those of them that name an array */
-    GPtrArray *excluded;           /* globs of objects, members, columns and files */
-    GPtrArray *excluded_paths;     /* whole paths */
+    GPtrArray *only;           /* globs of the arrays to compare */
+    GHashTable *met;           /* gains the texts of those globs, the slices and the key that have applied */
+    GPtrArray *excluded;       /* globs of objects, members, columns and files */
+    GPtrArray *excluded_paths; /* whole paths */
     GPtrArray *ignored_attributes; /* globs */
     GPtrArray *bare_paths;         /* objects whose attributes are left out */
     bool no_attributes;
     bool follow_links, refuse_dangling;
+
+    GPtrArray *slices; /* struct slice */
+    bool transpose;
+    const char *key;
+    const char *join;             /* an axis, by number or by name */
+    const struct raw_layout *raw; /* of files that do not say what they hold */
+    bool is_within_folders;       /* so text stays text, whatever is asked for arrays */
 
     GPtrArray *ignored_lines; /* GRegex */
     enum decimal_mark decimal;
@@ -35,7 +44,9 @@ struct diff_options {
     bool widen;          /* unlike floats meet in the wider format */
     bool keep_all;       /* results hold every array and finding, not only the worst */
     uint64_t list_limit; /* failing elements to list for each array */
+    bool wants_hints;    /* on options that would make the two agree */
     const struct error_sink *sink;
+    struct ranks *ranks; /* that share the work; NULL for one process */
 };
 
 /* Appends to one of the lists above. */
@@ -51,3 +62,9 @@ struct diff_inputs {
 bool any_glob_matches(const GPtrArray *globs, const char *path);
 /* Whether an array is compared. `owner` is the dataset or word that it belongs to. */
 bool diff_wants(const struct diff_options *options, const char *owner, const char *name);
+/* Whether --only picks an array, or a member of its type. `type` is NULL if it is not known. */
+bool diff_picks(const struct diff_options *options, const char *name, const struct datatype *type);
+/* Notes that a glob, a slice or the key has applied to something. */
+void diff_note_met(const struct diff_options *options, const char *text);
+/* Whether `name` is one of `paths`, whatever slashes stand at their ends. */
+bool any_path_equals(const GPtrArray *paths, const char *name);

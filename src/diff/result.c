@@ -40,6 +40,9 @@ static int by_index(const void *a, const void *b)
 void tally_merge(struct tally *whole, struct tally *part, uint64_t limit)
 {
     stats_merge(&whole->stats, &part->stats);
+    /* Within a tile of a transposed array, indices do not rise. */
+    if (part->listed)
+        g_array_sort(part->listed, by_index);
     if (part->listed && whole->listed) {
         guint before = whole->listed->len;
         g_array_append_vals(whole->listed, part->listed->data, part->listed->len);
@@ -118,6 +121,14 @@ static void finding_free(void *data)
     g_free(finding);
 }
 
+static void hint_free(void *data)
+{
+    struct hint *hint = data;
+    g_free(hint->sentence);
+    g_ptr_array_unref(hint->names);
+    g_free(hint);
+}
+
 struct diff_result *diff_result_new(bool keep_all)
 {
     struct diff_result *result = g_new0(struct diff_result, 1);
@@ -125,6 +136,7 @@ struct diff_result *diff_result_new(bool keep_all)
     result->arrays = g_ptr_array_new_with_free_func((GDestroyNotify)diff_array_free);
     result->findings = g_ptr_array_new_with_free_func(finding_free);
     result->notes = g_ptr_array_new_with_free_func(g_free);
+    result->hints = g_ptr_array_new_with_free_func(hint_free);
     result->still_rows = g_ptr_array_new_with_free_func(g_free);
     return result;
 }
@@ -136,6 +148,7 @@ void diff_result_free(struct diff_result *result)
     g_ptr_array_unref(result->arrays);
     g_ptr_array_unref(result->findings);
     g_ptr_array_unref(result->notes);
+    g_ptr_array_unref(result->hints);
     g_ptr_array_unref(result->still_rows);
     g_clear_pointer(&result->files, g_ptr_array_unref);
     g_clear_pointer(&result->settings, g_ptr_array_unref);
@@ -154,8 +167,10 @@ static int severity(const struct stats *stats)
 /* The sort is stable, so arrays that are as bad keep their order. */
 static int worst_first(const void *a, const void *b)
 {
-    const struct stats *x = &(*(struct diff_array *const *)a)->tally.stats;
-    const struct stats *y = &(*(struct diff_array *const *)b)->tally.stats;
+    const struct diff_array *one = *(struct diff_array *const *)a, *other = *(struct diff_array *const *)b;
+    const struct stats *x = &one->tally.stats, *y = &other->tally.stats;
+    if (x->differing && y->differing && one->topic != other->topic)
+        return (int)one->topic - (int)other->topic;
     if (severity(x) != severity(y))
         return severity(y) - severity(x);
     double first = stats_max_norm_error(x), second = stats_max_norm_error(y);
@@ -187,6 +202,7 @@ void diff_add_array(struct diff_result *result, struct diff_array *array)
     bool attribute = array->origin == FROM_ATTRIBUTE;
     add_counts(attribute ? &result->attributes : &result->data,
                (struct array_counts){1, stats->differing > 0, stats->failing > 0});
+    result->topic_count[array->topic] += stats->differing > 0;
     if (!attribute) {
         stats_merge(&result->totals, stats);
         result->max_norm_error = MAX(result->max_norm_error, stats_max_norm_error(stats));
@@ -203,6 +219,7 @@ void diff_add_file(struct diff_result *result, struct diff_result *file)
     add_counts(&result->attributes, file->attributes);
     result->difference_count += file->difference_count;
     result->error_count += file->error_count;
+    result->rounded_count += file->rounded_count;
     result->max_norm_error = MAX(result->max_norm_error, file->max_norm_error);
     if (!result->first_error)
         result->first_error = g_strdup(file->first_error);
@@ -217,19 +234,40 @@ void diff_add_file(struct diff_result *result, struct diff_result *file)
     g_ptr_array_add(result->files, file);
 }
 
-void diff_add_finding(struct diff_result *result, enum finding_kind kind, const char *name,
-                      const char *format, ...)
+G_GNUC_PRINTF(5, 0)
+static void add_finding(struct diff_result *result, enum finding_kind kind, enum topic topic,
+                        const char *name, const char *format, va_list arguments)
 {
-    uint64_t count = kind == FINDING_ERROR ? ++result->error_count : ++result->difference_count;
+    result->difference_count += kind != FINDING_ERROR;
+    uint64_t count = kind == FINDING_ERROR ? ++result->error_count : result->difference_count;
+    /* Many timings must not crowd a result out. */
+    if (kind != FINDING_ERROR && result->is_text)
+        count = ++result->topic_count[topic];
     if (!result->keep_all && count > KEPT)
         return;
-    va_list arguments;
-    va_start(arguments, format);
-    struct finding finding = {kind, g_strdup(name), g_strdup_vprintf(format, arguments)};
-    va_end(arguments);
+    struct finding finding = {kind, topic, g_strdup(name), g_strdup_vprintf(format, arguments)};
     g_ptr_array_add(result->findings, g_memdup2(&finding, sizeof finding));
     if (kind == FINDING_ERROR && !result->first_error)
         result->first_error = g_strdup(finding.message);
+}
+
+void diff_add_finding(struct diff_result *result, enum finding_kind kind, const char *name,
+                      const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_finding(result, kind, TOPIC_RESULT, name, format, arguments);
+    va_end(arguments);
+}
+
+void diff_add_text_finding(struct diff_result *result, enum finding_kind kind, enum topic topic,
+                           uint64_t line, const char *format, ...)
+{
+    g_autofree char *where = g_strdup_printf("line %" PRIu64, line);
+    va_list arguments;
+    va_start(arguments, format);
+    add_finding(result, kind, topic, where, format, arguments);
+    va_end(arguments);
 }
 
 void diff_add_only_in(struct diff_result *result, int side, const char *name, const char *what)
@@ -242,8 +280,28 @@ void diff_add_note(struct diff_result *result, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_ptr_array_add(result->notes, g_strdup_vprintf(format, arguments));
+    g_autofree char *note = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    if (result->notes->len < KEPT &&
+        !g_ptr_array_find_with_equal_func(result->notes, note, g_str_equal, NULL))
+        g_ptr_array_add(result->notes, g_steal_pointer(&note));
+}
+
+void diff_add_hint(struct diff_result *result, const char *name, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *sentence = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    guint i = 0;
+    while (i < result->hints->len &&
+           !g_str_equal(((struct hint *)result->hints->pdata[i])->sentence, sentence))
+        i++;
+    if (i == result->hints->len) {
+        struct hint hint = {g_steal_pointer(&sentence), g_ptr_array_new_with_free_func(g_free)};
+        g_ptr_array_add(result->hints, g_memdup2(&hint, sizeof hint));
+    }
+    g_ptr_array_add(((struct hint *)result->hints->pdata[i])->names, g_strdup(name));
 }
 
 enum diff_verdict diff_verdict(const struct diff_result *result)

@@ -27,11 +27,14 @@ void tally_merge(struct tally *whole, struct tally *part, uint64_t limit);
 void tally_clear(struct tally *tally);
 
 enum array_origin { FROM_DATASET, FROM_ATTRIBUTE, FROM_TEXT };
+/* What a part of a log is about. Reports show them in this order, and all of them count. */
+enum topic { TOPIC_RESULT, TOPIC_TIMING, TOPIC_BANNER, TOPIC_COUNT };
 enum nearer { NEARER_UNKNOWN, NEARER_A, NEARER_B, NEARER_NEITHER };
 
 struct diff_array {
     char *name;
     enum array_origin origin; /* from text, an index is a line number of A */
+    enum topic topic;
     int rank;
     uint64_t *extent;
     struct tally tally;
@@ -67,10 +70,17 @@ enum finding_kind { FINDING_KINDS(AS_ENUM) };
 /* A difference that is not one of values, or something that could not be compared. */
 struct finding {
     enum finding_kind kind;
+    enum topic topic;
     char *name, *message;
 };
 
 const char *finding_kind_name(enum finding_kind kind);
+
+/* A way to make some arrays agree. */
+struct hint {
+    char *sentence;
+    GPtrArray *names;
+};
 
 struct array_counts {
     uint64_t compared, differing, failing;
@@ -86,12 +96,15 @@ struct diff_result {
     GPtrArray *arrays;   /* struct diff_array, worst first once finished */
     GPtrArray *findings; /* struct finding */
     GPtrArray *notes;    /* sentences */
+    GPtrArray *hints;    /* struct hint */
     GPtrArray *files;    /* struct diff_result, in the order of a series; NULL unless folders were compared */
     GPtrArray *settings; /* {name, in A, in B} for those that differ; NULL unless dumps were compared */
 
     struct stats totals; /* without attributes */
     struct array_counts data, attributes;
     uint64_t difference_count, error_count; /* of findings */
+    uint64_t rounded_count;                 /* of arrays whose unlike floats were rounded to meet */
+    uint64_t topic_count[TOPIC_COUNT];      /* of the arrays that differ, and of findings */
     char *first_error;
     double max_norm_error; /* the largest of any array */
     uint64_t nearer_count[NEARER_NEITHER + 1];
@@ -113,8 +126,12 @@ void diff_add_array(struct diff_result *result, struct diff_array *array);
 void diff_add_file(struct diff_result *result, struct diff_result *file);
 void diff_add_finding(struct diff_result *result, enum finding_kind kind, const char *name,
                       const char *format, ...) G_GNUC_PRINTF(4, 5);
+void diff_add_text_finding(struct diff_result *result, enum finding_kind kind, enum topic topic,
+                           uint64_t line, const char *format, ...) G_GNUC_PRINTF(5, 6);
 void diff_add_only_in(struct diff_result *result, int side, const char *name, const char *what);
 void diff_add_note(struct diff_result *result, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Arrays with the same sentence share a hint. */
+void diff_add_hint(struct diff_result *result, const char *name, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* Says which side of an array is nearer a reference, from their errors against it. Either may be NULL. */
 void diff_judge(struct diff_result *result, struct diff_array *array, const struct stats *a,
                 const struct stats *b);

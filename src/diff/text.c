@@ -231,14 +231,14 @@ static void drop_lone_title(struct text_pair *pair)
     }
 }
 
-bool diff_text(const struct diff_inputs *inputs, const struct diff_options *options,
+bool diff_text(const char *const *const paths[SIDES], const struct diff_options *options,
                struct diff_result *result, GError **error)
 {
     struct text_pair pair = {.result = result};
     bool opened = true;
     for (int side = A; opened && side < SIDES; side++)
-        opened = text_file_open(&pair.side[side].file, inputs->path[side], options->ignored_lines,
-                                options->decimal, &pair.error);
+        opened = text_file_open(&pair.side[side].file, paths[side], options->ignored_lines, options->decimal,
+                                &pair.error);
     const struct dialect *a = &pair.side[A].file.dialect, *b = &pair.side[B].file.dialect;
     result->is_text = true;
     result->is_table = opened && !options->as_log && a->notation.delimiter && b->notation.delimiter &&

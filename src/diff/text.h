@@ -3,5 +3,6 @@
 
 #include "diff/result.h"
 
-bool diff_text(const struct diff_inputs *inputs, const struct diff_options *options,
+/* Each side's `paths` end with NULL, and are read one after another. */
+bool diff_text(const char *const *const paths[SIDES], const struct diff_options *options,
                struct diff_result *result, GError **error);

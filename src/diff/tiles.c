@@ -3,11 +3,12 @@
 #include <math.h>
 #include <omp.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* Two tiles of the usual size stay in a core's cache. Larger ones spare decoding a chunk twice. */
 #define USUAL_TILE (128.0 * 1024)
 #define LARGEST_TILE (12.0 * 1024 * 1024)
+/* The two sides of a sequential array are read by a thread each, which meet after every tile. */
+#define SEQUENTIAL_TILE (4.0 * 1024 * 1024)
 #define MEMORY_FOR_THREADS (72.0 * 1024 * 1024)
 #define CHUNK_CACHE (1024.0 * 1024)
 /* What one more call to read costs, as the bytes that could be read in that time. */
@@ -18,7 +19,7 @@
 enum { FEW_TILES = 64, TINY_CHUNK = 1024 };
 
 struct planner {
-    const struct reader *reader;
+    struct reader *const *reader;
     int rank;
     const hsize_t *extent;
     hsize_t *shape;
@@ -44,7 +45,9 @@ static double tile_bytes(const struct planner *planner)
 
 static double chunk_bytes(const struct reader *reader)
 {
-    return reader->chunked ? bytes_of(reader->chunk, reader->whole.rank, (double)reader->type->size) : 0;
+    return reader->storage.chunked
+               ? bytes_of(reader->storage.chunk, reader->whole.rank, (double)reader->type->size)
+               : 0;
 }
 
 /* A whole chunk of pointers may lead to too much at once, so those are left to the library's cache if they
@@ -66,9 +69,9 @@ static double side_cost(const struct planner *planner, const struct reader *read
         }
         return 1 + CALL_COST / run;
     }
-    double cost = reader->pipeline.count ? DECODING_COST : 1;
+    double cost = reader->storage.compressed ? DECODING_COST : 1;
     for (int axis = 0; axis < planner->rank; axis++) {
-        uint64_t tile = planner->shape[axis], chunk = MIN(reader->chunk[axis], planner->extent[axis]);
+        uint64_t tile = planner->shape[axis], chunk = MIN(reader->storage.chunk[axis], planner->extent[axis]);
         /* Each cut between tiles that falls inside a chunk has that chunk read once more. */
         uint64_t cuts = (planner->extent[axis] - 1) / tile, chunks = (planner->extent[axis] - 1) / chunk + 1;
         uint64_t clean_cuts = cuts / (chunk / common_divisor(tile, chunk));
@@ -79,13 +82,13 @@ static double side_cost(const struct planner *planner, const struct reader *read
 
 static double cost_of(const struct planner *planner)
 {
-    return side_cost(planner, &planner->reader[A]) + side_cost(planner, &planner->reader[B]);
+    return side_cost(planner, planner->reader[A]) + side_cost(planner, planner->reader[B]);
 }
 
 static hsize_t grain(const struct planner *planner, int side, int axis)
 {
-    const struct reader *reader = &planner->reader[side];
-    hsize_t size = MIN(reader->chunk[axis], planner->extent[axis]);
+    const struct reader *reader = planner->reader[side];
+    hsize_t size = MIN(reader->storage.chunk[axis], planner->extent[axis]);
     return reads_whole_chunks(reader) ? MAX(size, 1) : 1;
 }
 
@@ -132,33 +135,35 @@ static void grow_to(struct planner *planner, double bytes)
     }
 }
 
-/* What elements of variable length point to is all in the file. A tile may hold a few megabytes of it. */
+/* A tile may hold a few megabytes of what elements of variable length point to. */
 static double element_bytes(const struct reader *reader)
 {
-    struct stat file;
-    bool behind = reader->type->indirect && fstat(reader->descriptor, &file) == 0;
-    return (double)reader->type->size +
-           (behind ? (double)file.st_size / (double)box_volume(&reader->whole) / 32 : 0);
+    return (double)reader->type->size + reader->storage.bytes_behind / 32;
 }
 
-static void choose_shape(struct tiling *tiling, const struct reader reader[SIDES])
+static void choose_shape(struct tiling *tiling, struct reader *const reader[SIDES])
 {
     struct planner planner = {reader, tiling->whole.rank, tiling->whole.count, tiling->shape,
-                              fmax(element_bytes(&reader[A]), element_bytes(&reader[B]))};
+                              fmax(element_bytes(reader[A]), element_bytes(reader[B]))};
     memcpy(tiling->shape, tiling->whole.count, sizeof tiling->shape);
     tiling->threads = 1;
-    if (tile_bytes(&planner) <= USUAL_TILE || reader[A].method == READ_ATTRIBUTE)
+    tiling->is_sequential = false;
+    if (tile_bytes(&planner) <= USUAL_TILE || reader[A]->storage.indivisible ||
+        reader[B]->storage.indivisible)
         return;
 
-    double chunks[] = {chunk_bytes(&reader[A]), chunk_bytes(&reader[B])};
+    double chunks[] = {chunk_bytes(reader[A]), chunk_bytes(reader[B])};
     double limit = fmax(LARGEST_TILE, fmax(chunks[A], chunks[B]));
     for (int axis = 0; axis < planner.rank; axis++)
         tiling->shape[axis] = MAX(grain(&planner, A, axis), grain(&planner, B, axis));
     while (tile_bytes(&planner) > limit && resize(&planner, false, limit))
         continue;
     /* A virtual dataset's chunks are hidden, and may be large. */
-    bool hidden = reader[A].is_virtual || reader[B].is_virtual;
+    bool hidden = reader[A]->storage.hidden_chunks || reader[B]->storage.hidden_chunks;
+    tiling->is_sequential = reader[A]->storage.sequential || reader[B]->storage.sequential;
     grow_to(&planner, hidden ? LARGEST_TILE : USUAL_TILE);
+    if (tiling->is_sequential)
+        grow_to(&planner, SEQUENTIAL_TILE);
     while (resize(&planner, true, limit))
         continue;
 
@@ -166,7 +171,7 @@ static void choose_shape(struct tiling *tiling, const struct reader reader[SIDES
     double affordable = fmax(MEMORY_FOR_THREADS / each, 1);
     /* With tiny chunks nearly all the time is spent in the library, where threads only hinder each other. */
     bool tiny = (chunks[A] > 0 && chunks[A] < TINY_CHUNK) || (chunks[B] > 0 && chunks[B] < TINY_CHUNK);
-    if (!tiny && !reader[A].type->indirect && !reader[B].type->indirect)
+    if (!tiny && !reader[A]->type->indirect && !reader[B]->type->indirect)
         tiling->threads = (int)fmin(omp_get_max_threads(), affordable);
 }
 
@@ -199,10 +204,10 @@ static void choose_tiles_of(struct tiling *tiling, GArray *parts, GHashTable *se
 }
 
 /* A few chunks can stand for terabytes of fill values. */
-static void skip_blanks(struct tiling *tiling, const struct reader reader[SIDES])
+static void skip_blanks(struct tiling *tiling, struct reader *const reader[SIDES])
 {
-    g_autoptr(GArray) in_a = reader_written_parts(&reader[A]);
-    g_autoptr(GArray) in_b = in_a ? reader_written_parts(&reader[B]) : NULL;
+    g_autoptr(GArray) in_a = reader_written_parts(reader[A]);
+    g_autoptr(GArray) in_b = in_a ? reader_written_parts(reader[B]) : NULL;
     if (!in_b)
         return;
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -224,9 +229,9 @@ static void skip_blanks(struct tiling *tiling, const struct reader reader[SIDES]
         tiling->blank.count[axis] = 1;
 }
 
-void tiling_plan(struct tiling *tiling, const struct reader reader[SIDES], bool may_skip_blanks)
+void tiling_plan(struct tiling *tiling, struct reader *const reader[SIDES], bool may_skip_blanks)
 {
-    tiling->whole = reader[A].whole;
+    tiling->whole = reader[A]->whole;
     tiling->chosen = NULL;
     tiling->blank_count = 0;
     choose_shape(tiling, reader);

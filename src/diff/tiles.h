@@ -12,10 +12,11 @@ struct tiling {
     /* All elements outside those read alike, and `blank` is one of them. */
     uint64_t blank_count;
     struct box blank;
-    int threads; /* as many as memory allows */
+    bool is_sequential; /* the tiles must be read in order */
+    int threads;        /* as many as memory allows */
 };
 
 /* The arrays are not empty. The tiles do not depend on the number of threads. */
-void tiling_plan(struct tiling *tiling, const struct reader reader[SIDES], bool may_skip_blanks);
+void tiling_plan(struct tiling *tiling, struct reader *const reader[SIDES], bool may_skip_blanks);
 void tiling_clear(struct tiling *tiling);
 void tiling_box(const struct tiling *tiling, uint64_t tile, struct box *box);

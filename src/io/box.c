@@ -1,6 +1,7 @@
 #include "io/box.h"
 
 #include <glib.h>
+#include <string.h>
 
 uint64_t box_volume(const struct box *box)
 {
@@ -83,4 +84,74 @@ int box_runs(const struct box *part, const struct box *a, const struct box *b, u
             break;
     }
     return axis;
+}
+
+bool box_meets(const struct box *a, const struct box *b)
+{
+    bool meets = true;
+    for (int axis = 0; meets && axis < a->rank; axis++)
+        meets = MAX(a->start[axis], b->start[axis]) <
+                MIN(a->start[axis] + a->count[axis], b->start[axis] + b->count[axis]);
+    return meets;
+}
+
+void box_copy(uint8_t *to, const struct box *to_box, const uint8_t *from, const struct box *from_box,
+              size_t size)
+{
+    struct box part;
+    box_intersect(&part, to_box, from_box);
+    uint64_t run;
+    int axes = box_runs(&part, to_box, from_box, &run);
+    hsize_t point[H5S_MAX_RANK];
+    box_point(&part, 0, point);
+    do
+        memcpy(to + box_offset(to_box, point) * size, from + box_offset(from_box, point) * size, run * size);
+    while (box_advance(&part, axes, point));
+}
+
+/* Inlined with a constant size, for which the copy is one instruction. */
+__attribute__((always_inline)) static inline void gather_row(uint8_t *to, const uint8_t *from, uint64_t count,
+                                                             uint64_t stride, size_t size)
+{
+    for (uint64_t i = 0; i < count; i++)
+        memcpy(to + i * size, from + i * stride, size);
+}
+
+void box_gather(uint8_t *to, const struct box *box, const uint8_t *from, const uint64_t *strides, size_t size)
+{
+    const int last = box->rank - 1;
+    const uint64_t count = last < 0 ? 1 : box->count[last], stride = last < 0 ? size : strides[last];
+    hsize_t point[H5S_MAX_RANK];
+    box_point(box, 0, point);
+    do {
+        const uint8_t *row = from;
+        for (int axis = 0; axis < last; axis++)
+            row += (point[axis] - box->start[axis]) * strides[axis];
+        if (stride == size)
+            memcpy(to, row, count * size);
+        else if (size == 8)
+            gather_row(to, row, count, stride, 8);
+        else if (size == 4)
+            gather_row(to, row, count, stride, 4);
+        else
+            gather_row(to, row, count, stride, size);
+        to += count * size;
+    } while (box_advance(box, last, point));
+}
+
+void box_strides(const struct box *box, uint64_t size, uint64_t *strides)
+{
+    for (int axis = box->rank - 1; axis >= 0; axis--) {
+        strides[axis] = size;
+        size *= box->count[axis];
+    }
+}
+
+void fill_elements(uint8_t *to, uint64_t count, const void *element, size_t size)
+{
+    const uint64_t total = count * size;
+    if (total)
+        memcpy(to, element, size);
+    for (uint64_t done = size; done < total; done *= 2)
+        memcpy(to + done, to, MIN(done, total - done));
 }

@@ -26,3 +26,14 @@ void box_of_cell(struct box *box, int rank, const hsize_t *cell, const hsize_t *
 /* The trailing axes along which `part` is one run of memory both in `a` and in `b`, which hold it.
  * Returns how many axes come before them. */
 int box_runs(const struct box *part, const struct box *a, const struct box *b, uint64_t *run_length);
+bool box_meets(const struct box *a, const struct box *b);
+/* Copies the elements, of `size` bytes each, that the two boxes share. They must meet. */
+void box_copy(uint8_t *to, const struct box *to_box, const uint8_t *from, const struct box *from_box,
+              size_t size);
+/* Fills `to` in C order. A step along an axis of the box moves `from` on by that axis's stride, in bytes. */
+void box_gather(uint8_t *to, const struct box *box, const uint8_t *from, const uint64_t *strides,
+                size_t size);
+/* The strides of a box in C order, for elements of this size. */
+void box_strides(const struct box *box, uint64_t size, uint64_t *strides);
+/* Repeats one element. */
+void fill_elements(uint8_t *to, uint64_t count, const void *element, size_t size);

@@ -1,209 +1,143 @@
 #include "io/datatype.h"
 
-#include "error.h"
-
 #include <string.h>
 
-enum { MAX_NUMBER_SIZE = 16, MAX_EXPONENT_BITS = 15 };
-/* HDF5's time to read a type doubles with each array or sequence that lies within another. */
-enum { MAX_DEPTH = 256, MAX_NESTED_ARRAYS = 16 };
-
-void datatype_free(struct datatype *type)
+struct datatype *datatype_new(enum datatype_kind kind, size_t size)
 {
-    if (!type)
-        return;
+    struct datatype *type = g_atomic_rc_box_new0(struct datatype);
+    type->kind = kind;
+    type->size = size;
+    type->parts = g_ptr_array_new_with_free_func((GDestroyNotify)datatype_unref);
+    return type;
+}
+
+struct datatype *datatype_ref(struct datatype *type)
+{
+    return g_atomic_rc_box_acquire(type);
+}
+
+static void clear_datatype(void *data)
+{
+    struct datatype *type = data;
     g_free(type->name);
     g_free(type->tag);
-    g_clear_pointer(&type->parts, g_ptr_array_unref);
+    g_ptr_array_unref(type->parts);
     g_clear_pointer(&type->labels, g_hash_table_unref);
-    g_free(type);
 }
 
-static bool lies_within(struct bit_field field, const struct datatype *type)
+void datatype_unref(struct datatype *type)
 {
-    return field.width > 0 && (size_t)field.position + field.width <= 8 * type->size;
+    if (type)
+        g_atomic_rc_box_release_full(type, clear_datatype);
 }
 
-static bool read_integer(struct datatype *type, hid_t id, GError **error)
+struct datatype *datatype_integer(size_t size, bool is_signed, H5T_order_t order)
 {
-    type->order = H5Tget_order(id);
-    type->digits = (struct bit_field){(unsigned)MAX(H5Tget_offset(id), 0), (unsigned)H5Tget_precision(id)};
-    type->is_signed =
-        type->kind == DATATYPE_TIME || (type->kind != DATATYPE_BITFIELD && H5Tget_sign(id) == H5T_SGN_2);
-    return (type->size <= MAX_NUMBER_SIZE && lies_within(type->digits, type)) ||
-           fail(error, "has an integer type of %u bits in %zu bytes, which is not supported",
-                type->digits.width, type->size);
+    struct datatype *type = datatype_new(DATATYPE_INTEGER, size);
+    type->order = order;
+    type->digits.width = 8 * (unsigned)size;
+    type->is_signed = is_signed;
+    return type;
 }
 
-static bool read_float(struct datatype *type, hid_t id, GError **error)
+void datatype_derive_format(struct datatype *type)
 {
-    size_t sign = 0, exponent = 0, exponent_bits = 0, mantissa = 0, mantissa_bits = 0;
-    H5Tget_fields(id, &sign, &exponent, &exponent_bits, &mantissa, &mantissa_bits);
-    size_t bias = H5Tget_ebias(id);
-    type->order = H5Tget_order(id);
-    type->sign = (struct bit_field){(unsigned)sign, 1};
-    type->exponent = (struct bit_field){(unsigned)exponent, (unsigned)exponent_bits};
-    type->digits = (struct bit_field){(unsigned)mantissa, (unsigned)mantissa_bits};
-    type->implied_bit = H5Tget_norm(id) == H5T_NORM_IMPLIED;
-    if (type->size > MAX_NUMBER_SIZE || exponent_bits > MAX_EXPONENT_BITS || bias >> MAX_EXPONENT_BITS ||
-        mantissa_bits >= NUMBER_MAX_PRECISION || !lies_within(type->sign, type) ||
-        !lies_within(type->exponent, type) || !lies_within(type->digits, type) ||
-        (type->order == H5T_ORDER_VAX && type->size % 2))
-        return fail(error, "has a floating-point type of %zu bytes that is not supported", type->size);
-
-    /* HDF5 has no field for this. Of the OCP formats, E4M3 has one NaN and those under 8 bits have none. */
-    size_t bits = 1 + exponent_bits + mantissa_bits;
-    type->specials = bits < 8 || type->order == H5T_ORDER_VAX ? SPECIALS_NONE
-                     : bits == 8 && exponent_bits == 4        ? SPECIALS_ONE_NAN
-                                                              : SPECIALS_IEEE;
-    type->bias = (int)bias;
-    int top_field = (1 << exponent_bits) - 1 - (type->specials == SPECIALS_IEEE);
-    type->format = (struct number_format){(int)mantissa_bits + type->implied_bit, 1 - type->bias,
+    /* Of the OCP formats, E4M3 has one NaN and no infinity, and those under 8 bits have neither. */
+    unsigned bits = 1 + type->exponent.width + type->digits.width;
+    if (bits < 8 || type->order == H5T_ORDER_VAX)
+        type->specials = SPECIALS_NONE;
+    else
+        type->specials = bits == 8 && type->exponent.width == 4 ? SPECIALS_ONE_NAN : SPECIALS_IEEE;
+    int top_field = (1 << type->exponent.width) - 1 - (type->specials == SPECIALS_IEEE);
+    type->format = (struct number_format){(int)type->digits.width + type->implied_bit, 1 - type->bias,
                                           top_field - type->bias};
-    return true;
 }
 
-static bool read_enum(struct datatype *type, hid_t id, GError **error)
+struct datatype *datatype_float(size_t size, unsigned exponent_bits, unsigned mantissa_bits,
+                                H5T_order_t order)
 {
-    g_auto(h5_id) base = H5Tget_super(id);
-    if (!read_integer(type, base, error))
-        return false;
-    if (H5Tget_size(base) != type->size)
-        return fail(error, "has a damaged enum type");
-    type->labels = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free);
-    for (int i = 0, count = H5Tget_nmembers(id); i < count; i++) {
-        char value[MAX_NUMBER_SIZE] = {0}, *label = H5Tget_member_name(id, (unsigned)i);
-        H5Tget_member_value(id, (unsigned)i, value);
+    enum { X87_MANTISSA = 64 };
+    struct datatype *type = datatype_new(DATATYPE_FLOAT, size);
+    type->order = order;
+    type->digits = (struct bit_field){0, mantissa_bits};
+    type->exponent = (struct bit_field){mantissa_bits, exponent_bits};
+    type->sign = (struct bit_field){mantissa_bits + exponent_bits, 1};
+    type->implied_bit = mantissa_bits != X87_MANTISSA;
+    type->bias = (1 << (exponent_bits - 1)) - 1;
+    datatype_derive_format(type);
+    return type;
+}
+
+void datatype_add_label(struct datatype *type, const void *value, const char *label)
+{
+    if (!type->labels)
+        type->labels =
+            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free);
+    if (value)
         g_hash_table_insert(type->labels, g_bytes_new(value, type->size), g_strdup(label));
-        H5free_memory(label);
-    }
-    return true;
 }
 
-static struct datatype *read_type(hid_t id, const struct datatype *owner, GError **error);
-
-/* Takes `id` over. */
-static bool add_part(struct datatype *type, hid_t id, const char *name, size_t offset, GError **error)
+void datatype_add_part(struct datatype *type, struct datatype *part, const char *name, size_t offset)
 {
-    struct datatype *part = read_type(id, type, error);
-    h5_release(id);
-    if (!part)
-        return false;
     part->name = g_strdup(name);
     part->offset = offset;
     type->indirect |= part->indirect;
     g_ptr_array_add(type->parts, part);
-    return type->kind == DATATYPE_SEQUENCE || (offset <= type->size && part->size <= type->size - offset) ||
-           fail(error, "has a damaged type, with a part that lies outside it");
 }
 
-static bool read_members(struct datatype *type, hid_t id, GError **error)
+/* As h5py stores it, so that the two compare. */
+static struct datatype *boolean_type(void)
 {
-    bool ok = true;
-    for (unsigned i = 0, count = (unsigned)MAX(H5Tget_nmembers(id), 0); ok && i < count; i++) {
-        char *name = H5Tget_member_name(id, i);
-        ok = add_part(type, H5Tget_member_type(id, i), name ? name : "", H5Tget_member_offset(id, i), error);
-        H5free_memory(name);
+    struct datatype *type = datatype_integer(1, true, H5T_ORDER_LE);
+    type->kind = DATATYPE_ENUM;
+    datatype_add_label(type, "\0", "FALSE");
+    datatype_add_label(type, "\1", "TRUE");
+    return type;
+}
+
+struct datatype *datatype_named(const char *name, H5T_order_t order)
+{
+    static const struct {
+        const char *name, *complex_name;
+        unsigned size, exponent_bits, mantissa_bits;
+    } floats[] = {{"f64", "c128", 8, 11, 52},  {"f32", "c64", 4, 8, 23},     {"f16", "c32", 2, 5, 10},
+                  {"bf16", NULL, 2, 8, 7},     {"e4m3", NULL, 1, 4, 3},      {"e5m2", NULL, 1, 5, 2},
+                  {"f80", "c160", 16, 15, 64}, {"f128", "c256", 16, 15, 112}};
+    for (size_t i = 0; i < G_N_ELEMENTS(floats); i++) {
+        size_t size = floats[i].size;
+        if (g_str_equal(name, floats[i].name))
+            return datatype_float(size, floats[i].exponent_bits, floats[i].mantissa_bits, order);
+        if (g_strcmp0(name, floats[i].complex_name) == 0) {
+            struct datatype *pair = datatype_new(DATATYPE_COMPOUND, 2 * size);
+            datatype_add_part(pair, datatype_named(floats[i].name, order), "r", 0);
+            datatype_add_part(pair, datatype_named(floats[i].name, order), "i", size);
+            return pair;
+        }
     }
-    return ok;
+    static const char *const widths[] = {"8", "16", "32", "64"};
+    for (size_t i = 0; (*name == 'i' || *name == 'u') && i < G_N_ELEMENTS(widths); i++)
+        if (g_str_equal(name + 1, widths[i]))
+            return datatype_integer((size_t)1 << i, *name == 'i', order);
+    return g_str_equal(name, "bool") ? boolean_type() : NULL;
 }
 
-static bool read_array(struct datatype *type, hid_t id, GError **error)
+struct datatype *datatype_string(size_t size)
 {
-    hsize_t extent[H5S_MAX_RANK];
-    type->rank = H5Tget_array_ndims(id);
-    if (type->rank < 1 || type->rank > H5S_MAX_RANK || H5Tget_array_dims2(id, extent) < 0)
-        return fail(error, "has a damaged array type");
-    if (!add_part(type, H5Tget_super(id), NULL, 0, error))
-        return false;
-    size_t size = ((struct datatype *)type->parts->pdata[0])->size;
-    for (int axis = 0; axis < type->rank; axis++) {
-        type->extent[axis] = extent[axis];
-        if (!g_size_checked_mul(&size, size, extent[axis]))
-            size = 0;
-    }
-    return size == type->size || fail(error, "has a damaged array type");
+    struct datatype *type = datatype_new(DATATYPE_STRING, size);
+    type->padding = H5T_STR_NULLPAD;
+    return type;
 }
 
-static bool read_tag(struct datatype *type, hid_t id)
+struct datatype *datatype_string_pointer(void)
 {
-    char *tag = H5Tget_tag(id);
-    type->tag = tag && *tag ? g_strdup(tag) : NULL;
-    H5free_memory(tag);
-    return true;
-}
-
-static bool read_reference(struct datatype *type, hid_t id, GError **error)
-{
+    struct datatype *type = datatype_string(sizeof(char *));
     type->indirect = true;
-    type->style = H5Tequal(id, H5T_STD_REF_OBJ) > 0       ? REFERENCE_TO_OBJECT
-                  : H5Tequal(id, H5T_STD_REF_DSETREG) > 0 ? REFERENCE_TO_REGION
-                                                          : REFERENCE_REVISED;
-#if H5_VERSION_GE(1, 12, 0)
-    if (H5Tequal(id, H5T_STD_REF) > 0)
-        return true;
-#endif
-    return type->style != REFERENCE_REVISED || fail(error, "has references that need a newer HDF5");
+    return type;
 }
 
-static bool read_class(struct datatype *type, hid_t id, GError **error)
+bool datatype_is_number(const struct datatype *type)
 {
-    switch (H5Tget_class(id)) {
-    case H5T_INTEGER: type->kind = DATATYPE_INTEGER; return read_integer(type, id, error);
-    case H5T_BITFIELD: type->kind = DATATYPE_BITFIELD; return read_integer(type, id, error);
-    case H5T_TIME: type->kind = DATATYPE_TIME; return read_integer(type, id, error);
-    case H5T_FLOAT: type->kind = DATATYPE_FLOAT; return read_float(type, id, error);
-    case H5T_ENUM: type->kind = DATATYPE_ENUM; return read_enum(type, id, error);
-    case H5T_OPAQUE: type->kind = DATATYPE_OPAQUE; return read_tag(type, id);
-    case H5T_REFERENCE: type->kind = DATATYPE_REFERENCE; return read_reference(type, id, error);
-    case H5T_COMPOUND: type->kind = DATATYPE_COMPOUND; return read_members(type, id, error);
-    case H5T_ARRAY: type->kind = DATATYPE_ARRAY; return read_array(type, id, error);
-    case H5T_STRING:
-        type->kind = DATATYPE_STRING;
-        type->indirect = H5Tis_variable_str(id) > 0;
-        type->padding = H5Tget_strpad(id);
-        return true;
-    case H5T_VLEN:
-        type->kind = DATATYPE_SEQUENCE;
-        type->indirect = true;
-        return add_part(type, H5Tget_super(id), NULL, 0, error);
-#if H5_VERSION_GE(2, 0, 0)
-    case H5T_COMPLEX:
-        type->kind = DATATYPE_COMPOUND;
-        return add_part(type, H5Tget_super(id), "r", 0, error) &&
-               add_part(type, H5Tget_super(id), "i", type->size / 2, error);
-#endif
-    default: return fail(error, "has a type that is damaged or needs a newer HDF5");
-    }
-}
-
-static bool check_nesting(const struct datatype *type, GError **error)
-{
-    int depth = 0, arrays = 0;
-    for (const struct datatype *owner = type->owner; owner; owner = owner->owner, depth++)
-        arrays += owner->kind != DATATYPE_COMPOUND;
-    if (arrays > MAX_NESTED_ARRAYS)
-        return fail(error, "has a type with more than %d arrays or rows within one another",
-                    MAX_NESTED_ARRAYS);
-    return depth <= MAX_DEPTH || fail(error, "has a type that is nested more than %d deep", MAX_DEPTH);
-}
-
-static struct datatype *read_type(hid_t id, const struct datatype *owner, GError **error)
-{
-    struct datatype *type = g_new0(struct datatype, 1);
-    type->owner = owner;
-    type->size = H5Tget_size(id);
-    type->parts = g_ptr_array_new_with_free_func((GDestroyNotify)datatype_free);
-    if (check_nesting(type, error) && read_class(type, id, error) &&
-        (type->size > 0 || fail(error, "has a type of no size")))
-        return type;
-    datatype_free(type);
-    return NULL;
-}
-
-struct datatype *datatype_new(hid_t id, GError **error)
-{
-    return read_type(id, NULL, error);
+    return type->kind == DATATYPE_INTEGER || type->kind == DATATYPE_FLOAT;
 }
 
 bool datatype_same_kind(const struct datatype *a, const struct datatype *b)
@@ -244,10 +178,29 @@ bool datatype_equivalent(const struct datatype *a, const struct datatype *b)
         return g_hash_table_size(a->labels) == g_hash_table_size(b->labels) &&
                !g_hash_table_find(a->labels, label_is_missing, b->labels);
     if (a->kind == DATATYPE_STRING)
-        return a->size == b->size && a->indirect == b->indirect;
+        return a->size == b->size && a->indirect == b->indirect && a->is_utf32 == b->is_utf32;
     for (guint i = 0; i < a->parts->len; i++) {
         const struct datatype *part = a->parts->pdata[i], *other = datatype_member(b, part->name);
         if (!other || !datatype_equivalent(part, other))
+            return false;
+    }
+    return true;
+}
+
+static gboolean is_labelled_otherwise(void *value, void *label, void *labels)
+{
+    return g_strcmp0(g_hash_table_lookup(labels, value), label) != 0;
+}
+
+bool datatype_stored_alike(const struct datatype *a, const struct datatype *b)
+{
+    bool same_order = a->order == b->order || a->size == 1;
+    if (a->size != b->size || !same_order || a->padding != b->padding || !datatype_equivalent(a, b) ||
+        (a->labels && g_hash_table_find(a->labels, is_labelled_otherwise, b->labels)))
+        return false;
+    for (guint i = 0; i < a->parts->len; i++) {
+        const struct datatype *part = a->parts->pdata[i], *other = datatype_member(b, part->name);
+        if (part->offset != other->offset || !datatype_stored_alike(part, other))
             return false;
     }
     return true;

@@ -1,5 +1,6 @@
 #include "io/decode.h"
 
+#include "io/source.h"
 #include "number/lanes.h"
 #include "stats/bits.h"
 #include "stats/measure.h"
@@ -9,7 +10,7 @@ typedef uint64_t __attribute__((may_alias)) lane;
 
 static bool is_native_order(const struct datatype *type)
 {
-    return type->size == 1 || type->order == (G_BYTE_ORDER == G_LITTLE_ENDIAN ? H5T_ORDER_LE : H5T_ORDER_BE);
+    return type->size == 1 || type->order == NATIVE_ORDER;
 }
 
 bool decode_has_lanes(const struct datatype *type)
@@ -179,6 +180,20 @@ void decode_numbers(const struct datatype *type, struct strided elements, size_t
                                                                                numbers);
 }
 
+void decode_doubles(const struct datatype *type, struct strided elements, size_t count, double *out)
+{
+    if (!decode_has_lanes(type)) {
+        for (size_t i = 0; i < count; i++)
+            out[i] = (double)number_value(decode_number(type, strided_at(elements, i)));
+        return;
+    }
+    const lane *lanes = decode_lanes(type, elements, count, out);
+    if (type->kind == DATATYPE_FLOAT)
+        memmove(out, lanes, count * sizeof *out);
+    for (size_t i = 0; type->kind != DATATYPE_FLOAT && i < count; i++)
+        out[i] = type->is_signed ? (double)(int64_t)lanes[i] : (double)lanes[i];
+}
+
 struct number decode_number(const struct datatype *type, const uint8_t *element)
 {
     struct number number;
@@ -186,9 +201,23 @@ struct number decode_number(const struct datatype *type, const uint8_t *element)
     return number;
 }
 
-const char *decode_string(const struct datatype *type, const uint8_t *element, size_t *length)
+static char *utf8_from_utf32(const struct datatype *type, const uint8_t *element, size_t *length)
+{
+    GString *text = g_string_new(NULL);
+    *length = 0;
+    for (size_t at = 0; at + sizeof(gunichar) <= type->size; at += sizeof(gunichar)) {
+        gunichar code = (gunichar)load_unsigned(element + at, sizeof code, type->order == H5T_ORDER_BE);
+        g_string_append_unichar(text, code);
+        *length = code ? text->len : *length;
+    }
+    return g_string_free(text, false);
+}
+
+const char *decode_string(const struct datatype *type, const uint8_t *element, size_t *length, char **spare)
 {
     const char *text = (const char *)element;
+    if (type->is_utf32)
+        return *spare = utf8_from_utf32(type, element, length);
     if (type->indirect) {
         memcpy(&text, element, sizeof text);
         text = text ? text : "";

@@ -22,7 +22,9 @@ const void *decode_lanes(const struct datatype *type, struct strided elements, s
 struct number decode_number(const struct datatype *type, const uint8_t *element);
 void decode_numbers(const struct datatype *type, struct strided elements, size_t count,
                     struct number *numbers);
-/* A string without its padding; it need not end with a NUL. */
-const char *decode_string(const struct datatype *type, const uint8_t *element, size_t *length);
+/* Rounds numbers of any type. */
+void decode_doubles(const struct datatype *type, struct strided elements, size_t count, double *out);
+/* A string without its padding; it need not end with a NUL. `spare` may come to hold it, for g_free. */
+const char *decode_string(const struct datatype *type, const uint8_t *element, size_t *length, char **spare);
 /* An enum's name for a value, or NULL. */
 const char *decode_label(const struct datatype *type, const uint8_t *element);

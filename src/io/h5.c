@@ -2,7 +2,10 @@
 
 #include "base/last_resort.h"
 #include "base/suggest.h"
+#include "base/text.h"
 #include "error.h"
+#include "io/hdf5/filters.h"
+#include "io/signature.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -88,25 +91,6 @@ bool h5_has_signature(const char *path)
     return found;
 }
 
-const char *h5_foreign_format(const char *start)
-{
-    static const char *const classic = "a classic NetCDF file, not HDF5; convert it with `nccopy -k nc4`";
-    const char *const known[][2] = {
-        {"CDF\001", classic},
-        {"CDF\002", classic},
-        {"CDF\005", classic},
-        {"\016\003\023\001", "an HDF4 file, not HDF5; convert it with `h4toh5`"},
-        {"PK\003\004", "a zip archive or a spreadsheet; unpack it, or save it as CSV"},
-        {"MATLAB 5.0 MAT-file", "a MAT-file older than v7.3, not HDF5; write it with `save -v7.3`"},
-        {"\223NUMPY", "a NumPy file, not HDF5; write the array with h5py"},
-        {"\037\213", "compressed with gzip; unpack it first"},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(known); i++)
-        if (g_str_has_prefix(start, known[i][0]))
-            return known[i][1];
-    return NULL;
-}
-
 /* Returns NULL for an HDF5 file. */
 static const char *what_else(int descriptor)
 {
@@ -115,10 +99,12 @@ static const char *what_else(int descriptor)
         return "not a regular file, which HDF5 needs";
     if (find_signature(descriptor))
         return NULL;
-    char start[32] = "";
-    if (pread(descriptor, start, sizeof start - 1, 0) <= 0)
+    char start[SIGNATURE_BYTES];
+    ssize_t size = pread(descriptor, start, sizeof start, 0);
+    if (size <= 0)
         return "empty, not an HDF5 file";
-    return h5_foreign_format(start) ? h5_foreign_format(start) : "not an HDF5 file";
+    const struct signature *other = signature_of(start, (size_t)size);
+    return other ? text_format("not HDF5 but %s", signature_text(other)) : "not an HDF5 file";
 }
 
 void h5_set_locking(hid_t access, bool locking)
@@ -156,6 +142,7 @@ hid_t h5_open(const char *path, GError **error)
     }
 
     h5_silence();
+    h5_register_filters();
     hid_t file = open_with_locking(path, true);
     if (file >= 0)
         return file;

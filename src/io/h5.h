@@ -25,8 +25,6 @@ void h5_guard(const char *files);
 
 /* Whether a readable file bears HDF5's signature, at its start or after a user block. */
 bool h5_has_signature(const char *path);
-/* What a file is that begins with this string, and what to do about it; NULL if that is not known. */
-const char *h5_foreign_format(const char *start);
 /* Opens for reading. Returns a negative identifier, with the cause in `error`, on failure. */
 hid_t h5_open(const char *path, GError **error);
 
@@ -40,7 +38,3 @@ void h5_bound_cache(hid_t file);
 bool h5_fail_to_read(hid_t dataset, GError **error);
 
 hid_t h5_native_type(enum element_type type);
-/* Reads a whole numeric dataset as `type`. Floats are rounded; a value that an integer type cannot hold is
- * an error. A scalar has the shape {1}. Returns NULL on failure; free the values with g_free. */
-void *h5_read_array(const char *path, const char *name, enum element_type type, struct shape *shape,
-                    GError **error);

@@ -1,4 +1,4 @@
-/* The lines of a file or a pipe, whatever ends them, in bounded memory. */
+/* The lines of a file or a pipe, plain or gzipped, whatever ends them, in bounded memory. */
 #pragma once
 
 #include <glib.h>
@@ -7,7 +7,7 @@
 
 struct lines {
     const char *path;
-    int descriptor;
+    struct gzFile_s *file;
     GString *buffer;
     size_t at;
     bool at_end;

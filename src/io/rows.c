@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { SAMPLE_LINES = 1000, SAMPLE_BYTES = 1 << 20, MAX_LINES_IN_QUOTES = 100 };
+enum { SAMPLE_LINES = 1000, SAMPLE_BYTES = 1 << 20, MAX_LINES_IN_QUOTES = 100, MAX_LINES_ABOVE = 100 };
 
 /* Ends a cell among the words, which hold no other white space but single spaces. */
 #define CELL_MARK '\r'
@@ -42,31 +42,57 @@ static bool is_skipped(const struct text_file *file, const GString *line)
     return skipped;
 }
 
-static bool read_from_file(struct text_file *file, GString *line, GError **error)
+/* Whether a line at the top of a later piece repeats the title or the header of the first. */
+static bool repeats_header(const struct text_file *file, const GString *line)
+{
+    const guint above_rows = file->dialect.title_count + (file->dialect.header != NULL);
+    bool repeats = false;
+    for (guint i = 0; file->is_in_later_piece && file->lines.number <= MAX_LINES_ABOVE && i < above_rows; i++)
+        repeats |= g_str_equal(line->str, file->sample->pdata[i]);
+    return repeats;
+}
+
+static bool read_from_piece(struct text_file *file, GString *line, GError **error)
 {
     while (lines_read(&file->lines, g_string_truncate(line, 0), error))
-        if (!is_skipped(file, line))
+        if (!is_skipped(file, line) && !repeats_header(file, line))
             return true;
     return false;
 }
 
-bool text_file_open(struct text_file *file, const char *path, const GPtrArray *ignored,
+static bool read_from_file(struct text_file *file, GString *line, GError **error)
+{
+    while (!read_from_piece(file, line, error)) {
+        if (*error || !*file->later_paths)
+            return false;
+        lines_close(&file->lines);
+        file->is_in_later_piece = true;
+        if (!lines_open(&file->lines, *file->later_paths++, error))
+            return false;
+    }
+    return true;
+}
+
+bool text_file_open(struct text_file *file, const char *const *paths, const GPtrArray *ignored,
                     enum decimal_mark mark, GError **error)
 {
-    g_autofree char *lower = g_ascii_strdown(path, -1);
+    g_autofree char *lower = g_ascii_strdown(*paths, -1);
+    if (g_str_has_suffix(lower, ".gz"))
+        *strrchr(lower, '.') = '\0';
     *file =
-        (struct text_file){.ignored = ignored,
+        (struct text_file){.later_paths = paths + 1,
+                           .ignored = ignored,
                            .named_table = g_str_has_suffix(lower, ".csv") || g_str_has_suffix(lower, ".tsv"),
                            .sample = g_ptr_array_new_with_free_func(g_free),
                            .sample_lines = g_array_new(false, false, sizeof(uint64_t)),
                            .fields = g_ptr_array_new_with_free_func(g_free)};
-    if (!lines_open(&file->lines, path, error))
+    if (!lines_open(&file->lines, *paths, error))
         return false;
     g_autoptr(GString) line = g_string_new(NULL);
     char declared = '\0';
     for (size_t bytes = 0;
          file->sample->len < SAMPLE_LINES && (bytes < SAMPLE_BYTES || file->sample->len < 2) &&
-         read_from_file(file, line, error);
+         read_from_piece(file, line, error);
          bytes += line->len) {
         if (file->lines.number == 1 && line->len == 5 && g_str_has_prefix(line->str, "sep=") &&
             strchr(",;\t|", line->str[4])) {
@@ -159,20 +185,29 @@ static bool split_table_row(struct text_file *file, struct row *row, GError **er
     return true;
 }
 
-bool text_file_read(struct text_file *file, struct row *row, GError **error)
+static void empty_row(struct row *row)
 {
     g_string_truncate(row->words, 0);
     g_array_set_size(row->numerals, 0);
     g_array_set_size(row->cells, 0);
+}
+
+static void split_line(const struct text_file *file, struct row *row, size_t length)
+{
+    g_string_append_len(g_string_truncate(row->text, 0), row->raw->str, (gssize)length);
+    split_numerals(row->text->str, 0, length, file->dialect.notation.given, row->words, row->numerals);
+}
+
+bool text_file_read(struct text_file *file, struct row *row, GError **error)
+{
+    empty_row(row);
     while (read_line(file, row->raw, &row->line, error)) {
         if (!file->columns || file->next <= file->dialect.title_count) {
             size_t length = row->raw->len;
             /* A spreadsheet pads a title to the width of the table. */
             while (file->columns && length && row->raw->str[length - 1] == file->dialect.notation.delimiter)
                 length--;
-            g_string_append_len(g_string_truncate(row->text, 0), row->raw->str, (gssize)length);
-            split_numerals(row->text->str, 0, length, file->dialect.notation.given, row->words,
-                           row->numerals);
+            split_line(file, row, length);
             if (length)
                 return true;
         } else if (!file->dialect.header || file->next != file->dialect.title_count + 1) {
@@ -183,4 +218,25 @@ bool text_file_read(struct text_file *file, struct row *row, GError **error)
         }
     }
     return false;
+}
+
+bool text_file_split(struct text_file *file, struct row *row, GError **error)
+{
+    empty_row(row);
+    if (file->columns)
+        return read_fields(file, row, error) && split_table_row(file, row, error);
+    split_line(file, row, row->raw->len);
+    return true;
+}
+
+GPtrArray *heading_words(const char *line)
+{
+    GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
+    for (const char *at = line + strspn(line, "#%! \t"); *at; at += strspn(at, " \t|")) {
+        size_t length = strcspn(at, " \t|");
+        if (length)
+            g_ptr_array_add(words, g_strndup(at, length));
+        at += length;
+    }
+    return words;
 }

@@ -23,6 +23,8 @@ void row_free(struct row *row);
 
 struct text_file {
     struct lines lines;
+    const char *const *later_paths; /* of the pieces that follow */
+    bool is_in_later_piece;
     const GPtrArray *ignored; /* GRegex; may be NULL */
     bool named_table;
     struct dialect dialect;
@@ -34,9 +36,14 @@ struct text_file {
     GPtrArray *fields;
 };
 
-/* Close the file on failure too. */
-bool text_file_open(struct text_file *file, const char *path, const GPtrArray *ignored,
+/* `paths` ends with NULL, and its files are read one after another. Close the file on failure too. */
+bool text_file_open(struct text_file *file, const char *const *paths, const GPtrArray *ignored,
                     enum decimal_mark mark, GError **error);
 void text_file_close(struct text_file *file);
 /* Skips blank and ignored lines, and a table's header. Returns false at the end, and on failure. */
 bool text_file_read(struct text_file *file, struct row *row, GError **error);
+/* Splits `row->raw` again, for a line that text_file_read gave earlier and that was no title. */
+bool text_file_split(struct text_file *file, struct row *row, GError **error);
+
+/* The words of a line that names columns, without a comment's mark before them. */
+GPtrArray *heading_words(const char *line);

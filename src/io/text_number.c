@@ -8,6 +8,7 @@
 #define INFINITY_SIGN "\342\210\236"
 
 enum { EXPONENT_CEILING = 100000000, FAST_DIGITS = 19, INTEGER_DIGITS = 37 };
+enum { MOST_RANGE_DECIMALS = 3, SHORTEST_HASH = 7 };
 
 struct scanner {
     const char *text;
@@ -124,6 +125,52 @@ static bool read_quickly(uint64_t digits, int exponent, double *value)
         exponent < 0 ? (long double)digits / tens[-exponent] : (long double)digits * tens[exponent];
     *value = (double)(wide * (1 + 0x1p-62L));
     return *value == (double)(wide * (1 - 0x1p-62L));
+}
+
+/* Reads the usual [-]digits[.digits][e[+-]digits], if that can be done quickly. */
+static bool read_usual_number(const char *at, double *value)
+{
+    const bool is_negative = *at == '-';
+    const char *first = at += is_negative, *point = NULL;
+    uint64_t leading = 0;
+    int digits = 0, exponent = 0;
+    for (; (unsigned)(*at - '0') <= 9 || (*at == '.' && !point); at++) {
+        if (*at == '.') {
+            point = at;
+        } else {
+            leading = 10 * leading + (unsigned)(*at - '0');
+            digits += digits || leading;
+        }
+    }
+    const int decimals = point ? (int)(at - point - 1) : 0;
+    if (at - first <= (point != NULL) || digits > FAST_DIGITS)
+        return false;
+    if (*at == 'e' || *at == 'E') {
+        const char *sign = at + 1, *start = sign + (*sign == '-' || *sign == '+');
+        for (at = start; g_ascii_isdigit(*at) && at - start < 4; at++)
+            exponent = 10 * exponent + (*at - '0');
+        if (at == start)
+            return false;
+        exponent = *sign == '-' ? -exponent : exponent;
+    }
+    if (*at || !read_quickly(leading, exponent - decimals, value))
+        return false;
+    *value = is_negative ? -*value : *value;
+    return true;
+}
+
+bool read_plain_number(const char *word, double *value)
+{
+    if (read_usual_number(word, value))
+        return true;
+    char *end;
+    *value = g_ascii_strtod(word, &end);
+    if (end == word || !*end)
+        return end != word;
+    g_autofree char *plain = strchr("dDqQ+-", *end) ? numeral_in_c_syntax(word, strlen(word)) : NULL;
+    if (plain)
+        *value = g_ascii_strtod(plain, &end);
+    return !*end;
 }
 
 static size_t scan_hexadecimal(const struct scanner *scanner, size_t at, struct numeral *numeral)
@@ -243,6 +290,17 @@ static bool is_decimal_mark(const struct scanner *scanner, size_t at, bool glued
            (!is_letter(peek(scanner, at + 1)) || scan_exponent(scanner, at + 1, false, &(int){0}) > at + 1);
 }
 
+/* The end of a hash such as 0e462097 or 3fa85f64, parts of which would pass for numbers; or 0. A number with
+ * a unit, as in 1000000B, is no hash, and nor is the start of 1234567e-3. */
+static size_t scan_hash(const struct scanner *scanner, size_t at, size_t whole)
+{
+    size_t end = whole;
+    while (g_ascii_isxdigit(peek(scanner, end)))
+        end++;
+    return end - at >= SHORTEST_HASH && end > whole + 1 && whole > at && !is_letter(peek(scanner, end)) ? end
+                                                                                                        : 0;
+}
+
 /* `glued`: a word leads straight into it. */
 static size_t scan_decimal(const struct scanner *scanner, size_t at, bool glued, struct numeral *numeral)
 {
@@ -252,7 +310,7 @@ static size_t scan_decimal(const struct scanner *scanner, size_t at, bool glued,
     numeral->kind = NUMERAL_LABEL;
     if (glued && !point)
         return whole;
-    if ((end = scan_date(scanner, at, whole)))
+    if ((end = scan_date(scanner, at, whole)) || (end = scan_hash(scanner, at, whole)))
         return end;
     if (peek(scanner, whole) == ',' && (end = scan_commas(scanner, at, whole, numeral->start - 1))) {
         numeral->kind = NUMERAL_AMBIGUOUS;
@@ -265,11 +323,26 @@ static size_t scan_decimal(const struct scanner *scanner, size_t at, bool glued,
         !(mantissa_end = split_touching(scanner, at, whole, &end)))
         return end;
 
-    end = scan_exponent(scanner, mantissa_end, point && whole - at <= 1, &numeral->last_place);
+    /* No program prints zero with an exponent that has lost its letter. */
+    bool is_zero = at + strspn(scanner->text + at, "0.,") >= mantissa_end;
+    end = scan_exponent(scanner, mantissa_end, point && whole - at <= 1 && !is_zero, &numeral->last_place);
+    bool has_letter = g_ascii_isalpha(peek(scanner, mantissa_end));
+    numeral->may_be_range =
+        end > mantissa_end && !has_letter && mantissa_end - whole <= MOST_RANGE_DECIMALS + 1;
+    if (is_zero && !point && has_letter && digit_at(scanner, mantissa_end + 1) && numeral->last_place)
+        return end; /* 0e46 is no way to write zero, but may be a hash */
     numeral->last_place -= (int)MIN(mantissa_end - whole - point, EXPONENT_CEILING);
     numeral->kind = end == whole ? NUMERAL_INTEGER : NUMERAL_REAL;
     read_decimal(scanner, at, mantissa_end, end, numeral);
     return end;
+}
+
+/* Whether the dot at `at` ends a leader, as in "cells.......5" or "cells . . . .5". */
+static bool ends_leader(const struct scanner *scanner, size_t at)
+{
+    bool is_spaced =
+        peek(scanner, at - 1) == ' ' && peek(scanner, at - 2) == '.' && peek(scanner, at - 3) == ' ';
+    return peek(scanner, at - 1) == '.' || is_spaced;
 }
 
 static bool scan_numeral(const struct scanner *scanner, size_t start, struct numeral *numeral)
@@ -285,7 +358,8 @@ static bool scan_numeral(const struct scanner *scanner, size_t start, struct num
     if (end == at) {
         if (!glued && first == '0' && word_at(scanner, at, "0x") && g_ascii_isxdigit(peek(scanner, at + 2)))
             end = scan_hexadecimal(scanner, at, numeral);
-        else if (g_ascii_isdigit(first) || (first == '.' && !glued && digit_at(scanner, at + 1)))
+        else if (g_ascii_isdigit(first) ||
+                 (first == '.' && !glued && digit_at(scanner, at + 1) && !ends_leader(scanner, at)))
             end = scan_decimal(scanner, at, glued, numeral);
         /* Unlike numbers that overflow would all be the same infinity. */
         numeral->kind = isinf(numeral->value) ? NUMERAL_LABEL : numeral->kind;

@@ -20,8 +20,9 @@ struct numeral {
     double value;    /* correctly rounded */
     size_t start, length;
     enum numeral_kind kind;
-    int digits;     /* significant ones printed; 0 if that has no meaning */
-    int last_place; /* the power of ten of the last */
+    int digits;        /* significant ones printed; 0 if that has no meaning */
+    int last_place;    /* the power of ten of the last */
+    bool may_be_range; /* as 0.5-100 is, which Fortran would mean as 0.5e-100 */
 };
 
 /* Stands for a number among the words. */
@@ -33,5 +34,7 @@ void split_numerals(const char *text, size_t start, size_t end, enum decimal_mar
                     GArray *numerals);
 /* A number that split_numerals found, in the syntax of strtod. Free with g_free. */
 char *numeral_in_c_syntax(const char *text, size_t length);
+/* Reads a word that is one number and nothing else, as C or Fortran prints it. */
+bool read_plain_number(const char *word, double *value);
 /* The bytes of the white space at `text`, or 0. No-break spaces count. */
 size_t space_length(const char *text);

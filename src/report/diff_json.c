@@ -74,6 +74,10 @@ static json_object *json_summary(json_object *object, const struct diff_result *
     json_set_text(object, "headline", diff_headline(result));
     json_set(object, "totals", json_add_stats(json_object_new_object(), &result->totals, -1, NULL));
     json_set(object, "notes", json_texts(result->notes));
+    g_autoptr(GPtrArray) hints = g_ptr_array_new();
+    for (guint i = 0; i < result->hints->len; i++)
+        g_ptr_array_add(hints, (char *)diff_hint_text(result->hints->pdata[i]));
+    json_set(object, "hints", json_texts(hints));
     if (result->settings)
         json_set(object, "settings", json_settings(result->settings));
     if (result->parting_line[A] || result->parting_line[B])

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { FILES_SHOWN = 24, NAMES_SHOWN = 12 };
+enum { FILES_SHOWN = 24, NAMES_SHOWN = 12, HINT_NAMES_SHOWN = 4 };
 
 const char *diff_verdict_name(const struct diff_result *result)
 {
@@ -70,7 +70,17 @@ const char *diff_headline(const struct diff_result *result)
             text = text_format("%s, and %s", text,
                                text_counted(result->attributes.compared, "attribute", "attributes"));
     }
+    if (result->rounded_count && diff_verdict(result) < DIFF_DIFFERENT)
+        text =
+            text_joined(text, text_format("in %s, the wider of two float types was rounded to the narrower",
+                                          arrays_text(result, result->rounded_count)));
     return text_format("%s: %s.", leads[diff_verdict(result)], text);
+}
+
+const char *diff_hint_text(const struct hint *hint)
+{
+    return text_format("In %s, %s", text_first_few(hint->names, hint->names->len, HINT_NAMES_SHOWN),
+                       hint->sentence);
 }
 
 static enum style verdict_style(const struct diff_result *result)
@@ -168,6 +178,14 @@ static void print_what_is_equal(const struct diff_result *result, bool verbose)
     print_names("Equal columns: ", columns, equal, verbose);
 }
 
+static void print_hints(const struct diff_result *result)
+{
+    for (guint i = 0; i < result->hints->len; i++) {
+        fputs(i ? "" : "\n", stdout);
+        print_wrapped(0, escaped(diff_hint_text(result->hints->pdata[i])));
+    }
+}
+
 static void print_details(const struct diff_result *result, bool verbose)
 {
     if (result->settings)
@@ -176,6 +194,7 @@ static void print_details(const struct diff_result *result, bool verbose)
     diff_print_findings(result, verbose);
     diff_print_arrays(result, verbose);
     print_what_is_equal(result, verbose);
+    print_hints(result);
     for (guint i = 0; i < result->notes->len; i++) {
         fputs(i ? "" : "\n", stdout);
         print_wrapped(0, escaped(result->notes->pdata[i]));
@@ -261,7 +280,7 @@ static void print_folders(const struct diff_result *result, bool verbose)
     for (guint i = 0; i < count; i++) {
         const struct diff_result *file = differing->pdata[i];
         if ((verbose || i == (failing < count ? failing : first)) &&
-            (file->arrays->len || file->findings->len > 1)) {
+            (file->arrays->len || file->findings->len > 1 || file->hints->len)) {
             putchar('\n');
             print_wrapped(
                 0, text_format("%s  %s", styled(STYLE_BOLD, escaped(file->name)), diff_headline(file)));

@@ -25,6 +25,7 @@ void terminal_detect(enum color_when when)
         isatty(STDOUT_FILENO) && !(no_color && *no_color) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
     terminal = (struct terminal){.width = detect_width(),
                                  .color = when == COLOR_ALWAYS || (when == COLOR_AUTO && suits),
+                                 .color_is_forced = when == COLOR_ALWAYS,
                                  .utf8 = g_get_charset(NULL)};
 }
 

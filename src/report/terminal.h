@@ -10,7 +10,7 @@ enum style { STYLE_BOLD, STYLE_DIM, STYLE_GOOD, STYLE_WARNING, STYLE_BAD, STYLE_
 
 struct terminal {
     int width; /* $COLUMNS, else the terminal's, else 100 */
-    bool color;
+    bool color, color_is_forced;
     bool utf8;
 };
 

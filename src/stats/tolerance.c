@@ -51,6 +51,16 @@ bool tolerances_given(const struct tolerances *tolerances)
     return tolerances && tolerances->bounds;
 }
 
+guint tolerances_count(const struct tolerances *tolerances)
+{
+    return tolerances_given(tolerances) ? tolerances->bounds->len : 0;
+}
+
+bool *tolerance_was_used(const struct tolerances *tolerances, guint number)
+{
+    return &g_array_index(tolerances->bounds, struct bound, number).used;
+}
+
 bool tolerance_given(struct tolerance tolerance)
 {
     return tolerance.ulp >= 0 || tolerance.atol >= 0 || tolerance.rtol >= 0;

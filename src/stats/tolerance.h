@@ -32,6 +32,10 @@ struct tolerance tolerances_for_part(const struct tolerances *tolerances, const 
 /* Fails if a glob has matched no name so far: a mistyped name must not pass for a check. */
 bool tolerances_all_used(const struct tolerances *tolerances, GError **error);
 
+guint tolerances_count(const struct tolerances *tolerances);
+/* Whether the bound of this number has applied so far. Other processes may add to what is known. */
+bool *tolerance_was_used(const struct tolerances *tolerances, guint number);
+
 bool tolerance_given(struct tolerance tolerance);
 
 /* Whether `glob` names `path` or a group above it. Without a leading slash it may start at any depth. */

@@ -191,7 +191,7 @@ def test_an_archive_is_not_taken_for_its_first_file(fpcompare, pair, tmp_path):
         with tarfile.open(tmp_path / f"{name}.tar", "w", format=tarfile.GNU_FORMAT) as archive:
             archive.add(tmp_path / "a.h5", "first.h5")
             archive.add(tmp_path / f"{name}.h5", "second.h5")
-    assert "neither HDF5 nor" in fpcompare.error("diff", "a.tar", "b.tar")
+    assert "tar archive" in fpcompare.error("diff", "a.tar", "b.tar")
 
 
 def test_equal_counts_of_unlike_units_are_unlike_dates(fpcompare, pair):
@@ -208,7 +208,7 @@ def test_strings_that_were_never_written_take_no_time(fpcompare, pair):
 
 
 @pytest.mark.parametrize("content, cause", [
-    (None, "No such file"), (b"", "empty"), (b"CDF\1" + bytes(40), "classic NetCDF"), (b"1 2 3\n", "not an HDF5"),
+    (None, "No such file"), (b"", "empty"), (b"CDF\1" + bytes(20), "cut short"), (b"1 2 3\n", "not an HDF5"),
     (b"MATLAB 5.0 MAT-file", "-v7.3"), (b"\x89HDF\r\n\x1a\n" + b"\xff" * 900, "damaged"), (-1, "cut short")])
 def test_a_bad_file_is_named_with_its_cause(fpcompare, pair, tmp_path, content, cause):
     command, path = pair({"x": RAMP}, {"x": RAMP}), tmp_path / "b.h5"

@@ -40,8 +40,6 @@ def test_command_lines_of_h5diff(fpcompare):
     rows = list(csv.reader((SAMPLES / "h5diff-cases.tsv").open(), delimiter="\t"))[1:]
     wrong = []
     for a, b, words, _, wanted, *_ in rows:
-        # This row is marked equal, but its records are d=1, i=2 and i=1, d=2: by name, both members differ.
-        wanted = 1 if words.endswith("g2/dset7 g2/dset8") else wanted
         result = fpcompare("diff", *words.format(A=a, B=b).split(), cwd=SAMPLES)
         if result.returncode != int(wanted):
             wrong.append((a, words, result.returncode, result.stderr))

@@ -1,5 +1,5 @@
 /* The fast readers against H5Dread, on seeded random layouts. */
-#include "io/reader.h"
+#include "io/hdf5/dataset.h"
 
 #include <glib/gstdio.h>
 #include <setjmp.h>
@@ -95,17 +95,17 @@ static void write_random_dataset(GRand *random, const char *path)
 }
 
 /* Whatever lies outside the parts that are said to be written must be the fill value, zero. */
-static bool check_written_parts(const struct reader *reader)
+static bool check_written_parts(const struct reader *reader, hid_t dataset)
 {
     g_autoptr(GArray) parts = reader_written_parts(reader);
     size_t size = box_volume(&reader->whole) * reader->type->size, everywhere = 0;
     g_autofree uint8_t *bytes = g_malloc0(size);
-    transfer(reader->id, reader->stored_type, &reader->whole, bytes, false);
+    transfer(dataset, h5_stored_type(reader), &reader->whole, bytes, false);
     for (size_t i = 0; i < size; i++)
         everywhere += bytes[i];
     for (guint part = 0; parts && part < parts->len; part++) {
         const struct box *box = &g_array_index(parts, struct box, part);
-        transfer(reader->id, reader->stored_type, box, bytes, false);
+        transfer(dataset, h5_stored_type(reader), box, bytes, false);
         for (size_t i = 0; i < box_volume(box) * reader->type->size; i++)
             everywhere -= bytes[i];
     }
@@ -118,31 +118,33 @@ static void random_layouts_read_as_the_library_reads_them(void **state G_GNUC_UN
     g_autoptr(GRand) random = g_rand_new_with_seed(5);
     g_autofree char *path = NULL;
     close(g_file_open_tmp("reader-XXXXXX.h5", &path, NULL));
-    int methods[READ_CHUNKS + 1] = {0}, sparse = 0;
+    int contiguous = 0, filtered = 0, sparse = 0;
     for (int layout = 0; layout < LAYOUTS; layout++) {
         write_random_dataset(random, path);
         g_auto(h5_id) file = h5_open(path, NULL);
         struct object object;
-        struct reader reader;
-        struct cursor cursor = {0};
         assert_true(object_adopt(&object, H5Oopen(file, "x", H5P_DEFAULT)));
-        assert_true(reader_open(&reader, &object, object.id, NULL));
-        methods[reader.method]++;
-        sparse += check_written_parts(&reader);
+        g_autoptr(Reader) reader = h5_open_dataset(&object, NULL);
+        assert_non_null(reader);
+        g_auto(Cursor) cursor = {0};
+        struct buffer buffer = {0};
+        contiguous += !reader->storage.chunked;
+        filtered += reader->storage.compressed;
+        sparse += check_written_parts(reader, object.id);
         for (int i = 0; i < BOXES; i++) {
-            struct box box = random_box(random, &reader.whole);
-            size_t size = box_volume(&box) * reader.type->size;
+            struct box box = random_box(random, &reader->whole);
+            size_t size = box_volume(&box) * reader->type->size;
             g_autofree uint8_t *wanted = g_malloc0(size);
-            transfer(object.id, reader.stored_type, &box, wanted, false);
-            if (!reader_read(&reader, &cursor, &box, NULL) || memcmp(cursor.elements, wanted, size) != 0)
+            transfer(object.id, h5_stored_type(reader), &box, wanted, false);
+            const uint8_t *elements = reader_read(reader, &cursor, &box, &buffer, NULL);
+            if (!elements || memcmp(elements, wanted, size) != 0)
                 fail_msg("layout %d, box %d; see %s", layout, i, path);
         }
-        cursor_clear(&cursor, &reader);
-        reader_clear(&reader);
+        buffer_clear(&buffer);
         object_clear(&object);
     }
     g_unlink(path);
-    assert_true(methods[READ_CONTIGUOUS] > 30 && methods[READ_CHUNKS] > 150 && sparse > 10);
+    assert_true(contiguous > 30 && filtered > 150 && sparse > 10);
 }
 
 int main(void)

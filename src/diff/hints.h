@@ -1,0 +1,9 @@
+/* Finds out whether an option would make two arrays agree, by trying it. */
+#pragma once
+
+#include "diff/pairing.h"
+
+/* The arrays have unlike shapes. */
+void hint_at_shapes(const struct array_match *match);
+/* The arrays have been compared, into the match's leaves, and some elements fail. */
+void hint_at_values(const struct array_match *match);

@@ -1,7 +1,0 @@
-/* Reads two matched arrays tile by tile, on all cores, into their leaves. */
-#pragma once
-
-#include "diff/pairing.h"
-
-/* On failure, `side` is the one that could not be read. */
-bool stream_arrays(const struct array_match *match, int *side, GError **error);
