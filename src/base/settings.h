@@ -22,6 +22,9 @@ struct arithmetic {
     bool approximate_division, approximate_sqrt; /* of floats: nvcc's -prec-div=false and -prec-sqrt=false */
 };
 
+/* A program's own arithmetic, with all that `asked` changes from the usual on top of it. */
+struct arithmetic arithmetic_combined(struct arithmetic own, struct arithmetic asked);
+
 /* Strings and lists are borrowed. Lists end with NULL, and may be NULL. */
 struct settings {
     struct arithmetic arithmetic;

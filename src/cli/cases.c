@@ -1,12 +1,22 @@
 #include "cli/cases.h"
 
 #include "case/case.h"
-#include "cli/request.h"
+#include "cli/program.h"
+#include "cli/recordings.h"
 #include "cli/results.h"
 #include "dump/place.h"
+#include "io/h5.h"
+#include "recording/file.h"
 #include "run/run.h"
 
-#define DEFAULT_FOLDER "fpcompare-out"
+/* One command's work. */
+struct job {
+    const struct invocation *invocation;
+    struct request request;
+    subject_runner *runner;
+    struct results *results;
+    GPtrArray *dumps; /* the paths of those written so far */
+};
 
 static void free_plan(void *plan)
 {
@@ -14,7 +24,7 @@ static void free_plan(void *plan)
 }
 
 static bool check_tolerances(const struct invocation *invocation, const struct settings *settings,
-                             const GPtrArray *plans, GError **error)
+                             const GPtrArray *plans, bool knows_all_arrays, GError **error)
 {
     struct tolerances tolerances = {0};
     bool fine = checks_read_tolerances(invocation, &tolerances, error);
@@ -28,43 +38,35 @@ static bool check_tolerances(const struct invocation *invocation, const struct s
                 tolerances_for(&tolerances, g_array_index(views, struct view, view).name);
         }
     }
-    fine = fine && tolerances_all_used(&tolerances, error);
+    fine = fine && (!knows_all_arrays || tolerances_all_used(&tolerances, error));
     tolerances_clear(&tolerances);
     return fine;
 }
 
-/* The folder for the dumps, or NULL if -o names a file. */
-static const char *dump_folder(const struct request *request)
+static bool check_dump(const struct request *request, const char *name, const GPtrArray *parameters,
+                       GError **error)
 {
-    const char *output = request->output ? request->output : DEFAULT_FOLDER "/";
-    return g_str_has_suffix(output, "/") || g_file_test(output, G_FILE_TEST_IS_DIR) ? output : NULL;
+    g_autofree char *stem = request_dump_stem(request, name, parameters);
+    g_autofree char *path = request_path(request, stem, ".h5");
+    return dump_check(path, error);
 }
 
-static bool check_dumps(const struct request *request, const GPtrArray *plans, GPtrArray *stems,
-                        GError **error)
+/* Any HDF5 file is taken for one, so that a dump or a damaged recording gets a message that fits. */
+static bool names_recording(const char *name)
 {
-    const char *folder = dump_folder(request);
-    if (!folder && plans->len > 1)
-        return fail(error, "-o %s names one file, but %u cases run; name one case, or a folder ending in /",
-                    request->output, plans->len);
-    for (guint i = 0; i < plans->len; i++) {
-        g_ptr_array_add(stems, request_dump_stem(request, plans->pdata[i]));
-        g_autofree char *name = g_strconcat(stems->pdata[i], ".h5", NULL);
-        g_autofree char *path = folder ? g_build_filename(folder, name, NULL) : g_strdup(request->output);
-        if (!dump_check(path, error))
-            return false;
-    }
-    return true;
+    return !case_is_built_in(name) && h5_has_signature(name);
 }
 
-/* Finds what would spoil a run only after its long work, and fills `stems` with the name of each case's dump.
- */
-static bool prepare(const struct invocation *invocation, const struct request *request, char *const *names,
-                    GPtrArray *stems, GError **error)
+/* Finds what would spoil a run only after its long work. */
+static bool check_cases(const struct job *job, char *const *names, GError **error)
 {
+    const struct request *request = &job->request;
     const struct settings *settings = &request->settings;
+    guint count = g_strv_length((char **)names);
     g_autoptr(GPtrArray) plans = g_ptr_array_new_with_free_func(free_plan);
     for (char *const *name = names; *name; name++) {
+        if (names_recording(*name))
+            continue;
         struct plan *plan = case_outline(*name, settings, error);
         if (!plan)
             return false;
@@ -73,41 +75,112 @@ static bool prepare(const struct invocation *invocation, const struct request *r
             !run_check_size(plan, settings, error))
             return false;
     }
-    return case_check_parameters((const struct plan *const *)plans->pdata, plans->len, settings, error) &&
-           check_tolerances(invocation, settings, plans, error) && check_dumps(request, plans, stems, error);
+    if (!refuse_program_options(job->invocation, error) ||
+        (plans->len == 0 && !refuse_case_options(request, error)) ||
+        !case_check_parameters((const struct plan *const *)plans->pdata, plans->len, settings, error) ||
+        !check_tolerances(job->invocation, settings, plans, plans->len == count, error))
+        return false;
+    if (!request_folder(request) && count > 1)
+        return fail(error, "-o %s names one file, but %u cases run; name one case, or a folder ending in /",
+                    request->output, count);
+    for (guint i = 0; i < plans->len; i++) {
+        const struct plan *plan = plans->pdata[i];
+        if (!check_dump(request, plan->name, plan->parameters, error))
+            return false;
+    }
+    return true;
 }
 
-/* Returns the dump's path. */
-static char *run_to_dump(case_runner *runner, const char *name, const struct request *request,
-                         const char *stem, GPtrArray *taken, GError **error)
+/* `origin` is the file that is run, or NULL for a built-in case. */
+static char *write_dump(struct job *job, struct record *record, const char *origin, GError **error)
 {
-    struct record *record = runner(name, &request->settings, error);
-    const char *folder = dump_folder(request);
-    char *path = NULL;
-    if (record && folder)
-        path = dump_write_in(record, folder, stem, case_is_built_in(name) ? NULL : name, taken, error);
-    else if (record && dump_write(record, request->output, error))
-        path = g_strdup(request->output);
+    const struct request *request = &job->request;
+    const char *folder = request_folder(request);
+    g_autofree char *stem = request_dump_stem(request, record->name, record->parameters);
+    if (folder)
+        return dump_write_in(record, folder, stem, origin, job->dumps, error);
+    return dump_write(record, request->output, error) ? g_strdup(request->output) : NULL;
+}
+
+/* `lab` is NULL if it could not be opened. A program that failed is an error, unless a defect explains it. */
+static bool run_and_report(struct job *job, struct lab *lab, const char *origin, GError **error)
+{
+    struct record *record = lab ? job->runner(lab, error) : NULL;
+    if (!record)
+        return false;
+    char *dump = write_dump(job, record, origin, error);
+    g_autofree char *failure = record->verdict == VERDICT_DEFECT ? NULL : g_strdup(record->program.failure);
     record_free(record);
-    return path;
+    g_ptr_array_add(job->dumps, dump);
+    return dump && results_add(job->results, dump, error) && (!failure || fail(error, "%s", failure));
+}
+
+static struct lab *open_named(const struct job *job, const char *name, GError **error)
+{
+    const struct settings *settings = &job->request.settings;
+    if (!names_recording(name))
+        return lab_open_case(name, settings, error);
+    g_autoptr(recording_t) recording = recording_read(name, error);
+    if (!recording || !check_dump(&job->request, recording->trace->name, NULL, error))
+        return NULL;
+    return lab_open_recording(g_steal_pointer(&recording), name, settings, error);
+}
+
+static void run_cases(struct job *job, char *const *names, GError **error)
+{
+    bool going = check_cases(job, names, error);
+    for (char *const *name = names; going && *name; name++)
+        going =
+            run_and_report(job, open_named(job, *name, error), case_is_built_in(*name) ? NULL : *name, error);
+}
+
+/* The user who interrupts a program wants no long study of it, but may want what it has done. */
+static void keep_interrupted(const struct job *job, const struct recording *recording, GError **error)
+{
+    const struct request *request = &job->request;
+    g_autofree char *stem = request_dump_stem(request, recording->trace->name, NULL);
+    g_autofree char *beside = request_path(request, stem, "");
+    g_autofree char *path = g_strconcat(beside, ".recording.h5", NULL);
+    if (recording_write(recording, request->settings.arch, path, error))
+        fail(error, "%s; 'fpcompare run %s' studies what it did until then", recording->failure, path);
+}
+
+static void run_program(struct job *job, GError **error)
+{
+    const struct request *request = &job->request;
+    g_autoptr(GPtrArray) no_plans = g_ptr_array_new();
+    struct program_spec program;
+    if (!program_read(&program, job->invocation, error) || !refuse_case_options(request, error) ||
+        !check_tolerances(job->invocation, &request->settings, no_plans, false, error))
+        return;
+    g_autofree char *name = program_spec_name(&program);
+    g_autoptr(recording_t) recording = check_dump(request, name, NULL, error)
+                                           ? record_from_command_line(job->invocation, request, error)
+                                           : NULL;
+    const char *origin = job->invocation->operands[0];
+    if (recording && recording->was_interrupted)
+        keep_interrupted(job, recording, error);
+    else if (recording)
+        run_and_report(job,
+                       lab_open_recording(g_steal_pointer(&recording), origin, &request->settings, error),
+                       origin, error);
 }
 
 enum status cases_run(const struct invocation *invocation, const char *command, char *const *names,
-                      case_runner *runner, GError **error)
+                      subject_runner *runner, GError **error)
 {
-    struct results *results = results_open(invocation, command, error);
-    if (!results)
-        return STATUS_ERROR;
-    struct request request;
-    g_autoptr(GPtrArray) stems = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) dumps = g_ptr_array_new_with_free_func(g_free);
-    bool going =
-        request_read(&request, invocation, error) && prepare(invocation, &request, names, stems, error);
-    for (guint i = 0; going && i < stems->len; i++) {
-        char *dump = run_to_dump(runner, names[i], &request, stems->pdata[i], dumps, error);
-        g_ptr_array_add(dumps, dump);
-        going = dump && results_add(results, dump, error);
-    }
-    request_clear(&request);
-    return results_close(results, error);
+    struct job job = {invocation, .runner = runner, .results = results_open(invocation, command, error),
+                      .dumps = dumps};
+    if (!job.results)
+        return STATUS_ERROR;
+    bool is_read = request_read(&job.request, invocation, error);
+    if (is_read && g_str_equal(command, "explain") && !job.request.settings.cpu)
+        fail(error, "--no-cpu leaves nothing to explain; use 'fpcompare run' to dump the GPU's result alone");
+    else if (is_read && names_program(invocation))
+        run_program(&job, error);
+    else if (is_read)
+        run_cases(&job, names, error);
+    request_clear(&job.request);
+    return results_close(job.results, error);
 }

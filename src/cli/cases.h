@@ -4,8 +4,12 @@
 #include "cli/cli.h"
 #include "result/record.h"
 
-typedef struct record *case_runner(const char *name, const struct settings *settings, GError **error);
+struct lab;
 
-/* `names` ends with NULL. Whatever can be checked is checked before the first case runs. */
+/* It takes the lab over. */
+typedef struct record *subject_runner(struct lab *lab, GError **error);
+
+/* `names` are Lua cases and recordings, and end with NULL; they are not used if the operands are a program.
+ * Whatever can be checked is checked before the first case runs. */
 enum status cases_run(const struct invocation *invocation, const char *command, char *const *names,
-                      case_runner *runner, GError **error);
+                      subject_runner *runner, GError **error);

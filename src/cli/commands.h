@@ -3,7 +3,8 @@
 
 #include "cli/cli.h"
 
-#define COMMANDS(X) X(run) X(explain) X(exec) X(nvcc) X(diff) X(report) X(hist) X(ulp) X(list) X(init)
+#define COMMANDS(X) \
+    X(run) X(explain) X(record) X(exec) X(nvcc) X(diff) X(report) X(hist) X(ulp) X(list) X(init)
 
 #define AS_DECLARATION(name) extern const struct command name##_command;
 COMMANDS(AS_DECLARATION)

@@ -228,23 +228,36 @@ static void append_assignment(GString *stem, const char *assignment)
     g_string_append_printf(stem, ".%s%s%s", name, touch ? "" : "-", value);
 }
 
-char *request_dump_stem(const struct request *request, const struct plan *plan)
+char *request_dump_stem(const struct request *request, const char *name, const GPtrArray *parameters)
 {
     g_autoptr(GString) exact = g_string_new(NULL);
     append_choices(exact, request);
     /* In the case's order, so that the order of the options plays no part. */
-    for (guint i = 0; i < plan->parameters->len; i++)
+    for (guint i = 0; parameters && i < parameters->len; i++)
         for (char **assignment = request->settings.parameters; *assignment; assignment++)
-            if (same_name(*assignment, plan->parameters->pdata[i]))
+            if (same_name(*assignment, parameters->pdata[i]))
                 append_assignment(exact, *assignment);
     for (char **define = request->settings.defines; *define; define++)
         append_assignment(exact, *define);
 
-    size_t room = MAX_STEM - MIN(strlen(plan->name), MAX_STEM);
+    size_t room = MAX_STEM - MIN(strlen(name), MAX_STEM);
     g_autofree char *plain = g_strndup(exact->str, room);
     g_strcanon(plain, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._+-", '_');
     if (g_str_equal(plain, exact->str))
-        return g_strconcat(plan->name, plain, NULL);
+        return g_strconcat(name, plain, NULL);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, exact->str, -1);
-    return g_strdup_printf("%s%s.%.*s", plan->name, plain, HASH_DIGITS, hash);
+    return g_strdup_printf("%s%s.%.*s", name, plain, HASH_DIGITS, hash);
+}
+
+const char *request_folder(const struct request *request)
+{
+    const char *output = request->output ? request->output : "fpcompare-out/";
+    return g_str_has_suffix(output, "/") || g_file_test(output, G_FILE_TEST_IS_DIR) ? output : NULL;
+}
+
+char *request_path(const struct request *request, const char *stem, const char *ending)
+{
+    const char *folder = request_folder(request);
+    g_autofree char *name = g_strconcat(stem, ending, NULL);
+    return folder ? g_build_filename(folder, name, NULL) : g_strdup(request->output);
 }

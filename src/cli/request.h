@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/settings.h"
-#include "case/plan.h"
 #include "cli/cli.h"
 
 extern const struct option_spec request_options[];
@@ -20,5 +19,10 @@ struct request {
 bool request_read(struct request *request, const struct invocation *invocation, GError **error);
 void request_clear(struct request *request);
 
-/* CASE[.SETTINGS], such as "lbm.nofma.tpb256": a plain file name that tells unlike runs apart. */
-char *request_dump_stem(const struct request *request, const struct plan *plan);
+/* CASE[.SETTINGS], such as "lbm.nofma.tpb256": a plain file name that tells unlike runs apart.
+ * `parameters` are those that the case reads, in their order; NULL for a program. */
+char *request_dump_stem(const struct request *request, const char *name, const GPtrArray *parameters);
+/* The folder for what is written, or NULL if -o names a file. */
+const char *request_folder(const struct request *request);
+/* What -o names, or else FOLDER/STEM followed by `ending`. Free it with g_free. */
+char *request_path(const struct request *request, const char *stem, const char *ending);

@@ -154,6 +154,10 @@ const struct field record_fields[] = {
     {FIELD(TEXT, nvcc_flags), .is_optional = true},
     {FIELD(TEXT, environment_flags), .is_optional = true},
     {FIELD(TEXT, origin), .is_optional = true},
+    {NAMED("program_arguments", TEXT, program.arguments), .is_optional = true},
+    {NAMED("program_output", TEXT, program.output), .is_optional = true},
+    {NAMED("program_failure", TEXT, program.failure), .is_optional = true},
+    {NAMED("round_trips", UNSIGNED, program.round_trips), .is_optional = true},
     {FIELD(REAL, gpu_seconds)},
     {NAMED("reference_kind", CHOICE, reference), .choice_name = reference_choice},
     {FIELD(UNSIGNED, precision)},
@@ -212,14 +216,5 @@ hid_t layout_stats_type(void)
     ADD(error_squares, H5T_NATIVE_LDOUBLE);
     ADD(value_squares, H5T_NATIVE_LDOUBLE);
 #undef ADD
-    return type;
-}
-
-/* Of fixed length: HDF5 keeps other strings in a heap that has no checksum. */
-hid_t layout_text_type(size_t size)
-{
-    hid_t type = H5Tcopy(H5T_C_S1);
-    H5Tset_size(type, size);
-    H5Tset_cset(type, H5T_CSET_UTF8);
     return type;
 }

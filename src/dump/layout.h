@@ -49,4 +49,3 @@ char *layout_dataset_path(const char *group, const char *array_name);
 hid_t layout_growth_type(void);
 /* Likewise of a struct stats. */
 hid_t layout_stats_type(void);
-hid_t layout_text_type(size_t size);

@@ -1,50 +1,10 @@
 #include "dump/dump.h"
 #include "dump/layout.h"
-
-static hssize_t attribute_length(hid_t attribute)
-{
-    g_auto(h5_id) space = H5Aget_space(attribute);
-    return H5Sget_simple_extent_npoints(space);
-}
-
-/* Returns how many numbers there were, or -1 if they cannot be read or are more than `most`. */
-static hssize_t read_numbers(hid_t owner, const char *name, hid_t type, void *values, hssize_t most)
-{
-    g_auto(h5_id) attribute = H5Aopen(owner, name, H5P_DEFAULT);
-    hssize_t length = attribute_length(attribute);
-    return length >= 0 && length <= most && H5Aread(attribute, type, values) >= 0 ? length : -1;
-}
-
-static bool read_number(hid_t owner, const char *name, hid_t type, void *value)
-{
-    return read_numbers(owner, name, type, value, 1) == 1;
-}
-
-static bool read_texts(hid_t owner, const char *name, GPtrArray *texts)
-{
-    g_auto(h5_id) attribute = H5Aopen(owner, name, H5P_DEFAULT);
-    g_auto(h5_id) type = H5Aget_type(attribute);
-    hssize_t length = attribute_length(attribute);
-    if (length < 0 || H5Tget_class(type) != H5T_STRING || H5Tis_variable_str(type))
-        return false;
-    size_t size = H5Tget_size(type);
-    g_autofree char *rows = g_try_malloc_n((size_t)length + 1, size);
-    if (!rows || H5Aread(attribute, type, rows) < 0)
-        return false;
-    for (size_t i = 0; i < (size_t)length; i++)
-        g_ptr_array_add(texts, g_strndup(rows + i * size, size));
-    return true;
-}
-
-static char *read_text(hid_t owner, const char *name)
-{
-    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
-    return read_texts(owner, name, texts) && texts->len == 1 ? g_ptr_array_steal_index(texts, 0) : NULL;
-}
+#include "dump/own_file.h"
 
 static bool read_choice(hid_t owner, const struct field *field, unsigned *value)
 {
-    g_autofree char *text = read_text(owner, field->name);
+    g_autofree char *text = attribute_read_text(owner, field->name);
     for (*value = 0; text && field->choice_name(*value); ++*value)
         if (g_str_equal(text, field->choice_name(*value)))
             return true;
@@ -54,7 +14,7 @@ static bool read_choice(hid_t owner, const struct field *field, unsigned *value)
 static bool read_flag(hid_t owner, const char *name, bool *flag)
 {
     unsigned number = 0;
-    bool read = read_number(owner, name, H5T_NATIVE_UINT, &number);
+    bool read = attribute_read_number(owner, name, H5T_NATIVE_UINT, &number);
     *flag = number != 0;
     return read;
 }
@@ -62,20 +22,20 @@ static bool read_flag(hid_t owner, const char *name, bool *flag)
 static bool read_stats(hid_t owner, const char *name, void *stats)
 {
     g_auto(h5_id) type = layout_stats_type();
-    return read_number(owner, name, type, stats);
+    return attribute_read_number(owner, name, type, stats);
 }
 
 static bool read_attribute(hid_t group, const struct field *field, void *member)
 {
     switch (field->kind) {
     case FIELD_TEXT:
-        *(char **)member = read_text(group, field->name);
+        *(char **)member = attribute_read_text(group, field->name);
         return *(char **)member || H5Aexists(group, field->name) == 0;
-    case FIELD_TEXTS: return read_texts(group, field->name, *(GPtrArray **)member);
+    case FIELD_TEXTS: return attribute_read_texts(group, field->name, *(GPtrArray **)member);
     case FIELD_FLAG: return read_flag(group, field->name, member);
-    case FIELD_UNSIGNED: return read_number(group, field->name, H5T_NATIVE_UINT, member);
-    case FIELD_INT: return read_number(group, field->name, H5T_NATIVE_INT, member);
-    case FIELD_REAL: return read_number(group, field->name, H5T_NATIVE_DOUBLE, member);
+    case FIELD_UNSIGNED: return attribute_read_number(group, field->name, H5T_NATIVE_UINT, member);
+    case FIELD_INT: return attribute_read_number(group, field->name, H5T_NATIVE_INT, member);
+    case FIELD_REAL: return attribute_read_number(group, field->name, H5T_NATIVE_DOUBLE, member);
     case FIELD_STATS: return read_stats(group, field->name, member);
     default: return read_choice(group, field, member);
     }
@@ -189,8 +149,8 @@ static bool read_array(hid_t file, guint index, struct recorded_array *array, GE
     g_auto(h5_id) entry = H5Gopen2(file, path, H5P_DEFAULT);
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(g_free);
     array->shape.rank =
-        (int)read_numbers(entry, "shape", H5T_NATIVE_UINT64, array->shape.extent, SHAPE_MAX_RANK);
-    if (!array->name || array->shape.rank < 0 || !read_texts(entry, "groups", groups))
+        (int)attribute_read_numbers(entry, "shape", H5T_NATIVE_UINT64, array->shape.extent, SHAPE_MAX_RANK);
+    if (!array->name || array->shape.rank < 0 || !attribute_read_texts(entry, "groups", groups))
         return fail(error, "%s cannot be read", path);
     for (const struct part *part = array_parts; part < array_parts + PART_COUNT; part++)
         if (g_ptr_array_find_with_equal_func(groups, part->group, g_str_equal, NULL) &&
@@ -210,19 +170,13 @@ static bool read_record(hid_t file, struct record *record, GError **error)
     return record->name || fail(error, "the attribute 'name' is missing");
 }
 
-static bool bears_mark(hid_t file)
-{
-    g_autofree char *mark = read_text(file, "format");
-    return g_strcmp0(mark, DUMP_MARK) == 0;
-}
-
 static bool check_format(hid_t file, const char *path, GError **error)
 {
-    unsigned version = 0;
+    unsigned version = own_file_version(file);
     htri_t has_mark = H5Aexists(file, "format");
-    if (has_mark >= 0 && !bears_mark(file))
+    if (has_mark >= 0 && !own_file_bears(file, DUMP_MARK))
         return fail(error, "%s: not a dump of 'fpcompare run'; 'fpcompare diff' compares other files", path);
-    if (!read_number(file, "format_version", H5T_NATIVE_UINT, &version) || version == 0)
+    if (version == 0)
         return fail(error, "%s: damaged: its format version cannot be read", path);
     return version <= DUMP_VERSION ||
            fail(error, "%s: a dump of format %u, and this fpcompare reads format %d; use a newer one", path,
@@ -232,7 +186,7 @@ static bool check_format(hid_t file, const char *path, GError **error)
 static char *text_of_dump(const char *path, const char *attribute)
 {
     g_auto(h5_id) file = h5_has_signature(path) ? h5_open(path, NULL) : H5I_INVALID_HID;
-    return file >= 0 && bears_mark(file) ? read_text(file, attribute) : NULL;
+    return file >= 0 && own_file_bears(file, DUMP_MARK) ? attribute_read_text(file, attribute) : NULL;
 }
 
 char *dump_read_text(const char *path, const char *attribute)

@@ -1,51 +1,16 @@
 #include "base/output.h"
 #include "dump/dump.h"
 #include "dump/layout.h"
+#include "dump/own_file.h"
 
-#include <errno.h>
 #include <glib/gstdio.h>
 
 enum { CHUNK_ELEMENTS = 1 << 15 };
 
-static bool write_attribute(hid_t owner, const char *name, hid_t type, hid_t space, const void *values)
-{
-    g_auto(h5_id) attribute = H5Acreate2(owner, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
-    return attribute >= 0 && H5Awrite(attribute, type, values) >= 0;
-}
-
-static bool write_scalar(hid_t owner, const char *name, hid_t type, const void *value)
-{
-    g_auto(h5_id) space = H5Screate(H5S_SCALAR);
-    return write_attribute(owner, name, type, space, value);
-}
-
-static bool write_text(hid_t owner, const char *name, const char *text)
-{
-    if (!text)
-        return true;
-    g_auto(h5_id) type = layout_text_type(strlen(text) + 1);
-    return write_scalar(owner, name, type, text);
-}
-
-static bool write_texts(hid_t owner, const char *name, const GPtrArray *texts)
-{
-    size_t size = 1;
-    for (guint i = 0; i < texts->len; i++)
-        size = MAX(size, strlen(texts->pdata[i]) + 1);
-    char *rows = g_malloc0_n(texts->len + 1, size);
-    for (guint i = 0; i < texts->len; i++)
-        g_strlcpy(rows + i * size, texts->pdata[i], size);
-    g_auto(h5_id) type = layout_text_type(size);
-    g_auto(h5_id) space = H5Screate_simple(1, &(hsize_t){texts->len}, NULL);
-    bool written = write_attribute(owner, name, type, space, rows);
-    g_free(rows);
-    return written;
-}
-
 static bool write_stats(hid_t owner, const char *name, const void *stats)
 {
     g_auto(h5_id) type = layout_stats_type();
-    return write_scalar(owner, name, type, stats);
+    return attribute_write_scalar(owner, name, type, stats);
 }
 
 static bool write_fields(hid_t group, const struct field *fields, const void *owner);
@@ -65,14 +30,16 @@ static bool write_list(hid_t parent, const struct field *field, GArray *list)
 static bool write_field(hid_t group, const struct field *field, const void *member)
 {
     switch (field->kind) {
-    case FIELD_TEXT: return write_text(group, field->name, *(char *const *)member);
-    case FIELD_TEXTS: return write_texts(group, field->name, *(GPtrArray *const *)member);
+    case FIELD_TEXT: return attribute_write_text(group, field->name, *(char *const *)member);
+    case FIELD_TEXTS: return attribute_write_texts(group, field->name, *(GPtrArray *const *)member);
     case FIELD_FLAG:
-        return write_scalar(group, field->name, H5T_NATIVE_UINT8, &(uint8_t){*(const bool *)member});
-    case FIELD_UNSIGNED: return write_scalar(group, field->name, H5T_NATIVE_UINT, member);
-    case FIELD_INT: return write_scalar(group, field->name, H5T_NATIVE_INT, member);
-    case FIELD_REAL: return write_scalar(group, field->name, H5T_NATIVE_DOUBLE, member);
-    case FIELD_CHOICE: return write_text(group, field->name, field->choice_name(*(const unsigned *)member));
+        return attribute_write_scalar(group, field->name, H5T_NATIVE_UINT8,
+                                      &(uint8_t){*(const bool *)member});
+    case FIELD_UNSIGNED: return attribute_write_scalar(group, field->name, H5T_NATIVE_UINT, member);
+    case FIELD_INT: return attribute_write_scalar(group, field->name, H5T_NATIVE_INT, member);
+    case FIELD_REAL: return attribute_write_scalar(group, field->name, H5T_NATIVE_DOUBLE, member);
+    case FIELD_CHOICE:
+        return attribute_write_text(group, field->name, field->choice_name(*(const unsigned *)member));
     case FIELD_STATS: return write_stats(group, field->name, member);
     default: return write_list(group, field, *(GArray *const *)member);
     }
@@ -145,34 +112,17 @@ static bool write_array(hid_t file, guint index, const struct recorded_array *ar
     g_autofree char *path = g_strdup_printf("/arrays/%u", index);
     g_auto(h5_id) entry = H5Gopen2(file, path, H5P_DEFAULT);
     g_auto(h5_id) axes = H5Screate_simple(1, &(hsize_t){(hsize_t)array->shape.rank}, NULL);
-    return write_texts(entry, "groups", groups) &&
-           write_attribute(entry, "shape", H5T_NATIVE_UINT64, axes, array->shape.extent);
+    return attribute_write_texts(entry, "groups", groups) &&
+           attribute_write(entry, "shape", H5T_NATIVE_UINT64, axes, array->shape.extent);
 }
 
-static bool write_record(hid_t file, const struct record *record)
+static bool write_record(hid_t file, const void *contents)
 {
-    bool written = write_text(file, "format", DUMP_MARK) &&
-                   write_scalar(file, "format_version", H5T_NATIVE_UINT, &(unsigned){DUMP_VERSION}) &&
-                   write_text(file, "written_by", "fpcompare " FPCOMPARE_VERSION) &&
-                   write_fields(file, record_fields, record);
+    const struct record *record = contents;
+    bool written = write_fields(file, record_fields, record);
     for (guint i = 0; written && i < record->arrays->len; i++)
         written = write_array(file, i, &g_array_index(record->arrays, struct recorded_array, i));
     return written;
-}
-
-/* Each array goes to the disk a chunk at a time, so a dump takes no memory beyond the record's. */
-static bool write_file(const struct record *record, const char *path)
-{
-    h5_silence();
-    g_auto(h5_id) access = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110); /* all metadata has checksums */
-    /* Nobody else knows the draft's name, and some clusters' file systems have no locks. */
-    h5_set_locking(access, false);
-    hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    if (file < 0)
-        return false;
-    /* HDF5 does not survive a close that fails, so a file that cannot be flushed stays open. */
-    return write_record(file, record) && H5Fflush(file, H5F_SCOPE_LOCAL) >= 0 && H5Fclose(file) >= 0;
 }
 
 static bool may_replace(const char *path, GError **error)
@@ -192,13 +142,6 @@ bool dump_check(const char *path, GError **error)
 
 bool dump_write(const struct record *record, const char *path, GError **error)
 {
-    struct draft draft;
-    if (!may_replace(path, error) || !draft_open(&draft, path, error))
-        return false;
-    errno = 0;
-    if (write_file(record, draft.path))
-        return draft_commit(&draft, error);
-    fail(error, "cannot write %s: %s", path, errno ? g_strerror(errno) : "HDF5 failed");
-    draft_discard(&draft);
-    return false;
+    struct own_format format = {DUMP_MARK, DUMP_VERSION};
+    return may_replace(path, error) && own_file_write(path, format, write_record, record, error);
 }

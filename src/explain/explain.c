@@ -91,15 +91,9 @@ static bool run_experiments(struct device_runs *runs, GError **error)
     return true;
 }
 
-struct record *explain_case(const char *name, const struct settings *settings, GError **error)
+struct record *explain_subject(struct lab *lab, GError **error)
 {
-    if (!settings->cpu) {
-        fail(error, "--no-cpu leaves nothing to explain; use 'fpcompare run' to dump the GPU's result alone");
-        return NULL;
-    }
-    struct lab *lab = lab_open(name, settings, error);
-    if (!lab)
-        return NULL;
+    const struct settings *settings = lab->settings;
     study_prepare(lab);
     lab_prepare(lab, device_build((struct arithmetic){.fma = !settings->arithmetic.fma}));
     lab_prepare(lab, device_build(flushing_arithmetic(settings->arithmetic)));

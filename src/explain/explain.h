@@ -2,6 +2,7 @@
 #pragma once
 
 #include "result/record.h"
+#include "run/lab.h"
 
-/* `name` is a built-in case or the path of a .lua file. */
-struct record *explain_case(const char *name, const struct settings *settings, GError **error);
+/* It takes the lab over, whose settings must have the CPU side. */
+struct record *explain_subject(struct lab *lab, GError **error);

@@ -84,19 +84,9 @@ struct program_module *program_module_new(const char *path, const GPtrArray *fat
     return module;
 }
 
-static struct arithmetic combined(struct arithmetic own, struct arithmetic asked)
-{
-    return (struct arithmetic){.fma = own.fma && asked.fma,
-                               .ftz = MAX(own.ftz, asked.ftz),
-                               .fast_math = own.fast_math || asked.fast_math,
-                               .approximate_division = own.approximate_division || asked.approximate_division,
-                               .approximate_sqrt = own.approximate_sqrt || asked.approximate_sqrt,
-                               .tpb = asked.tpb};
-}
-
 struct arithmetic program_module_arithmetic(const struct program_module *module, struct arithmetic asked)
 {
-    return combined(module->arithmetic, asked);
+    return arithmetic_combined(module->arithmetic, asked);
 }
 
 /* Linked files may differ in their flags. A setting that the variant leaves as the module has it stays, in

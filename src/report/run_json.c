@@ -162,6 +162,17 @@ static json_object *json_device(const struct record *record)
     return object;
 }
 
+static json_object *json_program(const struct program_facts *program)
+{
+    if (!program->arguments)
+        return NULL;
+    json_object *object = json_object_new_object();
+    json_set_text(object, "arguments", program->arguments);
+    json_set_text(object, "failure", program->failure);
+    json_set_count(object, "round_trips", program->round_trips);
+    return object;
+}
+
 static void add_explanation(json_object *object, const struct record *record)
 {
     g_autoptr(GPtrArray) flags = findings_tolerance_flags(record);
@@ -195,6 +206,7 @@ json_object *run_report_json(const struct outcome *outcome, bool growth)
     json_set_text(object, "source", record->source_path);
     json_set_text(object, "source_hash", record->source_hash);
     json_set(object, "arrays", arrays);
+    json_set(object, "program", json_program(&record->program));
     json_set(object, "kernels", kernel_table_json(record));
     json_set(object, "causes", causes);
     json_set(object, "notes", json_texts(record->notes));

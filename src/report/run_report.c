@@ -4,6 +4,7 @@
 #include "report/findings.h"
 #include "report/kernel_table.h"
 #include "report/terminal.h"
+#include "result/kernel.h"
 
 #include <math.h>
 
@@ -42,6 +43,17 @@ static const char *environment_phrase(const struct record *record)
     return flags && *flags ? text_format("from the environment: %s", escaped(flags)) : "";
 }
 
+/* A program chooses the size of each launch itself. */
+static const char *block_phrase(const struct record *record)
+{
+    if (record->arithmetic.tpb)
+        return text_format("%s a block", text_counted(record->arithmetic.tpb, "thread", "threads"));
+    uint64_t launches = 0;
+    for (guint i = 0; i < record->kernels->len; i++)
+        launches += g_array_index(record->kernels, struct kernel_result, i).launches;
+    return text_counted(launches, "launch", "launches");
+}
+
 void run_report_print_heading(const struct record *record)
 {
     static const char *const ftz[] = {[FTZ_OFF] = "off", [FTZ_F32] = "for f32", [FTZ_ALL] = "on"};
@@ -53,7 +65,7 @@ void run_report_print_heading(const struct record *record)
         arithmetic->fast_math ? "fast math," : "",
         arithmetic->approximate_division ? "approximate division," : "",
         arithmetic->approximate_sqrt ? "approximate square root," : "",
-        text_format("%s a block", text_counted(arithmetic->tpb, "thread", "threads")),
+        block_phrase(record),
         NULL,
     };
     const char *how[] = {

@@ -80,6 +80,7 @@ void record_free(struct record *record)
                      record->origin};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
+    program_facts_clear(&record->program);
     g_ptr_array_unref(record->parameters);
     g_array_unref(record->arrays);
     g_array_unref(record->kernels);

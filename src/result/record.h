@@ -6,6 +6,7 @@
 #include "base/settings.h"
 #include "result/judgement.h"
 #include "result/nonfinite.h"
+#include "result/program_facts.h"
 #include "result/reference_facts.h"
 
 enum verdict {
@@ -123,6 +124,7 @@ struct record {
     struct reference_facts reference_facts;
     bool order_dependent; /* after a race or divergent barrier: nothing is "exact" or "nearer" */
 
+    struct program_facts program;
     struct judgement judgement; /* not in a dump */
 
     GArray *arrays;   /* struct recorded_array */

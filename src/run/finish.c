@@ -1,4 +1,5 @@
 /* Ends a study: its sides' arrays and samples go into the record. */
+#include "run/program_facts.h"
 #include "run/study.h"
 #include "wording/wording.h"
 
@@ -63,6 +64,8 @@ struct record *study_finish(struct study *study)
     }
     FOR_EACH_COMPARED(index, study)
         move_array(study, index);
+    if (study->lab->subject->recording)
+        add_program_facts(study);
     struct record *record = study->record;
     study_free(study);
     word_record(record);

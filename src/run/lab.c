@@ -1,9 +1,7 @@
 #include "run/lab.h"
 
 #include "device/gpu.h"
-
-/* A thread of a real kernel stays far below this, and the executor gets there within seconds. */
-static const uint64_t LOOP_LIMIT = UINT64_C(1) << 26;
+#include "recording/recording.h"
 
 /* One build of each of a stage's modules. */
 struct code {
@@ -36,17 +34,42 @@ static void stage_free(void *data)
     g_free(stage);
 }
 
-struct lab *lab_open(const char *name, const struct settings *settings, GError **error)
+/* Takes the subject, which is NULL if it could not be opened, and the GPU. */
+static struct lab *lab_new(struct subject *subject, struct gpu *gpu, const struct settings *given)
 {
+    if (!subject) {
+        gpu_close(gpu);
+        return NULL;
+    }
+    struct settings *settings = g_memdup2(given, sizeof *given);
+    if (subject->recording)
+        settings->arithmetic = subject->arithmetic;
     struct lab *lab = g_new(struct lab, 1);
-    *lab = (struct lab){.settings = settings,
+    *lab = (struct lab){.subject = subject,
+                        .settings = settings,
+                        .gpu = gpu,
                         .stages = g_ptr_array_new_with_free_func(stage_free),
-                        .loop_limit = settings->force ? UINT64_MAX : LOOP_LIMIT};
-    if (gpu_open_chosen(settings, &lab->gpu, error))
-        lab->subject = case_subject_open(name, settings, lab->gpu, error);
-    if (!lab->subject)
-        g_clear_pointer(&lab, lab_close);
+                        .loop_limit = loop_limit_for(settings)};
     return lab;
+}
+
+struct lab *lab_open_case(const char *name, const struct settings *settings, GError **error)
+{
+    struct gpu *gpu = NULL;
+    if (!gpu_open_chosen(settings, &gpu, error))
+        return NULL;
+    return lab_new(case_subject_open(name, settings, gpu, error), gpu, settings);
+}
+
+struct lab *lab_open_recording(struct recording *recording, const char *path, const struct settings *settings,
+                               GError **error)
+{
+    struct gpu *gpu = NULL;
+    if (!gpu_open_chosen(settings, &gpu, error)) {
+        recording_free(recording);
+        return NULL;
+    }
+    return lab_new(recording_subject_open(recording, path, settings, gpu, error), gpu, settings);
 }
 
 void lab_close(struct lab *lab)
@@ -54,9 +77,9 @@ void lab_close(struct lab *lab)
     if (!lab)
         return;
     g_ptr_array_unref(lab->stages);
-    if (lab->subject)
-        lab->subject->methods->free(lab->subject);
+    lab->subject->methods->free(lab->subject);
     g_clear_pointer(&lab->gpu, gpu_close);
+    g_free((void *)lab->settings);
     g_free(lab);
 }
 

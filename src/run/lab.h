@@ -6,6 +6,13 @@
 
 struct replay;
 
+/* The backward branches of one thread. A real kernel stays far below this, and the executor gets there in
+ * seconds. */
+static inline uint64_t loop_limit_for(const struct settings *settings)
+{
+    return settings->force ? UINT64_MAX : UINT64_C(1) << 26;
+}
+
 /* The subject at one block size. */
 struct stage {
     unsigned tpb;
@@ -19,9 +26,9 @@ struct stage {
 
 struct lab {
     struct subject *subject;
-    const struct settings *settings;
-    struct gpu *gpu;     /* NULL: the device is emulated */
-    struct stage *stage; /* at the block size that the user chose; NULL until the run begins */
+    const struct settings *settings; /* those that were given, with the subject's arithmetic */
+    struct gpu *gpu;                 /* NULL: the device is emulated */
+    struct stage *stage;             /* at the block size that the user chose; NULL until the run begins */
     GPtrArray *stages;
     uint64_t loop_limit;
 };
@@ -50,7 +57,11 @@ struct simulation {
     bool stops_after_defect; /* sets the stage's step limit, STEPS_AFTER_DEFECT steps later */
 };
 
-struct lab *lab_open(const char *name, const struct settings *settings, GError **error);
+/* `name` is a built-in case or the path of a .lua file. */
+struct lab *lab_open_case(const char *name, const struct settings *settings, GError **error);
+/* It takes the recording over, even if it fails. `path` is for messages. */
+struct lab *lab_open_recording(struct recording *recording, const char *path, const struct settings *settings,
+                               GError **error);
 void lab_close(struct lab *lab);
 struct stage *lab_stage(struct lab *lab, unsigned tpb, GError **error);
 /* Starts a build in the background. */

@@ -231,11 +231,8 @@ struct study *study_run(struct lab *lab, bool explains, GError **error)
     return study;
 }
 
-struct record *run_case(const char *name, const struct settings *settings, GError **error)
+struct record *run_subject(struct lab *lab, GError **error)
 {
-    struct lab *lab = lab_open(name, settings, error);
-    if (!lab)
-        return NULL;
     study_prepare(lab);
     struct study *study = study_run(lab, false, error);
     return study ? study_finish(study) : NULL;

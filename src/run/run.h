@@ -3,9 +3,14 @@
 
 #include "case/plan.h"
 #include "result/record.h"
+#include "run/lab.h"
 
 /* Fails if the sides of a run would not fit this machine. An outline of the plan is enough. */
 bool run_check_size(const struct plan *plan, const struct settings *settings, GError **error);
 
-/* `name` is a built-in case or the path of a .lua file. */
-struct record *run_case(const char *name, const struct settings *settings, GError **error);
+/* The same for a program's trace, with its views. */
+bool run_check_trace_size(const struct trace *trace, const char *path, const struct settings *settings,
+                          GError **error);
+
+/* It takes the lab over. */
+struct record *run_subject(struct lab *lab, GError **error);

@@ -14,6 +14,7 @@ static inline struct variant device_build(struct arithmetic arithmetic)
 }
 
 struct gpu;
+struct recording;
 struct subject;
 
 struct subject_methods {
@@ -33,8 +34,13 @@ struct subject {
     const char *path, *source_path; /* as messages should spell them */
     const GPtrArray *parameters;    /* NAME=VALUE */
     GArray *other_block_sizes;      /* unsigned: those at which it can run too */
+    struct arithmetic arithmetic;   /* of a recording: the settings', on top of those that it was made with */
+    const struct recording *recording; /* NULL for a Lua case */
 };
 
 /* `name` is a built-in case or the path of a .lua file. `gpu` is NULL if the device is emulated. */
 struct subject *case_subject_open(const char *name, const struct settings *settings, struct gpu *gpu,
                                   GError **error);
+/* It takes the recording over. `path` is for messages. */
+struct subject *recording_subject_open(struct recording *recording, const char *path,
+                                       const struct settings *settings, struct gpu *gpu, GError **error);

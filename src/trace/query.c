@@ -34,12 +34,45 @@ const struct view *trace_view_of_allocation(const struct trace *trace, int alloc
     return found;
 }
 
-bool view_starts_unwritten(const struct trace *trace, const struct view *view)
+uint64_t trace_peak_bytes(const struct trace *trace)
 {
+    struct interval_map live = interval_map_new();
+    uint64_t bytes = 0, peak = 0;
     for (size_t at = 0; at < trace->events->len; at++) {
         const struct event *event = trace_event(trace, at);
-        if (event->kind == EVENT_ALLOCATE && event->allocation.number == view->allocation)
-            return !event->allocation.is_zeroed;
+        if (event->kind == EVENT_ALLOCATE) {
+            interval_map_insert(&live,
+                                (struct interval){event->allocation.address, event->allocation.size, NULL});
+            bytes += event->allocation.size;
+            peak = MAX(peak, bytes);
+        } else if (event->kind == EVENT_FREE) {
+            bytes -= interval_starting_at(&live, event->freed)->size;
+            interval_map_remove(&live, event->freed);
+        }
     }
-    return false;
+    interval_map_clear(&live, NULL);
+    return peak;
+}
+
+struct allocation trace_allocation_of(const struct trace *trace, const struct view *view)
+{
+    for (size_t at = 0; view->allocation >= 0 && at < trace->events->len; at++) {
+        const struct event *event = trace_event(trace, at);
+        if (event->kind == EVENT_ALLOCATE && event->allocation.number == view->allocation)
+            return event->allocation;
+    }
+    for (guint module = 0; module < trace->modules->len; module++) {
+        const GArray *variables = trace_module(trace, module)->variables;
+        for (guint i = 0; i < variables->len; i++) {
+            const struct module_variable *variable = &g_array_index(variables, struct module_variable, i);
+            if (view->address - variable->address < variable->size)
+                return allocation_of_variable(variable);
+        }
+    }
+    g_assert_not_reached();
+}
+
+bool view_starts_unwritten(const struct trace *trace, const struct view *view)
+{
+    return !trace_allocation_of(trace, view).is_zeroed;
 }

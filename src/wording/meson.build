@@ -3,3 +3,4 @@ sources += files('advice.c', 'causes.c', 'explanation.c', 'nonfinite.c', 'positi
 sources += files('verdict.c')
 sources += files('reference_facts.c')
 sources += files('defects.c', 'races.c')
+sources += files('program_facts.c')

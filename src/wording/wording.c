@@ -4,6 +4,7 @@
 #include "wording/defects.h"
 #include "wording/explanation.h"
 #include "wording/nonfinite.h"
+#include "wording/program_facts.h"
 #include "wording/reference_facts.h"
 #include "wording/verdict.h"
 
@@ -40,4 +41,5 @@ void word_record(struct record *record)
     word_nonfinite(record);
     word_explanation(record);
     word_verdict(record);
+    word_program_facts(record);
 }
