@@ -1,6 +1,7 @@
 /* Addresses to places in memory. Every access passes through here, so none can leave its variable. */
 #include "ptx/address.h"
 #include "exec/batch.h"
+#include "exec/fetch.h"
 
 /* The array or variable that an address points into, or near. */
 struct extent {
@@ -204,6 +205,8 @@ VECTORISED size_t find_spans(struct batch *batch, const struct instruction *inst
         }
     }
     size_t span_count = (size_t)(span - batch->spans);
+    if (batch->options->source)
+        fetch_spans(batch->options->source, batch->spans, span_count);
     if (instruction->code != OP_LOAD && batch->launch->is_undoable)
         undo_save(&batch->launch->machine->undo, batch->spans, span_count);
     return span_count;
@@ -217,7 +220,8 @@ VECTORISED bool find_packed_span(struct batch *batch, const struct instruction *
     struct extent extent = find_extent(batch, lane, addresses[lane] + instruction->access.offset);
     const struct region *region = extent.region;
     if (region == &batch->shared || region == &batch->local || region->shadow.is_watched ||
-        region->shadow.has_only_atomics || region->states || atomic_log_has(&batch->log, region))
+        region->shadow.has_only_atomics || region->states || region->is_fetched ||
+        atomic_log_has(&batch->log, region))
         return false;
     *span = (struct span){.region = extent.region, .stride = UNEVEN, .count = (uint32_t)batch->active_count};
     return take_scattered(batch, &extent, &instruction->access,

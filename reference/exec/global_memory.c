@@ -1,5 +1,7 @@
 #include "exec/global_memory.h"
 
+#include "exec/machine.h"
+
 #include <string.h>
 
 enum { QUARANTINE_LENGTH = 1 << 12 };
@@ -51,6 +53,10 @@ struct region *global_memory_add(struct global_memory *memory, struct region for
     }
     if (is_unwritten)
         memset(region->states, NEVER_WRITTEN, region->size);
+    if (memory->has_source) {
+        region->is_fetched = g_new0(atomic_bool, region->size / FETCHED_PAGE_BYTES + 1);
+        region->has_tails = memory->tail_words > 0;
+    }
     interval_map_insert(&memory->live, (struct interval){region->address, region->size, region});
     return region;
 }

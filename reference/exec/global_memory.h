@@ -15,6 +15,7 @@ struct global_memory {
     GPtrArray *spare;                /* regions in neither map */
     struct region nowhere;           /* what a wild address is near */
     size_t tail_words;
+    bool has_source; /* see fetch.h */
 };
 
 void global_memory_init(struct global_memory *memory, size_t tail_words);

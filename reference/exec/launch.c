@@ -193,6 +193,8 @@ static uint64_t *sample_blocks(const struct running_launch *launch)
 /* NULL stands for index order. */
 static uint64_t *order_blocks(const struct running_launch *launch)
 {
+    if (launch->request->blocks && launch->block_count == launch->request->block_limit)
+        return g_memdup2(launch->request->blocks, launch->block_count * sizeof(uint64_t));
     if (launch->request->spreads_blocks)
         return sample_blocks(launch);
     return launch->machine->options.seed && order_matters(launch->request) ? shuffle_blocks(launch) : NULL;
@@ -373,7 +375,9 @@ static bool may_demand_order(const struct machine *machine, const struct machine
 static uint64_t blocks_to_run(const struct machine_launch *request)
 {
     uint64_t all = (uint64_t)request->grid[0] * request->grid[1] * request->grid[2];
-    return request->block_limit && !request->program->has_polling ? MIN(all, request->block_limit) : all;
+    /* Blocks that wait for each other all run, unless the caller has chosen them. */
+    bool is_limited = request->block_limit && (request->blocks || !request->program->has_polling);
+    return is_limited ? MIN(all, request->block_limit) : all;
 }
 
 static size_t block_size_of(const struct machine_launch *request)

@@ -17,6 +17,7 @@ struct machine *machine_new(const struct machine_options *options)
     signals_init(&machine->signals);
     undo_init(&machine->undo);
     global_memory_init(&machine->memory, options->numbers.tail_words);
+    machine->memory.has_source = options->source != NULL;
     struct region parameters = {.name = "the parameters",
                                 .space = SPACE_PARAM,
                                 .array = -1,

@@ -21,6 +21,24 @@ typedef void float_observer(void *context, const struct observation *observation
 enum { LEFTOVER_KINDS = 6 };
 #define REVERSED_ORDER UINT64_MAX
 
+enum { FETCHED_PAGE_BYTES = 1 << 15 };
+
+/* Part of an allocation or a variable, with its tails laid out as tail_place says. */
+struct machine_page {
+    const char *name;
+    enum ptx_space space;
+    uint64_t start; /* the address of the whole */
+    size_t offset, size;
+    uint8_t *bytes, *tails;
+};
+
+/* Gives each page its contents when a launch first reaches it. `fill` is called with the lock held. */
+struct machine_source {
+    void (*fill)(void *context, const struct machine_page *page);
+    void *context;
+    GMutex *lock;
+};
+
 struct machine_options {
     struct number_system numbers;
     /* 0: threads go one after another, in index order. REVERSED_ORDER: likewise, the last first.
@@ -40,6 +58,7 @@ struct machine_options {
     float_observer *observer;
     bool (*is_observed)(void *context, const struct instruction *instruction); /* NULL: all are */
     void *observer_context;
+    const struct machine_source *source; /* may be NULL */
 };
 
 struct machine_launch {
@@ -48,6 +67,7 @@ struct machine_launch {
     size_t shared_bytes;
     const void *parameters; /* program->parameter_bytes of them */
     uint64_t block_limit;   /* to run only so many blocks; 0 for all */
+    const uint64_t *blocks; /* NULL, or the numbers of those blocks, with x fastest */
     bool spreads_blocks;    /* those are a sample from all over the grid, in place of the first ones */
     bool in_order;          /* keep thread order at every access: slow, and right for a racy kernel too */
 };

@@ -1,6 +1,6 @@
 reference_sources += files(
   # A machine and its memory.
-  'machine.c', 'module.c', 'global_memory.c', 'transfer.c', 'undo.c', 'region.c',
+  'machine.c', 'module.c', 'fetch.c', 'global_memory.c', 'transfer.c', 'undo.c', 'region.c',
   # Which threads run when.
   'launch.c', 'batch.c', 'schedule.c', 'turn.c', 'sync.c',
   # The instructions.

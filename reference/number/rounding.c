@@ -1,22 +1,10 @@
 #include "number/rounding.h"
 
-/* With f stored bits of significand, the values from 2^f to 2^(f + 1) are whole numbers. The constants are:
- *   - 1.5 * 2^f, which rounds a value of either sign to a whole number, and is added for no other reason;
- *   - 2^f, which does the same for a positive value;
- *   - either of those plus a small whole number, such as an exponent's bias that the code wants in the bits;
- *   - 1.5 * 2^k for any other large k, which rounds to a multiple of 2^(k - f). */
+#include "number/rounding_constant.h"
+
 bool is_rounding_constant(struct scalar_type type, uint64_t bits, bool is_taken_off)
 {
-    if (type.bits < 32)
-        return false;
-    unsigned stored = format_fraction(type);
-    uint64_t one_half = format_smallest_normal(type) / 2, small_number = (UINT64_C(1) << stored * 2 / 3) - 1;
-    uint64_t fraction = bits & (format_smallest_normal(type) - 1), leading = fraction & ~small_number;
-    int64_t exponent = format_exponent_field(type, bits) - format_bias(type);
-    if (exponent == stored)
-        return leading == one_half || (leading == 0 && is_taken_off);
-    bool is_large = exponent > stored / 2 && exponent <= format_bias(type);
-    return is_large && fraction == one_half && is_taken_off;
+    return type.bits >= 32 && has_rounding_bits(type.bits == 64, bits, is_taken_off);
 }
 
 bool rounds_on_purpose(const struct float_op *op, const struct column *operands, size_t lane)

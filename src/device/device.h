@@ -25,8 +25,9 @@ const struct program *image_program(const struct image *image, unsigned kernel, 
 /* Which blocks of a launch run, and how. Zeros mean all of them, in any order. Only the executor heeds it. */
 struct launch_options {
     uint64_t block_limit;
-    bool spreads_blocks; /* the limited blocks come from all over the grid, and not from its start */
-    bool *keeps_order;   /* NULL, or the kernel's flag, which is set once a launch shows that order matters */
+    const uint64_t *blocks; /* NULL, or the numbers of those blocks */
+    bool spreads_blocks;    /* the limited blocks come from all over the grid, and not from its start */
+    bool *keeps_order; /* NULL, or the kernel's flag, which is set once a launch shows that order matters */
 };
 
 struct device;
@@ -50,8 +51,9 @@ struct device_methods {
 
 struct device {
     const struct device_methods *methods;
-    struct machine *machine; /* NULL for a GPU */
-    double gpu_seconds;      /* of the work finished so far, by device events; NaN for the executor */
+    struct machine *machine;   /* NULL for a GPU */
+    double gpu_seconds;        /* of the work finished so far, by device events; NaN for the executor */
+    bool has_moved_allocation; /* a GPU has had to place one at another address than the trace's */
 };
 
 /* Its launches share their work out as OpenMP tasks, so use it from one thread of a parallel region. */

@@ -68,6 +68,7 @@ static bool launch(struct device *device, const struct event *event, struct laun
                                      .shared_bytes = wanted->shared_bytes,
                                      .parameters = parameters,
                                      .block_limit = options.block_limit,
+                                     .blocks = options.blocks,
                                      .spreads_blocks = options.spreads_blocks,
                                      .in_order = options.keeps_order &&
                                                  __atomic_load_n(options.keeps_order, __ATOMIC_RELAXED)};
@@ -96,6 +97,6 @@ struct device *executor_new(const struct machine_options *options)
     static const struct device_methods methods = {load, allocate, release, write_bytes, read_bytes,
                                                   copy, fill,     launch,  finish,      free_executor};
     struct executor *executor = g_new(struct executor, 1);
-    *executor = (struct executor){{&methods, machine_new(options), NAN}, g_ptr_array_new()};
+    *executor = (struct executor){{&methods, machine_new(options), NAN, false}, g_ptr_array_new()};
     return &executor->device;
 }

@@ -70,9 +70,12 @@ static bool allocate(struct device *device, const struct allocation *allocation,
     cu_address real = 0;
     if (!gpu_enter(gpu, error) || !gpu_memory_allocate(&self->memory, allocation, error))
         return false;
-    return allocation->size == 0 ||
-           (gpu_memory_translate(&self->memory, allocation->address, allocation->size, &real, error) &&
-            CALL(gpu, error, cuMemsetD8Async, real, 0, allocation->size, gpu->stream));
+    if (allocation->size == 0)
+        return true;
+    if (!gpu_memory_translate(&self->memory, allocation->address, allocation->size, &real, error))
+        return false;
+    device->has_moved_allocation |= real != allocation->address;
+    return CALL(gpu, error, cuMemsetD8Async, real, 0, allocation->size, gpu->stream);
 }
 
 static bool release(struct device *device, uint64_t address, GError **error)
@@ -201,7 +204,7 @@ struct device *gpu_device_new(struct gpu *gpu)
     static const struct device_methods methods = {load, allocate, release, write_bytes, read_bytes,
                                                   copy, fill,     launch,  finish,      free_gpu_device};
     struct gpu_device *self = g_new(struct gpu_device, 1);
-    *self = (struct gpu_device){.device = {&methods, NULL, 0},
+    *self = (struct gpu_device){.device = {.methods = &methods},
                                 .gpu = gpu,
                                 .modules = g_array_new(FALSE, TRUE, sizeof(struct gpu_module)),
                                 .memory = gpu_memory_new(gpu),

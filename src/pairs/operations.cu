@@ -1,0 +1,423 @@
+/* The operations that the rewriter copies into kernels, in place of their floating-point instructions.
+ *
+ * Each is written as a kernel, so that nvcc keeps it and inlines all that it can. It reads its operands from
+ * fpc_in, in order and before anything else, and writes its results to fpc_out. The copy has registers in the
+ * place of both, and of fpc_events. An operand that is a literal there lets ptxas drop what it rules out. */
+#include <math.h>
+#include <stdint.h>
+
+#define FOLDED static __device__ __forceinline__
+#define f64_bits(value) ((uint64_t)__double_as_longlong(value))
+#define f64_value(bits) __longlong_as_double((long long)(bits))
+
+#include "number/pair_special.h"
+#include "number/rounding_constant.h"
+#include "pairs/tails.h"
+
+extern "C" {
+__device__ uint64_t fpc_in[16], fpc_out[4];
+__device__ uint32_t fpc_events;
+}
+
+template <int slot> FOLDED uint64_t word_in()
+{
+    uint64_t value;
+    asm volatile("ld.global.b64 %0, [fpc_in+%1];" : "=l"(value) : "n"(8 * slot));
+    return value;
+}
+
+template <int slot> FOLDED uint32_t half_in()
+{
+    uint32_t value;
+    asm volatile("ld.global.b32 %0, [fpc_in+%1];" : "=r"(value) : "n"(8 * slot));
+    return value;
+}
+
+template <int slot> FOLDED double double_in()
+{
+    return f64_value(word_in<slot>());
+}
+
+template <int slot> FOLDED pair pair_in()
+{
+    double hi = double_in<slot>();
+    return {hi, double_in<slot + 1>()};
+}
+
+template <int slot> FOLDED void word_out(uint64_t value)
+{
+    asm volatile("st.global.b64 [fpc_out+%1], %0;" ::"l"(value), "n"(8 * slot));
+}
+
+template <int slot> FOLDED void half_out(uint32_t value)
+{
+    asm volatile("st.global.b32 [fpc_out+%1], %0;" ::"r"(value), "n"(8 * slot));
+}
+
+FOLDED void pair_out(pair value)
+{
+    word_out<0>(f64_bits(value.hi));
+    word_out<1>(f64_bits(value.lo));
+}
+
+FOLDED void report_range(bool has_left)
+{
+    uint32_t so_far;
+    asm volatile("ld.global.b32 %0, [fpc_events];" : "=r"(so_far));
+    asm volatile("st.global.b32 [fpc_events], %0;" ::"r"(has_left ? so_far | PAIR_OUT_OF_RANGE : so_far));
+}
+
+#define OPERATION(name) extern "C" __global__ void fpc_##name()
+
+/* An operation on pairs, whose value is an expression in `a`, `b` and `events`. */
+#define UNARY(name, value) \
+    OPERATION(name) \
+    { \
+        pair a = pair_in<0>(); \
+        struct events seen = {0, 0}, *events = &seen; \
+        pair_out(value); \
+        report_range(events->out_of_range); \
+    }
+#define BINARY(name, value) \
+    OPERATION(name) \
+    { \
+        pair a = pair_in<0>(), b = pair_in<2>(); \
+        struct events seen = {0, 0}, *events = &seen; \
+        pair_out(value); \
+        report_range(events->out_of_range); \
+    }
+
+BINARY(add, add(a, b, events))
+BINARY(add_plain, checked_sum(plus_double(a, b.hi), a.hi, b.hi, events))
+BINARY(multiply, multiply(a, b, events))
+BINARY(multiply_plain, checked_product(times_double(a, b.hi), a.hi, b.hi, events))
+BINARY(divide, divide(a, b, events))
+BINARY(minimum, minimum(a, b))
+BINARY(maximum, negated(minimum(negated(a), negated(b))))
+BINARY(keep_nan, choose(isnan(b.hi), b, a))
+BINARY(copy_sign, negated_if(is_negative(a.hi), size_of(b)))
+UNARY(square_root, square_root(a, events))
+UNARY(size, size_of(a))
+UNARY(saturate, a.hi > 0 ? minimum(a, pair_of(1)) : pair_of(0))
+UNARY(round_nearest, round_to_nearest(a, true))
+UNARY(round_to_zero, round_to_zero(a))
+UNARY(round_down, round_down(a))
+UNARY(round_up, negated(round_down(negated(a))))
+
+#define PAIR(symbol, value) \
+    FOLDED pair of_##symbol(pair a, pair b, pair c, pair d, bool is_f32, struct events *events) \
+    { \
+        double low_bits[1]; \
+        return value; \
+    }
+#include "number/pair_functions.def"
+
+struct math_result {
+    pair value;
+    bool has_left_range;
+};
+
+/* The host appends one of these for each math function that it needs. Its copy is only a call. */
+#define MATH_OPERATION(symbol) \
+    PAIR_FUNCTION math_result call_##symbol(pair a, pair b, pair c, pair d, bool is_f32) \
+    { \
+        struct events events = {0, 0}; \
+        pair value = of_##symbol(a, b, c, d, is_f32, &events); \
+        return {value, events.out_of_range != 0}; \
+    } \
+    OPERATION(math_##symbol) \
+    { \
+        pair a = pair_in<0>(), b = pair_in<2>(), c = pair_in<4>(), d = pair_in<6>(); \
+        math_result result = call_##symbol(a, b, c, d, half_in<8>()); \
+        pair_out(result.value); \
+        report_range(result.has_left_range); \
+    }
+
+FOLDED pair normalised(double head, double residual)
+{
+    return choose((residual != 0) & is_finite(head), exact_sum(head, residual), pair_of(head));
+}
+
+OPERATION(unpack)
+{
+    pair parts = pair_in<0>();
+    pair_out(normalised(parts.hi, parts.lo));
+}
+
+OPERATION(pack_f32)
+{
+    pair value = pair_in<0>(), parts = narrowed_to_f32(value);
+    half_out<0>(__float_as_uint((float)parts.hi));
+    word_out<1>(is_finite(parts.hi) & (parts.lo != 0) ? f64_bits(parts.lo) : 0);
+    report_range(is_finite(value.hi) & (fabs(value.hi) >= 0x1.ffffffp127));
+}
+
+/* Two doubles that compare as the two pairs do. */
+OPERATION(comparands)
+{
+    pair a = pair_in<0>(), b = pair_in<2>();
+    pair_out(choose(a.hi == b.hi, {a.lo, b.lo}, {a.hi, b.hi}));
+}
+
+/* A whole pair, its type's least and greatest value as pairs and as bits, and the bits for a NaN. */
+OPERATION(to_integer)
+{
+    pair whole = pair_in<0>(), least = pair_in<2>(), greatest = pair_in<4>();
+    uint64_t least_bits = word_in<6>(), greatest_bits = word_in<7>(), nan_bits = word_in<8>();
+    /* The head alone may lie just past the range, so it is converted in two parts. */
+    double high = trunc(whole.hi * 0x1p-32), low = fma(high, -0x1p32, whole.hi);
+    uint64_t bits = ((uint64_t)(int64_t)high << 32) + (uint64_t)(int64_t)(low + whole.lo);
+    bits = is_less(whole, least) ? least_bits : bits;
+    bits = is_less(greatest, whole) ? greatest_bits : bits;
+    word_out<0>(isnan(whole.hi) ? nan_bits : bits);
+}
+
+/* The bits of a 64-bit integer, and whether it is signed. */
+OPERATION(from_integer)
+{
+    uint64_t bits = word_in<0>();
+    double high = half_in<1>() ? (double)(int32_t)(bits >> 32) : (double)(uint32_t)(bits >> 32);
+    pair_out(exact_sum(high * 0x1p32, (double)(uint32_t)bits));
+}
+
+/* `mode` is an enum rounding. */
+FOLDED double rounded(pair value, bool is_f64, uint32_t mode)
+{
+    if (mode == 0 || !is_regular(value.hi))
+        return is_f64 ? value.hi : narrowed_to_f32(value).hi;
+    bool goes_down = mode == 2 || (mode == 1 && value.hi > 0);
+    double wide = goes_down ? __dadd_rd(value.hi, value.lo) : __dadd_ru(value.hi, value.lo);
+    if (is_f64)
+        return wide;
+    return goes_down ? __double2float_rd(wide) : __double2float_ru(wide);
+}
+
+OPERATION(round_to_type)
+{
+    pair value = pair_in<0>();
+    bool is_f64 = half_in<2>();
+    pair_out(pair_of(rounded(value, is_f64, half_in<3>())));
+}
+
+/* The same for a sum, if the term with these bits is one that code adds in order to round. */
+OPERATION(round_on_purpose)
+{
+    pair value = pair_in<0>();
+    bool is_f64 = half_in<2>();
+    uint32_t mode = half_in<3>();
+    uint64_t term = word_in<4>();
+    if (has_rounding_bits(is_f64, term, half_in<5>()))
+        value = pair_of(rounded(value, is_f64, mode));
+    pair_out(value);
+}
+
+/* Rounds a math function's value up or down at random, and as often goes one ULP further, since libraries err
+ * by more than half an ULP. The high bits of the last operand are random. */
+OPERATION(round_roughly)
+{
+    pair value = pair_in<0>();
+    bool is_f64 = half_in<2>();
+    uint32_t random = half_in<3>(), mode = 2 + (random >> 31);
+    double result = rounded(value, is_f64, mode);
+    if (((result != value.hi) | (value.lo != 0)) && (random >> 30 & 1) && fabs(result) != 1)
+        result = rounded({result, (mode == 2 ? -0x1p-60 : 0x1p-60) * fabs(result)}, is_f64, mode);
+    pair_out(pair_of(result));
+}
+
+/* What an atomic sum has still to add to the residual: a term, the old head, and the head that it left. */
+OPERATION(atomic_error)
+{
+    pair term = pair_in<0>(), heads = pair_in<2>();
+    double error = plus_double(plus_double(term, heads.hi), -heads.lo).hi;
+    word_out<0>(is_finite(error) ? f64_bits(error) : 0);
+    report_range(is_finite(term.hi) & is_finite(heads.hi) & !is_finite(heads.lo));
+}
+
+/* A value in registers, with its tail words. With one word, `first` is zero. */
+struct tailed {
+    uint64_t bits, first, last;
+};
+
+template <int slot> FOLDED tailed tailed_in()
+{
+    uint64_t bits = word_in<slot>(), first = word_in<slot + 1>();
+    return {bits, first, word_in<slot + 2>()};
+}
+
+/* The tail words of `bits`, which is the float `x` after a change that has left its significand. */
+FOLDED tailed carried_over(tailed x, uint64_t bits, unsigned width, bool is_f32)
+{
+    uint64_t sign = UINT64_C(1) << (width - 1);
+    unsigned residual_place = width - 12, value_place = is_f32 ? 23 : residual_place;
+    uint64_t change = ((bits & (sign - 1)) >> value_place) - ((x.bits & (sign - 1)) >> value_place);
+    uint64_t size = (x.last + (change << residual_place)) & (sign - 1);
+    return {bits, x.first, size | ((x.last ^ x.bits ^ bits) & sign)};
+}
+
+/* The tail words of an integer operation's result, by the executor's rules. The operands are an enum
+ * pair_logic, the width, a and b, and whether a 32-bit value is an f32 rather than half an f64. */
+OPERATION(logic)
+{
+    uint32_t code = half_in<0>(), width = half_in<1>();
+    tailed a = tailed_in<2>(), b = tailed_in<5>(), result = {0, 0, 0};
+    bool is_f32 = half_in<8>(), a_is_inexact = a.first | a.last, b_is_inexact = b.first | b.last;
+    tailed x = a_is_inexact ? a : b;
+    uint64_t all = UINT64_MAX >> (64 - width), other = (a_is_inexact ? b.bits : a.bits) & all;
+    uint64_t bits[] = {a.bits & b.bits, a.bits | b.bits, a.bits ^ b.bits, a.bits + b.bits, a.bits - b.bits};
+    uint64_t value = 0;
+#pragma unroll
+    for (uint32_t which = LOGIC_AND; which <= LOGIC_SUB; which++)
+        value = code == which ? bits[which] : value;
+
+    uint64_t kept = code == LOGIC_XOR ? all >> 1 : all >> 12;
+    bool has_one_float = a_is_inexact != b_is_inexact && (a_is_inexact || code != LOGIC_SUB);
+    bool masks_bytes = code == LOGIC_AND && (other & 0x0101010101010101) * 0xff == other;
+    bool keeps_significand = width >= 32 && (other & kept) == (code == LOGIC_AND ? kept : 0);
+    if (has_one_float && masks_bytes)
+        result = {value, x.first & other, x.last & other};
+    else if (has_one_float && keeps_significand && x.last)
+        result = carried_over(x, value, width, is_f32);
+    else if (code == LOGIC_OR)
+        result = {value, a.first | b.first, a.last | b.last};
+    word_out<0>(result.first);
+    word_out<1>(result.last);
+}
+
+/* A value as memory holds it. `high` is the residual of a float that fills it. Only 64 bits with two tail
+ * words have a `low` one too. */
+struct cell {
+    uint64_t bits;
+    double low, high;
+};
+
+struct place {
+    void *head;
+    double *residuals;
+    bool is_wide, has_low;
+};
+
+template <int slot> FOLDED cell cell_in()
+{
+    uint64_t bits = word_in<slot>();
+    pair residuals = pair_in<slot + 1>();
+    return {bits, residuals.hi, residuals.lo};
+}
+
+FOLDED uint64_t head_at(place at)
+{
+    return at.is_wide ? *(volatile uint64_t *)at.head : *(volatile uint32_t *)at.head;
+}
+
+FOLDED cell with_residuals(place at, uint64_t bits)
+{
+    volatile double *residuals = at.residuals;
+    return {bits, at.has_low ? residuals[0] : 0, residuals[at.has_low]};
+}
+
+FOLDED void put_residuals(place at, cell value)
+{
+    volatile double *residuals = at.residuals;
+    if (at.has_low)
+        residuals[0] = value.low;
+    residuals[at.has_low] = value.high;
+}
+
+FOLDED uint64_t swap_head(place at, uint64_t expected, uint64_t bits)
+{
+    return at.is_wide ? atomicCAS((unsigned long long *)at.head, expected, bits)
+                      : atomicCAS((unsigned *)at.head, (unsigned)expected, (unsigned)bits);
+}
+
+FOLDED bool are_same(cell a, cell b)
+{
+    return a.bits == b.bits && a.low == b.low && a.high == b.high;
+}
+
+/* The value that an update leaves. Code orders floats by their bits, which among those of one sign is the
+ * order of their sizes; where the bits are equal, the residuals go on with that order. */
+FOLDED cell updated(uint32_t kind, place at, cell old, cell operand, cell expected)
+{
+    if (kind == UPDATE_SWAP)
+        return old.bits == expected.bits && !are_same(operand, expected) ? operand : old;
+    uint64_t sign = UINT64_C(1) << (at.is_wide ? 63 : 31), flip = kind <= UPDATE_MAX_SIGNED ? sign : 0;
+    bool is_larger = operand.bits == old.bits ? (operand.high > old.high) != bool(old.bits & sign)
+                                              : (operand.bits ^ flip) > (old.bits ^ flip);
+    return is_larger == (kind == UPDATE_MAX_SIGNED || kind == UPDATE_MAX_UNSIGNED) ? operand : old;
+}
+
+/* A head and its residuals change together under a lock. Most threads of a reduction change nothing, and they
+ * only read: a lock that is seen free, after the head, shows that the residuals are no older than that head.
+ * Whoever takes the lock gives it back in the same round of the loop, so no thread waits for one that waits.
+ */
+FOLDED cell update_under_lock(uint32_t kind, place at, cell operand, cell expected)
+{
+    uint64_t key = (uint64_t)at.head / 4 + (__isShared(at.head) ? 61 * (blockIdx.x + 97 * blockIdx.y) : 0);
+    uint32_t *lock = &((pair_status *)PAIR_STATUS_ADDRESS)->locks[key % PAIR_LOCKS];
+    cell old = {0, 0, 0};
+    for (bool is_done = false; !is_done;) {
+        uint64_t bits = head_at(at);
+        __threadfence();
+        bool is_free = *(volatile uint32_t *)lock == 0;
+        __threadfence();
+        old = with_residuals(at, bits);
+        cell next = updated(kind, at, old, operand, expected);
+        bool loses_by_head = next.bits == bits && operand.bits != bits;
+        is_done = loses_by_head || (is_free && are_same(next, old));
+        if (!is_done && is_free && atomicCAS(lock, 0, 1) == 0) {
+            __threadfence();
+            old = with_residuals(at, head_at(at));
+            next = updated(kind, at, old, operand, expected);
+            is_done = swap_head(at, old.bits, next.bits) == old.bits;
+            if (is_done)
+                put_residuals(at, next);
+            __threadfence();
+            atomicExch(lock, 0);
+        }
+    }
+    return old;
+}
+
+/* A swap that adds a term needs no lock. Whatever residual it expected, the heads and the residuals together
+ * change by exactly that term. */
+FOLDED cell swap_sum(place at, cell operand, cell expected)
+{
+    uint64_t bits = swap_head(at, expected.bits, operand.bits);
+    cell old = with_residuals(at, bits);
+    if (bits == expected.bits && at.has_low)
+        atomicAdd(&at.residuals[0], operand.low - expected.low);
+    if (bits == expected.bits)
+        atomicAdd(&at.residuals[at.has_low], operand.high - expected.high);
+    return old;
+}
+
+/* The residuals go first, for a thread that waits for the head. */
+FOLDED cell exchange(place at, cell operand)
+{
+    cell old = with_residuals(at, 0);
+    put_residuals(at, operand);
+    __threadfence();
+    old.bits = at.is_wide ? atomicExch((unsigned long long *)at.head, operand.bits)
+                          : atomicExch((unsigned *)at.head, (unsigned)operand.bits);
+    return old;
+}
+
+/* The operands are an enum pair_update, a place by generic addresses, the new cell and the expected one. */
+OPERATION(update)
+{
+    uint32_t kind = half_in<0>();
+    place at;
+    at.head = (void *)word_in<1>();
+    at.residuals = (double *)word_in<2>();
+    at.is_wide = half_in<3>();
+    at.has_low = half_in<4>();
+    cell operand = cell_in<5>(), expected = cell_in<8>(), old;
+    if (kind == UPDATE_EXCHANGE)
+        old = exchange(at, operand);
+    else if (kind == UPDATE_SWAP_OF_SUM)
+        old = swap_sum(at, operand, expected);
+    else
+        old = update_under_lock(kind, at, operand, expected);
+    word_out<0>(old.bits);
+    word_out<1>(f64_bits(old.low));
+    word_out<2>(f64_bits(old.high));
+}
