@@ -76,7 +76,8 @@ struct mark mark_unwritten(struct batch *batch, const struct instruction *instru
 {
     struct finding read = finding_at(batch, FINDING_UNWRITTEN, instruction, lane);
     read.place = place;
-    return (struct mark){findings_add_origin(batch->launch->machine->findings, &read) % MOST_ORIGINS, stage};
+    return (struct mark){findings_add_origin(batch->launch->machine->findings, &read) % MOST_ORIGINS,
+                         (uint16_t)stage};
 }
 
 /* The optimiser keeps the members of a struct in registers, so there an unset one may be meant as padding. A

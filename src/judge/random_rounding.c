@@ -68,7 +68,7 @@ FOLDED uint64_t moved(struct scalar_type type, uint64_t bits, double move)
     uint64_t next = bits_in(type, value + move), sign = type_sign(type), infinity = format_infinity(type);
     bool is_regular = format_magnitude(type, bits) - 1 < infinity - 1;
     bool stays_regular = (format_magnitude(type, next) < infinity) & ((next & sign) == (bits & sign));
-    return is_regular & stays_regular ? next : bits;
+    return (is_regular & stays_regular) ? next : bits;
 }
 
 FOLDED void move_arithmetic(enum float_opcode code, struct scalar_type type, struct scalar_type source,
@@ -101,7 +101,7 @@ FOLDED void move_arithmetic(enum float_opcode code, struct scalar_type type, str
             bool is_meant = is_sum ? is_rounding_constant(type, a) | is_rounding_constant(type, b)
                                    : code == FLOAT_FMA && is_rounding_constant(type, c);
             uint64_t next = moved(type, bits, ARITHMETIC_ULPS * (fresh + steady));
-            results[lane] = (residual != 0) & !is_meant ? next : bits;
+            results[lane] = ((residual != 0) & !is_meant) ? next : bits;
         }
     }
 }

@@ -86,7 +86,7 @@ static struct absorbed_terms reach_in_array(const struct study *study, const str
 
 struct absorbed_terms find_absorbed_terms(struct study *study, unsigned precision)
 {
-    struct absorbed_terms worst = {REACHES_NOTHING};
+    struct absorbed_terms worst = {.reach = REACHES_NOTHING};
     if (!trial_finding(study->cpu, FINDING_ABSORPTION))
         return worst;
     struct magnifier magnifier = {.precision = precision};

@@ -76,7 +76,8 @@ def test_or_else_the_report_names_it_and_confirms_nothing(fpcompare):
 
 @pytest.mark.parametrize("kernel, count, reference", [("epsilon", 1, "mpfr"), ("epsilon", 1, "dd"), ("epsilon", 4, "mpfr"),
                                                       ("epsilon_after_long_loop", 1, "mpfr"), ("largest_whole", 1, "mpfr"),
-                                                      ("epsilon_in_fixed_steps", 1, "mpfr"), ("epsilon_by_difference", 1, "mpfr")])
+                                                      ("epsilon_in_fixed_steps", 1, "mpfr"),
+                                                      ("epsilon_by_difference", 1, "mpfr")])
 def test_a_loop_that_measures_the_precision_has_no_exact_result(fpcompare, kernel, count, reference):
     case, _ = run(fpcompare, kernel, 1.5, "--reference", reference, count=count)
     assert case["settling"] == "unsettled" and "exact result" not in case["headline"]

@@ -1,6 +1,8 @@
 /* libFuzzer target: any bytes as a fat binary, and its machine code as an ELF file. */
 #include "program/fatbin.h"
 
+#include <stdint.h>
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
