@@ -1,5 +1,7 @@
-/* Each instruction is one step of the special function unit, which knows no subnormals, inside the scaling
- * that ptxas puts around it. */
+/* Each instruction is one step of the special function unit, inside the scaling that ptxas puts around it
+ * since the unit knows no subnormals. A step reduces its argument to a position of 23 bits, looks the
+ * position up in a table, and puts the exponent back. The functions named unit_ are such steps. Their values
+ * are carried in doubles, which hold them exactly. */
 #include "number/approximate.h"
 
 #include "number/format.h"
@@ -26,13 +28,14 @@ static int64_t short_square(uint32_t x)
     return sum;
 }
 
-/* In the table's units. */
+/* In the table's units. The top bits of the position choose the parabola, and the next 17 are its argument.
+ */
 static int64_t interpolate(const struct interpolation *table, uint32_t position)
 {
-    const struct segment *segment = &table->segments[position >> (23 - table->index_bits)];
+    const struct parabola *parabola = &table->parabolas[position >> (23 - table->index_bits)];
     uint32_t x = (position << table->index_bits & FRACTION) >> 6;
-    return (int64_t)segment->constant * 4096 + table->bias + (int64_t)segment->linear * x +
-           segment->quadratic * short_square(x);
+    return (int64_t)parabola->constant * 4096 + table->bias + (int64_t)parabola->linear * x +
+           parabola->quadratic * short_square(x);
 }
 
 /* The unit cuts its results off; it does not round them. */
@@ -63,11 +66,13 @@ static double power_of_two(int exponent)
 
 static double unit_rcp(double x)
 {
-    if (!isnormal(x) || !fraction_of(x) || exponent_of(x) > 1022)
+    bool is_power_of_two = !fraction_of(x), underflows = exponent_of(x) > 1022;
+    if (!isnormal(x) || is_power_of_two || underflows)
         return 1 / x;
     return copysign(look_up(&rcp_table, fraction_of(x)) * power_of_two(-exponent_of(x)), x);
 }
 
+/* The table covers two binades, so the lowest bit of the exponent is part of the position. */
 static double unit_root(double x, bool reciprocal)
 {
     int exponent = exponent_of(x), odd = exponent & 1, half = (exponent - odd) / 2;
@@ -78,6 +83,8 @@ static double unit_root(double x, bool reciprocal)
            power_of_two(reciprocal ? -half : half);
 }
 
+/* In fixed point, the whole part of x is the exponent and the rest is the position. The unit negates a
+ * fraction by inverting its bits. */
 static double unit_ex2(double x)
 {
     if (!(fabs(x) < 256))
@@ -88,6 +95,7 @@ static double unit_ex2(double x)
     return look_up(&ex2_table, fixed & FRACTION) * power_of_two(fixed >> 23);
 }
 
+/* The exponent is added in fixed point, so the error is absolute, and relatively large near 1. */
 static double unit_lg2(double x)
 {
     if (!isnormal(x) || x < 0 || x == 1)
@@ -96,14 +104,18 @@ static double unit_lg2(double x)
     return cut((double)(fixed < 0 ? fixed + 1 : fixed) * (4 * lg2_table.unit), 23);
 }
 
+/* The angle becomes 25 bits of a turn: two for the quarter, and the position within it. A cosine is a quarter
+ * ahead. */
 static double unit_sine(double radians, bool cosine)
 {
     if (!isfinite(radians))
         return NAN;
     double turns = cut(fabs(radians) * 0x1.45f306p-3, 23);
     uint32_t fixed = (uint32_t)((turns - floor(turns)) * 0x1p25) + ((uint32_t)cosine << 23);
-    double size = look_up(&sin_table, (fixed >> 23 & 1 ? ~fixed : fixed) & FRACTION);
-    return (fixed >> 24 & 1) != (!cosine && signbit(radians)) ? -size : size;
+    bool is_falling = fixed >> 23 & 1, is_second_half = fixed >> 24 & 1,
+         is_mirrored = !cosine && signbit(radians);
+    double size = look_up(&sin_table, (is_falling ? ~fixed : fixed) & FRACTION);
+    return is_second_half != is_mirrored ? -size : size;
 }
 
 static double unit_tanh(double x)
@@ -119,11 +131,15 @@ static float flush(double x)
     return (float)(fabs(x) < FLT_MIN * (1 - 0x1p-25) ? copysign(0, x) : x);
 }
 
+/* A product with the reciprocal. Both operands are scaled where the divisor or its reciprocal would be
+ * subnormal. */
 static float divide(const struct float_op *op, float x, float y)
 {
-    float scale = fabsf(y) < FLT_MIN && !op->ftz          ? 0x1p24F
-                  : fabsf(y) > 0x1p126F && op->full_range ? 0.25F
-                                                          : 1;
+    float scale = 1;
+    if (fabsf(y) < FLT_MIN && !op->ftz)
+        scale = 0x1p24F;
+    else if (fabsf(y) > 0x1p126F && op->full_range)
+        scale = 0.25F;
     double reciprocal = flush(unit_rcp(y * scale));
     return op->ftz ? flush(flush((double)x * scale) * reciprocal) : (float)(x * scale * reciprocal);
 }
@@ -142,6 +158,7 @@ static float in_f32(const struct float_op *op, float x, float y)
     case FLOAT_EX2:
         if (op->ftz || !(x < -126))
             return flush(unit_ex2(x));
+        /* A subnormal result is the square of a normal one. */
         float root = flush(unit_ex2(x / 2));
         return root * root;
     default: return (float)unit_tanh(x);
@@ -181,6 +198,7 @@ uint64_t approximate(const struct float_op *op, uint64_t a, uint64_t b)
     float value = in_f32(op, (float)format_value(type, a), (float)format_value(type, b));
     if (type.bits == 32 && !isnan(value))
         return f32_bits(value);
+    /* A half is cut from the f32 result, which toward zero would never reach infinity. */
     bool overflows = type_equals(type, TYPE_F16) && value >= 0x1p16;
     return overflows ? format_infinity(type) : format_round_double(type, ROUND_TO_ZERO, value);
 }

@@ -4,4 +4,5 @@
 #include "number/number.h"
 
 bool is_approximate(const struct float_op *op);
+/* Takes and gives bits. Only a division reads b. */
 uint64_t approximate(const struct float_op *op, uint64_t a, uint64_t b);

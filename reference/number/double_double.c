@@ -1,7 +1,12 @@
-/* The number system of double-doubles: vector loops for the common operations, and MPFR for the rest. */
+/* The number system of double-doubles. An operation takes the first of three ways that suits it:
+ *   1. A sum or product tries pair_ordinary.h, which supposes that no lane is special, and says if one was.
+ *   2. The other common operations, and those sums and products, take a vector loop over pair.h.
+ *   3. The rest, math functions above all, go through MPFR at 106 bits.
+ * The first two give the same bits, so no result depends on which lanes share a batch. */
 #include "number/pair_ordinary.h"
 #include "number/wide_run.h"
 
+/* Stands in for the tails of an exact operand, so that one loop serves both kinds. */
 static _Alignas(64) const uint64_t NO_TAILS[2 * MAX_LANES];
 
 FOLDED unsigned event_set(struct events events)
@@ -34,7 +39,8 @@ FOLDED unsigned run(const struct float_op *op, size_t words, struct lanes lanes,
                     const struct column *operands)
 {
     size_t arity = operation_arity(op);
-    struct column x = operands[0], y = operands[arity > 1], z = operands[arity - 1];
+    /* An operand that the operation lacks repeats one that it has. */
+    struct column x = operands[0], y = operands[arity > 1 ? 1 : 0], z = operands[arity - 1];
     const uint64_t *x_tail = x.tail ? x.tail : NO_TAILS, *y_tail = y.tail ? y.tail : NO_TAILS;
     const uint64_t *z_tail = z.tail ? z.tail : NO_TAILS;
     struct events events = {0};
@@ -60,6 +66,7 @@ FOLDED unsigned run(const struct float_op *op, size_t words, struct lanes lanes,
     return event_set(events);
 }
 
+/* Returns whether all lanes were ordinary. If not, what it has written is of no use. */
 FOLDED bool loop_if_ordinary(const struct float_op *op, size_t words, struct lanes lanes,
                              struct column result, struct column x, struct column y, bool y_is_exact)
 {
@@ -70,8 +77,8 @@ FOLDED bool loop_if_ordinary(const struct float_op *op, size_t words, struct lan
         INDEPENDENT_LANES
         for (size_t lane = begin; lane < end; lane++)
             result.bits[lane] = ordinary_result(
-                op, words, (struct stored){x.bits[lane], x_tail + lane * words, false},
-                (struct stored){y.bits[lane], y_is_exact ? NULL : y.tail + lane * words, y_is_exact},
+                op, words, (struct stored_pair){x.bits[lane], x_tail + lane * words, false},
+                (struct stored_pair){y.bits[lane], y_is_exact ? NULL : y.tail + lane * words, y_is_exact},
                 result.tail + lane * words, &doubts);
     }
     return !doubts;
@@ -85,14 +92,14 @@ FOLDED bool run_if_ordinary(const struct float_op *op, size_t words, struct lane
         return false;
     /* Only the second operand has a loop for being exact. */
     bool swaps = op->code != FLOAT_SUB && !operands[0].tail;
-    struct column x = operands[swaps], y = operands[!swaps];
+    struct column x = operands[swaps ? 1 : 0], y = operands[swaps ? 0 : 1];
     _Alignas(64) uint64_t bits[MAX_LANES], tail[2 * MAX_LANES];
-    struct column to = result.bits == x.bits || result.bits == y.bits ? (struct column){bits, tail} : result;
-    if (!(y.tail ? loop_if_ordinary(op, words, lanes, to, x, y, false)
-                 : loop_if_ordinary(op, words, lanes, to, x, y, true)))
-        return false;
-    if (to.bits == result.bits)
-        return true;
+    bool overwrites_operand = result.bits == x.bits || result.bits == y.bits;
+    struct column to = overwrites_operand ? (struct column){bits, tail} : result;
+    bool is_ordinary = y.tail ? loop_if_ordinary(op, words, lanes, to, x, y, false)
+                              : loop_if_ordinary(op, words, lanes, to, x, y, true);
+    if (!is_ordinary || !overwrites_operand)
+        return is_ordinary;
     FOR_EACH_LANE(lane, lanes) {
         result.bits[lane] = bits[lane];
         for (size_t word = 0; word < words; word++)
@@ -130,6 +137,8 @@ FOLDED bool run_if_ordinary(const struct float_op *op, size_t words, struct lane
     }
 COMMON_FORMS(DEFINE_FORM)
 
+/* Whether the tail of this type can hold a double. That of a half cannot, so an inexact half is out of range.
+ */
 static bool has_room(const struct number_system *system, struct scalar_type type)
 {
     return system->tail_words * type.bits >= 64;
@@ -162,8 +171,8 @@ static unsigned store(const struct number_system *system, struct scalar_type typ
     struct events events = {.out_of_range = mpfr_regular_p(x) && !in_range(value.hi)};
     if (in_range(value.hi)) {
         mpfr_sub_d(x, x, value.hi, MPFR_RNDN);
-        value =
-            regular_or(ordered_sum(value.hi, f64_value(wide_to_bits(x, TYPE_F64, ROUND_NEAREST))), value.hi);
+        double rest = f64_value(wide_to_bits(x, TYPE_F64, ROUND_NEAREST));
+        value = regular_or(ordered_sum(value.hi, rest), value.hi);
     }
     *bits = pack(type, system->tail_words, value, tail, &events);
     return event_set(events);
@@ -200,18 +209,18 @@ static float_kernel *select_kernel(const struct number_system *system, const str
     return in_mpfr;
 }
 
-/* A value in the memory of the terms. */
-struct cell {
+/* A value in memory to which terms are added. */
+struct total {
     uint64_t bits, tail[2];
 };
 
-FOLDED struct cell read_cell(const struct scattered_terms *terms, size_t offset, size_t size, size_t words)
+FOLDED struct total read_total(const struct scattered_terms *terms, size_t offset, size_t size, size_t words)
 {
-    struct cell cell = {0};
-    memcpy(&cell.bits, terms->bytes + offset, size);
+    struct total total = {0};
+    memcpy(&total.bits, terms->bytes + offset, size);
     for (size_t word = 0; word < words; word++)
-        memcpy(&cell.tail[word], terms->tails + tail_place(offset, words) + 8 * word, size);
-    return cell;
+        memcpy(&total.tail[word], terms->tails + tail_place(offset, words) + 8 * word, size);
+    return total;
 }
 
 enum { MOST_AT_ONCE = 64 };
@@ -227,11 +236,12 @@ FOLDED size_t add_at_once(struct scalar_type type, size_t words, const struct sc
     struct column old = {bits[0], tails[0]}, added = {bits[1], tails[1]}, sum = {bits[2], tails[2]};
     for (size_t i = 0; i < count; i++) {
         size_t term = terms->order[first + i];
-        struct cell cell = read_cell(terms, offsets[i] = terms->offsets[term], size, words);
-        old.bits[i] = cell.bits;
+        offsets[i] = terms->offsets[term];
+        struct total total = read_total(terms, offsets[i], size, words);
+        old.bits[i] = total.bits;
         added.bits[i] = terms->values.bits[term];
         for (size_t word = 0; word < words; word++) {
-            old.tail[i * words + word] = cell.tail[word];
+            old.tail[i * words + word] = total.tail[word];
             added.tail[i * words + word] = terms->values.tail[term * words + word];
         }
     }
@@ -239,7 +249,7 @@ FOLDED size_t add_at_once(struct scalar_type type, size_t words, const struct sc
                           added, false))
         return 0;
     for (size_t i = 0; i < count; i++) {
-        struct cell now = read_cell(terms, offsets[i], size, words);
+        struct total now = read_total(terms, offsets[i], size, words);
         uint64_t change = now.bits ^ old.bits[i];
         for (size_t word = 0; word < words; word++)
             change |= now.tail[word] ^ old.tail[i * words + word];
@@ -253,6 +263,7 @@ FOLDED size_t add_at_once(struct scalar_type type, size_t words, const struct sc
     return count;
 }
 
+/* Where terms often meet in one place, most of a large group is wasted. So the size of the groups adapts. */
 FOLDED size_t add_terms(struct scalar_type type, size_t words, struct scattered_terms terms)
 {
     size_t done = 0;
@@ -278,7 +289,7 @@ static void rescale(const struct number_system *system, unsigned width, uint64_t
 {
     /* Only an f32 has a second word, which is the high half of its residual. */
     bool is_f32 = width == 32 && system->tail_words == 2 && tail[1];
-    uint64_t *word = &tail[is_f32], word_mask = UINT64_MAX >> (64 - width);
+    uint64_t *word = &tail[is_f32 ? 1 : 0], word_mask = UINT64_MAX >> (64 - width);
     unsigned residual_place = format_fraction(TYPE_F64) - (64 - width);
     unsigned value_place = is_f32 ? format_fraction(TYPE_F32) : residual_place;
     uint64_t size_mask = word_mask >> 1;

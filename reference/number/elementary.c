@@ -1,6 +1,8 @@
 /* Each function is first estimated in fixed point, from two tables and a short series, with a bound on the
  * error. Where both ends of that interval round alike, that is the correctly rounded result. MPFR does the
- * rest: odd arguments, high precisions, and results near zero or near a tie. */
+ * rest: odd arguments, high precisions, and results near zero or near a tie. This is Ziv's strategy.
+ *
+ * Invariant: the true value is within an estimate's `error` of it. So the results are MPFR's, bit for bit. */
 #include "number/elementary.h"
 
 #include "number/special.h"
@@ -37,16 +39,20 @@ struct estimate {
     long exponent;  /* of two, by which both are scaled */
 };
 
-struct turn {
+/* Of one angle. */
+struct rotation {
     struct fixed cos, sin;
 };
 
+/* Entry i of a coarse table is for the argument i / 2^8, and of a fine one for i / 2^16. `inverse[k]` is 1 /
+ * (k + 1). */
 static struct {
     struct fixed log_of_2, quarter_turn, inverse[MOST_TERMS + 1], inverse_factorial[MOST_TERMS + 1];
     struct fixed coarse_exp[STEPS], fine_exp[STEPS];
-    struct turn coarse_turn[QUARTER_TURN_STEPS], fine_turn[STEPS];
+    struct rotation coarse_rotation[QUARTER_TURN_STEPS], fine_rotation[STEPS];
 } table;
 
+/* The limbs that are in use, in a function that has `size`. */
 #define TOP(x) ((x).limb + LIMBS - size)
 
 /* |x| * 2^shift, cut off. It must be from 2^-64 to 2^62. */
@@ -57,6 +63,7 @@ static struct fixed fixed_from(mpfr_srcptr x, long shift)
     unsigned right = (unsigned)(64 - mpfr_get_exp(x) - shift);
     memcpy(limbs + LIMBS - taken, (const mp_limb_t *)mpfr_custom_get_significand(x) + count - taken,
            taken * sizeof *limbs);
+    g_assert(right < 128);
     struct fixed result;
     if (right % 64)
         mpn_rshift(result.limb, limbs + right / 64, LIMBS, right % 64);
@@ -97,7 +104,8 @@ static void fill_table(void)
         MPFR_DECL_INIT(argument, 64);
         mpfr_set_ui_2exp(argument, step, is_fine ? -FINE_BITS : -STEP_BITS, MPFR_RNDN);
         mpfr_sin_cos(y, x, argument, MPFR_RNDN);
-        (is_fine ? table.fine_turn : table.coarse_turn)[step] = (struct turn){table_entry(x), table_entry(y)};
+        (is_fine ? table.fine_rotation : table.coarse_rotation)[step] =
+            (struct rotation){table_entry(x), table_entry(y)};
         if (step < STEPS) {
             mpfr_exp(x, argument, MPFR_RNDN);
             (is_fine ? table.fine_exp : table.coarse_exp)[step] = table_entry(x);
@@ -109,8 +117,9 @@ static void fill_table(void)
 static size_t size_for(mpfr_srcptr r, mpfr_srcptr x, long lowest_exponent, long highest_exponent)
 {
     size_t size = 1 + (size_t)(mpfr_get_prec(r) + GUARD_BITS + 63) / 64;
-    if (size > LIMBS || !mpfr_regular_p(x) || mpfr_get_exp(x) < lowest_exponent ||
-        mpfr_get_exp(x) > highest_exponent)
+    bool is_in_range =
+        mpfr_regular_p(x) && mpfr_get_exp(x) >= lowest_exponent && mpfr_get_exp(x) <= highest_exponent;
+    if (size > LIMBS || !is_in_range)
         return 0;
     static gsize is_filled;
     if (g_once_init_enter(&is_filled)) {
@@ -140,6 +149,7 @@ static void multiply(struct fixed *r, const struct fixed *a, const struct fixed 
         TOP(*r)[i] = product[size - 1 + i];
 }
 
+/* a + b, or a - b. */
 static void add(struct fixed *r, const struct fixed *a, const struct fixed *b, bool subtracts, size_t size)
 {
     (subtracts ? mpn_sub_n : mpn_add_n)(TOP(*r), TOP(*a), TOP(*b), (mp_size_t)size);
@@ -174,7 +184,8 @@ static size_t take_steps(struct fixed *x)
     return steps;
 }
 
-/* The sum of coefficients[k * stride] * x^k, or of (-x)^k, for x below 2^-bits. Later terms need fewer limbs.
+/* The sum of coefficients[k * stride] * x^k, or of (-x)^k, for x below 2^-bits. Horner's rule starts
+ * from the last term that is above the last place. Term k is scaled by x^k, so it needs k * bits fewer bits.
  */
 static struct fixed series(const struct fixed *coefficients, size_t stride, const struct fixed *x,
                            size_t bits, bool alternates, size_t size)
@@ -188,11 +199,13 @@ static struct fixed series(const struct fixed *coefficients, size_t stride, cons
     return sum;
 }
 
-/* `error` is that of x. The value is from 1 to about 2. */
+/* With x = n log 2 + coarse + fine + rest, exp(x) is 2^n times two entries of the tables times the series of
+ * the rest. `error` is that of x. The value is from 1 to about 2. */
 static struct estimate estimate_exp(struct fixed x, uint64_t error, size_t size)
 {
     long exponent = reduce(&x, &table.log_of_2, size);
     size_t steps = take_steps(&x);
+    g_assert(steps / STEPS < STEPS);
     struct fixed value = series(table.inverse_factorial, 1, &x, FINE_BITS, false, size);
     multiply(&value, &value, &table.fine_exp[steps % STEPS], size);
     multiply(&value, &value, &table.coarse_exp[steps / STEPS], size);
@@ -200,7 +213,7 @@ static struct estimate estimate_exp(struct fixed x, uint64_t error, size_t size)
 }
 
 /* For a significand m and a guess g just above its logarithm, log(m) = g + log(1 - z), with z = 1 - m / e^g.
- */
+ * The guess comes from the host's log, so z is positive and below 2^-46, and its series is short. */
 static struct estimate estimate_log(mpfr_srcptr x, size_t size)
 {
     enum { GUESS_BITS = 46 };
@@ -219,8 +232,8 @@ static struct estimate estimate_log(mpfr_srcptr x, size_t size)
     return (struct estimate){value, 2 * inverse.error + 2 * (uint64_t)labs(exponent), 0};
 }
 
-/* One coordinate of the turn by both angles. */
-static struct fixed turned(const struct turn *a, const struct turn *b, bool is_cos, size_t size)
+/* The cosine or the sine of the sum of two angles. */
+static struct fixed combined(const struct rotation *a, const struct rotation *b, bool is_cos, size_t size)
 {
     struct fixed first, second;
     multiply(&first, &a->cos, is_cos ? &b->cos : &b->sin, size);
@@ -229,19 +242,24 @@ static struct fixed turned(const struct turn *a, const struct turn *b, bool is_c
     return first;
 }
 
+/* |x| is some quarter turns, plus a coarse and a fine step of the tables, plus a rest that has short series.
+ * The number of quarters, one more for a cosine, says which coordinate of their sum is wanted, and with what
+ * sign. */
 static struct estimate estimate_sin_or_cos(mpfr_srcptr x, bool is_cos, size_t size)
 {
     struct fixed angle = fixed_from(x, 0), square = {0};
     long quarters = reduce(&angle, &table.quarter_turn, size) + is_cos;
     size_t steps = take_steps(&angle);
+    g_assert(steps / STEPS < QUARTER_TURN_STEPS);
     multiply(&square, &angle, &angle, size);
-    struct turn rest = {series(table.inverse_factorial, 2, &square, SQUARE_BITS, true, size),
-                        series(table.inverse_factorial + 1, 2, &square, SQUARE_BITS, true, size)};
+    struct rotation rest = {series(table.inverse_factorial, 2, &square, SQUARE_BITS, true, size),
+                            series(table.inverse_factorial + 1, 2, &square, SQUARE_BITS, true, size)};
     multiply(&rest.sin, &rest.sin, &angle, size);
-    const struct turn *fine = &table.fine_turn[steps % STEPS];
-    rest = (struct turn){turned(&rest, fine, true, size), turned(&rest, fine, false, size)};
-    struct fixed value = turned(&rest, &table.coarse_turn[steps / STEPS], quarters & 1, size);
-    negate_if((quarters & 2) != (!is_cos && mpfr_signbit(x) ? 2 : 0), &value, size);
+    const struct rotation *fine = &table.fine_rotation[steps % STEPS];
+    rest = (struct rotation){combined(&rest, fine, true, size), combined(&rest, fine, false, size)};
+    struct fixed value = combined(&rest, &table.coarse_rotation[steps / STEPS], quarters & 1, size);
+    bool is_second_half = quarters & 2, is_mirrored = !is_cos && mpfr_signbit(x);
+    negate_if(is_second_half != is_mirrored, &value, size);
     return (struct estimate){value, BASIC_ERROR + 2 * (uint64_t)quarters, 0};
 }
 
@@ -252,7 +270,8 @@ static bool round_estimate(mpfr_ptr r, struct estimate estimate, size_t size)
     bool negative = is_negative(&estimate.value);
     negate_if(negative, &estimate.value, size);
     struct fixed ends[2];
-    if (mpn_sub_1(TOP(ends[0]), TOP(estimate.value), (mp_size_t)size, estimate.error))
+    bool may_be_zero = mpn_sub_1(TOP(ends[0]), TOP(estimate.value), (mp_size_t)size, estimate.error);
+    if (may_be_zero)
         return false;
     mpn_add_1(TOP(ends[1]), TOP(estimate.value), (mp_size_t)size, estimate.error);
     mp_limb_t limbs[2][LIMBS];
@@ -297,7 +316,7 @@ void elementary_log(mpfr_ptr r, mpfr_srcptr x)
         mpfr_log(r, x, MPFR_RNDN);
 }
 
-/* MPFR is quick enough with whole powers. */
+/* exp(y log x). MPFR is quick enough with whole powers. */
 static bool quick_pow(mpfr_ptr r, mpfr_srcptr x, mpfr_srcptr y)
 {
     enum { LARGEST_POWER_EXPONENT = 6 };

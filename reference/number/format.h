@@ -1,4 +1,8 @@
-/* The bit layouts of f16, bf16, f32 and f64, and the one routine that rounds to them. */
+/* The bit layouts of f16, bf16, f32 and f64, and the one routine that rounds to them.
+ *
+ * From the top, each has a sign bit, an exponent field and a fraction. The last two together are the
+ * magnitude, which as an integer is ordered as the value is: so adding one to it gives the next value, across
+ * a power of two and into infinity too. Invariant: the bits of a narrow value are zero-extended to 64. */
 #pragma once
 
 #include "number/number.h"
@@ -82,7 +86,9 @@ FOLDED uint64_t type_mask(struct scalar_type type)
 /* The stored bits of the significand. */
 FOLDED unsigned format_fraction(struct scalar_type type)
 {
-    return type.bits == 64 ? 52 : type.bits == 32 ? 23 : type.kind == SCALAR_BFLOAT ? 7 : 10;
+    if (type.bits == 16)
+        return type.kind == SCALAR_BFLOAT ? 7 : 10;
+    return type.bits == 64 ? 52 : 23;
 }
 
 FOLDED int64_t format_bias(struct scalar_type type)
@@ -116,6 +122,7 @@ FOLDED bool format_is_nan(struct scalar_type type, uint64_t bits)
     return format_magnitude(type, bits) > format_infinity(type);
 }
 
+/* A subnormal becomes a zero of its sign. */
 FOLDED uint64_t format_flush(struct scalar_type type, uint64_t bits)
 {
     return bits & format_infinity(type) ? bits : bits & type_sign(type);
@@ -142,32 +149,42 @@ FOLDED int64_t format_exponent_field(struct scalar_type type, uint64_t bits)
 FOLDED uint64_t format_class(struct scalar_type type, uint64_t bits)
 {
     uint64_t magnitude = format_magnitude(type, bits);
-    uint64_t regular = magnitude >= format_smallest_normal(type) ? CLASS_NORMAL
-                       : magnitude                               ? CLASS_SUBNORMAL
-                                                                 : CLASS_ZERO;
-    return magnitude < format_infinity(type)    ? regular
-           : magnitude == format_infinity(type) ? CLASS_INFINITE
-                                                : CLASS_NAN;
+    uint64_t tiny = magnitude ? CLASS_SUBNORMAL : CLASS_ZERO;
+    uint64_t finite = magnitude >= format_smallest_normal(type) ? CLASS_NORMAL : tiny;
+    uint64_t not_finite = magnitude == format_infinity(type) ? CLASS_INFINITE : CLASS_NAN;
+    return magnitude < format_infinity(type) ? finite : not_finite;
 }
 
 /* Rounds +-significand * 2^(exponent - 64). The significand's top bit is set, and so is its lowest
- * if anything was cut off below it. */
+ * if anything was cut off below it.
+ *
+ * The significand is cut into the bits that the type keeps, which are fewer for a subnormal, and the rest.
+ * The rest and the mode say whether to add one. The kept bits are added to the exponent field rather than
+ * joined to it, so a carry moves on to the next power of two, or to infinity, with no case of its own. */
 FOLDED uint64_t format_round(struct scalar_type type, enum rounding rounding, bool negative, int64_t exponent,
                              uint64_t significand)
 {
     const uint64_t half = UINT64_C(1) << 63;
     uint64_t sign = negative ? type_sign(type) : 0;
-    bool outward = rounding == (negative ? ROUND_DOWN : ROUND_UP);
-    if (exponent > format_bias(type) + 1)
-        return sign | (format_infinity(type) - !(outward || rounding == ROUND_NEAREST));
+    bool away_from_zero = rounding == (negative ? ROUND_DOWN : ROUND_UP);
+    if (exponent > format_bias(type) + 1) {
+        bool overflows = away_from_zero || rounding == ROUND_NEAREST;
+        return sign | (overflows ? format_infinity(type) : format_infinity(type) - 1);
+    }
 
-    /* One short of the exponent field: the leading bit adds the one, and so does a carry out of it. */
+    /* One short of the exponent field, since the leading bit adds the one. */
     int64_t field = exponent + format_bias(type) - 2;
-    int64_t dropped = 63 - (int64_t)format_fraction(type) - (field < 0 ? field : 0);
+    int64_t dropped = 63 - (int64_t)format_fraction(type);
+    if (field < 0) {
+        dropped -= field;
+        field = 0;
+    }
     uint64_t kept = dropped < 64 ? significand >> dropped : 0;
     uint64_t rest = dropped <= 64 ? significand << (64 - dropped) : 1;
-    bool up = rounding == ROUND_NEAREST ? rest > half - (kept & 1) : outward && rest;
-    return sign | (((uint64_t)(field < 0 ? 0 : field) << format_fraction(type)) + kept + up);
+    /* An odd value goes up from a tie as well. */
+    bool is_nearer_next = rest > half - (kept & 1);
+    bool goes_up = rounding == ROUND_NEAREST ? is_nearer_next : away_from_zero && rest;
+    return sign | (((uint64_t)field << format_fraction(type)) + kept + goes_up);
 }
 
 uint64_t format_round_double(struct scalar_type type, enum rounding rounding, double value);

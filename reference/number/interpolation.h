@@ -1,16 +1,17 @@
-/* The GPU's special function unit cuts a function into segments, and evaluates a parabola in each. */
+/* The GPU's special function unit cuts a function's range into pieces, and evaluates a parabola in each, in
+ * fixed point. interpolation_tables.c has the parabolas, and approximate.c does the arithmetic. */
 #pragma once
 
 #include <stdint.h>
 
-struct segment {
+struct parabola {
     uint32_t constant; /* in 4096 units */
     int32_t linear, quadratic;
 };
 
 struct interpolation {
-    const struct segment *segments;
-    unsigned index_bits; /* the top bits of a 23-bit fraction choose the segment */
+    const struct parabola *parabolas;
+    unsigned index_bits; /* the top bits of a 23-bit fraction choose the parabola */
     int bias;            /* added to every result, to centre the error of cutting it off */
     double unit;
 };

@@ -1,8 +1,8 @@
 /* The coefficients of the special function unit, as measured on an H100: a least-squares fit to its results
- * in each segment gives whole numbers, and those reproduce every result. */
+ * in each piece gives whole numbers, and those reproduce every result. */
 #include "number/interpolation.h"
 
-static const struct segment rcp_segments[] = {
+static const struct parabola rcp_parabolas[] = {
     {0x10000000, -65534, 2026}, {0xfe03f88, -64522, 1978}, {0xfc0fc18, -63533, 1932},
     {0xfa232d4, -62567, 1890},  {0xf83e0f8, -61622, 1846}, {0xf6603e0, -60699, 1804},
     {0xf4898e0, -59797, 1766},  {0xf2b9d68, -58914, 1726}, {0xf0f0f10, -58051, 1690},
@@ -46,9 +46,9 @@ static const struct segment rcp_segments[] = {
     {0x842108c, -17458, 280},   {0x8399310, -17318, 276},  {0x83126f4, -17180, 274},
     {0x828cc04, -17043, 270},   {0x8208210, -16908, 266},  {0x81848e4, -16775, 264},
     {0x8102044, -16643, 262},   {0x808080c, -16513, 260}};
-const struct interpolation rcp_table = {rcp_segments, .index_bits = 7, .bias = 4047, .unit = 0x1p-40};
+const struct interpolation rcp_table = {rcp_parabolas, .index_bits = 7, .bias = 4047, .unit = 0x1p-40};
 
-static const struct segment rsqrt_segments[] = {
+static const struct parabola rsqrt_parabolas[] = {
     {0xffffffb, -65531, 3016}, {0xfe05ebb, -64024, 2900}, {0xfc17643, -62575, 2792},
     {0xfa33f93, -61179, 2688}, {0xf85b427, -59835, 2592}, {0xf68cdbb, -58539, 2500},
     {0xf4c866b, -57289, 2412}, {0xf30d89b, -56083, 2328}, {0xf15bef3, -54919, 2248},
@@ -92,9 +92,9 @@ static const struct segment rsqrt_segments[] = {
     {0x8432a53, -18049, 448},  {0x83a6827, -17826, 440},  {0x831c1a3, -17607, 428},
     {0x8293627, -17393, 420},  {0x820c52f, -17183, 412},  {0x8186e2b, -16977, 404},
     {0x81030a3, -16775, 396},  {0x8080c23, -16578, 388}};
-const struct interpolation rsqrt_table = {rsqrt_segments, .index_bits = 6, .bias = 4095, .unit = 0x1p-40};
+const struct interpolation rsqrt_table = {rsqrt_parabolas, .index_bits = 6, .bias = 4095, .unit = 0x1p-40};
 
-static const struct segment sqrt_segments[] = {
+static const struct parabola sqrt_parabolas[] = {
     {0x10000007, 65535, -1012}, {0x101fe047, 65029, -988},  {0x103f81ff, 64534, -964},
     {0x105ee697, 64051, -944},  {0x107e0f6f, 63578, -922},  {0x109cfdd7, 63116, -904},
     {0x10bbb30f, 62664, -886},  {0x10da3057, 62221, -868},  {0x10f876d7, 61787, -848},
@@ -138,9 +138,9 @@ static const struct segment sqrt_segments[] = {
     {0x1efbdeb7, 67686, -564},  {0x1f1cd9d7, 67404, -550},  {0x1f3db21f, 67128, -546},
     {0x1f5e6807, 66854, -538},  {0x1f7efbf7, 66584, -532},  {0x1f9f6e4f, 66318, -528},
     {0x1fbfbf87, 66054, -522},  {0x1fdfeff7, 65794, -518}};
-const struct interpolation sqrt_table = {sqrt_segments, .index_bits = 6, .bias = 4095, .unit = 0x1p-40};
+const struct interpolation sqrt_table = {sqrt_parabolas, .index_bits = 6, .bias = 4095, .unit = 0x1p-40};
 
-static const struct segment ex2_segments[] = {
+static const struct parabola ex2_parabolas[] = {
     {0x4000007, 22713, 494}, {0x40b2695, 22960, 501}, {0x4166c3d, 23210, 506}, {0x421d14b, 23463, 511},
     {0x42d5625, 23718, 518}, {0x438fb13, 23977, 521}, {0x444c079, 24238, 527}, {0x450a6b3, 24502, 532},
     {0x45cae19, 24768, 541}, {0x468d703, 25038, 546}, {0x47521d1, 25311, 551}, {0x4818eeb, 25586, 559},
@@ -157,9 +157,9 @@ static const struct segment ex2_segments[] = {
     {0x7066701, 39889, 870}, {0x719fc55, 40324, 877}, {0x72dc83f, 40763, 887}, {0x741cb5b, 41207, 896},
     {0x7560641, 41655, 909}, {0x76a7989, 42109, 917}, {0x77f25d5, 42568, 925}, {0x7940bc1, 43031, 938},
     {0x7a92bf1, 43500, 946}, {0x7be8705, 43973, 959}, {0x7d41d9f, 44452, 969}, {0x7e9f069, 44936, 980}};
-const struct interpolation ex2_table = {ex2_segments, .index_bits = 6, .bias = 2018, .unit = 0x1p-38};
+const struct interpolation ex2_table = {ex2_parabolas, .index_bits = 6, .bias = 2018, .unit = 0x1p-38};
 
-static const struct segment lg2_segments[] = {
+static const struct parabola lg2_parabolas[] = {
     {0x7, 47272, -1454},      {0x16e79a, 46545, -1410},  {0x2d75b0, 45840, -1370}, {0x43acea, 45156, -1330},
     {0x598fe5, 44492, -1292}, {0x6f2112, 43847, -1254},  {0x8462cc, 43221, -1220}, {0x995753, 42612, -1184},
     {0xae00db, 42020, -1152}, {0xc26165, 41444, -1118},  {0xd67af8, 40884, -1088}, {0xea4f79, 40339, -1060},
@@ -176,9 +176,9 @@ static const struct segment lg2_segments[] = {
     {0x36e9296, 26082, -446}, {0x37b40e7, 25859, -438},  {0x387d39b, 25640, -432}, {0x3944b21, 25424, -422},
     {0x3a0a7ef, 25213, -418}, {0x3acea7d, 25004, -408},  {0x3b9133a, 24799, -402}, {0x3c52288, 24598, -398},
     {0x3d118dd, 24399, -390}, {0x3dcf693, 24204, -384},  {0x3e8bc15, 24012, -378}, {0x3f469c4, 23823, -372}};
-const struct interpolation lg2_table = {lg2_segments, .index_bits = 6, .bias = 837, .unit = 0x1p-38};
+const struct interpolation lg2_table = {lg2_parabolas, .index_bits = 6, .bias = 837, .unit = 0x1p-38};
 
-static const struct segment sin_segments[] = {
+static const struct parabola sin_parabolas[] = {
     {0x0, 25737, -14},         {0xc90a7, 25730, -48},     {0x191f64, 25706, -76},
     {0x25aa3e, 25668, -110},   {0x322f4a, 25613, -137},   {0x3eac9a, 25544, -171},
     {0x4b203d, 25459, -201},   {0x57884e, 25358, -229},   {0x63e2dd, 25243, -262},
@@ -201,9 +201,9 @@ static const struct segment sin_segments[] = {
     {0x1f87650, 4400, -1247},  {0x1fa7559, 3776, -1250},  {0x1fc2647, 3151, -1258},
     {0x1fd88d9, 2523, -1260},  {0x1fe9cdd, 1893, -1260},  {0x1ff621e, 1263, -1263},
     {0x1ffd886, 632, -1265}};
-const struct interpolation sin_table = {sin_segments, .index_bits = 6, .bias = 0, .unit = 0x1p-37};
+const struct interpolation sin_table = {sin_parabolas, .index_bits = 6, .bias = 0, .unit = 0x1p-37};
 
-static const struct segment tanh_segments[] = {
+static const struct parabola tanh_parabolas[] = {
     {0x4000000, 2097152, -256},   {0x3fffc00, 2097024, -768},   {0x3ffec00, 2096768, -3328},
     {0x3ffab00, 1047616, -2624},  {0x5fee100, 1046304, -3520},  {0x3feab00, 1044672, -10176},
     {0x5fb8300, 1039616, -14208}, {0x3fab340, 516256, -8944},   {0x4f5aec0, 511776, -10816},
@@ -222,15 +222,15 @@ static const struct segment tanh_segments[] = {
     {0x7ffd080, 356, -464},       {0x7ffee80, 132, -176},       {0x7fff9a0, 48, -64},
     {0x7fffda0, 20, -32},         {0x7ffff20, 8, -16},          {0x7ffffa0, 4, -8}};
 const struct interpolation tanh_tables[] = {
-    {tanh_segments + 0, .index_bits = 0, .unit = 0x1p-46},
-    {tanh_segments + 1, .index_bits = 0, .unit = 0x1p-45},
-    {tanh_segments + 2, .index_bits = 0, .unit = 0x1p-44},
-    {tanh_segments + 3, .index_bits = 1, .unit = 0x1p-43},
-    {tanh_segments + 5, .index_bits = 1, .unit = 0x1p-42},
-    {tanh_segments + 7, .index_bits = 2, .unit = 0x1p-41},
-    {tanh_segments + 11, .index_bits = 2, .unit = 0x1p-40},
-    {tanh_segments + 15, .index_bits = 2, .unit = 0x1p-39},
-    {tanh_segments + 19, .index_bits = 3, .unit = 0x1p-39},
-    {tanh_segments + 27, .index_bits = 4, .unit = 0x1p-39},
-    {tanh_segments + 43, .index_bits = 3, .unit = 0x1p-39},
+    {tanh_parabolas + 0, .index_bits = 0, .unit = 0x1p-46},
+    {tanh_parabolas + 1, .index_bits = 0, .unit = 0x1p-45},
+    {tanh_parabolas + 2, .index_bits = 0, .unit = 0x1p-44},
+    {tanh_parabolas + 3, .index_bits = 1, .unit = 0x1p-43},
+    {tanh_parabolas + 5, .index_bits = 1, .unit = 0x1p-42},
+    {tanh_parabolas + 7, .index_bits = 2, .unit = 0x1p-41},
+    {tanh_parabolas + 11, .index_bits = 2, .unit = 0x1p-40},
+    {tanh_parabolas + 15, .index_bits = 2, .unit = 0x1p-39},
+    {tanh_parabolas + 19, .index_bits = 3, .unit = 0x1p-39},
+    {tanh_parabolas + 27, .index_bits = 4, .unit = 0x1p-39},
+    {tanh_parabolas + 43, .index_bits = 3, .unit = 0x1p-39},
 };

@@ -11,7 +11,7 @@ struct lane_run {
     uint16_t begin, end;
 };
 
-/* Invariant: runs are ascending and not empty. */
+/* Invariant: runs are ascending, do not overlap, and are not empty. */
 struct lanes {
     size_t run_count;
     const struct lane_run *runs;

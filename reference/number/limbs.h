@@ -1,5 +1,9 @@
-/* Floating-point numbers of a few limbs, WIDTH of them at a time. Every count of limbs is a constant.
- * Include it after the words of one kind of processor: words_avx512.h or words_scalar.h. */
+/* Floating-point numbers of a few limbs, WIDTH of them at a time. Include it after the words of one kind of
+ * processor: words_avx512.h or words_scalar.h. Those give `vector`, which is one limb of each of the lanes,
+ * and `subset`, which is a set of the lanes. Every count of limbs is a constant, so the loops unroll.
+ *
+ * An operation first computes enough limbs to round correctly, and `shorten` then rounds once. Invariant: a
+ * result that is not exact has its lowest bit set, the sticky bit, so that it never passes for a tie. */
 #pragma once
 
 #define TOP_BIT (UINT64_C(1) << 63)
@@ -30,7 +34,8 @@ STEP subset increment(vector *limb, size_t count, subset carry)
     return carry;
 }
 
-/* Rounds a value of `count` limbs to n. */
+/* Rounds a value of `count` limbs to n, to nearest and ties to even. A carry out of the top leaves a power of
+ * two. */
 STEP void shorten(struct reals *x, size_t count, size_t n)
 {
     vector lower = ZERO;
@@ -66,7 +71,8 @@ STEP void multiply(struct reals *r, const struct reals *a, const struct reals *b
     normalise(r, 2 * n);
 }
 
-/* x >> shift in n + 1 limbs. Whatever falls off the end sets the lowest bit. */
+/* x >> shift in n + 1 limbs. Whatever falls off the end sets the lowest bit. All lanes first shift by their
+ * part of a limb. Those that go further, which is rare, then move down a whole limb at a time. */
 STEP void align(vector *limb, const struct reals *x, size_t n, vector shift)
 {
     UNROLLED
@@ -101,7 +107,8 @@ STEP subset drop_cancelled(struct reals *x, size_t count)
     return zero(any);
 }
 
-/* The sum in n + 1 limbs, which round to n or fewer as the exact sum does. */
+/* The sum in n + 1 limbs, which round to n or fewer as the exact sum does. One guard limb is enough: a term
+ * loses bits only when it is a limb below the other, and then the sum cancels at most one place. */
 STEP void add(struct reals *r, const struct reals *a, const struct reals *b, size_t n)
 {
     /* One place more than either has leaves the top bit to the carry, or to the sign of a difference. */
@@ -119,7 +126,9 @@ STEP void add(struct reals *r, const struct reals *a, const struct reals *b, siz
     for (size_t i = 0; i <= n; i++)
         r->limb[i] = x[i] ^ inverted;
     increment(r->limb, n + 1, nonzero(subtracts & carry));
-    r->sign = choose(drop_cancelled(r, n + 1), a->sign & b->sign, a->sign ^ (inverted & TOP_BIT));
+    /* A zero is negative only if both terms are. */
+    subset is_zero = drop_cancelled(r, n + 1);
+    r->sign = choose(is_zero, a->sign & b->sign, a->sign ^ (inverted & TOP_BIT));
     normalise(r, n + 1);
 }
 

@@ -8,7 +8,6 @@
 /* The result of a function that C lacks, correctly rounded but for the nearest of near ties. */
 static double via_mpfr(exact_function *function, const double *operands, unsigned width)
 {
-
     mp_limb_t limbs[MAX_FLOAT_OPERANDS];
     mpfr_t x[MAX_FLOAT_OPERANDS];
     for (size_t i = 0; i < MAX_FLOAT_OPERANDS; i++) {
@@ -20,6 +19,9 @@ static double via_mpfr(exact_function *function, const double *operands, unsigne
     return width == 64 ? mpfr_get_d(r, MPFR_RNDN) : mpfr_get_flt(r, MPFR_RNDN);
 }
 
+/* functions.def is read three times: to define the double functions, to define the float ones, and for the
+ * rows of the table. DEFINE makes both versions of one function, with the names that the list's expressions
+ * use in scope. */
 #define DEFINE(id, real_type, host, in_mpfr) \
     static void exact_##id(mpfr_ptr r, const mpfr_t *x) \
     { \
@@ -104,6 +106,7 @@ bool math_function_is_part(const struct math_function *function)
     return function->signature[0] == '+';
 }
 
+/* The signature without the mark of a part. */
 static const char *letters(const struct math_function *function)
 {
     return function->signature + math_function_is_part(function);
@@ -111,7 +114,11 @@ static const char *letters(const struct math_function *function)
 
 static struct scalar_type type_of(const struct math_function *function, char letter)
 {
-    return letter == 'i' ? TYPE_S32 : letter == 'l' ? TYPE_S64 : function->width == 64 ? TYPE_F64 : TYPE_F32;
+    switch (letter) {
+    case 'i': return TYPE_S32;
+    case 'l': return TYPE_S64;
+    default: return function->width == 64 ? TYPE_F64 : TYPE_F32;
+    }
 }
 
 struct scalar_type math_function_result(const struct math_function *function)

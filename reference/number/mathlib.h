@@ -1,4 +1,9 @@
-/* The functions of CUDA's math library, as the host's libm and as MPFR compute them. */
+/* The functions of CUDA's math library, as the host's libm and as MPFR compute them. functions.def lists
+ * them, mathlib.c makes the table from that list, and prelude.c makes the CUDA source that keeps them as
+ * calls.
+ *
+ * Invariant: every entry is a pure function with one result. One that writes through pointers, such as sincos
+ * or frexp, is several entries, its parts, which the prelude puts together. */
 #pragma once
 
 #include "number/format.h"

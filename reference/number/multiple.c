@@ -1,4 +1,4 @@
-/* Multiple precision: the number system of the MPFR reference. */
+/* The codec of the MPFR system, and its choice of kernels. */
 #include "number/multiple.h"
 
 #include "number/wide_run.h"
@@ -8,6 +8,7 @@ FOLDED size_t limbs_for(size_t precision)
     return (precision + 63) / 64;
 }
 
+/* The precision that a tail has room for. Only a half may get less than the system's. */
 FOLDED size_t kept_precision(const struct number_system *system, struct scalar_type type)
 {
     size_t room = (system->tail_words - 1) * type.bits;
@@ -21,15 +22,17 @@ FOLDED size_t significand_words(const struct number_system *system, struct scala
     return all < system->tail_words ? all : system->tail_words - 1;
 }
 
-/* The words are the top of the limbs. */
+/* Packs narrow words into limbs. They fill the top, and any limbs or parts below them are zero. */
 FOLDED void join_words(mp_limb_t *limbs, size_t count, const uint64_t *words, size_t word_count,
                        struct scalar_type type)
 {
     size_t per_limb = 64 / type.bits, missing = count * per_limb - word_count;
     for (size_t i = 0; i < count; i++) {
         mp_limb_t limb = 0;
-        for (size_t part = 0, at = i * per_limb; part < per_limb; part++, at++)
-            limb |= (at < missing ? 0 : words[at - missing] & type_mask(type)) << (part * type.bits % 64);
+        for (size_t part = 0, at = i * per_limb; part < per_limb; part++, at++) {
+            uint64_t word = at < missing ? 0 : words[at - missing] & type_mask(type);
+            limb |= word << (part * type.bits % 64);
+        }
         limbs[i] = limb;
     }
 }
@@ -48,6 +51,8 @@ static bool take_exponent_of_bits(mpfr_ptr x, struct scalar_type type, uint64_t 
     return wide_to_bits(x, type, ROUND_NEAREST) == bits;
 }
 
+/* An f64 is not copied: x points into its tail. Integer work may have left anything there, so the tail is
+ * used only if it is a valid MPFR number and rounds to the bits. */
 FOLDED unsigned load(const struct number_system *system, struct scalar_type type, uint64_t bits,
                      const uint64_t *tail, mpfr_ptr x)
 {
@@ -64,7 +69,8 @@ FOLDED unsigned load(const struct number_system *system, struct scalar_type type
     int64_t exponent = (int64_t)(tail[0] - header_bias(type));
     uint64_t unused = (UINT64_C(1) << (64 * count - system->precision)) - 1;
     bool in_range = exponent >= MPFR_EMIN_DEFAULT && exponent <= MPFR_EMAX_DEFAULT;
-    if (in_range && limbs[count - 1] >> 63 && !(limbs[0] & unused)) {
+    bool is_normalised = limbs[count - 1] >> 63, has_stray_bits = limbs[0] & unused;
+    if (in_range && is_normalised && !has_stray_bits) {
         int kind = bits & type_sign(type) ? -MPFR_REGULAR_KIND : MPFR_REGULAR_KIND;
         mpfr_custom_init_set(x, kind, exponent, system->precision, limbs);
         if (wide_to_bits(x, type, ROUND_NEAREST) == bits || take_exponent_of_bits(x, type, bits))
@@ -73,6 +79,16 @@ FOLDED unsigned load(const struct number_system *system, struct scalar_type type
     mpfr_custom_init_set(x, MPFR_ZERO_KIND, 0, system->precision, room);
     wide_from_bits(x, type, bits);
     return FLOAT_LOST_TAIL;
+}
+
+FOLDED bool is_value_of_type(mpfr_srcptr x, struct scalar_type type)
+{
+    if (!mpfr_regular_p(x))
+        return true;
+    /* Nearly all values fail the first, quicker test. */
+    const mp_limb_t *limbs = mpfr_custom_get_significand(x);
+    bool top_limb_is_short = limbs[limb_count(x) - 1] << (format_fraction(type) + 1) == 0;
+    return top_limb_is_short && wide_to_bits(x, type, ROUND_DOWN) == wide_to_bits(x, type, ROUND_UP);
 }
 
 FOLDED unsigned store(const struct number_system *system, struct scalar_type type, mpfr_ptr x, uint64_t *bits,
@@ -89,15 +105,15 @@ FOLDED unsigned store(const struct number_system *system, struct scalar_type typ
     *bits = wide_to_bits(x, type, ROUND_NEAREST);
     size_t count = limbs_for(system->precision), words = significand_words(system, type);
     const mp_limb_t *limbs = mpfr_custom_get_significand(x);
-    bool is_exact =
-        !mpfr_regular_p(x) || (limbs[count - 1] << (format_fraction(type) + 1) == 0 &&
-                               wide_to_bits(x, type, ROUND_DOWN) == wide_to_bits(x, type, ROUND_UP));
+    bool is_exact = is_value_of_type(x, type);
     uint64_t header = is_exact ? 0 : header_bias(type) + (uint64_t)mpfr_get_exp(x);
-    if (header - 1 >= type_mask(type)) {
+    bool header_fits = header != 0 && header <= type_mask(type);
+    if (is_exact || !header_fits) {
         memset(tail, 0, system->tail_words * sizeof *tail);
         return is_exact ? 0 : FLOAT_LOST_TAIL;
     }
     tail[0] = header;
+    /* `at` is the place, in the significand, of the lowest bit of each word. */
     for (size_t i = 0, at = 64 * count - words * type.bits; i + 1 < system->tail_words; i++, at += type.bits)
         tail[1 + i] = i < words ? limbs[at / 64] >> at % 64 & type_mask(type) : 0;
     return 0;
@@ -169,6 +185,7 @@ static double residual(const struct number_system *system, unsigned width, uint6
 
 struct number_system number_mpfr(unsigned precision, bool narrow)
 {
+    g_assert(precision >= MIN_PRECISION && precision <= MAX_PRECISION);
     return (struct number_system){.tail_words = 1 + limbs_for(precision) * (narrow ? 2 : 1),
                                   .precision = precision,
                                   .select = select_kernel,
@@ -184,8 +201,10 @@ double number_mpfr_pace(unsigned precision)
 {
     struct number_system system = number_mpfr(precision, false);
     const struct float_op add = {.code = FLOAT_ADD, .result = TYPE_F64, .source = TYPE_F64};
-    double at_256_bits = multiple_in_vectors(&system, &add)   ? 2e8
-                         : multiple_in_scalars(&system, &add) ? 5e7
-                                                              : 2.5e7;
+    double at_256_bits = 2.5e7;
+    if (multiple_in_vectors(&system, &add))
+        at_256_bits = 2e8;
+    else if (multiple_in_scalars(&system, &add))
+        at_256_bits = 5e7;
     return at_256_bits / number_mpfr_cost(precision);
 }

@@ -1,6 +1,11 @@
-/* The tails of the MPFR system: a header word with the exponent, then the significand from its low end.
- * Zeros, infinities and NaN are exact, so they have none. An f64's words are MPFR's limbs; a narrower
- * type cuts each limb into words of its width, and keeps as many bits as the words hold. */
+/* The MPFR system. multiple.c has its codec, and leaves every lane to MPFR. multiple_kernels.h has quicker
+ * kernels with the same results, which multiple_avx512.c and multiple_scalar.c each compile for their own
+ * kind of word.
+ *
+ * A tail is a header word with the exponent, then the whole significand from its low end. An f64's words are
+ * MPFR's limbs; a narrower type cuts each limb into words of its width, and keeps as many bits as the words
+ * hold. Invariant: the header is zero just if the value is exact, as zeros, infinities and NaN always are,
+ * and then the other words are zero too. */
 #pragma once
 
 #include "number/wide.h"

@@ -14,7 +14,9 @@ STEP void multiply_and_cut(struct reals *r, const struct reals *a, const struct 
     resize(r, &product, 2 * n, n);
 }
 
-/* Newton's step toward 1/x or 1/sqrt(x), from `known` limbs of y to `wanted`; x has n. */
+/* Newton's step toward 1/x or 1/sqrt(x), from `known` limbs of y to `wanted`; x has n. The steps are
+ * y + y (1 - x y) and y + y (1 - x y^2) / 2. The bracket is tiny, so its product with y needs only `known`
+ * limbs. */
 STEP void refine(struct reals *y, size_t known, size_t wanted, const struct reals *x, size_t n, bool root)
 {
     struct reals one, wide_y, power, error, step;
@@ -41,6 +43,8 @@ STEP void refine(struct reals *y, size_t known, size_t wanted, const struct real
  * to 101, 187 and 315. */
 STEP void invert(struct reals *y, const struct reals *x, bool root)
 {
+    /* The start comes from a double with x's top bits. For a root it takes in an odd exponent, so the rest
+     * halves. */
     vector odd = root ? x->exponent & 1 : ZERO;
     __m512d size = (__m512d)((x->limb[3] >> 11) + ((1021 + odd) << 52));
     vector estimate = (vector)(1 / (root ? _mm512_sqrt_pd(size) : size));
@@ -52,12 +56,14 @@ STEP void invert(struct reals *y, const struct reals *x, bool root)
     refine(y, 3, 5, x, 4, root);
 }
 
-/* A quotient or root of four limbs. False if some lane is special, or too near a tie for the estimate to
- * tell. */
+/* factor / x or factor / sqrt(x), in four limbs; without a factor, the reciprocal. The estimate has a fifth
+ * limb, of which the last few bits may be wrong. It rounds as the exact value does unless that limb is about
+ * a half. False if it is so in some lane, or if x is zero or a root's x negative. */
 STEP bool estimate(struct reals *r, const struct reals *x, const struct reals *factor, bool root)
 {
     const uint64_t doubt = 1024;
-    if (nonzero(x->limb[3]) != ALL || (root && nonzero(x->sign)))
+    bool has_zero = nonzero(x->limb[3]) != ALL, has_negative = nonzero(x->sign);
+    if (has_zero || (root && has_negative))
         return false;
     invert(r, x, root);
     if (factor) {
@@ -65,7 +71,8 @@ STEP bool estimate(struct reals *r, const struct reals *x, const struct reals *f
         resize(&wide, factor, 4, 5);
         multiply_and_cut(r, r, &wide, 5);
     }
-    if (below(r->limb[0] - (TOP_BIT - doubt), ZERO + 2 * doubt))
+    subset near_tie = below(r->limb[0] - (TOP_BIT - doubt), ZERO + 2 * doubt);
+    if (near_tie)
         return false;
     shorten(r, 5, 4);
     return true;

@@ -1,6 +1,8 @@
 /* Kernels of the MPFR system that compute in limbs.h. The results are MPFR's, bit for bit: both round the
  * exact result to nearest, ties to even. A group of lanes that holds anything but zeros and normal numbers is
- * left to another kernel, and so are the last few lanes of a run. */
+ * left to another kernel, and so are the last few lanes of a run. `load` and `store` are multiple.c's codec
+ * again, with choices by lane in place of branches. Throughout, n counts limbs and `words` counts the words
+ * of a tail. */
 #pragma once
 
 #include "number/limbs.h"
@@ -20,10 +22,10 @@ STEP subset load(struct reals *x, size_t n, struct scalar_type type, size_t word
         load_tails(word, 1 + n * 64 / type.bits, tails, words);
     subset has_tail = nonzero(word[0]), is_number = nonzero(magnitude);
     UNROLLED
-    for (size_t i = 0; i < n; i++)
-        x->limb[i] = choose(
-            has_tail, type.bits == 64 ? word[1 + i] : (word[1 + 2 * i] & UINT32_MAX) | word[2 + 2 * i] << 32,
-            ZERO);
+    for (size_t i = 0; i < n; i++) {
+        vector limb = type.bits == 64 ? word[1 + i] : (word[1 + 2 * i] & UINT32_MAX) | word[2 + 2 * i] << 32;
+        x->limb[i] = choose(has_tail, limb, ZERO);
+    }
     vector top = choose(has_tail, x->limb[n - 1], bits << (63 - fraction) | TOP_BIT);
     /* One short of the exponent field, as in format_round. */
     vector field = choose(has_tail, word[0] + (bias - 2 - header_bias(type)), (magnitude >> fraction) - 1);
@@ -33,7 +35,8 @@ STEP subset load(struct reals *x, size_t n, struct scalar_type type, size_t word
     /* The bits are the top of the significand, or one more if the next bit is set. */
     vector step = magnitude - (field << fraction) - (top >> (63 - fraction));
     subset fits = below(step, (top >> (62 - fraction) & 1) + 1) & nonzero(top & TOP_BIT);
-    return (fits & below(field, ZERO + (2 * bias - 1))) | ((is_number | has_tail) ^ ALL);
+    subset is_normal = below(field, ZERO + (2 * bias - 1)), is_zero = (is_number | has_tail) ^ ALL;
+    return (fits & is_normal) | is_zero;
 }
 
 /* False, with nothing written, unless every lane is zero or normal. */
@@ -49,10 +52,13 @@ STEP bool store(const struct reals *x, size_t n, struct scalar_type type, size_t
     UNROLLED
     for (size_t i = 0; i + 1 < n; i++)
         lower |= x->limb[i];
+    /* The bits are the value rounded to nearest, as in format_round. */
     vector kept = top >> (63 - fraction), rest = top << (fraction + 1) | one_if_nonzero(lower);
     vector cut = (x->sign >> (64 - type.bits)) + (field << fraction) + kept;
     store_vector(bits, choose(below(TOP_BIT - (kept & 1), rest), cut + 1, cut));
 
+    /* With no rest the value is exact. Its lower limbs are zero then, and the header and top limb are made
+     * so. */
     size_t used = 1 + n * 64 / type.bits;
     word[0] = choose(nonzero(rest), x->exponent + header_bias(type), ZERO);
     UNROLLED
@@ -65,6 +71,7 @@ STEP bool store(const struct reals *x, size_t n, struct scalar_type type, size_t
     return true;
 }
 
+/* A fused sum adds to the whole product, so that it too rounds only once. */
 STEP void add_or_multiply(enum float_opcode code, struct reals *r, struct reals *x, size_t n)
 {
     if (code == FLOAT_MUL) {
@@ -83,6 +90,7 @@ STEP void add_or_multiply(enum float_opcode code, struct reals *r, struct reals 
     }
 }
 
+/* Computes WIDTH lanes from `lane` on, or returns false with nothing written. */
 STEP bool run_group(const struct float_op *op, size_t n, size_t words, size_t lane, struct column result,
                     const struct column *operands)
 {
@@ -96,12 +104,16 @@ STEP bool run_group(const struct float_op *op, size_t n, size_t words, size_t la
         else
             ordinary &= load(&x[i], n, op->source, words, bits, NULL);
     }
-    if (ordinary != ALL || (op->code != FLOAT_CONVERT && !evaluate(op->code, &r, x, n)))
+    if (ordinary != ALL)
         return false;
-    return store(op->code == FLOAT_CONVERT ? &x[0] : &r, n, op->result, words, result.bits + lane,
-                 result.tail + lane * words);
+    /* A change of width keeps the value, and only stores it differently. */
+    bool converts = op->code == FLOAT_CONVERT;
+    if (!converts && !evaluate(op->code, &r, x, n))
+        return false;
+    return store(converts ? &x[0] : &r, n, op->result, words, result.bits + lane, result.tail + lane * words);
 }
 
+/* `form` is `op` as a constant. */
 STEP unsigned run(const struct number_system *system, const struct float_op *op, const struct float_op *form,
                   size_t n, size_t words, struct lanes lanes, struct column result,
                   const struct column *operands)
@@ -116,9 +128,9 @@ STEP unsigned run(const struct number_system *system, const struct float_op *op,
         if (lane < end)
             left[left_count++] = (struct lane_run){(uint16_t)lane, (uint16_t)end};
     }
-    return left_count ? kernel_for_the_rest(system, op)(system, op, (struct lanes){left_count, left}, result,
-                                                        operands)
-                      : 0;
+    if (!left_count)
+        return 0;
+    return kernel_for_the_rest(system, op)(system, op, (struct lanes){left_count, left}, result, operands);
 }
 
 /* X(opcode, result, source, limbs, tail words) */

@@ -9,10 +9,11 @@
 FOLDED uint64_t flushed(const struct float_op *op, struct scalar_type type, uint64_t bits)
 {
     bool to_f16 = op->code == FLOAT_CONVERT && type_equals(op->result, TYPE_F16);
-    bool applies = type.bits == 32 ? !to_f16 : type.bits == 16 && op->code != FLOAT_CONVERT;
+    bool applies = (type.bits == 32 && !to_f16) || (type.bits == 16 && op->code != FLOAT_CONVERT);
     return op->ftz && applies && type_is_float(type) ? format_flush(type, bits) : bits;
 }
 
+/* A GPU has one f32 NaN, where the host passes payloads on. */
 FOLDED uint64_t f32_result(float value)
 {
     return isnan(value) ? format_nan(TYPE_F32) : f32_bits(value);
@@ -31,11 +32,13 @@ FOLDED uint64_t rounded(struct scalar_type type, enum rounding rounding, double 
 static double sum_to_odd(double a, double b, enum rounding rounding)
 {
     double sum = a + b, b_part = sum - a, error = (a - (sum - b_part)) + (b - b_part);
+    /* Rounding down, terms that cancel give -0. */
     if (sum == 0 && rounding == ROUND_DOWN)
         return -(-a - b);
     if (!isfinite(sum) || error == 0)
         return sum;
-    return f64_value((f64_bits(sum) - ((error < 0) != (sum < 0))) | 1);
+    bool was_rounded_outward = (error < 0) != (sum < 0);
+    return f64_value((f64_bits(sum) - was_rounded_outward) | 1);
 }
 
 /* The arithmetic of a type narrower than double. Its products are exact in double, and its quotients
@@ -67,25 +70,32 @@ static double directed_f64(enum float_opcode code, enum rounding rounding, const
     return mpfr_get_d(r, mpfr_mode(rounding));
 }
 
-#define NEAREST_ARITHMETIC(code, a, b, c, fused, root) \
-    ((code) == FLOAT_ADD   ? (a) + (b) \
-     : (code) == FLOAT_SUB ? (a) - (b) \
-     : (code) == FLOAT_MUL ? (a) * (b) \
-     : (code) == FLOAT_FMA ? fused(a, b, c) \
-     : (code) == FLOAT_DIV ? (a) / (b) \
-     : (code) == FLOAT_RCP ? 1 / (a) \
-                           : root(a))
+/* The host's own arithmetic, which rounds to nearest. */
+#define DEFINE_NEAREST(name, real, fused, root) \
+    FOLDED real name(enum float_opcode code, real a, real b, real c) \
+    { \
+        switch (code) { \
+        case FLOAT_ADD: return a + b; \
+        case FLOAT_SUB: return a - b; \
+        case FLOAT_MUL: return a * b; \
+        case FLOAT_FMA: return fused(a, b, c); \
+        case FLOAT_DIV: return a / b; \
+        case FLOAT_RCP: return 1 / a; \
+        default: return root(a); \
+        } \
+    }
+DEFINE_NEAREST(nearest_f32, float, fmaf, sqrtf)
+DEFINE_NEAREST(nearest_f64, double, fma, sqrt)
 
 FOLDED uint64_t arithmetic(const struct float_op *op, uint64_t a, uint64_t b, uint64_t c)
 {
     struct scalar_type type = op->source;
     if (type.bits == 32 && op->rounding == ROUND_NEAREST)
-        return f32_result(
-            NEAREST_ARITHMETIC(op->code, f32_value(a), f32_value(b), f32_value(c), fmaf, sqrtf));
+        return f32_result(nearest_f32(op->code, f32_value(a), f32_value(b), f32_value(c)));
     double x = format_value(type, a), y = format_value(type, b), z = format_value(type, c);
     if (type.bits < 64)
         return rounded(type, op->rounding, narrow_arithmetic(op->code, op->rounding, x, y, z));
-    double nearest = NEAREST_ARITHMETIC(op->code, x, y, z, fma, sqrt);
+    double nearest = nearest_f64(op->code, x, y, z);
     if (op->rounding == ROUND_NEAREST || isnan(nearest))
         return f64_bits(nearest);
     return f64_bits(directed_f64(op->code, op->rounding, (double[]){x, y, z}));
@@ -98,13 +108,16 @@ FOLDED uint64_t unless_nan(struct scalar_type type, uint64_t a, uint64_t result)
     return format_is_nan(type, a) ? nan : result;
 }
 
+/* min and max give the operand that is not NaN, unless they have .NaN. */
 FOLDED uint64_t extreme(const struct float_op *op, uint64_t a, uint64_t b)
 {
     struct scalar_type type = op->source;
     double x = format_value(type, a), y = format_value(type, b);
     bool is_min = op->code == FLOAT_MIN;
     uint64_t of_equals = is_min ? a | b : a & b; /* -0 is below +0 */
-    uint64_t chosen = x == y ? of_equals : (is_min ? x < y : x > y) | isnan(y) ? a : b;
+    bool first_wins = (is_min ? x < y : x > y) | isnan(y);
+    uint64_t of_unequals = first_wins ? a : b;
+    uint64_t chosen = x == y ? of_equals : of_unequals;
     bool is_nan = op->propagates_nan ? isnan(x) | isnan(y) : isnan(x) & isnan(y);
     return is_nan ? unless_nan(type, b, format_nan(type)) : chosen;
 }
@@ -143,7 +156,8 @@ FOLDED uint64_t convert(const struct float_op *op, uint64_t a)
     if (op->ftz && op->source.bits == 32 && format_is_nan(TYPE_F32, a))
         a = format_nan(TYPE_F32);
     double value = format_value(op->source, a);
-    if (op->source.bits + op->result.bits == 32 + 64 && op->rounding == ROUND_NEAREST)
+    bool is_between_f32_and_f64 = op->source.bits + op->result.bits == 32 + 64;
+    if (is_between_f32_and_f64 && op->rounding == ROUND_NEAREST)
         return op->result.bits == 32 ? f32_bits((float)value) : f64_bits(value);
     return isnan(value) ? converted_nan(op, a) : rounded(op->result, op->rounding, value);
 }
@@ -154,6 +168,7 @@ FOLDED uint64_t round_to_integer(const struct float_op *op, uint64_t a)
                       rounded(op->source, ROUND_NEAREST, whole(format_value(op->source, a), op->rounding)));
 }
 
+/* The operation before .ftz and .sat are applied to its result. */
 FOLDED uint64_t unflushed(const struct float_op *op, uint64_t a, uint64_t b, uint64_t c)
 {
     struct scalar_type type = op->source;
@@ -175,6 +190,7 @@ FOLDED uint64_t unflushed(const struct float_op *op, uint64_t a, uint64_t b, uin
     }
 }
 
+/* Of a normal number or a zero. */
 FOLDED uint64_t doubled(struct scalar_type type, uint64_t bits)
 {
     return bits & format_infinity(type) ? bits + format_smallest_normal(type) : bits;
@@ -185,14 +201,16 @@ FOLDED uint64_t doubled(struct scalar_type type, uint64_t bits)
 FOLDED uint64_t flushed_result(const struct float_op *op, uint64_t bits, uint64_t a, uint64_t b, uint64_t c)
 {
     struct scalar_type type = op->result;
+    bool narrows_to_f32 = op->code == FLOAT_CONVERT && op->source.bits == 64 && type.bits == 32;
+    /* A sum that small is exact, so only these can round up to the smallest normal. */
     bool scales = op->code == FLOAT_MUL || op->code == FLOAT_FMA || op->code == FLOAT_DIV ||
-                  op->code == FLOAT_RCP ||
-                  (op->code == FLOAT_CONVERT && op->source.bits == 64 && type.bits == 32);
+                  op->code == FLOAT_RCP || narrows_to_f32;
     if (!op->ftz || type.bits == 64 || !scales)
         return flushed(op, type, bits);
     uint64_t unit = format_smallest_normal(type);
-    uint64_t twice =
-        unflushed(op, op->code == FLOAT_RCP ? a - unit : doubled(op->source, a), b, doubled(op->source, c));
+    /* Halving the operand doubles a reciprocal. */
+    uint64_t first = op->code == FLOAT_RCP ? a - unit : doubled(op->source, a);
+    uint64_t twice = unflushed(op, first, b, doubled(op->source, c));
     bool rounded_up = (format_magnitude(type, bits) == unit) & (format_magnitude(type, twice) < 2 * unit);
     return format_flush(type, bits - rounded_up);
 }
@@ -209,14 +227,18 @@ FOLDED uint64_t evaluate(const struct float_op *op, uint64_t a, uint64_t b, uint
     if (!op->saturate)
         return bits;
     double value = format_value(op->result, bits);
-    return value > 1 ? rounded(op->result, ROUND_NEAREST, 1) : value > 0 ? bits : 0;
+    if (value > 1)
+        return rounded(op->result, ROUND_NEAREST, 1);
+    return value > 0 ? bits : 0; /* NaN too becomes zero */
 }
 
 FOLDED unsigned run(const struct float_op *op, struct lanes lanes, uint64_t *result,
                     const struct column *operands)
 {
     size_t arity = operation_arity(op);
-    const uint64_t *a = operands[0].bits, *b = operands[arity > 1].bits, *c = operands[arity - 1].bits;
+    /* An operand that the operation lacks repeats one that it has. */
+    const uint64_t *a = operands[0].bits, *b = operands[arity > 1 ? 1 : 0].bits,
+                   *c = operands[arity - 1].bits;
     FOR_EACH_RUN(part, lanes) {
         size_t begin = part->begin, end = part->end;
         INDEPENDENT_LANES

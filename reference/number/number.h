@@ -1,4 +1,13 @@
-/* A number system: floating-point operations over a batch of lanes.
+/* A number system: floating-point operations over a batch of lanes. There are three:
+ *
+ *   native.c, approximate.c   the kernel's own types, as a GPU computes them
+ *   multiple*.c, limbs.h      multiple precision, with the results of MPFR
+ *   double_double.c, pair*.h  a pair of doubles
+ *
+ * The last two are the wide systems, and wide*.[ch] has what they share. Each system has many loops over
+ * lanes, called float kernels, and chooses one for each instruction. mathlib.c has the functions of CUDA's
+ * math library, rounding.c the sums that round on purpose, and absorption.c the terms that even a wide system
+ * loses.
  *
  * A value is its ordinary bits plus a tail of `tail_words` words that holds the rest of its precision.
  * Each tail word is as wide as the value (an f32 uses the low half, and leaves the high half zero), so
@@ -7,6 +16,7 @@
  *   - the bits are always the value rounded to nearest;
  *   - an all-zero tail means that the bits are the exact value;
  *   - the tail does not depend on the sign, so changing the sign bit alone negates the value;
+ *   - where integer work changes only the exponent, the tail follows it, at once or when it is next read;
  *   - any tail is safe to read: one that does not fit its bits is dropped, and counted as lost. */
 #pragma once
 
@@ -68,18 +78,21 @@ struct scalar_type {
 /* A pure function of CUDA's math library; see mathlib.h. */
 struct math_function;
 
+/* One instruction with its modifiers, which PTX spells as the comments do. */
 struct float_op {
     enum float_opcode code;
     struct scalar_type result, source; /* `result` is not read for a test, nor either for FLOAT_MATH */
     enum rounding rounding;
-    bool ftz, saturate;
+    bool ftz;            /* .ftz: subnormal operands and results become zero */
+    bool saturate;       /* .sat: the result is clamped to [0, 1] */
     bool approximate;    /* .approx */
     bool full_range;     /* div.full */
     bool propagates_nan; /* min.NaN, max.NaN */
     unsigned accepted;   /* a set of enum relation, or of enum float_class */
     const struct math_function *function;
 
-    /* Signs that the code wants the rounding, so that a system with tails must round too; see rounding.h. */
+    /* What ptx/rounding_idioms.c has read from the code around it. The first three are signs that the code
+     * wants the rounding, so that a wide system must round too; see rounding.h. */
     unsigned constant_terms; /* the set of a sum's terms that do not depend on the kernel's data */
     bool is_taken_off;       /* the code goes on to take a constant off the sum, or reads its bits */
     bool always_rounds;

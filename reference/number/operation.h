@@ -1,4 +1,9 @@
-/* What every number system needs to know about an operation. */
+/* What every number system needs to know about an operation: its operands and their types, and the parts of
+ * its meaning that do not depend on the precision.
+ *
+ * Nearly all is FOLDED. A system makes a quick kernel by calling one general body with a struct float_op that
+ * is a constant, a form; the tests of its fields then fold away, and what is left is a loop that vectorises.
+ */
 #pragma once
 
 #include "number/mathlib.h"
@@ -47,12 +52,14 @@ FOLDED bool operation_adds(const struct float_op *op, size_t index)
     return op->code == FLOAT_ADD || op->code == FLOAT_SUB || (op->code == FLOAT_FMA && index == 2);
 }
 
+/* Whether its result is a predicate. */
 FOLDED bool operation_is_test(const struct float_op *op)
 {
     return op->code == FLOAT_COMPARE || op->code == FLOAT_CLASSIFY;
 }
 
-/* A call to rsqrt matches the instruction, which in a reference is as exact. */
+/* Whether the operation has this form. A call to rsqrt matches the instruction, which in a reference is as
+ * exact. */
 FOLDED bool operation_matches(const struct float_op *op, enum float_opcode code, struct scalar_type result,
                               struct scalar_type source)
 {
@@ -68,10 +75,9 @@ bool operation_is_valid(const struct float_op *op);
 
 FOLDED uint64_t relation_is_accepted(unsigned accepted, double x, double y)
 {
-    uint64_t relation = x < y    ? RELATION_LESS
-                        : x == y ? RELATION_EQUAL
-                        : x > y  ? RELATION_GREATER
-                                 : RELATION_UNORDERED;
+    uint64_t neither = x == y ? RELATION_EQUAL : RELATION_UNORDERED;
+    uint64_t not_less = x > y ? RELATION_GREATER : neither;
+    uint64_t relation = x < y ? RELATION_LESS : not_less;
     return (relation & accepted) != 0;
 }
 
@@ -80,6 +86,7 @@ FOLDED int64_t sign_extend(struct scalar_type type, uint64_t bits)
     return (int64_t)(bits << (64 - type.bits)) >> (64 - type.bits);
 }
 
+/* The value rounded to a whole number. */
 FOLDED double whole(double value, enum rounding rounding)
 {
     switch (rounding) {
@@ -102,6 +109,7 @@ FOLDED uint64_t clamp_to_integer(struct scalar_type type, struct scalar_type sou
     bool is_signed = type.kind == SCALAR_SIGNED;
     uint64_t largest = type_mask(type) >> is_signed;
     double lowest = is_signed ? -(double)type_sign(type) : 0;
+    /* The commonest type gets code with no branches, which vectorises. */
     if (type_equals(type, TYPE_S32)) {
         double above = value > lowest ? value : lowest;
         uint32_t clamped = (uint32_t)(int32_t)(above < INT32_MAX ? above : INT32_MAX);

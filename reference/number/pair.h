@@ -12,14 +12,18 @@ FOLDED struct pair round_to_whole(struct pair a, enum rounding rounding)
 FOLDED uint64_t relation(struct pair a, struct pair b)
 {
     uint64_t neither = a.hi == b.hi ? RELATION_EQUAL : RELATION_UNORDERED;
-    return is_less(a, b) ? RELATION_LESS : is_less(b, a) ? RELATION_GREATER : neither;
+    uint64_t not_less = is_less(b, a) ? RELATION_GREATER : neither;
+    return is_less(a, b) ? RELATION_LESS : not_less;
 }
 
+/* The bits of the residual, which is a double. */
 FOLDED uint64_t residual_word(struct scalar_type type, const uint64_t *tail)
 {
     return type.bits == 64 ? tail[0] : tail[0] | tail[1] << 32;
 }
 
+/* The double with these bits, negated if `value` is negative. It turns a stored residual into the true one,
+ * and back. */
 FOLDED double signed_as(double value, uint64_t word)
 {
     return f64_value(word ^ (f64_bits(value) & type_sign(TYPE_F64)));
@@ -32,6 +36,7 @@ FOLDED double rounded_back(struct scalar_type type, double stored, double residu
     return type.bits == 64 ? stored + residual : (float)(stored + residual * (1 - 0x1p-20));
 }
 
+/* A residual that does not fit its bits is dropped, and noted as lost. */
 FOLDED struct pair unpack(struct scalar_type type, uint64_t bits, const uint64_t *tail, struct events *events)
 {
     double stored = format_value(type, bits);
@@ -49,6 +54,7 @@ FOLDED struct pair narrowed(struct scalar_type type, struct pair x)
     return type.bits == 64 ? x : narrowed_to_f32(x);
 }
 
+/* Writes the residual's word as the tail, and returns the bits of `stored`. */
 FOLDED uint64_t store_parts(struct scalar_type type, size_t words, double stored, uint64_t word,
                             uint64_t *tail)
 {

@@ -1,20 +1,22 @@
 /* Sums and products are most of the work, and nearly all are ordinary: finite, in range, and with tails that
  * fit. Here they are computed as if that were so, which takes half the instructions, and any doubt is noted.
- * Without a doubt, the bits are those that pair.h gives. */
+ *
+ * A doubt is any bit set in the word `doubts`, so that noting one takes no branch. Invariant: without a
+ * doubt, the bits and the tail are those that pair.h gives. */
 #pragma once
 
 #include "number/pair.h"
 
 #include <glib.h>
 
-struct stored {
+struct stored_pair {
     uint64_t bits;
     const uint64_t *tail;
     bool is_exact; /* a constant, so that the loop is compiled for it; the tail is then not read */
 };
 
-/* `stored` is the value of the bits, with any sign. */
-FOLDED struct pair unpack_ordinary(struct scalar_type type, double stored, struct stored operand,
+/* `stored` is the value of the bits, with any sign. It is a doubt if the tail does not fit. */
+FOLDED struct pair unpack_ordinary(struct scalar_type type, double stored, struct stored_pair operand,
                                    uint64_t *doubts)
 {
     if (operand.is_exact)
@@ -26,8 +28,8 @@ FOLDED struct pair unpack_ordinary(struct scalar_type type, double stored, struc
 
 /* For FLOAT_ADD, FLOAT_SUB and FLOAT_MUL. Returns the bits. A product is made of the sizes, since tails are
  * kept as if the value were positive. */
-FOLDED uint64_t ordinary_result(const struct float_op *op, size_t words, struct stored first,
-                                struct stored second, uint64_t *tail, uint64_t *doubts)
+FOLDED uint64_t ordinary_result(const struct float_op *op, size_t words, struct stored_pair first,
+                                struct stored_pair second, uint64_t *tail, uint64_t *doubts)
 {
     struct scalar_type type = op->source;
     double x = format_value(type, first.bits), y = format_value(type, second.bits);

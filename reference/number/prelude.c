@@ -1,5 +1,6 @@
-/* CUDA source that replaces libdevice's entry points with calls that the executor answers, and source that
- * answers such calls with libdevice again. */
+/* CUDA source that keeps math functions as calls. CUDA's headers turn exp(x) into __nv_exp(x), whose code
+ * nvcc would link in from libdevice and inline. The prelude defines __nv_exp first, as a call to __fpc_exp,
+ * which has no body. So the call stays in the PTX, and the decoder turns it into one operation. */
 #include "number/mathlib.h"
 
 #include <glib.h>

@@ -66,6 +66,7 @@ void special_cospi(mpfr_ptr r, mpfr_srcptr x)
     sine_of_half_turns(r, x, 1);
 }
 
+/* exp(x^2) erfc(x) */
 void special_erfcx(mpfr_ptr r, mpfr_srcptr x)
 {
     TEMPORARY(square, guarded(r));
@@ -126,6 +127,7 @@ static void solve(mpfr_ptr x, mpfr_srcptr y, newton_step *next_step)
     TEMPORARY(factor, wanted);
     root_of_pi(factor);
     mpfr_div_2ui(factor, factor, 1, NEAR);
+    /* A step below the square root of the working precision leaves an error below that precision. */
     for (;;) {
         next_step(step, x, y);
         mpfr_mul(step, step, factor, NEAR);
@@ -144,7 +146,8 @@ static void solve(mpfr_ptr x, mpfr_srcptr y, newton_step *next_step)
 static void invert_erf(mpfr_ptr r, mpfr_srcptr y, mpfr_srcptr complement)
 {
     TEMPORARY(x, guarded(r));
-    if (mpfr_cmpabs(y, complement) <= 0 && mpfr_sgn(complement) > 0) {
+    bool is_central = mpfr_cmpabs(y, complement) <= 0 && mpfr_sgn(complement) > 0;
+    if (is_central) {
         mpfr_set(x, y, NEAR);
         solve(x, y, erf_step);
     } else {
@@ -175,6 +178,7 @@ void special_erfcinv(mpfr_ptr r, mpfr_srcptr x)
     invert_erf(r, y, mpfr_signbit(y) ? mirrored : x);
 }
 
+/* erfc(-x / sqrt 2) / 2 */
 void special_normcdf(mpfr_ptr r, mpfr_srcptr x)
 {
     TEMPORARY(scaled, guarded(r));
@@ -185,6 +189,7 @@ void special_normcdf(mpfr_ptr r, mpfr_srcptr x)
     mpfr_div_2ui(r, r, 1, NEAR);
 }
 
+/* -sqrt 2 erfcinv(2x), but +0 at one half. */
 void special_normcdfinv(mpfr_ptr r, mpfr_srcptr x)
 {
     TEMPORARY(twice, mpfr_get_prec(x));
@@ -235,6 +240,7 @@ static void bessel_i_asymptotic(mpfr_ptr sum, mpfr_srcptr x, long order)
     mpfr_mul(sum, sum, term, NEAR);
 }
 
+/* The expansion is good to the precision once x is larger than the number of bits. */
 static void bessel_i(mpfr_ptr r, mpfr_srcptr x, long order)
 {
     TEMPORARY(size, mpfr_get_prec(x));
@@ -298,6 +304,7 @@ void special_norm(mpfr_ptr r, const mpfr_t *x, size_t count, bool reciprocal)
     mpfr_pow_si(r, norm, reciprocal ? -1 : 1, NEAR);
 }
 
+/* x, or an infinity in `spare` if x is too large to reduce. */
 static mpfr_srcptr within_reach(mpfr_srcptr x, mpfr_ptr spare)
 {
     if (!at_least_power(x, 1 << 14))

@@ -1,10 +1,10 @@
 #include "number/wide.h"
 
-/* A tail does not depend on the sign, so these only copy it. */
+/* Negation, abs and copysign. A tail does not depend on the sign, so they only copy it. */
 VECTORISED static FLOAT_KERNEL(change_sign)
 {
     size_t words = system->tail_words;
-    struct column size = operands[op->code == FLOAT_COPYSIGN];
+    struct column size = op->code == FLOAT_COPYSIGN ? operands[1] : operands[0];
     uint64_t sign = type_sign(op->source);
     uint64_t copied = op->code == FLOAT_ABS ? 0 : sign, flipped = op->code == FLOAT_NEG ? sign : 0;
     const uint64_t *signs = operands[0].bits;
@@ -21,7 +21,8 @@ VECTORISED static FLOAT_KERNEL(change_sign)
     return 0;
 }
 
-/* Every 32-bit integer is a double. */
+/* Every 32-bit integer is a double. Flipping the sign bit of a signed one adds `offset`, and makes it
+ * unsigned. */
 VECTORISED static FLOAT_KERNEL(widen_integer)
 {
     const uint64_t *integers = operands[0].bits;
@@ -41,7 +42,8 @@ float_kernel *wide_select(const struct float_op *op)
 {
     if (op->code == FLOAT_NEG || op->code == FLOAT_ABS || op->code == FLOAT_COPYSIGN)
         return change_sign;
-    if (op->code == FLOAT_FROM_INTEGER && op->result.bits == 64 && op->source.bits <= 32 && !op->saturate)
+    bool is_always_exact = op->result.bits == 64 && op->source.bits <= 32;
+    if (op->code == FLOAT_FROM_INTEGER && is_always_exact && !op->saturate)
         return widen_integer;
     /* A class is a property of the stored bits. */
     struct number_system native = number_native();
@@ -63,7 +65,9 @@ double wide_residual(const struct tail_codec *codec, const struct number_system 
         return 0;
     MPFR_DECL_INIT(rest, 53);
     mpfr_sub_d(rest, x, stored, MPFR_RNDN);
-    mpfr_exp_t lowest = 2 - format_bias(type), exponent = mpfr_get_exp(x) > lowest ? mpfr_get_exp(x) : lowest;
+    /* The ULP stops shrinking at the smallest normal number. */
+    mpfr_exp_t lowest = 2 - format_bias(type);
+    mpfr_exp_t exponent = mpfr_get_exp(x) > lowest ? mpfr_get_exp(x) : lowest;
     mpfr_mul_2si(rest, rest, format_fraction(type) + 1 - exponent, MPFR_RNDN);
     return mpfr_get_d(rest, MPFR_RNDN);
 }

@@ -1,4 +1,10 @@
-/* What the number systems with tails share: the meaning of every operation, computed by MPFR. */
+/* What the wide systems share, which are those whose values have tails. Each gives a codec, which turns a
+ * stored value into an MPFR number and back. With that, wide_run.h computes any operation in MPFR, and so
+ * defines what it means; a system's own kernels are short cuts for the common cases. wide.c has the few that
+ * need no codec.
+ *
+ * The MPFR numbers here live in limbs on the stack, through MPFR's custom interface, so nothing is allocated.
+ */
 #pragma once
 
 #include "number/operation.h"
@@ -34,6 +40,7 @@ FOLDED void wide_from_bits(mpfr_ptr x, struct scalar_type type, uint64_t bits)
         mpfr_set_d(x, value, MPFR_RNDN);
         return;
     }
+    /* A normal double is one limb: its fraction under the leading one. */
     mp_limb_t *limbs = mpfr_custom_get_significand(x);
     size_t count = limb_count(x);
     for (size_t i = 0; i < count; i++)
@@ -43,6 +50,7 @@ FOLDED void wide_from_bits(mpfr_ptr x, struct scalar_type type, uint64_t bits)
                          limbs);
 }
 
+/* Rounds x to the type. The top limb has all the bits that matter, and the others only break ties. */
 FOLDED uint64_t wide_to_bits(mpfr_srcptr x, struct scalar_type type, enum rounding rounding)
 {
     if (mpfr_nan_p(x))

@@ -1,29 +1,36 @@
-/* The meaning of every operation in a system with tails, computed by MPFR. A system makes its kernels by
- * calling wide_run with its codec, and with a constant operation where speed matters. */
+/* The meaning of every operation in a wide system, computed by MPFR. A system makes its kernels by calling
+ * wide_run with its codec, and with a constant operation where speed matters.
+ *
+ * A lane is loaded, computed and stored. Two things save most of those calls: neighbours with equal operands
+ * share one result, and the rounded bits alone settle most comparisons and roundings to whole numbers. */
 #pragma once
 
 #include "number/rounding.h"
 #include "number/wide.h"
 
+#include <glib.h>
+
 /* One lane's operands, as values and as bits. */
-struct arguments {
+struct lane_operands {
     mpfr_t x[MAX_FLOAT_OPERANDS];
     uint64_t bits[MAX_FLOAT_OPERANDS];
 };
 
 /* A test against infinity asks whether the value fits its type, as isinf and isfinite do; so there a value
  * beyond the range counts as the infinity that it would be stored as. */
-FOLDED enum relation relation_of(struct scalar_type type, const struct arguments *in)
+FOLDED enum relation relation_of(struct scalar_type type, const struct lane_operands *in)
 {
     if (mpfr_unordered_p(in->x[0], in->x[1]))
         return RELATION_UNORDERED;
-    if ((mpfr_inf_p(in->x[0]) || mpfr_inf_p(in->x[1])) &&
-        format_value(type, in->bits[0]) == format_value(type, in->bits[1]))
+    bool has_infinity = mpfr_inf_p(in->x[0]) || mpfr_inf_p(in->x[1]);
+    bool are_stored_alike = format_value(type, in->bits[0]) == format_value(type, in->bits[1]);
+    int order = has_infinity && are_stored_alike ? 0 : mpfr_cmp(in->x[0], in->x[1]);
+    if (order == 0)
         return RELATION_EQUAL;
-    int order = mpfr_cmp(in->x[0], in->x[1]);
-    return order < 0 ? RELATION_LESS : order > 0 ? RELATION_GREATER : RELATION_EQUAL;
+    return order < 0 ? RELATION_LESS : RELATION_GREATER;
 }
 
+/* MPFR's own conversions clamp to the range of a long. */
 FOLDED uint64_t clamped_integer(struct scalar_type type, struct scalar_type source, mpfr_srcptr x)
 {
     if (mpfr_nan_p(x))
@@ -33,13 +40,10 @@ FOLDED uint64_t clamped_integer(struct scalar_type type, struct scalar_type sour
         return value < type_mask(type) ? value : type_mask(type);
     }
     int64_t value = mpfr_get_si(x, MPFR_RNDZ), largest = (int64_t)(type_sign(type) - 1);
-    return (uint64_t)(value > largest        ? largest
-                      : value < -largest - 1 ? -largest - 1
-                                             : value) &
-           type_mask(type);
+    return (uint64_t)CLAMP(value, -largest - 1, largest) & type_mask(type);
 }
 
-FOLDED void evaluate_in_mpfr(const struct float_op *op, mpfr_ptr r, const struct arguments *in,
+FOLDED void evaluate_in_mpfr(const struct float_op *op, mpfr_ptr r, const struct lane_operands *in,
                              mpfr_rnd_t mode)
 {
     switch (op->code) {
@@ -98,7 +102,8 @@ FOLDED void repeat_lane(struct column result, size_t words, size_t lane, size_t 
     }
 }
 
-/* Rounding keeps order, so bits that differ settle a comparison, and so do bits that are exact. */
+/* These three return whether they have set the result.
+ * Rounding keeps order, so bits that differ settle a comparison, and so do bits that are exact. */
 FOLDED bool compare_by_bits(const struct float_op *op, size_t words, size_t lane, uint64_t *result,
                             const struct column *operands)
 {
@@ -121,7 +126,8 @@ FOLDED bool choose_by_bits(const struct float_op *op, size_t words, size_t lane,
            b = format_value(op->source, operands[1].bits[lane]);
     if (!islessgreater(a, b))
         return false;
-    struct column chosen = operands[(a < b) != (op->code == FLOAT_MIN)];
+    bool takes_first = op->code == FLOAT_MIN ? a < b : a > b;
+    struct column chosen = takes_first ? operands[0] : operands[1];
     result.bits[lane] = chosen.bits[lane];
     for (size_t word = lane * words; word < (lane + 1) * words; word++)
         result.tail[word] = chosen.tail ? chosen.tail[word] : 0;
@@ -133,7 +139,9 @@ FOLDED bool round_by_bits(const struct float_op *op, size_t words, size_t lane, 
                           const struct column *operands)
 {
     double a = format_value(op->source, operands[0].bits[lane]), rounded = whole(a, op->rounding);
-    if (!(fabs(a) < 0x1p52) || 2 * a == (double)(int64_t)(2 * a) || op->saturate)
+    bool has_fraction_bits = fabs(a) < 0x1p52; /* false for NaN too */
+    bool is_off_boundary = has_fraction_bits && 2 * a != (double)(int64_t)(2 * a);
+    if (!is_off_boundary || op->saturate)
         return false;
     if (op->code == FLOAT_TO_INTEGER) {
         result.bits[lane] = clamp_to_integer(op->result, op->source, rounded);
@@ -144,20 +152,29 @@ FOLDED bool round_by_bits(const struct float_op *op, size_t words, size_t lane, 
     return true;
 }
 
+FOLDED bool settle_by_bits(const struct float_op *op, size_t words, size_t lane, struct column result,
+                           const struct column *operands)
+{
+    switch (op->code) {
+    case FLOAT_COMPARE: return compare_by_bits(op, words, lane, &result.bits[lane], operands);
+    case FLOAT_MIN:
+    case FLOAT_MAX: return choose_by_bits(op, words, lane, result, operands);
+    case FLOAT_TO_INTEGER:
+    case FLOAT_ROUND_TO_INTEGER: return round_by_bits(op, words, lane, result, operands);
+    default: return false;
+    }
+}
+
+/* Returns a set of enum float_event. */
 FOLDED unsigned run_lane(struct tail_codec codec, const struct number_system *system,
                          const struct float_op *op, size_t lane, struct column result,
                          const struct column *operands)
 {
     size_t words = system->tail_words;
-    if (op->code == FLOAT_COMPARE && compare_by_bits(op, words, lane, &result.bits[lane], operands))
-        return 0;
-    if ((op->code == FLOAT_MIN || op->code == FLOAT_MAX) && choose_by_bits(op, words, lane, result, operands))
-        return 0;
-    if ((op->code == FLOAT_TO_INTEGER || op->code == FLOAT_ROUND_TO_INTEGER) &&
-        round_by_bits(op, words, lane, result, operands))
+    if (settle_by_bits(op, words, lane, result, operands))
         return 0;
     mp_limb_t limbs[MAX_FLOAT_OPERANDS + 1][MAX_LIMBS];
-    struct arguments in = {0};
+    struct lane_operands in = {0};
     unsigned events = 0;
     UNROLLED
     for (size_t i = 0, arity = operation_arity(op); i < arity && i < MAX_FLOAT_OPERANDS; i++) {
@@ -195,6 +212,7 @@ FOLDED unsigned wide_run(struct tail_codec codec, const struct number_system *sh
     const struct number_system system = *shared; /* a copy that no store to a tail can change */
     size_t arity = operation_arity(op), words = system.tail_words;
     bool has_tail = !operation_is_test(op) && type_is_float(operation_result(op));
+    g_assert(words > 0 && system.precision <= MAX_PRECISION);
     unsigned events = 0;
     FOR_EACH_RUN(run, lanes) {
         for (size_t lane = run->begin, last = run->end, end; lane < last; lane = end) {

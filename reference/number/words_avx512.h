@@ -1,4 +1,8 @@
-/* What limbs.h needs of a processor, for eight lanes at a time with AVX-512. */
+/* What limbs.h needs of a processor, for eight lanes at a time with AVX-512. words_scalar.h has the same
+ * names.
+ *
+ * Memory has the tails lane by lane, while the arithmetic wants one word of all lanes in a vector. So
+ * load_tails and store_tails transpose them, by permutations that are worked out when they are compiled. */
 #pragma once
 
 #include "number/multiple.h"
@@ -36,6 +40,8 @@ STEP vector one_if_nonzero(vector a)
     return (vector)_mm512_min_epu64((__m512i)a, _mm512_set1_epi64(1));
 }
 
+/* The low word of the pair shifted right, and the high word of the pair shifted left. Both wrap at 64 places.
+ */
 STEP vector shifted_right(vector high, vector low, vector shift)
 {
     return (vector)_mm512_shrdv_epi64((__m512i)low, (__m512i)high, (__m512i)shift);
@@ -56,6 +62,7 @@ STEP vector signed_maximum(vector a, vector b)
     return (vector)_mm512_max_epi64((__m512i)a, (__m512i)b);
 }
 
+/* `carry` is 0 or 1, in and out. */
 STEP vector add_with_carry(vector a, vector b, vector *carry)
 {
     vector sum = a + b + *carry;
@@ -70,8 +77,10 @@ STEP __m512i digit_of(const vector *limb, size_t n, size_t i)
     return (__m512i)shifted_right(low + 1 < n ? limb[low + 1] : ZERO, limb[low], ZERO + i * DIGIT % 64);
 }
 
-/* The exact product, in 2n limbs. The multiplier takes digits of 52 bits, which leaves room for the carries.
- */
+/* The exact product, in 2n limbs. The multiplier takes digits of 52 bits, and adds the low or the high half
+ * of their product to a word. For each place of the result, the products of digits that belong there are
+ * summed, and the 12 spare bits hold the carries. The low sum gives that place's digit; its overflow and the
+ * high sum go to the next. */
 STEP void multiply_limbs(vector *r, const vector *a, const vector *b, size_t n)
 {
     size_t digits = (64 * n + DIGIT - 1) / DIGIT;
@@ -99,7 +108,9 @@ STEP void multiply_limbs(vector *r, const vector *a, const vector *b, size_t n)
     }
 }
 
-/* Element i of the result is element at[i] of the `count` vectors. All is constant but their contents. */
+/* Element i of the result is element at[i] of the `count` vectors. All is constant but their contents. A
+ * permutation takes two vectors, so each one that is needed is merged in turn into the result so far, whose
+ * own elements are at `where`. The first needs no permutation of its own. */
 STEP vector pick(const vector *from, size_t count, vector at)
 {
     vector result = ZERO, where = LANE_NUMBERS;
@@ -107,7 +118,8 @@ STEP vector pick(const vector *from, size_t count, vector at)
     UNROLLED
     for (size_t i = 0; i < count; i++) {
         vector here = (vector)(at / WIDTH == i);
-        if (!(here[0] | here[1] | here[2] | here[3] | here[4] | here[5] | here[6] | here[7]))
+        bool is_needed = here[0] | here[1] | here[2] | here[3] | here[4] | here[5] | here[6] | here[7];
+        if (!is_needed)
             continue;
         vector index = (here & (at % WIDTH + WIDTH)) | (~here & where);
         result = is_first

@@ -1,4 +1,4 @@
-/* What limbs.h needs of a processor, for one lane at a time on any. */
+/* What limbs.h needs of a processor, for one lane at a time on any. words_avx512.h has the same names. */
 #pragma once
 
 #include "int128.h"
@@ -33,6 +33,7 @@ STEP vector one_if_nonzero(vector a)
     return a != 0;
 }
 
+/* The other word moves by 64 less the shift. That is done in two steps, since C has no shift by 64. */
 STEP vector shifted_right(vector high, vector low, vector shift)
 {
     return low >> shift % 64 | high << 1 << ~shift % 64;
@@ -62,6 +63,7 @@ STEP vector add_with_carry(vector a, vector b, vector *carry)
     return sum;
 }
 
+/* The exact product, in 2n limbs, row by row as at school. */
 STEP void multiply_limbs(vector *r, const vector *a, const vector *b, size_t n)
 {
     UNROLLED

@@ -56,7 +56,7 @@ slot_index read_address(struct decoder *decoder, const struct ptx_operand *addre
 {
     if (address->kind != OPERAND_VARIABLE)
         return read_value(decoder, address, U64);
-    slot_index base = locate(decoder, address->variable, &access->offset);
+    slot_index base = add_subscript(decoder, address, locate(decoder, address->variable, &access->offset));
     const struct binding *binding = binding_of(decoder, address);
     if (address->variable->space != SPACE_REG)
         access->space = address->variable->space;
@@ -91,7 +91,7 @@ static void decode_load(struct decoder *decoder)
         return;
     }
 
-    bool is_preset = binding && binding->place == IN_KERNEL_PARAMETERS &&
+    bool is_preset = binding && binding->place == IN_KERNEL_PARAMETERS && !address->index &&
                      address->value <= address->variable->size &&
                      load.access.align <= address->variable->size - address->value;
     slot_index base = is_preset ? NO_SLOT : read_address(decoder, address, &load.access), values[8];

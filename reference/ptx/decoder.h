@@ -100,6 +100,8 @@ void write_result(struct decoder *decoder, slot_index value, struct scalar_type 
 void write_pair(struct decoder *decoder, slot_index first, struct scalar_type type, slot_index second);
 /* The address of a variable in its own space, as a slot plus `*offset`. */
 slot_index locate(struct decoder *decoder, const struct ptx_variable *variable, uint64_t *offset);
+/* For `array[register]`, the address moved on to that element. Any other operand leaves it as it is. */
+slot_index add_subscript(struct decoder *decoder, const struct ptx_operand *operand, slot_index address);
 /* The slot that a memory operand counts from. Fills in the access's offset and space. */
 slot_index read_address(struct decoder *decoder, const struct ptx_operand *address, struct access *access);
 /* On to the next element of a vector, of which only the first has the alignment of the whole. */

@@ -62,6 +62,9 @@ struct ptx_operand {
     bool negated;    /* !p */
     const struct ptx_variable *variable;
     const char *name;
+    /* Of `variable[index + index_offset]`, which counts elements. NULL without a register in the brackets. */
+    const struct ptx_variable *index;
+    uint64_t index_offset;
     const char *selector; /* "b0" of %r1.b0, or NULL */
     uint64_t value;
     size_t count;

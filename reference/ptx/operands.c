@@ -19,10 +19,12 @@ static slot_index address_literal(struct decoder *decoder, uint64_t address)
                        (struct preset){.kind = PRESET_LITERAL, .value = address, .is_address = true});
 }
 
+/* The table holds each slot plus one, since it gives 0 for a register that it has not seen. */
 static slot_index register_slot(struct decoder *decoder, const struct ptx_variable *variable)
 {
     slot_index number = GPOINTER_TO_UINT(g_hash_table_lookup(decoder->registers, variable));
-    if (variable->size > 8 || variable->size * 8 > MAX(variable->type.bits, 8))
+    bool is_vector = variable->size * 8 > MAX(variable->type.bits, 8);
+    if (is_vector || variable->size > 8)
         refuse(decoder, "the vector or 128-bit register %s", variable->name);
     if (!number) {
         number = new_register(decoder) + 1;
@@ -45,6 +47,7 @@ uint32_t add_window(struct decoder *decoder, enum ptx_space space, const char *n
     return windows->len - 1;
 }
 
+/* A shared or local variable gets its window when it is first named. */
 static uint32_t window_of(struct decoder *decoder, const struct ptx_variable *variable)
 {
     /* All extern shared arrays start at the same byte. */
@@ -88,7 +91,8 @@ slot_index locate(struct decoder *decoder, const struct ptx_variable *variable, 
     }
     if (binding->place == IN_KERNEL_PARAMETERS)
         return literal(decoder, PARAMETERS_ADDRESS + binding->at);
-    *offset = window_address(binding->at) + ((uint64_t)(binding->place == IN_CALLEE_FRAME) << DEPTH_SHIFT);
+    uint64_t frames_down = binding->place == IN_CALLEE_FRAME ? 1 : 0;
+    *offset = window_address(binding->at) + (frames_down << DEPTH_SHIFT);
     return SLOT_FRAME | PRESET_BIT;
 }
 
@@ -134,6 +138,7 @@ static bool is_hardware_state(const char *name)
     return false;
 }
 
+/* A name that is no variable: a special register, or a function whose address is taken. */
 static slot_index read_name(struct decoder *decoder, const char *name)
 {
     if (is_hardware_state(name))
@@ -150,8 +155,10 @@ static slot_index read_name(struct decoder *decoder, const char *name)
     for (size_t i = 0; i < G_N_ELEMENTS(constants); i++)
         if (strcmp(name, constants[i].name) == 0)
             return literal(decoder, constants[i].value);
-    if (g_str_has_prefix(name, "%clock") || g_str_has_prefix(name, "%globaltimer"))
-        return read_clock(decoder, g_str_has_suffix(name, "64") || g_str_has_suffix(name, "timer") ? 64 : 32);
+    if (g_str_has_prefix(name, "%clock") || g_str_has_prefix(name, "%globaltimer")) {
+        bool is_wide = g_str_equal(name, "%clock64") || g_str_equal(name, "%globaltimer");
+        return read_clock(decoder, is_wide ? 64 : 32);
+    }
     if (strcmp(name, "%reserved_smem_offset_1") == 0)
         return read_reserved_shared(decoder);
     /* this_grid() reads these, which only its sync() needs. The optimised build shows whether that is used.
@@ -162,6 +169,36 @@ static slot_index read_name(struct decoder *decoder, const char *name)
     if (!address)
         refuse_name(decoder, name);
     return literal(decoder, address);
+}
+
+/* ptxas computes the index in 32 bits without a sign, whatever the register's type. */
+slot_index add_subscript(struct decoder *decoder, const struct ptx_operand *operand, slot_index address)
+{
+    if (!operand->index)
+        return address;
+    if (operand->variable->space == SPACE_REG)
+        refuse(decoder, "an index into the register %s", operand->variable->name);
+    slot_index index =
+        emit_integer(decoder, INTEGER_ADD, U32,
+                     SLOTS(register_slot(decoder, operand->index), literal(decoder, operand->index_offset)));
+    slot_index element_size = literal(decoder, operand->variable->type.bits / 8);
+    return emit_integer(decoder, INTEGER_MAD, U64, SLOTS(index, element_size, address));
+}
+
+/* The value of a register, or the address of any other variable; then plus the operand's offset. */
+static slot_index read_variable(struct decoder *decoder, const struct ptx_operand *operand,
+                                struct scalar_type type)
+{
+    uint64_t offset = 0;
+    slot_index value = add_subscript(decoder, operand, locate(decoder, operand->variable, &offset));
+    offset += operand->value;
+    if (offset)
+        value = emit_integer(decoder, INTEGER_ADD, U64, SLOTS(value, literal(decoder, offset)));
+    /* A number that is added to a register wraps around with it. */
+    bool may_be_too_wide = operand->variable->type.bits > type.bits || operand->value;
+    if (operand->variable->space == SPACE_REG && may_be_too_wide)
+        value = emit_integer(decoder, INTEGER_CONVERT, bit_type(type.bits), SLOTS(value));
+    return operand->negated ? emit_not(decoder, value) : value;
 }
 
 slot_index read_value(struct decoder *decoder, const struct ptx_operand *operand, struct scalar_type type)
@@ -178,16 +215,7 @@ slot_index read_value(struct decoder *decoder, const struct ptx_operand *operand
         return read_name(decoder, operand->name);
     if (operand->kind != OPERAND_VARIABLE)
         return literal(decoder, ptx_literal_bits(operand, type));
-
-    uint64_t offset = 0;
-    slot_index value = locate(decoder, operand->variable, &offset);
-    if (offset + operand->value)
-        value =
-            emit_integer(decoder, INTEGER_ADD, U64, SLOTS(value, literal(decoder, offset + operand->value)));
-    /* A number that is added to a register wraps around with it. */
-    if (operand->variable->space == SPACE_REG && (operand->variable->type.bits > type.bits || operand->value))
-        value = emit_integer(decoder, INTEGER_CONVERT, bit_type(type.bits), SLOTS(value));
-    return operand->negated ? emit_not(decoder, value) : value;
+    return read_variable(decoder, operand, type);
 }
 
 slot_index read_operand(struct decoder *decoder, size_t index, struct scalar_type type)

@@ -60,10 +60,17 @@ static bool parse_offset(struct parser *parser, uint64_t *offset)
     return true;
 }
 
-/* subscript: constant ']'
+/* subscript: (REGISTER offset | constant) ']'
  * It counts elements. */
 static bool parse_subscript(struct parser *parser, struct ptx_operand *array)
 {
+    if (parser->token->kind == TOKEN_WORD) {
+        array->index = scope_find(parser, parser->token->text);
+        if (!array->index || array->index->space != SPACE_REG)
+            return parser_rejects(parser, "a register or a number");
+        parser->token++;
+        return parse_offset(parser, &array->index_offset) && parser_expects(parser, "]");
+    }
     struct ptx_operand constant = {0};
     if (!parse_constant(parser, &constant))
         return false;

@@ -18,7 +18,7 @@ static const struct format f64 = {"f64", "b64", "0d0000000000000000", "0d03F0000
 #define OPEN_SCOPE "{ .reg .pred %ftz_p; .reg .f32 %ftz_f<5>; .reg .f64 %ftz_d<5>; "
 
 /* One statement being replaced. */
-struct site {
+struct replacement {
     GString *out;
     const struct ptx_statement *statement;
     const char *guard; /* "@%p1 ", or "" */
@@ -38,24 +38,26 @@ static char *flush(GString *out, const char *guard, const struct format *format,
     return flushed;
 }
 
-static void flush_arithmetic(struct site site, const struct format *source, const struct format *result)
+static void flush_arithmetic(struct replacement replacement, const struct format *source,
+                             const struct format *result)
 {
-    const char *opcode = site.statement->opcode;
+    const char *opcode = replacement.statement->opcode;
     int floats = ptx_is(opcode, "setp") || ptx_is(opcode, "set") ? 2 : 3;
-    g_string_append(site.out, OPEN_SCOPE);
-    for (int i = 1; source && i <= floats && site.operands[i]; i++) {
-        char *flushed = flush(site.out, site.guard, source, site.operands[i], i);
-        g_free(site.operands[i]);
-        site.operands[i] = flushed;
+    g_string_append(replacement.out, OPEN_SCOPE);
+    for (int i = 1; source && i <= floats && replacement.operands[i]; i++) {
+        char *flushed = flush(replacement.out, replacement.guard, source, replacement.operands[i], i);
+        g_free(replacement.operands[i]);
+        replacement.operands[i] = flushed;
     }
-    g_autofree char *operands = g_strjoinv(", ", site.operands);
-    g_string_append_printf(site.out, "%s%s %s; ", site.guard, opcode, operands);
+    g_autofree char *operands = g_strjoinv(", ", replacement.operands);
+    g_string_append_printf(replacement.out, "%s%s %s; ", replacement.guard, opcode, operands);
     if (result) {
-        g_autofree char *flushed = flush(site.out, site.guard, result, site.operands[0], 1);
-        g_string_append_printf(site.out, "%smov.%s %s, %s; ", site.guard, result->name, site.operands[0],
-                               flushed);
+        g_autofree char *flushed =
+            flush(replacement.out, replacement.guard, result, replacement.operands[0], 1);
+        g_string_append_printf(replacement.out, "%smov.%s %s, %s; ", replacement.guard, result->name,
+                               replacement.operands[0], flushed);
     }
-    g_string_append_c(site.out, '}');
+    g_string_append_c(replacement.out, '}');
 }
 
 static char *swap_opcode(const char *opcode, const struct format *format)
@@ -69,21 +71,21 @@ static char *swap_opcode(const char *opcode, const struct format *format)
 
 /* The memory system adds, out of our reach. That is safe for all but tiny addends, which take a
  * compare-and-swap loop instead. Register 2 holds what memory is thought to hold, and 4 what it held. */
-static void flush_atomic(struct site site, const struct format *format)
+static void flush_atomic(struct replacement replacement, const struct format *format)
 {
-    const struct ptx_statement *statement = site.statement;
-    bool has_result = ptx_is(statement->opcode, "atom") && !g_str_equal(site.operands[0], "_");
-    char **operands = site.operands + ptx_is(statement->opcode, "atom");
+    const struct ptx_statement *statement = replacement.statement;
+    bool has_result = ptx_is(statement->opcode, "atom") && !g_str_equal(replacement.operands[0], "_");
+    char **operands = replacement.operands + ptx_is(statement->opcode, "atom");
     const char *type = format->name, *t = format->temporary;
     g_autofree char *swap = swap_opcode(statement->opcode, format),
-                    *original = g_strjoinv(", ", site.operands);
+                    *original = g_strjoinv(", ", replacement.operands);
     g_autofree char *label = g_strdup_printf("$ftz_%zu", statement->begin), *old = g_strconcat(t, "2", NULL);
-    GString *out = site.out;
+    GString *out = replacement.out;
 
     g_string_append(out, OPEN_SCOPE);
     if (statement->guard)
         g_string_append_printf(out, "@%s%s bra %s_done; ", statement->guard_negated ? "" : "!",
-                               site.guard + 1 + statement->guard_negated, label);
+                               replacement.guard + 1 + statement->guard_negated, label);
     g_string_append_printf(out, "abs.%s %s1, %s; setp.gt.%s %%ftz_p, %s1, %s; ", type, t, operands[1], type,
                            t, format->zero);
     g_string_append_printf(out, "setp.lt.and.%s %%ftz_p, %s1, %s, %%ftz_p; @%%ftz_p bra %s_tiny; ", type, t,
@@ -98,7 +100,7 @@ static void flush_atomic(struct site site, const struct format *format)
     g_string_append_printf(out, "%s %s4, %s, %s, %s; setp.ne.%s %%ftz_p, %s4, %s; @%%ftz_p bra %s_retry; ",
                            swap, t, operands[0], old, sum, format->bits, t, old, label);
     if (has_result)
-        g_string_append_printf(out, "mov.%s %s, %s; ", type, site.operands[0], old);
+        g_string_append_printf(out, "mov.%s %s, %s; ", type, replacement.operands[0], old);
     g_string_append_printf(out, "%s_done: }", label);
 }
 
@@ -136,7 +138,7 @@ static bool rewrite_statement(GString *out, const char *text, const struct ptx_s
     const char *list = at + strlen(opcode);
     g_autofree char *guard = g_strndup(whole, (size_t)(at - whole));
     g_auto(GStrv) operands = cxx_split(list, (size_t)(end - list) - 1);
-    struct site site = {out, statement, guard, operands};
+    struct replacement replacement = {out, statement, guard, operands};
     const struct format *source = to_flush(opcode, parts[count - 1], rewrite), *result = source;
     if (ptx_is(opcode, "cvt"))
         result = to_flush(opcode, parts[count - 2], rewrite);
@@ -144,10 +146,10 @@ static bool rewrite_statement(GString *out, const char *text, const struct ptx_s
         result = NULL;
 
     if ((source || result) && ptx_is_any(opcode, arithmetic) && statement->operand_count >= 2)
-        flush_arithmetic(site, source, result);
+        flush_arithmetic(replacement, source, result);
     else if (source && ptx_has_modifier(opcode, "add") &&
              statement->operand_count == 2U + ptx_is(opcode, "atom"))
-        flush_atomic(site, source);
+        flush_atomic(replacement, source);
     else if (rewrite.pin_rounding && may_fuse(opcode, parts[count - 1]))
         g_string_append_printf(out, "%s%s.rn%.*s", guard, parts[0], (int)(end - at - (int)strlen(parts[0])),
                                at + strlen(parts[0]));

@@ -4,7 +4,7 @@
 
 enum { TIGHT_GAP = 2, WIDE_GAP = 3, NOTE_INDENT = 4 };
 
-struct column {
+struct table_column {
     const char *heading;
     enum alignment alignment;
     int dispensable;
@@ -13,21 +13,21 @@ struct column {
 
 struct table {
     int indent, gap;
-    GArray *columns;  /* struct column */
+    GArray *columns;  /* struct table_column */
     GPtrArray *cells; /* row by row */
 };
 
 struct table *table_new(int indent)
 {
     struct table *table = g_new(struct table, 1);
-    *table = (struct table){indent, TIGHT_GAP, g_array_new(false, false, sizeof(struct column)),
+    *table = (struct table){indent, TIGHT_GAP, g_array_new(false, false, sizeof(struct table_column)),
                             g_ptr_array_new()};
     return table;
 }
 
 void table_add_column(struct table *table, const char *heading, enum alignment alignment, int dispensable)
 {
-    struct column column = {heading, alignment, dispensable, 0};
+    struct table_column column = {heading, alignment, dispensable, 0};
     g_array_append_val(table->columns, column);
 }
 
@@ -36,9 +36,9 @@ void table_add_cell(struct table *table, const char *text)
     g_ptr_array_add(table->cells, (char *)text);
 }
 
-static struct column *column_at(const struct table *table, guint index)
+static struct table_column *column_at(const struct table *table, guint index)
 {
-    return &g_array_index(table->columns, struct column, index);
+    return &g_array_index(table->columns, struct table_column, index);
 }
 
 /* The widest cell of a column, among those no wider than `limit`. */
@@ -58,7 +58,7 @@ static int total_width(const struct table *table)
 {
     int width = table->indent - table->gap;
     for (guint i = 0; i < table->columns->len; i++) {
-        const struct column *column = column_at(table, i);
+        const struct table_column *column = column_at(table, i);
         if (column->width && column->alignment != ALIGN_NOTE)
             width += table->gap + column->width;
     }
@@ -81,13 +81,13 @@ static void choose_columns(struct table *table)
 {
     int most = 0;
     for (guint i = 0; i < table->columns->len; i++) {
-        struct column *column = column_at(table, i);
+        struct table_column *column = column_at(table, i);
         most = MAX(most, column->dispensable);
         column->width = column->dispensable ? 0 : column->width;
     }
     for (int rank = 1; rank <= most; rank++) {
         for (guint i = 0; i < table->columns->len; i++) {
-            struct column *column = column_at(table, i);
+            struct table_column *column = column_at(table, i);
             if (column->dispensable != rank)
                 continue;
             column->width = natural_width(table, i);
@@ -98,7 +98,7 @@ static void choose_columns(struct table *table)
 
 static void narrow_first_column(struct table *table, int limit)
 {
-    struct column *first = column_at(table, 0);
+    struct table_column *first = column_at(table, 0);
     int least = MAX(text_width(first->heading), 1), widest = widest_cell(table, 0, limit);
     if (!fits(table))
         first->width = MAX(least, widest);
@@ -108,7 +108,7 @@ static void lay_out(struct table *table)
 {
     for (guint i = 0; i < table->columns->len; i++)
         column_at(table, i)->width = natural_width(table, i);
-    const struct column *last = column_at(table, table->columns->len - 1);
+    const struct table_column *last = column_at(table, table->columns->len - 1);
     table->gap = WIDE_GAP;
     if (total_width(table) + (last->alignment == ALIGN_NOTE ? WIDE_GAP + last->width : 0) <= terminal.width)
         return;
@@ -122,7 +122,7 @@ static void print_row(const struct table *table, const char *const *cells)
 {
     int printed = 0, start = table->indent; /* padding waits for the next cell: no line ends with spaces */
     for (guint i = 0; i < table->columns->len; i++) {
-        const struct column *column = column_at(table, i);
+        const struct table_column *column = column_at(table, i);
         int width = text_width(cells[i]);
         if (!column->width)
             continue;

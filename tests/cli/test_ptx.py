@@ -86,3 +86,21 @@ def test_an_expression_without_a_value_is_an_error(fpcompare, operand, words):
         f".version 8.0\n.target sm_90\n.address_size 64\n.entry k() {{ .reg .b32 r; mov.b32 r, {operand}; }}\n")
     message = fpcompare.error("list", "k.ptx")
     assert "k.ptx:4: " in message and words in message
+
+
+def test_an_array_indexed_by_a_register(fpcompare):
+    variables = ".global .u16 table[] = {10, 20, 30, 40};"
+    body = """.shared .u32 tile[4]; .local .u64 own[4]; mov.u32 %r0, 1; mov.u64 %d1, 3;
+              ld.global.u16 %r1, table[%r0]; st.u32 [%out], %r1;
+              ld.global.u16 %r1, table[%d1+-1]; st.u32 [%out+4], %r1;
+              st.shared.u32 tile[%r0+2], 7; ld.shared.u32 %r1, [tile+12]; st.u32 [%out+8], %r1;
+              st.local.u64 own[%d1], 8; ld.local.u32 %r1, [own+24]; st.u32 [%out+12], %r1;
+              mov.u64 %d0, table[%d1]; ld.global.u16 %r1, [%d0]; st.u32 [%out+16], %r1;"""
+    assert run(fpcompare, body, '"u32", {5}', variables) == [20, 30, 7, 8, 40]
+
+
+def test_unified_variables_and_functions(fpcompare):
+    variables = """.global .attribute(.unified(19, 95)) .u32 both = 6;
+                   .func .attribute(.unified(0xAB, 0xCD)) idle() { ret; }"""
+    body = "call idle; ld.global.u32 %r0, [both].unified; st.u32 [%out], %r0;"
+    assert run(fpcompare, body, '"u32", {1}', variables) == [6]
