@@ -46,8 +46,8 @@ static char *variant_options(const struct variant *variant)
 static bool is_replaced(const char *option, const struct variant *variant)
 {
     return g_regex_match_simple(
-               "^(-(ftz|prec_div|prec_sqrt|fmad)=.|-fast-math|--gen_div_approx_ftz|-lto|-gen-lto.*)$", option,
-               G_REGEX_RAW, 0) ||
+               "^(-w|-(ftz|prec_div|prec_sqrt|fmad)=.|-fast-math|--gen_div_approx_ftz|-lto|-gen-lto.*)$",
+               option, G_REGEX_RAW, 0) ||
            (variant->kind != BUILD_DEVICE &&
             g_regex_match_simple("^(-g|-O.|--debug_mode|-generate-line-info|" SEPARATE_COMPILATION ")$",
                                  option, G_REGEX_RAW, 0));
