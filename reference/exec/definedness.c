@@ -77,7 +77,7 @@ struct mark mark_unwritten(struct batch *batch, const struct instruction *instru
     struct finding read = finding_at(batch, FINDING_UNWRITTEN, instruction, lane);
     read.place = place;
     return (struct mark){findings_add_origin(batch->launch->machine->findings, &read) % MOST_ORIGINS,
-                         (uint16_t)stage};
+                         (uint16_t)(stage & 7)};
 }
 
 /* The optimiser keeps the members of a struct in registers, so there an unset one may be meant as padding. A
