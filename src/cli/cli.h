@@ -15,7 +15,13 @@ enum status status_of_process(int wait_status);
 
 /* An option's id is its letter, if it has one. A command numbers its other options from OPTION_OWN;
  * a list that several commands share starts at an id of its own. */
-enum { OPTION_OWN = 256, OPTION_COMMON = 512, OPTION_SETTINGS = 768, OPTION_TOLERANCE = 1024 };
+enum {
+    OPTION_OWN = 256,
+    OPTION_COMMON = 512,
+    OPTION_SETTINGS = 768,
+    OPTION_TOLERANCE = 1024,
+    OPTION_PROGRAM = 1280
+};
 
 /* Lists of these end with {0}. Entries with the same id are spellings of one option. */
 struct option_spec {

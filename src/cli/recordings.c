@@ -5,7 +5,7 @@
 #include "cli/program.h"
 #include "recording/recorder.h"
 
-enum { OPTION_KERNEL = OPTION_TOLERANCE + 256, OPTION_LAUNCHES, OPTION_TIMEOUT, OPTION_LIVE };
+enum { OPTION_KERNEL = OPTION_PROGRAM, OPTION_LAUNCHES, OPTION_TIMEOUT, OPTION_LIVE };
 
 const struct option_spec recording_options[] = {
     {OPTION_KERNEL, "kernel", "GLOB", "of a program, study only these kernels; the others still run"},

@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+/* All the addresses that a trace, or a reference on the GPU, may use. They are reserved in one piece, since
+ * the driver takes an address as a wish, and ignores it for a reservation of less than 32 MiB. */
+static const uint64_t WINDOW_START = TRACE_FIRST_ADDRESS, WINDOW_SIZE = UINT64_C(0x300000000000);
+
 struct range {
     cu_address real;
     enum { RANGE_MAPPED, RANGE_ALLOCATED, RANGE_VARIABLE } kind;
@@ -9,7 +13,7 @@ struct range {
 
 struct gpu_memory gpu_memory_new(struct gpu *gpu)
 {
-    return (struct gpu_memory){gpu, interval_map_new(), 0};
+    return (struct gpu_memory){gpu, interval_map_new(), 0, WINDOW_NOT_TRIED};
 }
 
 static size_t mapped_size(uint64_t size)
@@ -34,16 +38,22 @@ static bool map_new_memory(struct gpu *gpu, cu_address address, size_t size)
     return is_usable;
 }
 
-/* The driver takes the address as a wish, and may reserve another. */
-static bool map_at(struct gpu *gpu, cu_address wanted, size_t size)
+static bool reserve_window(struct gpu *gpu)
 {
     cu_address reserved = 0;
-    if (!CALL(gpu, NULL, cuMemAddressReserve, &reserved, size, ALLOCATION_ALIGNMENT, wanted, 0))
+    if (!CALL(gpu, NULL, cuMemAddressReserve, &reserved, WINDOW_SIZE, ALLOCATION_ALIGNMENT, WINDOW_START, 0))
         return false;
-    if (reserved == wanted && map_new_memory(gpu, wanted, size))
-        return true;
-    CALL(gpu, NULL, cuMemAddressFree, reserved, size);
-    return false;
+    if (reserved != WINDOW_START)
+        CALL(gpu, NULL, cuMemAddressFree, reserved, WINDOW_SIZE);
+    return reserved == WINDOW_START;
+}
+
+static bool map_at(struct gpu_memory *memory, cu_address wanted, size_t size)
+{
+    if (memory->window == WINDOW_NOT_TRIED)
+        memory->window = reserve_window(memory->gpu) ? WINDOW_RESERVED : WINDOW_REFUSED;
+    bool fits = wanted % ALLOCATION_ALIGNMENT == 0 && wanted - WINDOW_START < WINDOW_SIZE;
+    return memory->window == WINDOW_RESERVED && fits && map_new_memory(memory->gpu, wanted, size);
 }
 
 static void add_range(struct gpu_memory *memory, uint64_t address, uint64_t size, struct range range)
@@ -55,7 +65,7 @@ static void add_range(struct gpu_memory *memory, uint64_t address, uint64_t size
 bool gpu_memory_allocate(struct gpu_memory *memory, const struct allocation *allocation, GError **error)
 {
     struct range range = {allocation->address, RANGE_MAPPED};
-    if (!map_at(memory->gpu, allocation->address, mapped_size(allocation->size))) {
+    if (!map_at(memory, allocation->address, mapped_size(allocation->size))) {
         range.kind = RANGE_ALLOCATED;
         if (!CALL(memory->gpu, error, cuMemAlloc, &range.real, MAX(allocation->size, 1)))
             return false;
@@ -75,8 +85,7 @@ static bool free_on_gpu(struct gpu *gpu, const struct interval *interval, GError
     const struct range *range = interval->value;
     size_t size = mapped_size(interval->size);
     if (range->kind == RANGE_MAPPED)
-        return CALL(gpu, error, cuMemUnmap, range->real, size) &&
-               CALL(gpu, error, cuMemAddressFree, range->real, size);
+        return CALL(gpu, error, cuMemUnmap, range->real, size);
     return range->kind == RANGE_VARIABLE || CALL(gpu, error, cuMemFree, range->real);
 }
 
@@ -98,6 +107,8 @@ void gpu_memory_clear(struct gpu_memory *memory)
 {
     FOR_EACH_INTERVAL(interval, &memory->ranges)
     memory->gpu->broken = memory->gpu->broken || !free_on_gpu(memory->gpu, interval, NULL);
+    if (memory->window == WINDOW_RESERVED && !memory->gpu->broken)
+        CALL(memory->gpu, NULL, cuMemAddressFree, WINDOW_START, WINDOW_SIZE);
     interval_map_clear(&memory->ranges, g_free);
 }
 

@@ -12,6 +12,7 @@ struct gpu_memory {
     struct gpu *gpu;
     struct interval_map ranges; /* by the trace's address */
     size_t moved_count;
+    enum { WINDOW_NOT_TRIED, WINDOW_RESERVED, WINDOW_REFUSED } window; /* of addresses; see gpu_memory.c */
 };
 
 struct gpu_memory gpu_memory_new(struct gpu *gpu);

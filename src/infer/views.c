@@ -56,12 +56,13 @@ static char *name_of_piece(const struct viewer *viewer, const struct usage *usag
                                    : g_strdup_printf("%s+%" G_GUINT64_FORMAT, variable, offset);
 }
 
-/* A name is also a dataset's in the dump, where a slash would start a group. */
-static const char *unique_name(struct viewer *viewer, const char *piece, const char *member)
+/* The name of a compared view is also a dataset's in the dump. So it must be unique, and hold no slash. */
+static const char *name_of_view(struct viewer *viewer, const char *piece, const char *member,
+                                bool is_compared)
 {
     g_autofree char *base = g_strdelimit(g_strconcat(piece, *member ? "." : "", member, NULL), "/", '_');
     const char *name = g_intern_string(base);
-    for (unsigned number = 2; !g_hash_table_add(viewer->names, (void *)name); number++) {
+    for (unsigned number = 2; is_compared && !g_hash_table_add(viewer->names, (void *)name); number++) {
         g_autofree char *numbered = g_strdup_printf("%s#%u", base, number);
         name = g_intern_string(numbered);
     }
@@ -80,7 +81,7 @@ static void add_member_view(struct viewer *viewer, const struct part *part, cons
     const struct usage *usage = part->usage;
     if (!part->is_compared && !element_is_float(member->type))
         return;
-    struct view view = {.name = unique_name(viewer, name, member->name),
+    struct view view = {.name = name_of_view(viewer, name, member->name, part->is_compared),
                         .type = member->type,
                         .address = usage->allocation.address + piece->begin + member->offset,
                         .allocation = usage->allocation.number,
@@ -273,9 +274,6 @@ void infer_views(struct trace *trace, const struct recording *recording, const G
     bool reads_any = false;
     for (guint i = 0; i < results->len; i++)
         reads_any |= ((const struct usage *)results->pdata[i])->read_at != NEVER;
-    /* What the host reads comes first, and so gets the plain names. */
-    for (int wants_read = 1; wants_read >= 0; wants_read--)
-        for (guint i = 0; i < results->len; i++)
-            if ((((const struct usage *)results->pdata[i])->read_at != NEVER) == wants_read)
-                add_views_of_usage(&viewer, results->pdata[i], recording->is_filtered || !reads_any);
+    for (guint i = 0; i < results->len; i++)
+        add_views_of_usage(&viewer, results->pdata[i], recording->is_filtered || !reads_any);
 }
