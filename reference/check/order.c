@@ -248,6 +248,6 @@ enum precedence order_precedence(const struct thread_order *order, uint64_t stam
     if (covers(order, clocks[SEEN_AND_HELD_BACK], stamp))
         return LACKS_ACQUIRE_AFTER_TICKET;
     if (covers(order, clocks[SEEN_IN_BLOCK], stamp) || covers(order, clocks[SEEN_ON_DEVICE], stamp))
-        return LACKS_ACQUIRE;
+        return covers(order, clocks[SEEN_BY_LOCK], stamp) ? LACKS_ACQUIRE_AFTER_LOCK : LACKS_ACQUIRE;
     return covers(order, clocks[SIGNALLED], stamp) ? LACKS_RELEASE : CONCURRENT;
 }

@@ -28,6 +28,7 @@ enum clock_role {
      * shuffle has followed, in which that knowledge reaches the threads that go on by the ticket. */
     SEEN_BY_TICKET,
     SEEN_AND_HELD_BACK,
+    SEEN_BY_LOCK, /* what it has seen by taking a lock */
     SIGNALLED, /* what it would know if signals needed no fences; kept only to name the remedy */
     CLOCK_ROLES,
 };
@@ -67,6 +68,7 @@ enum precedence {
     PRECEDES,
     LACKS_ACQUIRE_AFTER_TICKET, /* as the next, but the thread did not wait, and has met others since */
     LACKS_ACQUIRE,              /* the later thread saw the release, but no fence of that scope followed */
+    LACKS_ACQUIRE_AFTER_LOCK,   /* as the last, and the thread took a lock */
     LACKS_RELEASE,              /* a signal comes between the two, but nothing released the access to it */
     CONCURRENT,
 };

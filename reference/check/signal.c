@@ -124,10 +124,15 @@ void order_strong_read(struct thread_order *order, size_t lane, const void *addr
     vector_clock_join(&clocks[ordering.acquires ? KNOWN : SEEN_IN_BLOCK], in_block);
     vector_clock_join(&clocks[ordering.acquires ? KNOWN : SEEN_ON_DEVICE], on_device);
     if (instruction->code == OP_ATOMIC && !instruction->access.polls) {
-        vector_clock_join(&clocks[SEEN_BY_TICKET], in_block);
+        vector_clock_join(&clocks[SEEN_BY_TICKET], ordering.acquires ? in_block : NULL);
         vector_clock_join(&clocks[SEEN_BY_TICKET], on_device);
     }
-    vector_clock_join(&clocks[SIGNALLED], for_all->signalled);
+    if (instruction->access.polls && instruction->code == OP_ATOMIC && instruction->atomic == ATOMIC_COMPARE_AND_SWAP) {
+        vector_clock_join(&clocks[SEEN_BY_LOCK], in_block);
+        vector_clock_join(&clocks[SEEN_BY_LOCK], on_device);
+    }
+    if (instruction->access.strong || instruction->access.polls)
+        vector_clock_join(&clocks[SIGNALLED], for_all->signalled);
 }
 
 /* A new clock of the copies that a lane began before this time. */

@@ -23,7 +23,7 @@ static enum race_reason reason_for(const struct instruction *earlier, const stru
         return RACE_NONCOHERENT_READ;
     if (a->agent != AGENT_THREAD && !a->strong)
         return RACE_PENDING_COPY;
-    if (precedence == LACKS_ACQUIRE || precedence == LACKS_ACQUIRE_AFTER_TICKET)
+    if (precedence != LACKS_RELEASE && precedence != CONCURRENT)
         return RACE_NO_ACQUIRE_FENCE;
     if (a->strong && b->strong && (is_narrow_atomic(earlier) || is_narrow_atomic(later)))
         return RACE_NARROW_SCOPE;
@@ -206,7 +206,8 @@ void watch_access(struct batch *batch, const struct instruction *instruction, co
     }
     struct thread_order *order = &batch->races.order;
     size_t signals = may_signal(instruction) ? span->count : 0;
-    for (size_t i = 0; instruction->code != OP_STORE && i < signals; i++)
+    bool reads = instruction->code != OP_STORE && instruction->access.agent == AGENT_THREAD;
+    for (size_t i = 0; reads && i < signals; i++)
         order_strong_read(order, span->lane + i, region->bytes + span_offset(span, i), instruction);
 
     enum access_class class = class_of(instruction, region);
@@ -218,7 +219,7 @@ void watch_access(struct batch *batch, const struct instruction *instruction, co
     for (size_t i = 0; instruction->code != OP_LOAD && i < signals; i++) {
         const void *address = region->bytes + span_offset(span, i);
         /* The lanes of a warp in lockstep update one after another, and each sees those before it. */
-        if (i > 0 && instruction->code == OP_ATOMIC)
+        if (i > 0 && reads)
             order_strong_read(order, span->lane + i, address, instruction);
         order_strong_write(order, span->lane + i, address, instruction, region->shadow.names_authors);
     }

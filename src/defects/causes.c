@@ -75,6 +75,11 @@ struct defect defect_of(const struct study *study, const struct finding *finding
     return defect;
 }
 
+static bool loses_update(const struct finding *race)
+{
+    return race->race.reason == RACE_LOST_SUM || race->race.reason == RACE_LOST_UPDATE;
+}
+
 static bool lacks_fence(const struct finding *finding)
 {
     return finding->kind == FINDING_RACE && finding->race.reason >= RACE_NO_RELEASE_FENCE;
@@ -116,7 +121,7 @@ static enum race_remedy widest_form(enum race_remedy remedy)
     return remedy == REMEDY_BARRIER_OR_SECOND_ARRAY ? REMEDY_SECOND_LAUNCH : remedy;
 }
 
-/* Races that have a line in common and the same remedy are one mistake, and so are all uses of one variable
+/* Races with a line in common are one mistake if they have the same remedy, or an atomic would mend both, and so are all uses of one variable
  * that is unwritten, or of one shared array that is too short or misaligned. */
 static bool are_one_mistake(const struct finding *a, const struct finding *b)
 {
@@ -125,6 +130,8 @@ static bool are_one_mistake(const struct finding *a, const struct finding *b)
     bool same_variable = a->place.name && a->place.name == b->place.name && a->place.space != SPACE_LOCAL;
     switch (a->kind) {
     case FINDING_RACE:
+        if (same_variable && findings_share_line(a, b) && (loses_update(a) || loses_update(b)))
+            return true;
         return widest_form(remedy_for(a)) == widest_form(remedy_for(b)) &&
                (findings_share_line(a, b) || lacks_fence(a));
     case FINDING_DIVERGENT_BARRIER: return findings_share_line(a, b);
