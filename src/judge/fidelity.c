@@ -82,7 +82,7 @@ void assess_emulation(struct study *study)
     const GArray *findings = (study->cpu ? study->cpu : study->device)->findings;
     for (guint i = 0; i < findings->len; i++) {
         const struct finding *finding = &g_array_index(findings, struct finding, i);
-        if (finding->kind < FINDING_LOST_PRECISION)
+        if (finding_is_defect(finding->kind) || finding_is_suspect(finding->kind))
             lower(facts, FIDELITY_UNDEFINED, NULL, finding->sites[0].location);
     }
     if (!g_str_has_prefix(study->record->arch, CONFORMING_ARCH))
