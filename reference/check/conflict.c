@@ -105,9 +105,9 @@ static enum excuse excuse_of_class(enum access_class class, enum access_class ot
     return class == CLASS_UNLOCK && other_synchronises ? EXCUSE_PLAIN_UNLOCK : NO_EXCUSE;
 }
 
-/* Without an acquire fence, a load may be made early or come from a stale cache. CUDA's own samples and headers do
- * without the fence where the access is volatile or strong, or where a barrier or a shuffle follows a ticket. They
- * never do so for a lock. */
+/* Without an acquire fence, a load may be made early or come from a stale cache. CUDA's own samples and
+ * headers do without the fence where the access is volatile or strong, or where a barrier or a shuffle
+ * follows a ticket. They never do so for a lock. */
 static bool needs_no_acquire(enum access_class later, enum precedence precedence)
 {
     return precedence == LACKS_ACQUIRE_AFTER_TICKET ||

@@ -227,6 +227,7 @@ const char *finding_words(enum finding_kind kind)
     case FINDING_SUSPECT_READ: return "a read of unwritten memory";
     case FINDING_INVALID_CONVERSION:
     case FINDING_SUSPECT_CONVERSION: return "an invalid conversion to an integer";
+    case FINDING_STREAM_RACE: return "a race between streams";
     case FINDING_FAILED_LAUNCH: return "a launch that a GPU refuses";
     default: return "an access out of bounds";
     }

@@ -10,7 +10,9 @@ enum finding_kind {
     FINDING_OUT_OF_BOUNDS,
     FINDING_MISALIGNED,
     FINDING_INVALID_CONVERSION, /* the conversion, and where its result has an effect */
-    FINDING_FAILED_LAUNCH,      /* never from the executor, which has no limits of a GPU; the host's line */
+    /* These two come from a look at the whole trace, and their sites are lines of the host. */
+    FINDING_FAILED_LAUNCH,
+    FINDING_STREAM_RACE,
     /* Suspects are defects only if they can change the result, which takes further runs to tell. */
     FINDING_SUSPECT_RACE, /* a race of the kind that graph searches have on purpose; see enum flag_use */
     FINDING_SUSPECT_CONVERSION, /* the result of an invalid conversion is only tested or clamped */
@@ -87,9 +89,17 @@ struct conversion_facts {
 
 /* Why a GPU refuses a launch. */
 struct refusal {
-    enum { REFUSED_STATIC_SHARED, REFUSED_SHARED, REFUSED_REGISTERS } reason;
+    enum { REFUSED_STATIC_SHARED, REFUSED_SHARED, REFUSED_REGISTERS, REFUSED_BY_RUNTIME } reason;
+    const char *error;           /* the runtime's name for it */
     uint64_t needed, available;  /* bytes or registers, for one block */
     unsigned threads, registers; /* of a block, and of each of them */
+};
+
+/* One side of a race between streams. */
+struct stream_work {
+    enum { WORK_LAUNCH, WORK_COPY, WORK_FILL, WORK_FREE } kind;
+    unsigned stream;
+    const char *kernel; /* of a launch; interned */
 };
 
 enum { MOST_PLACES = 1000000 };
@@ -107,6 +117,7 @@ struct finding {
     enum barrier_fault divergence;
     struct conversion_facts conversion;
     struct refusal refusal;
+    struct stream_work work[2];
     unsigned alignment; /* of a misaligned variable that is declared with too little; otherwise 0 */
     bool lost_origin;   /* of an undefined value: both sites are its effect */
 };

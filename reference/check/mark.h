@@ -30,6 +30,11 @@ struct byte_mark {
     uint8_t defined_bits;
 };
 
+static inline struct mark mark_new(unsigned origin, enum mark_stage stage)
+{
+    return (struct mark){origin & (MOST_ORIGINS - 1), (unsigned)stage & 7};
+}
+
 static inline bool marks_equal(struct mark a, struct mark b)
 {
     return a.origin == b.origin && a.stage == b.stage;

@@ -29,7 +29,7 @@ enum clock_role {
     SEEN_BY_TICKET,
     SEEN_AND_HELD_BACK,
     SEEN_BY_LOCK, /* what it has seen by taking a lock */
-    SIGNALLED, /* what it would know if signals needed no fences; kept only to name the remedy */
+    SIGNALLED,    /* what it would know if signals needed no fences; kept only to name the remedy */
     CLOCK_ROLES,
 };
 

@@ -161,9 +161,12 @@ static void remember(const struct race_check *check, struct block_view view, enu
     if (!plainly_precedes(view, last.stamp, thread)) {
         shadow_open_rivals(check->shadow, history);
         uint64_t rival = history->stamps[RIVAL][granule];
-        if (forms_crowds(check->access, class) && !plainly_precedes(view, rival, thread))
+        bool is_rival_needed = !plainly_precedes(view, rival, thread);
+        /* Within a block the oldest is kept, which is the likeliest to be from another warp. */
+        bool is_last_further = gives_way(view, rival) && !is_in_block(view, last.stamp);
+        if (is_rival_needed && forms_crowds(check->access, class))
             add_to_crowd(check, history, granule, last, 1);
-        else if (gives_way(view, rival))
+        else if (!is_rival_needed || is_last_further)
             history_set(history, RIVAL, granule, last);
     }
     history_set(history, LAST, granule, record_of(check, lane));

@@ -127,7 +127,8 @@ void order_strong_read(struct thread_order *order, size_t lane, const void *addr
         vector_clock_join(&clocks[SEEN_BY_TICKET], ordering.acquires ? in_block : NULL);
         vector_clock_join(&clocks[SEEN_BY_TICKET], on_device);
     }
-    if (instruction->access.polls && instruction->code == OP_ATOMIC && instruction->atomic == ATOMIC_COMPARE_AND_SWAP) {
+    if (instruction->access.polls && instruction->code == OP_ATOMIC &&
+        instruction->atomic == ATOMIC_COMPARE_AND_SWAP) {
         vector_clock_join(&clocks[SEEN_BY_LOCK], in_block);
         vector_clock_join(&clocks[SEEN_BY_LOCK], on_device);
     }

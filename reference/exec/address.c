@@ -2,6 +2,7 @@
 #include "ptx/address.h"
 #include "exec/batch.h"
 #include "exec/fetch.h"
+#include "exec/footprint.h"
 
 /* The array or variable that an address points into, or near. */
 struct extent {
@@ -209,6 +210,8 @@ VECTORISED size_t find_spans(struct batch *batch, const struct instruction *inst
         fetch_spans(batch->options->source, batch->spans, span_count);
     if (instruction->code != OP_LOAD && batch->launch->is_undoable)
         undo_save(&batch->launch->machine->undo, batch->spans, span_count);
+    if (batch->options->keeps_footprints)
+        footprint_add(instruction, batch->spans, span_count);
     return span_count;
 }
 

@@ -65,8 +65,7 @@ static struct mark mark_conversion(struct batch *batch, const struct instruction
     struct finding cast = finding_at(batch, FINDING_INVALID_CONVERSION, instruction, lane);
     cast.place.space = SPACE_REG;
     cast.conversion = (struct conversion_facts){value, instruction->real.result};
-    return (struct mark){findings_add_origin(batch->launch->machine->findings, &cast) % MOST_ORIGINS,
-                         MARK_CAST};
+    return mark_new(findings_add_origin(batch->launch->machine->findings, &cast), MARK_CAST);
 }
 
 void execute_checked_cast(struct batch *batch, const struct instruction *instruction,

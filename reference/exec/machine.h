@@ -45,11 +45,12 @@ struct machine_options {
      * Otherwise warps go in lockstep, and blocks and warps in an order that the seed chooses. */
     uint64_t seed;
     bool finds_races, finds_unwritten;
-    bool is_strict;       /* no race has an excuse */
-    bool flushes_atomics; /* as a GPU does: an f32 atomicAdd on global memory flushes subnormals */
-    uint64_t loop_limit;  /* backward branches a thread */
-    size_t output_bytes;  /* that kernels may print; 0 for enough to quote in a report */
-    size_t heap_bytes;    /* for malloc in device code; 0 for CUDA's default */
+    bool is_strict;        /* no race has an excuse */
+    bool keeps_footprints; /* see machine_take_footprint */
+    bool flushes_atomics;  /* as a GPU does: an f32 atomicAdd on global memory flushes subnormals */
+    uint64_t loop_limit;   /* backward branches a thread */
+    size_t output_bytes;   /* that kernels may print; 0 for enough to quote in a report */
+    size_t heap_bytes;     /* for malloc in device code; 0 for CUDA's default */
     /* An unwritten or out-of-bounds value is zero, but where one of the `suspects` (struct finding) reads it:
      * there it is one of the LEFTOVER_KINDS. A suspect conversion gives what a CPU gives. Both need
      * `finds_unwritten`. */
@@ -146,6 +147,16 @@ void machine_abandon(struct machine *machine);
 
 /* A new array of struct machine_visit, for the last launch. The device's heap is left out. */
 GArray *machine_visits(const struct machine *machine);
+
+enum machine_use { USE_READ, USE_WRITE, USE_ATOMIC_READ, USE_ATOMIC_WRITE, MACHINE_USES };
+
+struct address_range {
+    uint64_t begin, end;
+};
+
+/* Appends the bytes that the last launch used in each way, as struct address_range. A machine that keeps
+ * footprints needs this call after every launch. The device's heap is left out. */
+void machine_take_footprint(struct machine *machine, GArray *const ranges[MACHINE_USES]);
 
 /* What a machine knows of some bytes besides their values. It is valid until the machine next changes. */
 struct machine_range {

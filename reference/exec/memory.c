@@ -32,7 +32,8 @@ static struct column column_to_load(struct batch *batch, slot_index slot, bool h
 static bool load_packed(struct batch *batch, const struct instruction *instruction)
 {
     struct span span;
-    if (!is_fragmented(batch) || !find_packed_span(batch, instruction, &span))
+    if (!is_fragmented(batch) || batch->options->keeps_footprints ||
+        !find_packed_span(batch, instruction, &span))
         return false;
     bool has_tails = batch->tail_words && flag_is_set(&span.region->has_tails);
     struct column packed = packing_column(batch, 0, has_tails);

@@ -7,4 +7,4 @@ reference_sources += files(
   'interpret.c', 'integer.c', 'collective.c', 'address.c', 'memory.c', 'atomic.c', 'atomic_flush.c', 'atomic_log.c',
   'packing.c', 'print.c', 'heap.c',
   # The checks.
-  'races.c', 'divergence.c', 'definedness.c', 'memory_definedness.c', 'conversion.c')
+  'races.c', 'divergence.c', 'definedness.c', 'memory_definedness.c', 'conversion.c', 'footprint.c')

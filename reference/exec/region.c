@@ -25,6 +25,7 @@ void region_clear(struct region *region)
     g_clear_pointer(&region->tails, g_free);
     g_free(atomic_exchange(&region->states, NULL));
     g_free(atomic_exchange(&region->marks, NULL));
+    g_free((void *)atomic_exchange(&region->footprint, NULL));
     g_free(atomic_exchange(&region->saved_in, NULL));
     g_clear_pointer(&region->is_fetched, g_free);
     shadow_clear(&region->shadow);

@@ -26,6 +26,8 @@ struct region {
     /* The last launch that copied an unwritten value into it, and the last that read it since it has marks.
      */
     _Atomic uint64_t copied_to_in, loaded_in;
+
+    _Atomic uint64_t *_Atomic footprint; /* see footprint.h; NULL while the launch has left none */
 };
 
 /* The bytes are zero. Memory that is never touched costs nothing. */

@@ -1,6 +1,6 @@
 /* Groups the findings into mistakes, each with one cause and one remedy, and measures what they can do. */
 #include "defects/defects.h"
-#include "trace/trace.h"
+#include "trace/query.h"
 
 #include <math.h>
 #include <string.h>
@@ -121,8 +121,9 @@ static enum race_remedy widest_form(enum race_remedy remedy)
     return remedy == REMEDY_BARRIER_OR_SECOND_ARRAY ? REMEDY_SECOND_LAUNCH : remedy;
 }
 
-/* Races with a line in common are one mistake if they have the same remedy, or an atomic would mend both, and so are all uses of one variable
- * that is unwritten, or of one shared array that is too short or misaligned. */
+/* Races with a line in common are one mistake if they have the same remedy, or an atomic would mend both, and
+ * so are all uses of one variable that is unwritten, or of one shared array that is too short or misaligned.
+ */
 static bool are_one_mistake(const struct finding *a, const struct finding *b)
 {
     if (a->kind != b->kind || a->kernel != b->kernel)
@@ -134,10 +135,13 @@ static bool are_one_mistake(const struct finding *a, const struct finding *b)
             return true;
         return widest_form(remedy_for(a)) == widest_form(remedy_for(b)) &&
                (findings_share_line(a, b) || lacks_fence(a));
+    case FINDING_STREAM_RACE:
     case FINDING_DIVERGENT_BARRIER: return findings_share_line(a, b);
     case FINDING_UNWRITTEN: return same_variable;
     case FINDING_MISALIGNED: return same_variable && a->alignment && b->alignment;
     case FINDING_OUT_OF_BOUNDS:
+        if (a->place.space == SPACE_GENERIC)
+            return b->place.space == SPACE_GENERIC && a->place.offset == b->place.offset;
         return same_variable && a->place.space == SPACE_SHARED && a->place.offset > 0 && b->place.offset > 0;
     default: return false;
     }
@@ -172,7 +176,7 @@ static void add_lines_and_array(const struct study *study, struct cause *cause, 
 {
     const struct finding *finding = &defect->finding;
     bool second_is_at_fault =
-        finding->kind == FINDING_RACE ||
+        finding->kind == FINDING_RACE || finding->kind == FINDING_STREAM_RACE ||
         (finding->kind == FINDING_DIVERGENT_BARRIER && finding->divergence == DIVERGENCE_TWO_BARRIERS);
     cause_add_line(study, cause, finding->sites[0].location);
     if (second_is_at_fault)
@@ -183,13 +187,11 @@ static void add_lines_and_array(const struct study *study, struct cause *cause, 
 
 static void add_mistake(struct study *study, const GPtrArray *members)
 {
-    static const enum cause_kind kinds[] = {[FINDING_RACE] = CAUSE_DATA_RACE,
-                                            [FINDING_DIVERGENT_BARRIER] = CAUSE_DIVERGENT_BARRIER,
-                                            [FINDING_UNWRITTEN] = CAUSE_UNINITIALIZED,
-                                            [FINDING_OUT_OF_BOUNDS] = CAUSE_OUT_OF_BOUNDS,
-                                            [FINDING_MISALIGNED] = CAUSE_OUT_OF_BOUNDS,
-                                            [FINDING_INVALID_CONVERSION] = CAUSE_INVALID_CONVERSION,
-                                            [FINDING_FAILED_LAUNCH] = CAUSE_FAILED_LAUNCH};
+    static const enum cause_kind kinds[] = {
+        [FINDING_RACE] = CAUSE_DATA_RACE,           [FINDING_DIVERGENT_BARRIER] = CAUSE_DIVERGENT_BARRIER,
+        [FINDING_UNWRITTEN] = CAUSE_UNINITIALIZED,  [FINDING_OUT_OF_BOUNDS] = CAUSE_OUT_OF_BOUNDS,
+        [FINDING_MISALIGNED] = CAUSE_OUT_OF_BOUNDS, [FINDING_INVALID_CONVERSION] = CAUSE_INVALID_CONVERSION,
+        [FINDING_STREAM_RACE] = CAUSE_STREAM_RACE,  [FINDING_FAILED_LAUNCH] = CAUSE_FAILED_LAUNCH};
     struct defect shown = defect_of(study, members->pdata[0]);
     struct cause *cause = record_add_cause(study->record, kinds[shown.finding.kind]);
     cause->active = true;
@@ -200,6 +202,11 @@ static void add_mistake(struct study *study, const GPtrArray *members)
             shown = member;
     }
     g_array_sort(cause->lines, by_line);
+    if (study->lab->subject->recording && shown.finding.launch) {
+        size_t at = trace_find_launch(study->trace, shown.finding.launch);
+        if (at < study->trace->events->len)
+            cause_add_line(study, cause, trace_event(study->trace, at)->origin);
+    }
     shown.cause = study->record->causes->len - 1;
     g_array_append_val(study->record->defects->mistakes, shown);
 }
@@ -243,9 +250,13 @@ static void measure_movement(struct study *study)
 void report_defects(struct study *study)
 {
     /* Causes come before what they bring with them. */
-    static const enum finding_kind order[] = {FINDING_FAILED_LAUNCH,      FINDING_DIVERGENT_BARRIER,
-                                              FINDING_INVALID_CONVERSION, FINDING_OUT_OF_BOUNDS,
-                                              FINDING_MISALIGNED,         FINDING_RACE,
+    static const enum finding_kind order[] = {FINDING_FAILED_LAUNCH,
+                                              FINDING_STREAM_RACE,
+                                              FINDING_DIVERGENT_BARRIER,
+                                              FINDING_INVALID_CONVERSION,
+                                              FINDING_OUT_OF_BOUNDS,
+                                              FINDING_MISALIGNED,
+                                              FINDING_RACE,
                                               FINDING_UNWRITTEN};
     const GArray *findings = study->cpu->findings;
     g_autofree bool *is_told = g_new0(bool, findings->len);
@@ -260,6 +271,9 @@ void report_defects(struct study *study)
             add_mistake(study, members);
         }
     }
-    if (study->record->causes->len > 1 || !trial_finding(study->cpu, FINDING_FAILED_LAUNCH))
+    bool is_in_kernel = false;
+    FOR_EACH_FINDING(finding, study->cpu)
+    is_in_kernel |= finding->kind < FINDING_FAILED_LAUNCH;
+    if (is_in_kernel)
         measure_movement(study);
 }

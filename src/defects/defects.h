@@ -25,6 +25,10 @@ void recheck_unoptimised(struct study *study);
  */
 void check_launch_limits(struct study *study);
 
+/* streams.c */
+/* Adds the races between streams, and between the host and a stream. */
+void check_streams(struct study *study);
+
 /* causes.c */
 /* A finding as a record keeps it. */
 struct defect defect_of(const struct study *study, const struct finding *finding);

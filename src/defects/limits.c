@@ -2,6 +2,7 @@
  * capabilities in the CUDA Programming Guide and from the registers that ptxas gives each kernel. */
 #include "defects/defects.h"
 #include "device/device.h"
+#include "recording/recording.h"
 
 #include <string.h>
 
@@ -70,7 +71,7 @@ static bool exceeds_registers(const struct build *build, const struct launch *la
     if (lanes * MOST_REGISTERS_OF_THREAD <= REGISTERS_OF_BLOCK ||
         !build_registers(build->toolkit, build, build->kernels->pdata[launch->kernel], &registers, NULL))
         return false;
-    *refusal = (struct refusal){REFUSED_REGISTERS, lanes * round_up(registers, REGISTER_UNIT),
+    *refusal = (struct refusal){REFUSED_REGISTERS,  NULL,    lanes * round_up(registers, REGISTER_UNIT),
                                 REGISTERS_OF_BLOCK, threads, registers};
     return refusal->needed > refusal->available;
 }
@@ -93,8 +94,27 @@ static void check_kernel(struct study *study, unsigned kernel, struct demand dem
     g_array_append_val(study->cpu->findings, finding);
 }
 
+/* A program's launch that the runtime refused never ran. That is a defect unless the program looked at the
+ * error. */
+static void add_unnoticed_refusals(struct study *study, const struct recording *recording)
+{
+    for (guint i = 0; i < recording->refusals->len; i++) {
+        const struct refused_call *call = &g_array_index(recording->refusals, struct refused_call, i);
+        struct finding finding = {.kind = FINDING_FAILED_LAUNCH,
+                                  .sites = {{.location = call->origin}},
+                                  .place.array = -1,
+                                  .kernel = call->kernel,
+                                  .elements = call->unnoticed,
+                                  .refusal = {.reason = REFUSED_BY_RUNTIME, .error = call->error}};
+        if (call->unnoticed)
+            g_array_append_val(study->cpu->findings, finding);
+    }
+}
+
 void check_launch_limits(struct study *study)
 {
+    if (study->lab->subject->recording)
+        add_unnoticed_refusals(study, study->lab->subject->recording);
     struct lab *lab = study->lab;
     const struct trace *trace = lab->stage->trace;
     g_autofree struct demand *demands = g_new0(struct demand, trace->kernel_count + 1);

@@ -1,1 +1,2 @@
-sources += files('recheck.c', 'orders.c', 'leftovers.c', 'unoptimised.c', 'limits.c', 'causes.c')
+sources += files('recheck.c', 'orders.c', 'leftovers.c', 'unoptimised.c', 'limits.c', 'stream_order.c',
+  'streams.c', 'causes.c')

@@ -24,6 +24,7 @@ void recheck_findings(struct study *study)
     try_suspect_values(study->lab, study->lab->stage, (struct simulation){.variant = HOST_BUILD}, study->cpu);
     recheck_unoptimised(study);
     check_launch_limits(study);
+    check_streams(study);
     if (!trial_finding(study->cpu, FINDING_UNWRITTEN))
         count_left_out(study);
     FOR_EACH_FINDING(finding, study->cpu)

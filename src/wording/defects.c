@@ -157,7 +157,7 @@ static void word_misalignment(const struct defect *defect, struct cause *cause)
     if (finding->alignment)
         say(cause,
             text_format(
-                "%s, which is aligned to only %u bytes and may follow another variable. The access is then "
+                "%s, which has an alignment of only %u and may follow another variable. The access is then "
                 "misaligned.",
                 access, finding->alignment),
             text_format("Declare the variable with __align__(%zu).", finding->place.size));
@@ -231,7 +231,14 @@ static void word_refusal(const struct record *record, const struct finding *find
 {
     const struct refusal *refusal = &finding->refusal;
     const char *needed = text_count(refusal->needed), *available = text_count(refusal->available);
-    if (refusal->reason == REFUSED_STATIC_SHARED)
+    if (refusal->reason == REFUSED_BY_RUNTIME)
+        say(cause,
+            text_format(
+                "%s of %s failed with %s, so the kernel did not run. The program never asked for the error.",
+                text_counted(finding->elements, "launch", "launches"),
+                finding->kernel ? finding->kernel : "a kernel", refusal->error),
+            "Mend the launch's grid, block or shared memory, and call cudaGetLastError() after each launch.");
+    else if (refusal->reason == REFUSED_STATIC_SHARED)
         say(cause,
             text_format("%s declares %s bytes of static shared memory, and no GPU allows more than %s.",
                         finding->kernel, needed, available),
@@ -257,6 +264,7 @@ static void word_mistake(struct record *record, const struct defect *defect)
     struct cause *cause = &g_array_index(record->causes, struct cause, defect->cause);
     switch (defect->finding.kind) {
     case FINDING_RACE: word_race(defect, cause); break;
+    case FINDING_STREAM_RACE: word_stream_race(defect, cause); break;
     case FINDING_DIVERGENT_BARRIER: word_barrier(&defect->finding, cause); break;
     case FINDING_UNWRITTEN: word_unwritten(defect, cause); break;
     case FINDING_MISALIGNED: word_misalignment(defect, cause); break;
@@ -266,16 +274,20 @@ static void word_mistake(struct record *record, const struct defect *defect)
     }
 }
 
-static const char *movement_words(const struct record *record, enum finding_kind first_kind)
+static const char *movement_words(const struct record *record, const struct finding *first)
 {
     const struct defects *defects = record->defects;
     const char *depends_on = "what memory happens to hold";
     if (record->order_dependent)
         depends_on = "thread order";
-    else if (first_kind == FINDING_INVALID_CONVERSION)
+    else if (first->kind == FINDING_INVALID_CONVERSION)
         depends_on = "the processor";
-    if (!defects->moved_array && first_kind == FINDING_FAILED_LAUNCH)
-        return "The results here are those of a device without that limit.";
+    if (!defects->moved_array && first->kind == FINDING_STREAM_RACE)
+        return "The work ran here in the order of the calls, but a GPU need not keep to that.";
+    if (!defects->moved_array && first->kind == FINDING_FAILED_LAUNCH)
+        return first->refusal.reason == REFUSED_BY_RUNTIME
+                   ? "The program went on without its results."
+                   : "The results here are those of a device without that limit.";
     if (!defects->moved_array)
         return text_format("It did not move the result here, but that can depend on %s.", depends_on);
     if (isinf(defects->moved_by))
@@ -299,7 +311,7 @@ static void word_mistakes(struct record *record)
     g_free(record->headline);
     record->headline =
         g_strdup_printf("Defect: %s. %s", text_listed(kinds),
-                        movement_words(record, g_array_index(mistakes, struct defect, 0).finding.kind));
+                        movement_words(record, &g_array_index(mistakes, struct defect, 0).finding));
 }
 
 static void note_harmless(struct record *record, const struct defect *defect)

@@ -22,4 +22,5 @@ const char *site_words(const struct site *site);
 /* " (12 elements in all)", or "" */
 const char *in_all_words(const struct defect *defect);
 void word_race(const struct defect *defect, struct cause *cause);
+void word_stream_race(const struct defect *defect, struct cause *cause);
 void note_harmless_race(struct record *record, const struct defect *defect);

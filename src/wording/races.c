@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "result/defects.h"
+#include "trace/event.h"
 #include "wording/defects.h"
 #include "wording/wording.h"
 
@@ -75,6 +76,34 @@ void word_race(const struct defect *defect, struct cause *cause)
     cause->evidence = g_strdup_printf("%s, and %s%s.%s", conflict_words(defect), fault, in_all_words(defect),
                                       race->excuse ? " Only --strict counts this race as a defect." : "");
     cause->remedy = g_strdup(REMEDIES[defect->remedy]);
+}
+
+static const char *work_words(const struct stream_work *work, const struct site *site)
+{
+    static const char *const kinds[] = {[WORK_COPY] = "copy", [WORK_FILL] = "memset", [WORK_FREE] = "free"};
+    if (work->stream == HOST_STREAM)
+        return text_format("host at %s", site_words(site));
+    const char *what =
+        work->kind == WORK_LAUNCH ? text_format("launch of %s", work->kernel) : kinds[work->kind];
+    return text_format("%s at %s", what, site_words(site));
+}
+
+void word_stream_race(const struct defect *defect, struct cause *cause)
+{
+    const struct finding *race = &defect->finding;
+    bool has_host = race->work[0].stream == HOST_STREAM || race->work[1].stream == HOST_STREAM;
+    const char *element = defect->array.name ? element_words(defect) : variable_words(defect);
+    cause->evidence =
+        g_strdup_printf("The %s %s %s, and the %s %s it. %s", work_words(&race->work[0], &race->sites[0]),
+                        access_words(&race->sites[0]), element, work_words(&race->work[1], &race->sites[1]),
+                        race->work[1].kind == WORK_FREE ? "releases" : access_words(&race->sites[1]),
+                        has_host ? "The host has not waited for that stream."
+                                 : "They are in different streams, and nothing orders them.");
+    cause->remedy = g_strdup(
+        has_host ? "Call cudaStreamSynchronize() or cudaEventSynchronize() before the host uses the memory."
+                 : "Put both in one stream, or record an event after the first and let the other stream wait "
+                   "for it "
+                   "with cudaStreamWaitEvent().");
 }
 
 static const char *excuse_words(const struct defect *defect)

@@ -1,0 +1,62 @@
+"""Kernels with one mistake each give one finding with its remedy, and their mended twins give none."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+KERNELS = Path(__file__).resolve().parents[1] / "kernels"
+RELEASE, ACQUIRE = "before the flag is set", "after the flag is seen"
+MISTAKES = {
+    "release_of_another_flag": ("data-race", RELEASE),
+    "block_fence_for_device": ("data-race", RELEASE),
+    "wait_then_barrier_only": ("data-race", ACQUIRE),
+    "lock_without_acquire": ("data-race", ACQUIRE),
+    "one_adder_skips_the_fence": ("data-race", RELEASE),
+    "reader_outside_the_warp_sync": ("data-race", "__syncwarp()"),
+    "read_then_return": ("data-race", "where both threads reach it"),
+    "zeroing_by_everyone": ("data-race", "__syncthreads()"),
+    "shared_histogram": ("data-race", "atomicAdd"),
+    "test_then_count": ("data-race", "plain access"),
+    "waits_for_older_group": ("data-race", "__pipeline_wait_prior"),
+    "reads_own_pending_copy": ("data-race", "__pipeline_wait_prior"),
+    "copy_bound_to_barrier": ("data-race", "may still be going on"),
+    "noncoherent_read_of_own_write": ("data-race", "__ldg"),
+    "loop_left_early": ("divergent-barrier", "out of the condition"),
+    "barrier_in_function": ("divergent-barrier", "out of the condition"),
+    "work_before_early_return": ("divergent-barrier", "out of the condition"),
+    "vote_outside_mask": ("divergent-barrier", "every caller"),
+    "bytes_as_doubles": ("out-of-bounds", "__align__(8)"),
+    "half_written_word": ("uninitialized", "Write every element"),
+    "last_of_four_elements": ("uninitialized", "Write every element"),
+    "copy_of_unset_bytes": ("uninitialized", "Fill the array"),
+    "unused_list_entries": ("uninitialized", "member of the struct"),
+    "nan_picks_a_bin": ("invalid-conversion", "while it is still a float"),
+    "clamped_after_cast": ("invalid-conversion", "while it is still a float"),
+    "huge_value_is_rejected": ("invalid-conversion", "while it is still a float"),
+    "heap_runs_out": ("out-of-bounds", "8 MiB"),
+}
+
+
+def run(fpcompare, kernel, bug, *options, status):
+    return fpcompare.json("run", KERNELS / "twins.lua", "--set", f"kernel={kernel}", "--set", f"bug={bug}",
+                          "--device", "emulated", *options, status=status)["cases"][0]
+
+
+def test_every_kernel_has_its_answer():
+    assert re.findall(r"^TWINS\((\w+)\)", (KERNELS / "twins.cu").read_text(), re.MULTILINE) == list(MISTAKES)
+
+
+@pytest.mark.parametrize("kernel", MISTAKES)
+def test_twins(fpcompare, kernel):
+    [cause] = run(fpcompare, kernel, "true", status=1)["causes"]
+    assert cause["cause"] == MISTAKES[kernel][0] and MISTAKES[kernel][1] in cause["remedy"]
+    assert run(fpcompare, kernel, "false", status=0)["causes"] == []
+
+
+@pytest.mark.parametrize("kernel, words", [("zeroing_by_everyone", "what other threads store there too"),
+                                           ("test_then_count", "an atomic then checks the value")])
+def test_a_harmless_race_is_a_note_and_under_strict_a_defect(fpcompare, kernel, words):
+    assert any(words in note for note in run(fpcompare, kernel, "false", status=0)["notes"])
+    [cause] = run(fpcompare, kernel, "false", "--strict", status=1)["causes"]
+    assert cause["cause"] == "data-race" and "--strict" in cause["evidence"]
