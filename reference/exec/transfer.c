@@ -179,5 +179,5 @@ double machine_residual(const struct machine_range *range, size_t offset, struct
     struct span span = {
         .region = (struct region *)range->region, .offset = range->offset + offset, .count = 1};
     span_load(&span, type.bits / 8, (struct column){&bits, tail});
-    return numbers->residual(numbers, type.bits, bits, tail);
+    return numbers->residual(numbers, type, bits, tail);
 }

@@ -298,10 +298,10 @@ static void rescale(const struct number_system *system, unsigned width, uint64_t
         *word = (*word + (change << residual_place)) & word_mask;
 }
 
-static double residual(const struct number_system *system, unsigned width, uint64_t bits,
+static double residual(const struct number_system *system, struct scalar_type type, uint64_t bits,
                        const uint64_t *tail)
 {
-    return wide_residual(&codec, system, width, bits, tail);
+    return wide_residual(&codec, system, type, bits, tail);
 }
 
 struct number_system number_double_double(bool narrow)

@@ -177,10 +177,10 @@ static float_kernel *select_kernel(const struct number_system *system, const str
     return kernel ? kernel : multiple_in_mpfr(op);
 }
 
-static double residual(const struct number_system *system, unsigned width, uint64_t bits,
+static double residual(const struct number_system *system, struct scalar_type type, uint64_t bits,
                        const uint64_t *tail)
 {
-    return wide_residual(&codec, system, width, bits, tail);
+    return wide_residual(&codec, system, type, bits, tail);
 }
 
 struct number_system number_mpfr(unsigned precision, bool narrow)

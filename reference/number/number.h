@@ -148,8 +148,8 @@ struct number_system {
      * significand: scales its tail to match. NULL where a tail fits any exponent. */
     void (*rescale)(const struct number_system *system, unsigned width, uint64_t old_bits, uint64_t new_bits,
                     uint64_t *tail);
-    /* (value - bits) / ulp(value) of one stored f32 or f64. NULL without tails. */
-    double (*residual)(const struct number_system *system, unsigned width, uint64_t bits,
+    /* (value - bits) / ulp(value) of one stored float. NULL without tails. */
+    double (*residual)(const struct number_system *system, struct scalar_type type, uint64_t bits,
                        const uint64_t *tail);
 };
 

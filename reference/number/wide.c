@@ -50,10 +50,9 @@ float_kernel *wide_select(const struct float_op *op)
     return op->code == FLOAT_CLASSIFY ? native.select(&native, op) : NULL;
 }
 
-double wide_residual(const struct tail_codec *codec, const struct number_system *system, unsigned width,
-                     uint64_t bits, const uint64_t *tail)
+double wide_residual(const struct tail_codec *codec, const struct number_system *system,
+                     struct scalar_type type, uint64_t bits, const uint64_t *tail)
 {
-    struct scalar_type type = {SCALAR_FLOAT, width};
     double stored = format_value(type, bits);
     if (!isfinite(stored))
         return 0;

@@ -24,8 +24,8 @@ struct tail_codec {
 
 /* A kernel that needs no codec, or NULL: then wide_run is the one. */
 float_kernel *wide_select(const struct float_op *op);
-double wide_residual(const struct tail_codec *codec, const struct number_system *system, unsigned width,
-                     uint64_t bits, const uint64_t *tail);
+double wide_residual(const struct tail_codec *codec, const struct number_system *system,
+                     struct scalar_type type, uint64_t bits, const uint64_t *tail);
 
 FOLDED size_t limb_count(mpfr_srcptr x)
 {

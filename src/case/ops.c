@@ -194,6 +194,7 @@ static int call_copy(lua_State *lua)
         sandbox_raise(lua, "copy needs arrays of one type and size, but '%s' holds %zu %s and '%s' %zu %s",
                       target->name, target->count, data_name(target->element), source->name, source->count,
                       data_name(source->element));
+    plan_array(plan, to)->may_be_written = true;
     if (to != from)
         add_op(lua, (struct plan_op){PLAN_COPY, .copy = {to, from}});
     return 0;

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-void plan_views_free(GArray *views)
+static void free_views(GArray *views)
 {
     for (unsigned i = 0; i < views->len; i++)
         g_free((void *)g_array_index(views, struct view, i).expected);
@@ -17,7 +17,7 @@ static void clear_array(void *pointer)
     struct plan_array *array = pointer;
     g_free(array->name);
     g_free(array->initial);
-    g_clear_pointer(&array->views, plan_views_free);
+    g_clear_pointer(&array->views, free_views);
 }
 
 static void clear_value(void *pointer)
@@ -98,6 +98,21 @@ struct plan_array *plan_array(const struct plan *plan, unsigned index)
 size_t plan_array_bytes(const struct plan_array *array)
 {
     return array->count * array->element->size;
+}
+
+void plan_reinterpret(struct plan_array *array, GArray *views)
+{
+    g_assert(array->views->len == 1);
+    const struct view *old = &g_array_index(array->views, struct view, 0);
+    for (unsigned i = 0; i < views->len; i++) {
+        struct view *view = &g_array_index(views, struct view, i);
+        view->compared = old->compared;
+        if (old->expected)
+            view->expected = view_gather(view, (const uint8_t *)old->expected + view->address);
+    }
+    free_views(array->views);
+    array->views = views;
+    array->is_reinterpreted = true;
 }
 
 static bool has_view(const struct plan_array *array, const char *interned_name)

@@ -15,6 +15,7 @@ struct plan_array {
     /* struct view: one, or one for each member of a struct. Their addresses count from the array's start, and
      * the array owns their expected values. */
     GArray *views;
+    bool may_be_written;   /* by a copy, or through a pointer that is not const */
     bool is_reinterpreted; /* the views are those of the kernel's type, not of `element` */
     int line;              /* in the case file */
 };
@@ -115,7 +116,9 @@ struct plan_array *plan_array(const struct plan *plan, unsigned index);
 size_t plan_array_bytes(const struct plan_array *array);
 /* A name that a view of `array` shares with one of another array, or NULL. */
 const char *plan_shared_name(const struct plan *plan, const struct plan_array *array);
-void plan_views_free(GArray *views);
+/* Replaces the one view of an array of numbers, and takes `views`. They inherit what is expected of its
+ * bytes. */
+void plan_reinterpret(struct plan_array *array, GArray *views);
 size_t plan_member_size(const struct plan_member *member);
 
 /* The bits of a number as an element of `type`. Floats are rounded; false if it is out of range, or has a

@@ -41,7 +41,6 @@ static struct shape reshaped(const struct plan_array *array, size_t size)
 /* The first kernel that takes the array decides, so this happens once. */
 static char *view_as(struct plan_array *array, const struct data_type *type)
 {
-    const struct view *old = view_at(array->views, 0);
     if (array->is_reinterpreted)
         return NULL;
     if (plan_array_bytes(array) % type->size != 0)
@@ -52,15 +51,7 @@ static char *view_as(struct plan_array *array, const struct data_type *type)
     if (!views)
         return g_strdup_printf("'%s' and its members have more than %d dimensions together", array->name,
                                SHAPE_MAX_RANK);
-    for (unsigned i = 0; i < views->len; i++) {
-        struct view *view = &g_array_index(views, struct view, i);
-        view->compared = old->compared;
-        view->expected =
-            old->expected ? view_gather(view, (const uint8_t *)old->expected + view->address) : NULL;
-    }
-    plan_views_free(array->views);
-    array->views = views;
-    array->is_reinterpreted = true;
+    plan_reinterpret(array, views);
     return NULL;
 }
 
@@ -96,6 +87,7 @@ char *fit_to_pointer(struct plan *plan, struct plan_array *array, const struct c
 {
     const struct cxx_object *target = &pointer->target;
     enum element_type type = array->element->element;
+    array->may_be_written |= !pointer->is_const;
     if (target->kind == CXX_POINTER)
         return g_strdup("arrays of pointers cannot be made here; pass the arrays one by one, or in a struct");
     if (array->element->kind == DATA_STRUCT)
@@ -161,6 +153,7 @@ static char *fit_number(const struct plan_array *array, enum element_type wanted
 
 char *fit_to_target(struct plan_array *array, const struct data_type *target)
 {
+    array->may_be_written = true;
     if (!target || target->size == 0)
         return NULL;
     if (array->element->kind == DATA_STRUCT)

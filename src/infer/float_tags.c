@@ -35,8 +35,9 @@ static float_kernel *select_tagging(G_GNUC_UNUSED const struct number_system *sy
 }
 
 /* In place of a residual: the tags of a word, a byte each. Bytes that shifts have mixed up give no tag. */
-static double tags_in_word(G_GNUC_UNUSED const struct number_system *system, G_GNUC_UNUSED unsigned width,
-                           G_GNUC_UNUSED uint64_t bits, const uint64_t *tail)
+static double tags_in_word(G_GNUC_UNUSED const struct number_system *system,
+                           G_GNUC_UNUSED struct scalar_type type, G_GNUC_UNUSED uint64_t bits,
+                           const uint64_t *tail)
 {
     uint32_t tags = 0;
     for (unsigned i = 0; i < TAGS_A_WORD; i++) {

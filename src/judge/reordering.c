@@ -376,8 +376,9 @@ void reorder_sums(void *context, const struct observation *observation)
 }
 
 /* The tail adds no precision to the bits. */
-static double no_residual(G_GNUC_UNUSED const struct number_system *system, G_GNUC_UNUSED unsigned width,
-                          G_GNUC_UNUSED uint64_t bits, G_GNUC_UNUSED const uint64_t *tail)
+static double no_residual(G_GNUC_UNUSED const struct number_system *system,
+                          G_GNUC_UNUSED struct scalar_type type, G_GNUC_UNUSED uint64_t bits,
+                          G_GNUC_UNUSED const uint64_t *tail)
 {
     return 0;
 }

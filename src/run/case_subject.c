@@ -1,7 +1,9 @@
 /* A Lua case as a subject. Its script runs again for each block size. */
 #include "case/case.h"
+#include "case/hidden_floats.h"
 #include "case/lower.h"
 #include "device/gpu.h"
+#include "run/lab.h"
 #include "run/run.h"
 #include "run/subject.h"
 
@@ -60,8 +62,15 @@ static const struct trace *trace_at(struct subject *subject, unsigned tpb, GErro
         return lowered ? lowered->trace : NULL;
     struct variant variant = self->settings->cpu ? HOST_BUILD : device_build(self->settings->arithmetic);
     const struct build *build = compiler_get(self->compiler, lowered->plan, &variant, error);
-    if (build && compiler_bind(self->compiler, build, lowered->plan, error))
+    if (!build || !compiler_bind(self->compiler, build, lowered->plan, error))
+        return NULL;
+    lowered->trace = plan_lower(lowered->plan, build, error);
+    bool looks_for_floats = lowered->trace && self->settings->cpu && may_hide_floats(lowered->plan);
+    if (looks_for_floats &&
+        reveal_floats(lowered->plan, lowered->trace, build, loop_limit_for(self->settings))) {
+        trace_free(lowered->trace);
         lowered->trace = plan_lower(lowered->plan, build, error);
+    }
     return lowered->trace;
 }
 

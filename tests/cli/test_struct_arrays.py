@@ -27,6 +27,12 @@ __global__ void move(Particle *p, float dt)
 __global__ void odd(Odd *o) { o[threadIdx.x].value *= 0.1f; o[threadIdx.x].high = 300; }
 __global__ void through(Fields f) { f.p[threadIdx.x].pos.y = f.dt * f.u[threadIdx.x]; }
 __global__ void shift(float3 *x) { x[threadIdx.x].z += 0.1f; }
+__global__ void scratch(void *work, unsigned char *mask)
+{
+    ((double *)work)[threadIdx.x] = threadIdx.x / 3.0;
+    ((float *)work)[8 + threadIdx.x] = threadIdx.x / 7.0f;
+    mask[threadIdx.x] = threadIdx.x / 3.0f > 0.5f;
+}
 __global__ void halve(__half *x) { x[threadIdx.x] /= __float2half(3); }
 """
 TYPES = """
@@ -134,6 +140,18 @@ def test_floats_in_bytes_are_measured_as_floats(fpcompare, tmp_path):
     assert "u8" not in {array["type"] for array in case["arrays"]}
 
 
+def test_floats_behind_a_pointer_to_void_are_found_by_running(fpcompare, tmp_path):
+    thirds, sevenths = np.arange(4) / 3, np.arange(4, dtype="f4") / np.float32(7)
+    with h5py.File(tmp_path / "in.h5", "w") as file:
+        file["work"] = np.concatenate([(np.arange(4) * (1 / 3)).view("u1"), (np.nextafter(sevenths, 2 * sevenths)).view("u1")])
+    _, device = run(fpcompare, """
+        local work, saved = array("work", "u8", 48), array("saved", "u8", 48)
+        launch("scratch", four, work, array("mask", "u8", 4))
+        copy(saved, work) compare(saved) expect(work, dataset("in.h5", "/work"))""")
+    assert {name: values.tolist() for name, values in device.items()} == {
+        name + suffix: values.tolist() for name in ["work", "saved"] for suffix, values in [("", thirds), ("+32", sevenths)]}
+
+
 def test_init_writes_the_types_of_the_source(fpcompare, tmp_path):
     (tmp_path / "k.cu").write_text(SOURCE)
     fpcompare("init", "k.cu", status=0)
@@ -141,7 +159,7 @@ def test_init_writes_the_types_of_the_source(fpcompare, tmp_path):
     rows = {array["name"]: array["type"] for array in case["arrays"]}
     assert {f"p.{path}": name for path, name in MEMBERS.items()}.items() <= rows.items()
     assert {"o.value": "f32", "o.low": "u8", "o.high": "u8", "x.z": "f32", "x1": "f16"}.items() <= rows.items()
-    assert not any("next" in name for name in rows)
+    assert rows["mask"] == "u8" and not any("next" in name for name in rows)
 
 
 @pytest.mark.parametrize("line, wanted", [

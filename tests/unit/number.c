@@ -112,7 +112,7 @@ static void check_against_rationals(struct scalar_type type, unsigned correct_bi
             if (fabs(mpq_get_d(error)) > 1)
                 fail_msg("operation %zu on %a and %a is off by %g * 2^-%u", i, mpq_get_d(q[0][lane]),
                          mpq_get_d(q[1][lane]), mpq_get_d(error), correct_bits);
-            assert_true(fabs(numbers.residual(&numbers, type.bits, r.bits[lane],
+            assert_true(fabs(numbers.residual(&numbers, type, r.bits[lane],
                                               r.tail + lane * numbers.tail_words)) <= 0.5);
         }
     }
@@ -454,7 +454,7 @@ static void the_residual_is_in_ulps_of_the_value(G_GNUC_UNUSED void **state)
         fill(&x, TYPE_F64, -1);
         fill(&y, TYPE_F64, 0x1p-55);
         apply(op_on(FLOAT_ADD, TYPE_F64), &x, &x, &y, &y);
-        assert_true(numbers.residual(&numbers, 64, x.bits[0], x.tail) == 0.25);
+        assert_true(numbers.residual(&numbers, TYPE_F64, x.bits[0], x.tail) == 0.25);
     }
 }
 
