@@ -149,10 +149,12 @@ FOLDED int64_t format_exponent_field(struct scalar_type type, uint64_t bits)
 FOLDED uint64_t format_class(struct scalar_type type, uint64_t bits)
 {
     uint64_t magnitude = format_magnitude(type, bits);
-    uint64_t tiny = magnitude ? CLASS_SUBNORMAL : CLASS_ZERO;
-    uint64_t finite = magnitude >= format_smallest_normal(type) ? CLASS_NORMAL : tiny;
-    uint64_t not_finite = magnitude == format_infinity(type) ? CLASS_INFINITE : CLASS_NAN;
-    return magnitude < format_infinity(type) ? finite : not_finite;
+    uint64_t finite = CLASS_NORMAL;
+    if (magnitude < format_smallest_normal(type))
+        finite = magnitude ? CLASS_SUBNORMAL : CLASS_ZERO;
+    if (magnitude < format_infinity(type))
+        return finite;
+    return magnitude == format_infinity(type) ? CLASS_INFINITE : CLASS_NAN;
 }
 
 /* Rounds +-significand * 2^(exponent - 64). The significand's top bit is set, and so is its lowest

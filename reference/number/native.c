@@ -116,8 +116,9 @@ FOLDED uint64_t extreme(const struct float_op *op, uint64_t a, uint64_t b)
     bool is_min = op->code == FLOAT_MIN;
     uint64_t of_equals = is_min ? a | b : a & b; /* -0 is below +0 */
     bool first_wins = (is_min ? x < y : x > y) | isnan(y);
-    uint64_t of_unequals = first_wins ? a : b;
-    uint64_t chosen = x == y ? of_equals : of_unequals;
+    uint64_t chosen = of_equals;
+    if (x != y)
+        chosen = first_wins ? a : b;
     bool is_nan = op->propagates_nan ? isnan(x) | isnan(y) : isnan(x) & isnan(y);
     return is_nan ? unless_nan(type, b, format_nan(type)) : chosen;
 }
