@@ -128,7 +128,9 @@ a number, or *uniform*(...)
 	pointer to a vector such as double2, or to a struct, takes an array of
 	structs or of plain numbers. If those numbers are not what the kernel's type
 	holds, as with "u8" for a \_\_half or for a struct with floats, the array is
-	measured and reported by the kernel's type.
+	measured and reported by the kernel's type. Floats that a kernel computes into
+	bytes behind void \* or char \* are found by running it, unless *--no-cpu* is
+	given; each stretch of one type gets a row, such as work+4096.
 
 *struct*{_MEMBER_...}
 	A struct by value, laid out as C does. A member is {_TYPE_, _NUMBER_},

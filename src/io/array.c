@@ -58,6 +58,10 @@ static struct reader *open_array(const char *path, const char *name, GError **er
         const struct datatype *member = owner ? datatype_member(owner->type, dot + 1) : NULL;
         if (member)
             return convert_reinterpreted(owner, (struct datatype *)member, member->offset);
+        struct reader *members =
+            owner && owner->type->kind == DATATYPE_ARRAY ? convert_member_of_each(owner, dot + 1) : NULL;
+        if (members)
+            return members;
     }
     if (cause)
         g_propagate_error(error, g_steal_pointer(&cause));

@@ -109,3 +109,32 @@ struct reader *convert_reinterpreted(struct reader *below, struct datatype *type
     converter->shift = offset;
     return &converter->base;
 }
+
+static void copy_members(const struct converter *converter, struct strided elements, size_t count,
+                         uint8_t *out)
+{
+    const struct datatype *array = converter->below->type, *compound = array->parts->pdata[0];
+    const size_t size = converter->base.type->size, compounds = array->size / compound->size;
+    box_gather(out, &(struct box){.rank = 2, .count = {count, compounds}}, elements.bytes + converter->shift,
+               (const uint64_t[]){elements.stride, compound->size}, size / compounds);
+}
+
+struct reader *convert_member_of_each(struct reader *below, const char *name)
+{
+    const struct datatype *outer = below->type, *compound = outer->parts->pdata[0];
+    const struct datatype *member =
+        compound->kind == DATATYPE_COMPOUND ? datatype_member(compound, name) : NULL;
+    const int inner_rank = member && member->kind == DATATYPE_ARRAY ? member->rank : 0;
+    if (!member || member->indirect || outer->rank + inner_rank > H5S_MAX_RANK)
+        return NULL;
+    g_autoptr(Datatype) type = datatype_new(DATATYPE_ARRAY, outer->size / compound->size * member->size);
+    type->rank = outer->rank + inner_rank;
+    for (int axis = 0; axis < type->rank; axis++)
+        type->extent[axis] = axis < outer->rank ? outer->extent[axis] : member->extent[axis - outer->rank];
+    g_ptr_array_add(type->parts,
+                    datatype_ref(inner_rank ? member->parts->pdata[0] : (struct datatype *)member));
+    struct converter *converter = new_converter(below, type);
+    converter->convert = copy_members;
+    converter->shift = member->offset;
+    return &converter->base;
+}

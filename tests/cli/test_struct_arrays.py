@@ -29,6 +29,7 @@ __global__ void through(Fields f) { f.p[threadIdx.x].pos.y = f.dt * f.u[threadId
 __global__ void shift(float3 *x) { x[threadIdx.x].z += 0.1f; }
 __global__ void scratch(void *work, unsigned char *mask)
 {
+    if (threadIdx.x >= 4) return;
     ((double *)work)[threadIdx.x] = threadIdx.x / 3.0;
     ((float *)work)[8 + threadIdx.x] = threadIdx.x / 7.0f;
     mask[threadIdx.x] = threadIdx.x / 3.0f > 0.5f;
@@ -112,7 +113,7 @@ def test_expect_and_tolerances_go_by_member(fpcompare, tmp_path):
     assert "p.spin.y" in case["headline"] and "p.pos" not in case["headline"]
     chosen = start + 'compare(p, "spin", "bins.weight") expect(p, {pos = {x = dataset("in.h5", "/x")}})'
     assert set(run(fpcompare, chosen, "--ulp", "p.spin.*=1")[1]) == {"p.pos.x", "p.spin.x", "p.spin.y", "p.bins.weight"}
-    run(fpcompare, chosen, "--ulp", "p.spin.y=0.1", status=1)
+    assert "matches no compared array" in fpcompare.error("run", "own.lua", "--ulp", "p.spin.z=1")
 
 
 def test_copy_fill_and_uniform(fpcompare):
