@@ -28,7 +28,7 @@ static enum status run(const struct invocation *invocation, GError **error)
     struct scratch scratch = {0};
     int status = 0;
     if (scratch_open(&scratch, error)) {
-        wrapper_run(&scratch, (char **)command->pdata, &status, NULL, error);
+        wrapper_run(&scratch, (char **)command->pdata, &status, error);
         scratch_close(&scratch);
     }
     scratch_clear(&scratch);

@@ -10,47 +10,49 @@
 
 #include <string.h>
 
-static char *recall(const struct unit *unit, const char *key)
+GBytes *nvcc_recall(const char *folder, const char *key)
 {
     g_autofree char *list = cache_get_text(key);
-    g_autofree char *digest = list ? inputs_digest(unit->folder, key, list, &(gint64){0}) : NULL;
-    return digest ? cache_get_text(digest) : NULL;
+    g_autofree char *digest = list ? inputs_digest(folder, key, list, &(gint64){0}) : NULL;
+    return digest ? cache_get(digest) : NULL;
 }
 
 /* With --keep, nvcc leaves a file NAME.ii for each run of the preprocessor. With -E that is the output. */
-static char *read_preprocessed(const struct unit *unit, const char *output)
+static char *read_preprocessed(const char *folder, GBytes *output)
 {
     GString *all = g_string_new(NULL);
-    g_autoptr(GDir) listing = g_dir_open(unit->folder, 0, NULL);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        g_autofree char *text =
-            g_str_has_suffix(name, ".ii") ? scratch_read(unit->folder, name, NULL, NULL) : NULL;
+        g_autofree char *text = g_str_has_suffix(name, ".ii") ? scratch_read(folder, name, NULL, NULL) : NULL;
         g_string_append(all, text ? text : "");
     }
-    return g_string_free(all->len ? all : g_string_append(all, output), false);
+    if (all->len == 0)
+        g_string_append_len(all, g_bytes_get_data(output, NULL), (gssize)g_bytes_get_size(output));
+    return g_string_free(all, false);
 }
 
 /* Preprocesses an empty file, for the programs and the search path that the same options lead to. The macro
  * is the guard of the one header that nvcc always includes. */
-static char *verbose_log(const struct unit *unit, const char *options)
+static char *verbose_log(const struct toolkit *toolkit, const char *folder, const char *options)
 {
     g_autofree char *arguments =
         g_strconcat("-E -v -Xcompiler -v -D__CUDA_RUNTIME_H__ -x cu /dev/null -o /dev/null ", options, NULL);
-    g_autofree char *log = toolkit_log(unit->toolkit, unit->folder, "nvcc", arguments);
+    g_autofree char *log = toolkit_log(toolkit, folder, "nvcc", arguments);
     /* The log leaves out a script that stands in for nvcc. */
-    return log ? g_strjoin("\n", log, unit->toolkit->nvcc, NULL) : NULL;
+    return log ? g_strjoin("\n", log, toolkit->nvcc, NULL) : NULL;
 }
 
 /* A file that changed after nvcc started may have been read before the change, so nothing is kept then. */
-static void remember(const struct unit *unit, const char *key, const char *options, const char *output,
-                     gint64 started)
+void nvcc_remember(const struct toolkit *toolkit, const char *folder, const char *key, const char *options,
+                   GBytes *output, gint64 started)
 {
-    g_autofree char *preprocessed = read_preprocessed(unit, output), *log = verbose_log(unit, options);
-    g_autofree char *list = log ? inputs_list(unit->folder, preprocessed, log) : NULL;
+    g_autofree char *preprocessed = read_preprocessed(folder, output),
+                    *log = verbose_log(toolkit, folder, options);
+    g_autofree char *list = log ? inputs_list(folder, preprocessed, log) : NULL;
     gint64 last_change;
-    g_autofree char *digest = list ? inputs_digest(unit->folder, key, list, &last_change) : NULL;
+    g_autofree char *digest = list ? inputs_digest(folder, key, list, &last_change) : NULL;
     if (digest && last_change < started) {
-        cache_put_text(digest, output);
+        cache_put(digest, output);
         cache_put_text(key, list);
     }
 }
@@ -87,12 +89,14 @@ char *nvcc_compile(const struct unit *unit, const char *wrapper, const char *ste
     *complaint = NULL;
     if (!scratch_write(unit->folder, WRAPPER_NAME, wrapper, error))
         return NULL;
-    char *output = key ? recall(unit, key) : NULL;
-    if (output)
-        return output;
+    g_autoptr(GBytes) bytes = key ? nvcc_recall(unit->folder, key) : NULL;
+    if (bytes)
+        return g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
     gint64 started = g_get_real_time();
-    output = run_nvcc(unit, arguments, complaint, error);
-    if (output && key)
-        remember(unit, key, options, output, started);
+    char *output = run_nvcc(unit, arguments, complaint, error);
+    if (output && key) {
+        bytes = g_bytes_new_static(output, strlen(output));
+        nvcc_remember(unit->toolkit, unit->folder, key, options, bytes, started);
+    }
     return output;
 }

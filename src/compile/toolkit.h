@@ -30,3 +30,10 @@ char *toolkit_log(const struct toolkit *toolkit, const char *folder, const char 
  * NULL if nothing can be cached. */
 char *toolkit_key(const struct toolkit *toolkit, const char *program, const char *arguments,
                   const char *text);
+
+/* nvcc.c: what nvcc made under this key, if none of its inputs has changed since; or NULL. */
+GBytes *nvcc_recall(const char *folder, const char *key);
+/* Keeps what nvcc has made with --keep in `folder`. `options` are those that bear on the search for headers,
+ * and `started` is the time from g_get_real_time before the run. */
+void nvcc_remember(const struct toolkit *toolkit, const char *folder, const char *key, const char *options,
+                   GBytes *output, gint64 started);

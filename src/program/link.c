@@ -13,7 +13,7 @@
 struct item {
     char *text;
     char *name; /* of the function or variable; NULL for another kind of item */
-    bool is_function, is_definition, is_private;
+    bool is_kernel, is_function, is_definition, is_private;
 };
 
 struct linker {
@@ -70,7 +70,8 @@ static struct item *item_new(const char *begin, const char *end, const GRegex *d
         return item;
     g_autofree char *linkage = g_match_info_fetch(match, 1), *kind = g_match_info_fetch(match, 2);
     item->name = g_match_info_fetch(match, 3);
-    item->is_function = g_str_equal(kind, "func") || g_str_equal(kind, "entry");
+    item->is_kernel = g_str_equal(kind, "entry");
+    item->is_function = item->is_kernel || g_str_equal(kind, "func");
     item->is_definition = item->is_function ? end[-1] == '}' : !g_str_equal(linkage, "extern");
     item->is_private = *linkage == '\0';
     return item;
@@ -141,7 +142,10 @@ static void add_symbol(struct linker *linker, const struct item *item, const cha
     } else if (!item->is_definition) {
         g_string_append_printf(linker->prototypes, "%s\n", text);
     } else {
-        g_string_append_printf(linker->prototypes, "%.*s;\n", (int)strcspn(text, "{"), text);
+        /* ptxas takes no declaration of a kernel that has bounds, and only a launch from the device needs
+         * one. */
+        if (!item->is_kernel)
+            g_string_append_printf(linker->prototypes, "%.*s;\n", (int)strcspn(text, "{"), text);
         g_string_append_printf(linker->bodies, "%s\n", text);
     }
 }

@@ -1,11 +1,11 @@
-/* nvcc passes its arguments through a shell, so here too it sees only names of ours: an alias for each
- * source, a link for each folder, and one header for the macros. */
+/* nvcc passes its arguments through a shell, so here too it sees only plain names. Each source has an alias,
+ * in which the macros stand, and a folder with an odd name has a link. */
 #include "program/sources.h"
 
+#include "program/user_file.h"
 #include "program/wrapper.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <unistd.h>
 
 bool is_source_name(const char *word)
@@ -29,39 +29,50 @@ static void add_words(GPtrArray *command, const char *words)
             g_ptr_array_add(command, g_strdup(*word));
 }
 
-static bool add_sources(GPtrArray *command, const struct program_spec *spec, const struct scratch *scratch,
-                        GError **error)
+static char *macros_of(const struct settings *settings)
 {
-    for (int i = 0; i < spec->source_count; i++) {
-        const char *source = spec->sources[i];
-        if (access(source, R_OK) != 0)
-            return fail(error, "%s: %s", source, g_strerror(errno));
-        char *alias = wrapper_alias(scratch, source, (unsigned)i, strrchr(source, '.'), error);
-        if (!alias)
-            return false;
-        g_ptr_array_add(command, alias);
-    }
-    return true;
-}
-
-static bool add_macros_and_folders(GPtrArray *command, const struct settings *settings,
-                                   const struct scratch *scratch, GError **error)
-{
-    for (char **folder = settings->includes; folder && *folder; folder++) {
-        g_autofree char *link = g_strdup_printf("%s/folder_%u", scratch->path, command->len);
-        g_autofree char *target = g_canonicalize_filename(*folder, NULL);
-        if (symlink(target, link) != 0)
-            return fail(error, "cannot make %s: %s; set TMPDIR", link, g_strerror(errno));
-        g_ptr_array_add(command, g_strconcat("-I", link, NULL));
-    }
-    g_autoptr(GString) macros = g_string_new(NULL);
+    GString *macros = g_string_new(NULL);
     for (char **define = settings->defines; define && *define; define++) {
         const char *equals = strchr(*define, '=');
         g_string_append_printf(macros, "#define %.*s %s\n", (int)strcspn(*define, "="), *define,
                                equals ? equals + 1 : "1");
     }
-    g_ptr_array_add(command, g_strconcat("--pre-include=", scratch->path, "/macros.h", NULL));
-    return scratch_write(scratch->path, "macros.h", macros->str, error);
+    return g_string_free(macros, false);
+}
+
+/* Appends to `identity` what tells these sources and macros from others. */
+static bool add_sources(GPtrArray *command, GString *identity, const struct program_spec *spec,
+                        const struct settings *settings, const struct scratch *scratch, GError **error)
+{
+    g_autofree char *macros = macros_of(settings);
+    g_string_append(identity, macros);
+    for (int i = 0; i < spec->source_count; i++) {
+        const char *source = spec->sources[i];
+        if (access(source, R_OK) != 0)
+            return fail(error, "%s: %s", source, g_strerror(errno));
+        char *alias = wrapper_alias(scratch, source, (unsigned)i, strrchr(source, '.'), macros, error);
+        if (!alias)
+            return false;
+        g_ptr_array_add(command, alias);
+        g_autofree char *path = g_canonicalize_filename(source, NULL);
+        g_string_append_printf(identity, "%s\n", path);
+    }
+    return true;
+}
+
+static bool append_folders(GString *flags, const struct settings *settings, const struct scratch *scratch,
+                           GError **error)
+{
+    for (char **folder = settings->includes; folder && *folder; folder++) {
+        g_autofree char *target = g_canonicalize_filename(*folder, NULL);
+        g_autofree char *link =
+            g_strdup_printf("%s/" FOLDER_LINK "%td", scratch->path, folder - settings->includes);
+        bool is_plain = g_regex_match_simple("^[\\w/.+-]+\\z", target, G_REGEX_RAW, 0);
+        if (!is_plain && symlink(target, link) != 0)
+            return fail(error, "cannot make %s: %s; set TMPDIR", link, g_strerror(errno));
+        g_string_append_printf(flags, " -I%s", is_plain ? target : link);
+    }
+    return true;
 }
 
 static int count_cuda_sources(const struct program_spec *spec)
@@ -89,13 +100,10 @@ static bool fail_to_build(const struct program_spec *spec, const char *messages,
 
 static bool run_nvcc(GPtrArray *command, const struct scratch *scratch, char **complaint, GError **error)
 {
-    int status;
     g_ptr_array_add(command, NULL);
     g_clear_pointer(complaint, g_free);
-    bool ran = wrapper_run(scratch, (char **)command->pdata, &status, complaint, error);
+    bool ran = wrapper_run_quietly(scratch, (char **)command->pdata, complaint, error);
     g_ptr_array_remove_index(command, command->len - 1);
-    if (ran && status == 0)
-        g_clear_pointer(complaint, g_free);
     return ran;
 }
 
@@ -126,31 +134,58 @@ static bool build(GPtrArray *command, const struct program_spec *spec, const str
     return false;
 }
 
-static char *build_program(const struct program_spec *spec, const struct settings *settings,
-                           const struct toolkit *toolkit, GError **error)
+/* The cache can follow the inputs of CUDA sources only, since nvcc keeps no preprocessed text of the others.
+ */
+static GBytes *build_or_recall(const struct program_spec *spec, const struct settings *settings,
+                               const struct toolkit *toolkit, const struct scratch *scratch, GError **error)
 {
     g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(command, toolkit_find_nvcc(error));
-    struct scratch scratch = toolkit->scratch;
-    g_autofree char *folder = command->pdata[0] ? scratch_make_folder(&toolkit->scratch, error) : NULL;
-    if (!folder)
-        return NULL;
-    scratch.path = folder;
     /* The host's own arithmetic is not contracted on any processor, and every call keeps its line. */
     g_autofree char *arithmetic = flags_for_device(&toolkit->flags, settings->arithmetic);
-    g_autofree char *flags = g_strdup_printf(
+    g_autoptr(GString) flags = g_string_new(NULL), identity = g_string_new(NULL);
+    g_string_printf(
+        flags,
         "-arch=%s -w --expt-relaxed-constexpr -O2 -Xcompiler=-ffp-contract=off,-fno-optimize-sibling-calls%s",
         toolkit->arch, arithmetic);
-    g_autofree char *program = g_build_filename(folder, "program", NULL);
-    add_words(command, flags);
-    g_ptr_array_add(command, g_strconcat("--output-file=", program, NULL));
-    if (!add_sources(command, spec, &scratch, error) ||
-        !add_macros_and_folders(command, settings, &scratch, error) || !build(command, spec, &scratch, error))
+    if (!command->pdata[0] || !append_folders(flags, settings, scratch, error) ||
+        !add_sources(command, identity, spec, settings, scratch, error))
         return NULL;
-    /* Only now does it get the user's name, which it sees in argv[0]. */
-    g_autofree char *name = program_spec_name(spec);
-    g_autofree char *named = g_build_filename(folder, name, NULL);
-    return g_strdup(rename(program, named) == 0 ? named : program);
+    bool is_cached = count_cuda_sources(spec) == spec->source_count && !strstr(flags->str, FOLDER_LINK);
+    g_autofree char *key = is_cached ? toolkit_key(toolkit, "nvcc", flags->str, identity->str) : NULL;
+    GBytes *program = key ? nvcc_recall(scratch->path, key) : NULL;
+    if (program)
+        return program;
+
+    gint64 started = g_get_real_time();
+    add_words(command, flags->str);
+    g_ptr_array_add(command, g_strconcat("--output-file=", scratch->path, "/program", NULL));
+    size_t size;
+    char *bytes =
+        build(command, spec, scratch, error) ? scratch_read(scratch->path, "program", &size, error) : NULL;
+    program = bytes ? g_bytes_new_take(bytes, size) : NULL;
+    if (program && key)
+        nvcc_remember(toolkit, scratch->path, key, flags->str, program, started);
+    return program;
+}
+
+/* It gets the user's name, which it sees in argv[0], in a folder of its own. */
+static char *build_program(const struct program_spec *spec, const struct settings *settings,
+                           const struct toolkit *toolkit, GError **error)
+{
+    g_autofree char *work = scratch_make_folder(&toolkit->scratch, error);
+    g_autofree char *home = work ? scratch_make_folder(&toolkit->scratch, error) : NULL;
+    struct scratch scratch = toolkit->scratch;
+    scratch.path = work;
+    g_autoptr(GBytes) program = home ? build_or_recall(spec, settings, toolkit, &scratch, error) : NULL;
+    if (!program)
+        return NULL;
+    g_autofree char *name = program_spec_name(spec),
+                    *path = g_build_filename(home, *name ? name : "program", NULL);
+    bool is_written =
+        g_file_set_contents_full(path, g_bytes_get_data(program, NULL), (gssize)g_bytes_get_size(program),
+                                 G_FILE_SET_CONTENTS_NONE, 0700, error);
+    return is_written ? g_steal_pointer(&path) : NULL;
 }
 
 char **program_spec_command(const struct program_spec *spec, const struct settings *settings,

@@ -138,7 +138,7 @@ static void read_line(struct step_reader *reader, const char *line)
     }
 }
 
-bool steps_ask(struct steps *steps, char *const *command, GError **error)
+bool steps_ask(struct steps *steps, char *const *command, char **environment, GError **error)
 {
     *steps = (struct steps){.sources = g_ptr_array_new_with_free_func(free_source),
                             .library_folders = g_ptr_array_new_with_free_func(g_free)};
@@ -151,8 +151,8 @@ bool steps_ask(struct steps *steps, char *const *command, GError **error)
     g_auto(GStrv) question = g_strv_builder_end(builder);
     g_autofree char *answer = NULL;
     int status;
-    if (!g_spawn_sync(NULL, question, NULL, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL, &answer, &status,
-                      error))
+    if (!g_spawn_sync(NULL, question, environment, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL, &answer,
+                      &status, error))
         return false;
 
     struct step_reader reader = {.steps = steps};

@@ -18,6 +18,7 @@ struct steps {
     bool links;
 };
 
-/* `command` is nvcc and its arguments. If nvcc rejects them, there are no steps. */
-bool steps_ask(struct steps *steps, char *const *command, GError **error);
+/* `command` is nvcc and its arguments. If nvcc rejects them, there are no steps. An `environment` of NULL is
+ * ours. */
+bool steps_ask(struct steps *steps, char *const *command, char **environment, GError **error);
 void steps_clear(struct steps *steps);

@@ -25,7 +25,7 @@ INLINE int within(const texture *t, int axis, int index)
     return phase < size ? phase : period - 1 - phase;
 }
 
-// A channel as the instruction returns it: a 32-bit integer or float.
+// A channel as a 32-bit integer or float.
 INLINE unsigned widened(const texture *t, const char *at)
 {
     if (t->channel_bytes == 4)
@@ -37,23 +37,34 @@ INLINE unsigned widened(const texture *t, const char *at)
         asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"((unsigned short)bits));
         return __float_as_uint(value);
     }
-    int value = bits, largest = is_byte ? 0xff : 0xffff;
-    if (t->kind == TEXEL_SIGNED) {
-        value = is_byte ? int((signed char)bits) : int(short(bits));
-        largest /= 2;
-    }
-    return t->has_unit_values ? __float_as_uint(float(max(value, -largest)) / largest) : value;
+    if (t->kind == TEXEL_UNSIGNED)
+        return bits;
+    return is_byte ? int((signed char)bits) : int(short(bits));
 }
 
-INLINE texel read(const texture *t, int x, int y, int z)
+// The integer of so many bytes that stands for 1.
+INLINE int unit_of(const texture *t, int bytes)
+{
+    return (bytes == 1 ? 0xff : 0xffff) >> (t->kind == TEXEL_SIGNED);
+}
+
+// With `is_scaled`, integers that stand for values up to 1 become those values.
+INLINE texel read(const texture *t, int x, int y, int z, bool is_scaled = true)
 {
     const char *at = (const char *)(t->memory + z * t->slice + y * t->pitch) + (long long)x * t->channels * t->channel_bytes;
     bool is_border = (x | y | z) < 0;
     texel result = {};
 #pragma unroll
-    for (int i = 0; i < 4; i++)
-        if (i < t->channels)
-            result.channel[i] = is_border ? __float_as_uint(t->border[i]) : widened(t, at + i * t->channel_bytes);
+    for (int i = 0; i < 4; i++) {
+        if (i >= t->channels)
+            continue;
+        unsigned bits = is_border ? __float_as_uint(t->border[i]) : widened(t, at + i * t->channel_bytes);
+        if (t->has_unit_values) {
+            float unit = unit_of(t, t->channel_bytes), whole = is_border ? t->border[i] * unit : fmaxf(int(bits), -unit);
+            bits = __float_as_uint(is_scaled ? whole / unit : whole);
+        }
+        result.channel[i] = bits;
+    }
     return result;
 }
 
@@ -63,44 +74,84 @@ INLINE int layer_within(const texture *t, unsigned layer)
 }
 
 // The two texels between which a coordinate lies, and the share of the second in 256ths: the hardware keeps eight
-// bits of the fraction.
+// bits of the fraction. Of a coordinate from 0 to 1 it keeps 21 bits.
 struct neighbours {
     int first, second, share;
 };
 
 INLINE neighbours locate(const texture *t, int axis, float coordinate, bool is_filtered)
 {
-    float position = t->has_unit_coordinates ? coordinate * t->size[axis] : coordinate;
+    double position = coordinate;
+    if (t->has_unit_coordinates)
+        position = floor(position * 0x1p21) * 0x1p-21 * t->size[axis];
     if (!is_filtered) {
-        int index = within(t, axis, __float2int_rd(position));
+        int index = within(t, axis, __double2int_rd(position));
         return {index, index, 0};
     }
-    long long fixed = __float2ll_rd(fminf(fmaxf(position, -1e9f), 1e9f) * 256 + 0.5f) - 128;
+    long long fixed = __double2ll_rd(fmin(fmax(position, -1e9), 1e9) * 256 + 0.5) - 128;
     int index = fixed >> 8;
     return {within(t, axis, index), within(t, axis, index + 1), int(fixed & 255)};
 }
 
-INLINE texel blend(const texture *t, const neighbours (&at)[3], int dimensions)
+INLINE int share_of(int weight, int share)
+{
+    return (weight * share + 128) >> 8;
+}
+
+// The greatest power of two that is not above x, by Rump's method, which needs no look at the bits.
+INLINE double leading_power(double x)
+{
+    double large = x * (0x1p52 + 1);
+    return large - large * (1 - 0x1p-53);
+}
+
+// Adds four texels of one slice, which together have `weight` in 256ths. Each one's weight is rounded to 256ths too,
+// and its value is cut to 27 bits below the first bit of the largest. These rules are fitted to an H100.
+INLINE void add_square(double (&sum)[4], const texture *t, neighbours x, neighbours y, int z, int weight)
+{
+    int right = share_of(weight, x.share), left = weight - right;
+    int first = share_of(left, 256 - y.share), last = share_of(right, y.share);
+    int weights[4] = {first, right - last, left - first, last};
+    texel corners[4] = {};
+#pragma unroll
+    for (int k = 0; k < 4; k++)
+        if (weights[k] > 0)
+            corners[k] = read(t, k % 2 ? x.second : x.first, k / 2 ? y.second : y.first, z, false);
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+        if (i >= t->channels)
+            continue;
+        float largest = 0;
+#pragma unroll
+        for (int k = 0; k < 4; k++)
+            largest = fmaxf(largest, fabsf(__uint_as_float(corners[k].channel[i])));
+        double step = leading_power(largest) * 0x1p-27;
+#pragma unroll
+        for (int k = 0; k < 4; k++) {
+            double value = __uint_as_float(corners[k].channel[i]);
+            sum[i] += weights[k] * (step > 0 ? trunc(value / step) * step : value);
+        }
+    }
+}
+
+// Floats are rounded with ties away from zero, and integers to 16 bits.
+INLINE texel blend(const texture *t, const neighbours (&at)[3])
 {
     double sum[4] = {};
 #pragma unroll 1
-    for (int corner = 0; corner < 1 << dimensions; corner++) {
-        int index[3];
-        double weight = 1;
+    for (int side = 0; side < 1 + (at[2].share > 0); side++)
+        add_square(sum, t, at[0], at[1], side ? at[2].second : at[2].first, side ? at[2].share : 256 - at[2].share);
+    texel result = {};
 #pragma unroll
-        for (int axis = 0; axis < 3; axis++) {
-            bool is_second = corner >> axis & 1;
-            index[axis] = is_second ? at[axis].second : at[axis].first;
-            weight *= (is_second ? at[axis].share : 256 - at[axis].share) / 256.0;
-        }
-        if (weight == 0)
+    for (int i = 0; i < 4; i++) {
+        if (i >= t->channels)
             continue;
-        texel one = read(t, index[0], index[1], index[2]);
-#pragma unroll
-        for (int i = 0; i < 4; i++)
-            sum[i] += weight * __uint_as_float(one.channel[i]);
+        float value = sum[i] / 256 * (1 + 0x1p-48);
+        if (t->has_unit_values)
+            value = float(floor(sum[i] * unit_of(t, 2) / unit_of(t, t->channel_bytes) / 256 + 0.5)) / unit_of(t, 2);
+        result.channel[i] = __float_as_uint(value);
     }
-    return {__float_as_uint(sum[0]), __float_as_uint(sum[1]), __float_as_uint(sum[2]), __float_as_uint(sum[3])};
+    return result;
 }
 
 // A direction points at one of a cube's six faces, which are layers, and at a place on it.
@@ -128,12 +179,11 @@ ENTRY texel fpcompare_texture_sample(const texture *t, float x, float y, float z
         shape = 2;
     }
     int slice = layer_within(t, layer);
-    neighbours at[3] = {locate(t, 0, x, t->is_filtered), {}, {slice, slice, 0}};
-    if (shape > 1)
-        at[1] = locate(t, 1, y, t->is_filtered);
+    // One dimension is the lower edge of a single row, so a border shows in it.
+    neighbours at[3] = {locate(t, 0, x, t->is_filtered), locate(t, 1, y, t->is_filtered), {slice, slice, 0}};
     if (shape > 2)
         at[2] = locate(t, 2, z, t->is_filtered);
-    return t->is_filtered ? blend(t, at, shape) : read(t, at[0].first, at[1].first, at[2].first);
+    return t->is_filtered ? blend(t, at) : read(t, at[0].first, at[1].first, at[2].first);
 }
 
 ENTRY texel fpcompare_texture_fetch(const texture *t, int x, int y, int z, unsigned layer, int shape, int)

@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdlib.h>
 
 /* CUDA's headers are known by the company they keep, since a toolkit may be installed anywhere. */
 static bool is_below_cuda_headers(const char *path)
@@ -34,7 +35,8 @@ static bool is_users(const char *path)
 const char *user_file_name(const char *path, void *context G_GNUC_UNUSED)
 {
     g_autofree char *here = g_get_current_dir();
-    g_autofree char *full = g_canonicalize_filename(path, here);
+    g_autofree char *real = strstr(path, FOLDER_LINK) ? realpath(path, NULL) : NULL;
+    g_autofree char *full = g_canonicalize_filename(real ? real : path, here);
     if (!is_users(full))
         return NULL;
     bool is_within = g_str_has_prefix(full, here) && full[strlen(here)] == '/';

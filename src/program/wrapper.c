@@ -4,6 +4,7 @@
  * replaced at run time. */
 #include "program/wrapper.h"
 
+#include "base/cores.h"
 #include "program/kept.h"
 #include "program/steps.h"
 #include "program/user_file.h"
@@ -74,7 +75,7 @@ static bool add_link_options(GPtrArray *command, const struct steps *steps, cons
 }
 
 char *wrapper_alias(const struct scratch *scratch, const char *source, unsigned number, const char *extension,
-                    GError **error)
+                    const char *macros, GError **error)
 {
     g_autofree char *path = g_canonicalize_filename(source, NULL);
     if (strpbrk(path, "\"\r\n")) {
@@ -83,14 +84,14 @@ char *wrapper_alias(const struct scratch *scratch, const char *source, unsigned 
         return NULL;
     }
     g_autofree char *name = g_strdup_printf("fpcompare_source_%u%s", number, extension);
-    g_autofree char *text = g_strdup_printf("#include \"%s\"\n", path);
+    g_autofree char *text = g_strdup_printf("%s#include \"%s\"\n", macros, path);
     return scratch_write(scratch->path, name, text, error) ? g_build_filename(scratch->path, name, NULL)
                                                            : NULL;
 }
 
 /* The kept files of a/x.cu and b/x.cu would overwrite each other, so the later source gets an alias. */
-static bool part_namesakes(GPtrArray *command, struct steps *steps, const struct scratch *scratch,
-                           GError **error)
+static bool part_namesakes(GPtrArray *command, char **environment, struct steps *steps,
+                           const struct scratch *scratch, GError **error)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
     bool changed = false;
@@ -100,7 +101,7 @@ static bool part_namesakes(GPtrArray *command, struct steps *steps, const struct
         if (g_hash_table_add(taken, source->preprocessed) ||
             !g_ptr_array_find_with_equal_func(command, source->source, g_str_equal, &at))
             continue;
-        char *alias = wrapper_alias(scratch, source->source, i, ".cu", error);
+        char *alias = wrapper_alias(scratch, source->source, i, ".cu", "", error);
         if (!alias)
             return false;
         g_free(command->pdata[at]);
@@ -110,7 +111,7 @@ static bool part_namesakes(GPtrArray *command, struct steps *steps, const struct
     if (!changed)
         return true;
     steps_clear(steps);
-    return steps_ask(steps, (char **)command->pdata, error);
+    return steps_ask(steps, (char **)command->pdata, environment, error);
 }
 
 /* A line marker gets a full path, since the text is compiled again elsewhere. */
@@ -184,41 +185,71 @@ static bool keep_source(const struct scratch *scratch, const struct source_steps
     return contents && add_section(scratch, source->output, section, contents, error);
 }
 
-static bool run_nvcc(char *const *command, int *status, char **messages, GError **error)
+static void unpin(void *context G_GNUC_UNUSED)
 {
-    GSpawnFlags flags = G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
-    flags |= messages ? G_SPAWN_STDOUT_TO_DEV_NULL : G_SPAWN_CHILD_INHERITS_STDIN;
-    return g_spawn_sync(NULL, (char **)command, NULL, flags, NULL, NULL, NULL, messages, status, error);
+    cores_unpin();
 }
 
-static bool run_and_keep(const struct scratch *scratch, char *const *given, struct steps *steps, int *status,
-                         char **messages, GError **error)
+/* How the run ended. It is a quiet one if `complaint` is not NULL. */
+struct outcome {
+    int status;
+    char **complaint;
+};
+
+static bool run_nvcc(const struct scratch *scratch, char *const *command, struct outcome *outcome,
+                     GError **error)
+{
+    if (!outcome->complaint)
+        return g_spawn_sync(NULL, (char **)command, NULL,
+                            G_SPAWN_LEAVE_DESCRIPTORS_OPEN | G_SPAWN_CHILD_INHERITS_STDIN, unpin, NULL, NULL,
+                            NULL, &outcome->status, error);
+    bool ran = scratch_run(scratch, scratch->path, (const char *const *)command, outcome->complaint, error);
+    outcome->status = ran && *outcome->complaint;
+    return ran;
+}
+
+static bool run_and_keep(const struct scratch *scratch, char *const *given, struct steps *steps,
+                         struct outcome *outcome, GError **error)
 {
     g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
     for (char *const *word = given; *word; word++)
         g_ptr_array_add(command, g_strdup(*word));
     g_ptr_array_add(command, NULL);
     add_compile_options(command, scratch);
-    if (!steps_ask(steps, (char **)command->pdata, error))
+    char **environment = outcome->complaint ? scratch->environment : NULL;
+    if (!steps_ask(steps, (char **)command->pdata, environment, error))
         return false;
     if (steps->sources->len == 0 && !steps->links)
-        return run_nvcc(given, status, messages, error);
+        return run_nvcc(scratch, given, outcome, error);
 
-    if (!part_namesakes(command, steps, scratch, error) ||
+    if (!part_namesakes(command, environment, steps, scratch, error) ||
         (steps->links && !add_link_options(command, steps, scratch, error)) ||
-        !run_nvcc((char **)command->pdata, status, messages, error))
+        !run_nvcc(scratch, (char **)command->pdata, outcome, error))
         return false;
-    for (unsigned i = 0; *status == 0 && i < steps->sources->len; i++)
+    for (unsigned i = 0; outcome->status == 0 && i < steps->sources->len; i++)
         if (!keep_source(scratch, steps->sources->pdata[i], error))
             return false;
     return true;
 }
 
-bool wrapper_run(const struct scratch *scratch, char *const *command, int *status, char **messages,
-                 GError **error)
+static bool wrap(const struct scratch *scratch, char *const *command, struct outcome *outcome, GError **error)
 {
     struct steps steps = {0};
-    bool ran = run_and_keep(scratch, command, &steps, status, messages, error);
+    bool ran = run_and_keep(scratch, command, &steps, outcome, error);
     steps_clear(&steps);
     return ran;
+}
+
+bool wrapper_run(const struct scratch *scratch, char *const *command, int *status, GError **error)
+{
+    struct outcome outcome = {0};
+    bool ran = wrap(scratch, command, &outcome, error);
+    *status = outcome.status;
+    return ran;
+}
+
+bool wrapper_run_quietly(const struct scratch *scratch, char *const *command, char **complaint,
+                         GError **error)
+{
+    return wrap(scratch, command, &(struct outcome){.complaint = complaint}, error);
 }

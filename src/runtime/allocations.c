@@ -1,4 +1,4 @@
-#include "allocations.h"
+#include "watch.h"
 
 #include <search.h>
 #include <sys/mman.h>
@@ -52,10 +52,12 @@ static struct allocation *add(struct allocation given)
     return allocation;
 }
 
-/* The host's copy has the device's address, so that a pointer means the same on both. */
+/* The host's copy has the device's address, so that a pointer means the same on both. Only a shared mapping
+ * can be watched. */
 static bool map_host_copy(char *address, size_t size)
 {
-    return mmap(address, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1,
+    int sharing = device_facts.wants_sites ? MAP_SHARED : MAP_PRIVATE;
+    return mmap(address, size, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1,
                 0) == address;
 }
 
@@ -110,6 +112,8 @@ void allocation_add_variable(char *address, size_t size, bool is_managed)
 
 void allocation_free(struct allocation *allocation, uint32_t stream_number)
 {
+    if (allocation->host)
+        watch_settle(allocation->host, allocation->size);
     release(allocation->address, stream_number);
     device_bytes -= allocation->kind == MEMORY_DEVICE ? allocation->size : 0;
     tdelete(allocation, &by_address, compare_ranges);

@@ -12,6 +12,7 @@ struct allocation {
     char *host;       /* where the host reads and writes it, or NULL; equal to `address` unless registered */
     char *agreed;     /* see mirror.c; NULL until the device can reach the host's copy */
     bool is_stale;    /* the device may have changed its copy since the host's was brought up to date */
+    bool is_watched;  /* its pages tell whether the host has touched them since the last launch */
     struct allocation *next_mirror; /* among those with a `host` */
 };
 
@@ -45,5 +46,7 @@ void mirror_send(struct allocation *allocation);
 void mirrors_send(void);
 /* Fetches what the device has changed. Call it when the host has waited for the device. */
 void mirrors_fetch(void);
-/* Fetches the small ones only, in which a host might be polling a flag. */
-void mirrors_fetch_small(void);
+/* Fetches only those that the host has touched since the last launch. */
+void mirrors_fetch_if_touched(void);
+/* Call it after a launch. It fetches small mapped memory, in which a host might be polling a flag. */
+void mirrors_follow_launch(void);

@@ -1,6 +1,6 @@
 /* Copies and fills. Every one becomes a box of rows, and each row is a write, a read, a copy or a fill. */
-#include "allocations.h"
 #include "stream.h"
+#include "watch.h"
 
 /* Where the bytes of one end are. */
 enum place { ON_HOST, ON_DEVICE, NOWHERE };
@@ -115,6 +115,8 @@ static enum place prepare(struct pitched *end, struct cudaExtent extent, bool is
 {
     enum place place = place_of(*end, extent);
     struct allocation *allocation = allocation_holding(end->start);
+    if (place == ON_HOST)
+        watch_settle(end->start, span(*end, extent));
     if (place != ON_DEVICE || !allocation->host)
         return place;
     end->start = allocation->address + allocation_offset(allocation, end->start);
@@ -181,6 +183,11 @@ cudaError_t copy_perform(const struct work *work, uint32_t stream_number)
         for (size_t y = 0; y < extent.height; y++)
             move_row(&mover, to.start + z * to.slice + y * to.pitch,
                      from.start + z * from.slice + y * from.pitch, extent.width);
+    bool is_one_row = extent.height == 1 && extent.depth == 1;
+    if (is_one_row && mover.to == ON_HOST && mover.from == ON_DEVICE)
+        watch_copy(to.start, extent.width, true, stream_number);
+    if (is_one_row && mover.to == ON_DEVICE && mover.from == ON_HOST)
+        watch_copy(from.start, extent.width, false, stream_number);
     return cudaSuccess;
 }
 

@@ -16,6 +16,11 @@ void entry_lock(void)
     pthread_mutex_lock(&lock);
 }
 
+bool entry_try_lock(void)
+{
+    return pthread_mutex_trylock(&lock) == 0;
+}
+
 void entry_unlock(void)
 {
     pthread_mutex_unlock(&lock);

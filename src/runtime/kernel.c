@@ -104,7 +104,7 @@ void launch_perform(const struct work *work, uint32_t stream_number)
     struct message request = {
         .kind = REQUEST_LAUNCH, .site = work->site, .stream = stream_number, .object = kernel->number};
     connection_send(request, work->launch.shape, launch_bytes(kernel));
-    mirrors_fetch_small();
+    mirrors_follow_launch();
 }
 
 static cudaError_t launch(const void *function, dim3 grid, dim3 block, void **arguments, size_t shared_bytes,

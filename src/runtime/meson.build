@@ -38,7 +38,7 @@ stand_in_options = {
 cudart = shared_module('cudart', generated,
   'allocations.c', 'capture.c', 'connection.c', 'copy.c', 'device.c', 'entry.c', 'errors.c', 'graph.c',
   'graph_nodes.c', 'hints.c', 'kernel.c', 'memory.c', 'mirror.c', 'registry.c', 'site.c', 'stream.c',
-  'texture.c', 'work.c',
+  'texture.c', 'watch.c', 'work.c',
   c_args: ['-isystem', cuda_headers, '-Wno-unused-parameter', '-Wno-deprecated-declarations'],
   link_args: ['-Wl,-soname,' + cudart_name, '-Wl,--default-symver', '-Wl,-z,nodelete'],
   dependencies: [dependency('threads'), libdl], kwargs: stand_in_options)

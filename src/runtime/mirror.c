@@ -8,7 +8,9 @@
  *
  * Most pinned memory only serves copies. It is left out until it is exposed, which is when the program asks
  * for its device pointer or a pointer into it travels to the device. */
-#include "allocations.h"
+#include "watch.h"
+
+#include <unistd.h>
 
 enum {
     WORD = sizeof(uint64_t),
@@ -46,8 +48,10 @@ struct allocation *mirror_overlapping(const void *pointer, size_t size)
 /* The device's copy starts as zeros. */
 void mirror_expose(struct allocation *allocation)
 {
-    if (!allocation->agreed)
-        allocation->agreed = zeroed(allocation->size);
+    if (allocation->agreed)
+        return;
+    watch_settle(allocation->host, allocation->size);
+    allocation->agreed = zeroed(allocation->size);
 }
 
 void mirrors_expose_pointees(const void *bytes, size_t size)
@@ -82,6 +86,37 @@ static void merge(char *host, char *agreed, const char *device, size_t size)
     }
 }
 
+static bool is_touched(const struct allocation *mirror, size_t begin, size_t size)
+{
+    for (size_t at = begin; at < begin + size; at += (size_t)getpagesize())
+        if (page_is_touched(mirror->host + at))
+            return true;
+    return false;
+}
+
+static bool differs_in_every_float(const char *a, const char *b, size_t size)
+{
+    for (size_t at = 0; at < size; at += sizeof(float))
+        if (memcmp(a + at, b + at, at_most(sizeof(float), size - at)) == 0)
+            return false;
+    return true;
+}
+
+/* The host may use its own elements of an allocation while a kernel uses others, and a touch does not tell
+ * which it used. So a race is certain only in a cluster of pages all of whose elements the kernel has
+ * changed. */
+static void report_early_use(const struct allocation *mirror, size_t begin, const char *device, size_t size)
+{
+    for (size_t at = 0; at < size; at += PAGE_CLUSTER) {
+        size_t length = at_most(PAGE_CLUSTER, size - at);
+        if (differs_in_every_float(device + at, mirror->agreed + begin + at, length) &&
+            is_touched(mirror, begin + at, length)) {
+            watch_report(mirror->address + begin + at, false, STREAM_OF_HOST, NO_SITE);
+            return;
+        }
+    }
+}
+
 static void fetch(struct allocation *mirror)
 {
     if (!mirror->is_stale)
@@ -97,10 +132,12 @@ static void fetch(struct allocation *mirror)
         /* After a fault there are no bytes. */
         size = connection_ask(request, NULL, 0).payload_size;
         connection_receive(device, size);
+        if (mirror->is_watched)
+            report_early_use(mirror, at, device, size);
         merge(mirror->host + at, mirror->agreed + at, device, size);
     }
     free(device);
-    mirror->is_stale = false;
+    mirror->is_stale = mirror->is_watched = false;
 }
 
 /* Whether the host has changed the piece of this size at `at`. */
@@ -133,6 +170,7 @@ static void send_run(struct allocation *mirror, size_t begin, size_t end)
 
 void mirror_send(struct allocation *mirror)
 {
+    mirror->is_watched = false;
     for (size_t begin = 0; begin < mirror->size; begin += BLOCK) {
         size_t end = begin;
         while (end < mirror->size && is_changed(mirror, end, BLOCK))
@@ -170,9 +208,20 @@ void mirrors_fetch(void)
         fetch(mirror);
 }
 
-void mirrors_fetch_small(void)
+void mirrors_fetch_if_touched(void)
 {
     for (struct allocation *mirror = mirrors; mirror; mirror = mirror->next_mirror)
-        if (mirror->size <= SMALL_MIRROR && mirror->kind != MEMORY_MANAGED && mirror->kind != MEMORY_VARIABLE)
+        if (mirror->is_watched && is_touched(mirror, 0, mirror->size))
             fetch(mirror);
+}
+
+void mirrors_follow_launch(void)
+{
+    for (struct allocation *mirror = mirrors; mirror; mirror = mirror->next_mirror) {
+        bool is_managed = mirror->kind == MEMORY_MANAGED || mirror->kind == MEMORY_VARIABLE;
+        if (!is_managed && mirror->size <= SMALL_MIRROR)
+            fetch(mirror);
+        if (is_managed && device_facts.wants_sites)
+            mirror->is_watched = pages_forget(mirror->host, mirror->size);
+    }
 }

@@ -40,6 +40,8 @@ the path of the program or library, the names of the variables, and an empty one
 
 /* What the host does by itself counts as a stream too. */
 enum { STREAM_OF_HOST, LEGACY_STREAM };
+/* The first token orders one stream after another. The others are those of CUDA's events. */
+enum { PASSING_TOKEN, FIRST_EVENT_TOKEN };
 enum { NO_SITE = 0, NO_KERNEL = UINT32_MAX / 2 };
 
 enum memory_kind { MEMORY_DEVICE, MEMORY_MANAGED, MEMORY_PINNED, MEMORY_REGISTERED, MEMORY_VARIABLE };

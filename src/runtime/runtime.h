@@ -46,6 +46,12 @@ static inline size_t round_up(size_t size, size_t unit)
     return (size + unit - 1) / unit * unit;
 }
 
+static inline uint64_t hash_with(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 32;
+}
+
 /* entry.c */
 /* Whether the current call was compiled with --default-stream per-thread. */
 bool entry_is_per_thread(void);
@@ -53,6 +59,7 @@ bool entry_is_per_thread(void);
 void entry_concerns_kernel(uint32_t kernel);
 /* For the exports that are written by hand. */
 void entry_lock(void);
+bool entry_try_lock(void);
 void entry_unlock(void);
 
 /* connection.c */

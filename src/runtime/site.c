@@ -39,10 +39,8 @@ uint32_t site_of_stack(void)
     struct stack_frame frames[MOST_FRAMES];
     size_t count = site_frames(frames);
     uint64_t hash = 1;
-    for (size_t i = 0; i < count; i++) {
-        hash = (hash ^ frames[i].return_address) * UINT64_C(0x9e3779b97f4a7c15);
-        hash ^= hash >> 32;
-    }
+    for (size_t i = 0; i < count; i++)
+        hash = hash_with(hash, frames[i].return_address);
     size_t place = hash % REMEMBERED_STACKS;
     if (remembered[place].hash != hash) {
         struct reply reply =

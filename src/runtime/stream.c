@@ -2,12 +2,11 @@
  * to fpcompare, which finds the work that a GPU could have run in another order. */
 #include "stream.h"
 
-#include "allocations.h"
+#include "watch.h"
 
 #include <stdio.h>
 
 enum { LEAST_PRIORITY = 0, GREATEST_PRIORITY = -5 };
-enum { PASSING_TOKEN, FIRST_EVENT_TOKEN };
 
 static struct CUstream_st legacy = {.number = LEGACY_STREAM};
 static _Thread_local cudaStream_t of_this_thread;
@@ -18,6 +17,7 @@ static cudaEvent_t destroyed_events;
 
 static void send_order(enum request_kind kind, uint32_t stream, uint32_t token)
 {
+    watch_order(kind, stream, token);
     if (device_facts.wants_sites)
         connection_send(
             (struct message){.kind = kind, .site = site_current(), .stream = stream, .object = token}, NULL,
@@ -31,7 +31,8 @@ static void order(uint32_t before, uint32_t after)
     send_order(REQUEST_AWAIT, after, PASSING_TOKEN);
 }
 
-/* As in CUDA, what kernels have printed goes through the program's own stdout when it waits. */
+/* As in CUDA, what kernels have printed goes through the program's own stdout when it waits. Whatever
+ * shows here that the host did not wait soon enough must be told before the order that the wait makes. */
 static cudaError_t wait_for_device(void)
 {
     size_t size = connection_ask((struct message){.kind = REQUEST_WAIT}, NULL, 0).payload_size;
@@ -47,8 +48,9 @@ static cudaError_t wait_for_device(void)
 
 cudaError_t stream_wait(cudaStream_t stream)
 {
+    cudaError_t error = wait_for_device();
     order(stream->number, STREAM_OF_HOST);
-    return wait_for_device();
+    return error;
 }
 
 static bool is_blocking(cudaStream_t stream)
@@ -145,9 +147,10 @@ cudaError_t cudaStreamQuery(cudaStream_t stream)
 
 cudaError_t cudaDeviceSynchronize(void)
 {
-    for (cudaStream_t stream = all_streams; stream != &legacy; stream = stream->next)
+    cudaError_t error = wait_for_device();
+    for (cudaStream_t stream = all_streams; stream; stream = stream->next)
         order(stream->number, STREAM_OF_HOST);
-    return stream_wait(&legacy);
+    return error;
 }
 
 cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned *flags)
@@ -268,9 +271,10 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event)
 {
     TRY(check_event(event));
     TRY(require(!event->capture, cudaErrorCapturedEvent));
+    cudaError_t error = wait_for_device();
     if (event->is_recorded)
         send_order(REQUEST_AWAIT, STREAM_OF_HOST, event->token);
-    return wait_for_device();
+    return error;
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event)

@@ -43,6 +43,7 @@ int main()
     factor = 11;
     CHECK(cudaGraphExecKernelNodeSetParams(instance, kernel, &launch));
     CHECK(cudaGraphLaunch(instance, 0));
+    CHECK(cudaDeviceSynchronize());
     CHECK(cudaGraphNodeSetEnabled(instance, fill, 0));
     CHECK(cudaGraphLaunch(instance, 0));
     CHECK(cudaDeviceSynchronize());

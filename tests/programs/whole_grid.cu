@@ -23,7 +23,5 @@ int main()
         CHECK(cudaLaunchCooperativeKernel((void *)relax, 10, 96, arguments));
     show_device("a", a, 960);
     SHOW(cudaLaunchCooperativeKernel((void *)relax, 100000, 96, arguments));
-    relax<<<10, 96>>>(a, b, sweeps);
-    SHOW(cudaDeviceSynchronize());
     return 0;
 }
