@@ -125,10 +125,15 @@ VECTORISED static bool check_quickly(const struct race_check *check, struct lane
     return true;
 }
 
+static bool races_with_own_class(enum access_class class)
+{
+    return rival_classes(class, true) >> class & 1;
+}
+
 /* Writes that nothing orders are a race already, so only reads and atomics form crowds. */
 static bool forms_crowds(const struct access_run *access, enum access_class class)
 {
-    return access->keeps_crowds && !(rival_classes(class, true) >> class & 1);
+    return access->keeps_crowds && !races_with_own_class(class);
 }
 
 static void add_to_crowd(const struct race_check *check, struct history *history, size_t granule,
@@ -162,11 +167,11 @@ static void remember(const struct race_check *check, struct block_view view, enu
         shadow_open_rivals(check->shadow, history);
         uint64_t rival = history->stamps[RIVAL][granule];
         bool is_rival_needed = !plainly_precedes(view, rival, thread);
-        /* Within a block the oldest is kept, which is the likeliest to be from another warp. */
-        bool is_last_further = gives_way(view, rival) && !is_in_block(view, last.stamp);
+        /* Of a block's equal stores the oldest is kept, which is the likeliest to be from another warp. */
+        bool keeps_oldest = races_with_own_class(class) && is_in_block(view, last.stamp);
         if (is_rival_needed && forms_crowds(check->access, class))
             add_to_crowd(check, history, granule, last, 1);
-        else if (!is_rival_needed || is_last_further)
+        else if (!is_rival_needed || (gives_way(view, rival) && !keeps_oldest))
             history_set(history, RIVAL, granule, last);
     }
     history_set(history, LAST, granule, record_of(check, lane));
@@ -226,7 +231,7 @@ static void check_block(const struct race_check *check, struct block_view view, 
                                (access_offset(access, begin) + part) >> shift, end - begin,
                                access->stride >> shift};
     bool is_even = !access->offsets && sweep.count > 2 && sweep.step * (1 << shift) == access->stride;
-    if (is_even && sweep.step == 0 && !(rival_classes(access->class, true) >> access->class & 1)) {
+    if (is_even && sweep.step == 0 && !races_with_own_class(access->class)) {
         check_broadcast(check, view, begin, end, sweep.first_granule);
         return;
     }
