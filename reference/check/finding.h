@@ -48,7 +48,7 @@ enum race_reason {
     RACE_UNORDERED,
     RACE_LOST_SUM,     /* both threads read the element, add to it and write it back */
     RACE_LOST_UPDATE,  /* likewise, with another operation */
-    RACE_STALE_TEST,   /* a plain read decides on an atomic that does not test again */
+    RACE_STALE_TEST,   /* a plain read decides on a write that does not test again */
     RACE_NARROW_SCOPE, /* atomics of different blocks, one of which has the scope of a block */
     RACE_PENDING_COPY,
     RACE_NONCOHERENT_READ,

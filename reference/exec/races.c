@@ -11,8 +11,9 @@ static bool is_narrow_atomic(const struct instruction *instruction)
 
 static bool is_stale_test(const struct instruction *load, const struct instruction *write)
 {
-    return load->code == OP_LOAD && load->access.flag_use == TESTS_FLAG && write->code == OP_ATOMIC &&
-           write->atomic == ATOMIC_EXCHANGE;
+    bool overwrites =
+        write->code == OP_ATOMIC ? write->atomic == ATOMIC_EXCHANGE : write->access.flag_use == SETS_FLAG;
+    return load->code == OP_LOAD && load->access.flag_use == TESTS_FLAG && overwrites;
 }
 
 static enum race_reason reason_for(const struct instruction *earlier, const struct instruction *later,

@@ -77,7 +77,7 @@ struct defect defect_of(const struct study *study, const struct finding *finding
 
 static bool loses_update(const struct finding *race)
 {
-    return race->race.reason == RACE_LOST_SUM || race->race.reason == RACE_LOST_UPDATE;
+    return race->race.reason >= RACE_LOST_SUM && race->race.reason <= RACE_STALE_TEST;
 }
 
 static bool lacks_fence(const struct finding *finding)

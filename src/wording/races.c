@@ -24,7 +24,7 @@ static const char *const REMEDIES[] = {
         "Make the update one atomic, such as atomicMax, atomicOr or a loop of atomicCAS, or "
         "give each element one writer.",
     [REMEDY_ONE_ATOMIC] =
-        "Another thread can write between the test and the exchange: do both in one atomic, such "
+        "Another thread can write between the test and the write: do both in one atomic, such "
         "as atomicMax or atomicCAS.",
     [REMEDY_WIDER_SCOPE] =
         "An atomic with the scope of a block, such as atomicAdd_block, is not atomic for other "
