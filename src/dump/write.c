@@ -57,7 +57,7 @@ static bool write_fields(hid_t group, const struct field *fields, const void *ow
 static hid_t dataset_properties(const struct shape *shape, const hsize_t *extent)
 {
     hid_t properties = H5Pcreate(H5P_DATASET_CREATE);
-    if (shape->rank == 0 || shape_count(shape) == 0)
+    if (shape->rank <= 0 || shape_count(shape) == 0)
         return properties;
     hsize_t chunk[SHAPE_MAX_RANK], room = CHUNK_ELEMENTS;
     for (int axis = shape->rank - 1; axis >= 0; axis--) {
@@ -73,7 +73,7 @@ static hid_t dataset_properties(const struct shape *shape, const hsize_t *extent
 static bool write_dataset(hid_t file, const char *group, const char *name, hid_t type,
                           const struct shape *shape, const void *values)
 {
-    hsize_t extent[SHAPE_MAX_RANK];
+    hsize_t extent[SHAPE_MAX_RANK] = {0};
     for (int axis = 0; axis < shape->rank; axis++)
         extent[axis] = shape->extent[axis];
     g_autofree char *path = layout_dataset_path(group, name);

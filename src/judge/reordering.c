@@ -48,7 +48,7 @@ enum {
     TAIL_WORDS = WORD_LOSSES + RUNGS
 };
 
-/* A sum, or a single term if `foot` is 0; that has no `launch` and no `losses`. */
+/* A sum, or a single term if `foot` is 0; that has no `losses`. */
 struct sum {
     uint64_t level;
     uint64_t terms;  /* since the last other operation, counted up to LONG_SUM */
@@ -77,6 +77,7 @@ static void make_single_term(struct sum *sum, double value, uint64_t level)
 {
     sum->level = level;
     sum->terms = 1;
+    sum->launch = 0;
     sum->is_mixed = sum->is_scaled = false;
     sum->value = sum->peak = value;
     sum->largest = fabs(value);
