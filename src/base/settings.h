@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 enum ftz { FTZ_OFF, FTZ_F32, FTZ_ALL };
-enum reference_kind { REFERENCE_MPFR, REFERENCE_DD, REFERENCE_NONE };
+enum reference_kind { REFERENCE_MPFR, REFERENCE_DD, REFERENCE_NONE, REFERENCE_GPU };
 enum device_choice { DEVICE_AUTO, DEVICE_GPU, DEVICE_EMULATED };
 
 enum { DEFAULT_TPB = 256, MAX_TPB = 1024 };
@@ -34,6 +34,7 @@ struct settings {
     const char *arch; /* such as "sm_90"; NULL: the GPU's own */
     enum reference_kind reference;
     unsigned precision; /* of MPFR, in bits */
+    double budget;      /* the seconds that the CPU may take; 0 if none was given */
     enum device_choice device;
     int gpu_index;
     unsigned repeat;

@@ -3,7 +3,7 @@
 #include "compile/flags.h"
 #include "number/number.h"
 
-enum { DEFAULT_PRECISION = 256, MAX_REPEAT = 100000, MAX_GPU_INDEX = 1023 };
+enum { DEFAULT_PRECISION = 256, MAX_REPEAT = 100000, MAX_BUDGET = 1000000, MAX_GPU_INDEX = 1023 };
 enum { MAX_STEM = 160, HASH_DIGITS = 8 };
 
 enum {
@@ -21,6 +21,7 @@ enum {
     OPTION_ARCH,
     OPTION_FORCE,
     OPTION_STRICT,
+    OPTION_BUDGET,
 };
 
 // clang-format off
@@ -31,7 +32,7 @@ enum {
     {OPTION_FAST_MATH, "fast-math", NULL, "build for the device with nvcc's --use_fast_math"}, \
     {OPTION_PRECISION, "precision", "BITS", "of the MPFR reference (default 256)"}, \
     {OPTION_REFERENCE, "reference", "KIND", \
-     "mpfr (default); dd, which is quicker; or none: device against CPU"}, \
+     "mpfr (default); dd, which is quicker; gpu, for large runs; or none"}, \
     {OPTION_DEVICE, "device", "WHICH", \
      "auto (default: emulate where there is no GPU), gpu, gpu:N or emulated"}, \
     {OPTION_ARCH, "arch", "ARCH", "build for ARCH, such as sm_80 (default: the GPU's own)"}, \
@@ -49,6 +50,8 @@ const struct option_spec request_options[] = {
     {OPTION_STEPS, "steps", "N", "the same as --set steps=N"},
     {OPTION_SET, "set", "NAME=VALUE", "set a parameter of the case; 'fpcompare list' shows them"},
     {OPTION_REPEAT, "repeat", "N", "run the device N times, and show how far the results spread"},
+    {OPTION_BUDGET, "budget", "SECONDS",
+     "check a sample of launches and blocks, if all would take the CPU longer"},
     {OPTION_NO_CPU, "no-cpu", NULL, "dump the device's result alone, with no checks and no verdict"},
     {OPTION_STRICT, "strict", NULL, "count a race as a defect even if it was shown to be harmless"},
     {'o', "output", "FILE", "where the dump goes, or a folder for it (default: fpcompare-out/)"},
@@ -80,6 +83,15 @@ static bool read_device(const struct given_option *option, struct settings *sett
         return fail(error, "%s wants auto, gpu, gpu:N or emulated, not '%s'", option->spelling, value);
     settings->gpu_index = (int)index;
     return true;
+}
+
+static bool read_budget(const struct given_option *option, double *seconds, GError **error)
+{
+    char *end = NULL;
+    *seconds = g_ascii_strtod(option->value, &end);
+    return (!*end && *seconds > 0 && *seconds <= MAX_BUDGET) ||
+           fail(error, "%s wants a number of seconds above 0 and at most %d, not '%s'", option->spelling,
+                MAX_BUDGET, option->value);
 }
 
 static bool check_form(const struct given_option *option, const char *pattern, const char *wanted,
@@ -118,6 +130,7 @@ static bool read_option(struct request *request, const struct given_option *opti
     case 'o': request->output = option->value; return true;
     case 'I': g_ptr_array_add(request->includes, option->value); return true;
     case OPTION_DEVICE: return read_device(option, settings, error);
+    case OPTION_BUDGET: return read_budget(option, &settings->budget, error);
     case OPTION_REPEAT: return read_unsigned(option, 1, MAX_REPEAT, &settings->repeat, error);
     case OPTION_PRECISION:
         return read_unsigned(option, MIN_PRECISION, MAX_PRECISION, &settings->precision, error);
@@ -205,10 +218,12 @@ static void append_choices(GString *stem, const struct request *request)
         g_string_append_printf(stem, ".tpb%u", settings->arithmetic.tpb);
     if (settings->repeat > 1)
         g_string_append_printf(stem, ".repeat%u", settings->repeat);
+    static const char *const references[] = {
+        [REFERENCE_DD] = ".dd", [REFERENCE_NONE] = ".no-reference", [REFERENCE_GPU] = ".gpu-reference"};
+    if (settings->budget > 0)
+        g_string_append_printf(stem, ".budget%g", settings->budget);
     if (settings->reference != REFERENCE_MPFR)
-        g_string_append(stem, !settings->cpu                        ? ".no-cpu"
-                              : settings->reference == REFERENCE_DD ? ".dd"
-                                                                    : ".no-reference");
+        g_string_append(stem, settings->cpu ? references[settings->reference] : ".no-cpu");
     else if (settings->precision != DEFAULT_PRECISION)
         g_string_append_printf(stem, ".mpfr%u", settings->precision);
     if (settings->device == DEVICE_EMULATED)

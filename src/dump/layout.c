@@ -11,7 +11,7 @@ CHOICE_NAMER(verdict_choice, VERDICT_NONE, verdict_name(value))
 CHOICE_NAMER(cause_choice, CAUSE_KIND_COUNT - 1, cause_name(value))
 CHOICE_NAMER(element_choice, ELEMENT_TYPE_COUNT - 1, element_name(value))
 CHOICE_NAMER(ftz_choice, FTZ_ALL, ftz_names[value])
-CHOICE_NAMER(reference_choice, REFERENCE_NONE, reference_names[value])
+CHOICE_NAMER(reference_choice, REFERENCE_GPU, reference_names[value])
 CHOICE_NAMER(settling_choice, SETTLING_LIMITED, settling_name(value))
 
 static void *append_zeroed(GArray *list)
@@ -158,6 +158,7 @@ const struct field record_fields[] = {
     {NAMED("program_output", TEXT, program.output), .is_optional = true},
     {NAMED("program_failure", TEXT, program.failure), .is_optional = true},
     {NAMED("round_trips", UNSIGNED, program.round_trips), .is_optional = true},
+    {FIELD(REAL, reference_gpu_seconds), .is_optional = true},
     {FIELD(REAL, gpu_seconds)},
     {NAMED("reference_kind", CHOICE, reference), .choice_name = reference_choice},
     {FIELD(UNSIGNED, precision)},

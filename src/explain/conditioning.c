@@ -209,7 +209,7 @@ bool test_conditioning(struct study *study, GError **error)
         return true;
 
     struct side_comparison comparison;
-    uint64_t thread_limit = has_loss ? 0 : study_threads_for(study, BRANCH_BUDGET);
+    uint64_t thread_limit = study_threads_for(study, has_loss ? INFINITY : BRANCH_BUDGET);
     bool good = compare_sides(study, thread_limit, &comparison, error) &&
                 (!has_loss || blame(study, array, &comparison, error));
     if (comparison.divergences->len > 0) {

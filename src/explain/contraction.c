@@ -130,7 +130,8 @@ static void name_lines(struct study *study, struct cause *cause, struct arithmet
             g_array_append_val(lines, line);
     }
 
-    bool is_whole = lines->len > 1 && weigh_lines(study, with, without, lines, separable);
+    bool is_whole =
+        lines->len > 1 && !study->lab->is_sampled && weigh_lines(study, with, without, lines, separable);
     lines_sort(lines);
     bool knows_which_matter = is_whole && line_at(lines, 0)->weight > 0;
     while (knows_which_matter && line_at(lines, lines->len - 1)->weight == 0)

@@ -1,5 +1,7 @@
 #include "explain/device_runs.h"
 
+#include <math.h>
+
 struct device_runs device_runs_begin(struct study *study)
 {
     struct arithmetic chosen = study->record->arithmetic;
@@ -77,8 +79,9 @@ const struct trial *repeatable_device_with(struct device_runs *runs, struct arit
     if (known)
         return known;
     struct lab *lab = runs->study->lab;
-    struct device_run run = {.arithmetic = arithmetic,
-                             .trial = simulate(lab, lab->stage, emulation(arithmetic, 0), error)};
+    struct simulation in_order = emulation(arithmetic, 0);
+    in_order.thread_limit = study_threads_for(runs->study, INFINITY);
+    struct device_run run = {.arithmetic = arithmetic, .trial = simulate(lab, lab->stage, in_order, error)};
     if (run.trial)
         g_array_append_val(runs->in_fixed_order, run);
     return run.trial;

@@ -84,7 +84,7 @@ static bool run_experiments(struct device_runs *runs, GError **error)
 
     g_array_sort(record->causes, by_importance);
     summarise_runs(runs);
-    if (record->verdict == VERDICT_UNEXPLAINED)
+    if (record->verdict == VERDICT_UNEXPLAINED && !study->lab->is_sampled)
         find_leads(study);
     if (record->verdict != VERDICT_DEFECT && record->verdict != VERDICT_UNEXPLAINED)
         suggest_tolerances_of(runs);

@@ -110,6 +110,8 @@ bool test_math_library(struct device_runs *runs, GError **error)
     g_autoptr(trial_t) emulated = NULL;
     const struct trial *plain = NULL;
     if (explanation->order_matters || explanation->effects[EFFECT_FLUSHED_ATOMICS].is_found) {
+        if (study->lab->is_sampled && study->lab->rewriting)
+            return true;
         struct simulation unflushed = emulation(runs->plain, 0);
         unflushed.machine.flushes_atomics = false;
         emulated = simulate(study->lab, study->lab->stage, unflushed, error);

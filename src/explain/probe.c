@@ -102,6 +102,14 @@ static void round_operation(void *context, const struct observation *observation
                    (size_t)(run->end - run->begin) * words * sizeof(uint64_t));
 }
 
+/* What round_operation does, as far as it can be told before the kernel runs. */
+static enum forced_rounding rounding_in_probe(void *context, const struct instruction *instruction)
+{
+    if (!is_probed(context, instruction))
+        return ROUNDS_NOTHING;
+    return ((const struct probe *)context)->kind == PROBE_RESULTS ? ROUNDS_RESULT : ROUNDS_OPERANDS_TOO;
+}
+
 struct trial *run_probe(struct study *study, struct simulation exact, enum probe_kind kind,
                         struct line_group lines)
 {
@@ -110,6 +118,8 @@ struct trial *run_probe(struct study *study, struct simulation exact, enum probe
     exact.machine.observer = round_operation;
     exact.machine.is_observed = is_probed;
     exact.machine.observer_context = &probe;
+    if (kind != PROBE_DECISIONS_ABOVE && kind != PROBE_DECISIONS_BELOW)
+        exact.recipe = (struct pair_recipe){.rounding_of = rounding_in_probe, .context = &probe};
     return simulate(study->lab, study->lab->stage, exact, NULL);
 }
 

@@ -14,6 +14,8 @@
 
 /* The work that may be spent, in double-double operations, however small the case. */
 static const double BUDGET = 1e8;
+/* On a GPU: the multiple of --budget that the probes may take, and what each takes besides its run. */
+static const double GPU_BUDGETS = 3, SECONDS_TO_ASSEMBLE = 1;
 
 enum {
     LEADERS = 3,       /* lines that are measured alone in any case */
@@ -176,7 +178,14 @@ static GArray *measure_lines(struct meter *meter, GArray *lines, double slowdown
     struct study *study = meter->study;
     double work = probe_work(study);
     bool is_affordable = lines->len * work * slowdown <= BUDGET || lines->len <= 2 * (LEADERS + 1);
-    if (!is_affordable) {
+    if (study->lab->is_sampled && study->lab->rewriting) {
+        /* A GPU runs whole launches, and each probe has to be assembled first. */
+        is_affordable = lines->len * (SECONDS_TO_ASSEMBLE + study->reference->gpu_seconds) <=
+                            GPU_BUDGETS * study->lab->budget ||
+                        lines->len <= 2 * (LEADERS + 1);
+        if (!is_affordable)
+            forecast(*meter, lines, study->cpu->work.threads / lines->len + 1);
+    } else if (!is_affordable) {
         /* The forecast may take as long as one whole run. */
         double budget = fmax(BUDGET / slowdown, fmin(work, LONG_RUN_WORK));
         forecast(*meter, lines, study_threads_for(study, work_of(study->cpu) * budget / (work * lines->len)));

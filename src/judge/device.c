@@ -16,6 +16,9 @@ static const double STRAY_MARGIN = 64, STRAY_SHARE = 0x1p-16;
 
 /* A GPU that takes atomics in its own order needs a few runs each time, and a margin makes them fewer. */
 static const double GPU_MARGIN = 3;
+/* Among many millions of elements, the CPU's error is by chance far below the device's in some. Each further
+ * run must clear those, and is as long as the device's. */
+static const double SAMPLED_MARGIN = 1024;
 
 static void find_in_device(struct suspects *suspects, struct study *study, const struct trial *peer,
                            double least_share)
@@ -76,15 +79,18 @@ static bool may_hand_out_places(const struct instruction *instruction)
            instruction->atomic == ATOMIC_COMPARE_AND_SWAP;
 }
 
+static bool cuts_corners(const struct study *study)
+{
+    const struct arithmetic *arithmetic = &study->record->arithmetic;
+    return arithmetic->ftz != FTZ_OFF || arithmetic->fast_math || arithmetic->approximate_division ||
+           arithmetic->approximate_sqrt || study_has_instruction(study, may_lose_digits);
+}
+
 /* If not, the device differs from the CPU only in contraction, its math library and the order of sums. All of
  * that is rounding, and no run is needed to show it. */
 static bool may_stray(const struct study *study)
 {
-    const struct arithmetic *arithmetic = &study->record->arithmetic;
-    bool cuts_corners = arithmetic->ftz != FTZ_OFF || arithmetic->fast_math ||
-                        arithmetic->approximate_division || arithmetic->approximate_sqrt;
-    return cuts_corners || study_has_instruction(study, may_lose_digits) ||
-           study_has_instruction(study, may_hand_out_places);
+    return cuts_corners(study) || study_has_instruction(study, may_hand_out_places);
 }
 
 static bool find_strays(struct study *study, GError **error)
@@ -161,6 +167,20 @@ static bool explain_gpu(struct suspects *suspects, struct study *study, GError *
     return true;
 }
 
+/* A sampled run cannot afford the emulation, so random rounding alone must explain the device. Where that
+ * cuts corners there is nothing to hold it to, but for what find_strays reports. */
+static bool explain_by_rounding(struct suspects *suspects, struct study *study, GError **error)
+{
+    enum { PATIENCE = 3 };
+    if (cuts_corners(study))
+        return true;
+    find_in_device(suspects, study, NULL, 0);
+    if (are_widespread(suspects, study) && !drop_order_dependent(suspects, study, error))
+        return false;
+    suspects_try(suspects, study, widen_by_random_rounding, PATIENCE);
+    return drop_order_dependent(suspects, study, error);
+}
+
 static void record_failures(struct study *study, unsigned index, const struct suspects *failures)
 {
     struct recorded_array *array = study_array(study, index);
@@ -174,8 +194,13 @@ static void record_failures(struct study *study, unsigned index, const struct su
 
 bool judge_device(struct study *study, GError **error)
 {
-    g_auto(suspects_t) failures = suspects_new(GPU_MARGIN);
-    if (!find_strays(study, error) || (!study->record->emulated && !explain_gpu(&failures, study, error)))
+    bool is_sampled = study->lab->is_sampled;
+    g_auto(suspects_t) failures = suspects_new(is_sampled ? SAMPLED_MARGIN : GPU_MARGIN);
+    if (!find_strays(study, error))
+        return false;
+    if (is_sampled && study->lab->rewriting
+            ? !explain_by_rounding(&failures, study, error)
+            : !study->record->emulated && !explain_gpu(&failures, study, error))
         return false;
     FOR_EACH_COMPARED(index, study) {
         record_failures(study, index, &failures);

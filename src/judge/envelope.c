@@ -93,10 +93,15 @@ double largest_allowed_error(const struct study *study, unsigned array)
 }
 
 /* These runs keep the CPU's order of threads, so they also serve an array that follows that order. */
-static bool widen_by(struct study *study, const char *label, struct machine_options options)
+static bool widen_by(struct study *study, const char *label, struct machine_options options,
+                     uint32_t rounding_seed)
 {
-    struct simulation simulation = {
-        .label = label, .variant = HOST_BUILD, .numbers = NUMBERS_GIVEN, .machine = options};
+    struct simulation simulation = {.label = label,
+                                    .variant = HOST_BUILD,
+                                    .numbers = NUMBERS_GIVEN,
+                                    .machine = options,
+                                    .recipe.rounds_at_random = rounding_seed != 0,
+                                    .rounding_seed = rounding_seed};
     g_autoptr(trial_t) trial = simulate(study->lab, study->lab->stage, simulation, NULL);
     if (!trial)
         return false;
@@ -113,7 +118,8 @@ bool widen_by_random_rounding(struct study *study)
                           (struct machine_options){.numbers = number_native(),
                                                    .observer = round_at_random,
                                                    .is_observed = can_round_at_random,
-                                                   .observer_context = &rounding});
+                                                   .observer_context = &rounding},
+                          runs->random);
     runs->failed += !ended;
     return ended;
 }
@@ -122,9 +128,9 @@ bool widen_by_reordering(struct study *study)
 {
     uint64_t seed = ++study->rounding_runs.reordered;
     return widen_by(study, "another order of sums",
-                    (struct machine_options){.numbers = reordering_numbers(),
-                                             .observer = reorder_sums,
-                                             .observer_context = &seed});
+                    (struct machine_options){
+                        .numbers = reordering_numbers(), .observer = reorder_sums, .observer_context = &seed},
+                    0);
 }
 
 void measure_rounding(struct study *study)

@@ -159,6 +159,7 @@ static json_object *json_device(const struct record *record)
     json_set_text(object, "arch", record->arch);
     json_set_text(object, "driver", record->driver);
     json_set_measure(object, "gpu_seconds", record->gpu_seconds);
+    json_set_measure(object, "reference_gpu_seconds", record->reference_gpu_seconds);
     return object;
 }
 

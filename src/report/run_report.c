@@ -19,8 +19,12 @@ static const char *reference_phrase(const struct record *record)
 {
     if (record->reference == REFERENCE_NONE || record->order_dependent)
         return "no reference";
-    const char *kind =
-        record->reference == REFERENCE_DD ? "double-double" : text_format("MPFR %u bits", record->precision);
+    const char *kind = record->reference == REFERENCE_MPFR ? text_format("MPFR %u bits", record->precision)
+                                                           : "double-double";
+    if (record->reference == REFERENCE_GPU)
+        kind = record->emulated ? "double-double on the emulated device" : "double-double on the GPU";
+    if (record->reference == REFERENCE_GPU && record->settling == SETTLING_NOT_TRIED)
+        return text_format("reference %s, checked against MPFR on a sample", kind);
     switch (record->settling) {
     case SETTLING_SETTLED: return text_format("reference %s, confirmed at twice the precision", kind);
     case SETTLING_UNSETTLED: return text_format("reference %s, NOT SETTLED", kind);

@@ -57,6 +57,7 @@ struct record *record_new(void)
         .verdict = VERDICT_NONE,
         .parameters = g_ptr_array_new_with_free_func(g_free),
         .gpu_seconds = NAN,
+        .reference_gpu_seconds = NAN,
         .arrays = list_new(sizeof(struct recorded_array), clear_array),
         .kernels = kernel_results_new(),
         .causes = list_new(sizeof(struct cause), clear_cause),

@@ -125,7 +125,10 @@ struct record {
     bool order_dependent; /* after a race or divergent barrier: nothing is "exact" or "nearer" */
 
     struct program_facts program;
+    double reference_gpu_seconds; /* as `gpu_seconds` */
+
     struct judgement judgement; /* not in a dump */
+    struct coverage coverage;   /* likewise */
 
     GArray *arrays;   /* struct recorded_array */
     GArray *kernels;  /* struct kernel_result */

@@ -1,8 +1,7 @@
 /* What is known about how far the reference can be trusted. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "result/coverage.h"
 
 /* Why MPFR took over from double-double. */
 enum takeover {
@@ -12,6 +11,8 @@ enum takeover {
     TAKEOVER_OUT_OF_RANGE,
     TAKEOVER_TOO_FEW_BITS,
     TAKEOVER_ABSORBED_TERM,
+    TAKEOVER_SAMPLE_DIFFERS,
+    TAKEOVER_TAIL_DROPPED,
 };
 
 /* A line of the kernel. The file's name is interned, and NULL where it is unknown. */
@@ -39,6 +40,8 @@ enum { MOST_ROUNDED_LINES = 3 };
 
 struct reference_facts {
     enum takeover takeover;
+    enum takeover unmet_need; /* why it would have, had the budget allowed */
+    struct gpu_reference_facts on_gpu;
     struct absorbed_terms absorbed; /* at the precision that the reference has in the end */
     bool is_confirmed;              /* a higher precision gave the same results */
     bool is_unsettled;              /* or else: the last one that was tried did not */

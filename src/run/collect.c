@@ -1,5 +1,7 @@
 #include "run/collect.h"
 
+#include "pairs/device.h"
+
 #include <string.h>
 
 static bool points_into(const struct event *launch, const struct view *view)
@@ -67,6 +69,29 @@ struct array_values read_view(const struct view *view, const struct device *devi
     return array;
 }
 
+void *device_read_elements(struct device *device, const struct view *view, size_t first, size_t count,
+                           double *residuals, GError **error)
+{
+    size_t size = element_size(view->type);
+    uint64_t start = view_offset(view, first), extent = view_offset(view, first + count - 1) + size - start;
+    const uint8_t *memory = device->methods->read(device, view->address + start, extent, error);
+    if (!memory)
+        return NULL;
+    g_autofree uint8_t *values = g_malloc_n(count, size);
+    if (extent == count * size)
+        memcpy(values, memory, extent);
+    else
+        for (size_t i = 0; i < count; i++)
+            memcpy(values + i * size, memory + view_offset(view, first + i) - start, size);
+    if (element_is_float(view->type) && pair_device_words(device))
+        return pair_device_settle(device, view, first, count, values, residuals, error)
+                   ? g_steal_pointer(&values)
+                   : NULL;
+    if (residuals)
+        memset(residuals, 0, count * sizeof *residuals);
+    return g_steal_pointer(&values);
+}
+
 static bool is_changed(const struct trace *trace, const struct view *view, const struct device *device,
                        const uint8_t *memory)
 {
@@ -105,8 +130,12 @@ bool collect_view(struct stage *stage, struct device *device, enum keeping keepi
     if (keeping == KEEP_DECIDING)
         stage->compared[index] = true;
     trial->arrays[index] = read_view(view, device, memory);
-    share_written(stage, keeping, index, &trial->arrays[index]);
-    return true;
+    struct array_values *array = &trial->arrays[index];
+    share_written(stage, keeping, index, array);
+    if (!element_is_float(view->type) || !pair_device_words(device) || view->count == 0)
+        return true;
+    array->residual = g_new(double, view->count);
+    return pair_device_settle(device, view, 0, view->count, array->values, array->residual, error);
 }
 
 /* An array that nobody asked for, and that a later launch goes on to read, is only a stop on the way. */

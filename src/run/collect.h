@@ -17,3 +17,7 @@ bool collect_view(struct stage *stage, struct device *device, enum keeping keepi
 void check_result(const struct view *view, const struct machine *machine);
 /* A view's values, with what the executor knows of them besides. `memory` is what the device read for it. */
 struct array_values read_view(const struct view *view, const struct device *device, const uint8_t *memory);
+/* `count` elements of a view from `first` on, which is at least one. Sets the residuals that rewritten PTX
+ * keeps, and zeros for any other device; `residuals` may be NULL. Free the values with g_free. */
+void *device_read_elements(struct device *device, const struct view *view, size_t first, size_t count,
+                           double *residuals, GError **error);

@@ -36,7 +36,7 @@ static void move_array(struct study *study, unsigned index)
         array->reference = g_steal_pointer(&study->reference->arrays[index].values);
         array->residual = g_steal_pointer(&study->reference->arrays[index].residual);
     }
-    if (source->expected && !study->lab->stage->step_limit)
+    if (source->expected && !study->lab->stage->step_limit && !study->lab->stage->event_limit)
         array->expected = g_memdup2(source->expected, view_bytes(source));
 }
 

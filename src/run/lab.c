@@ -28,6 +28,7 @@ static void stage_free(void *data)
     for (guint i = 0; i < stage->trace->views->len; i++)
         g_free(stage->written[i]);
     g_free(stage->written);
+    g_clear_pointer(&stage->pair_codes, g_ptr_array_unref);
     g_ptr_array_unref(stage->codes);
     g_free(stage->in_order);
     g_free(stage->compared);
@@ -78,6 +79,8 @@ void lab_close(struct lab *lab)
         return;
     g_ptr_array_unref(lab->stages);
     lab->subject->methods->free(lab->subject);
+    compiler_free(lab->rewriting);
+    g_free(lab->costs);
     g_clear_pointer(&lab->gpu, gpu_close);
     g_free((void *)lab->settings);
     g_free(lab);

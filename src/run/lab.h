@@ -1,6 +1,7 @@
 /* All that it takes to run one subject in any way: its traces and code, and the GPU if there is one. */
 #pragma once
 
+#include "pairs/rewrite.h"
 #include "run/subject.h"
 #include "run/trial.h"
 
@@ -22,6 +23,8 @@ struct stage {
     bool *compared;    /* by view; NULL until the first trial shows what the launches write */
     uint8_t **written; /* by view: the checked CPU run's, which alone follows padding through copies */
     _Atomic unsigned step_limit; /* 0: all steps */
+    size_t event_limit;          /* 0, or the launch in which a sample showed a defect; no side runs it */
+    GPtrArray *pair_codes;       /* its rewritten PTX so far, or NULL */
 };
 
 struct lab {
@@ -31,6 +34,12 @@ struct lab {
     struct stage *stage;             /* at the block size that the user chose; NULL until the run begins */
     GPtrArray *stages;
     uint64_t loop_limit;
+
+    /* See run/scale.h. */
+    double budget;              /* in seconds; 0 for none */
+    bool is_sampled;            /* the CPU cannot afford whole runs with checks, observers or MPFR */
+    struct kernel_cost *costs;  /* by kernel; NULL for a small run without a budget */
+    struct compiler *rewriting; /* NULL unless some side runs as rewritten PTX */
 };
 
 enum numbers { NUMBERS_NATIVE, NUMBERS_DOUBLE_DOUBLE, NUMBERS_MPFR, NUMBERS_GIVEN };
@@ -51,6 +60,9 @@ struct simulation {
     enum numbers numbers; /* NUMBERS_GIVEN takes those of `machine` */
     unsigned precision;
     struct machine_options machine; /* but for `numbers` and `loop_limit` */
+    bool is_rewritten;              /* even if the run is not sampled */
+    struct pair_recipe recipe;      /* what rewritten PTX does in place of the observer; but for `words` */
+    uint32_t rounding_seed;
     bool samples;
     struct launch_hook launch_hook;
     uint64_t thread_limit;   /* run only the first so many threads, and keep every array written; 0: all */

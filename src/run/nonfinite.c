@@ -155,6 +155,10 @@ static bool trace_nonfinite(struct study *study, enum nonfinite_sides sides, uns
     if (!matches)
         return false;
 
+    if (matches->len == 0 && study->lab->is_sampled && !input_has_nonfinite(study->trace)) {
+        study->record->coverage.has_untraced_nonfinite = true;
+        return true;
+    }
     struct nonfinite *found = &study->record->nonfinite[sides];
     found->array = g_intern_string(trace_view(study->trace, array)->name);
     if (matches->len > 0) {

@@ -136,7 +136,7 @@ struct launch_hook own_errors_noting(struct own_errors *errors)
     return (struct launch_hook){note_launch, errors};
 }
 
-static void add_error(struct kernel_result *kernel, const struct view *view, const struct array_pair *pair)
+void add_own_error(struct kernel_result *kernel, const struct view *view, const struct array_pair *pair)
 {
     struct stats stats = stats_of_arrays(pair, NO_TOLERANCE);
     double error = stats.nonfinite_mismatch ? INFINITY : stats_max_norm_error(&stats);
@@ -244,13 +244,13 @@ static bool compare_view(struct kernel_result *kernel, const struct view *view,
     }
     if (good) {
         g_autofree uint8_t *changed = changed_elements(view, repetition, &results[0], &results[1]);
-        add_error(kernel, view,
-                  &(struct array_pair){.type = view->type,
-                                       .count = view->count,
-                                       .a = results[0].values,
-                                       .b = results[1].values,
-                                       .residual = results[1].residual,
-                                       .written = changed});
+        add_own_error(kernel, view,
+                      &(struct array_pair){.type = view->type,
+                                           .count = view->count,
+                                           .a = results[0].values,
+                                           .b = results[1].values,
+                                           .residual = results[1].residual,
+                                           .written = changed});
     }
     for (int i = 0; i < 2; i++) {
         g_free(results[i].values);
@@ -335,13 +335,13 @@ void own_errors_from_sides(struct own_errors *errors, const struct trial *device
             if (!exact->residual || !device->arrays[i].values)
                 continue;
             kernel->measured_launches = 1;
-            add_error(kernel, view,
-                      &(struct array_pair){.type = view->type,
-                                           .count = view->count,
-                                           .a = device->arrays[i].values,
-                                           .b = exact->values,
-                                           .residual = exact->residual,
-                                           .written = exact->written});
+            add_own_error(kernel, view,
+                          &(struct array_pair){.type = view->type,
+                                               .count = view->count,
+                                               .a = device->arrays[i].values,
+                                               .b = exact->values,
+                                               .residual = exact->residual,
+                                               .written = exact->written});
         }
     }
 }

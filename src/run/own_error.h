@@ -7,7 +7,9 @@
  * the launch, and the floats that it wrote are compared. */
 #pragma once
 
+#include "result/kernel.h"
 #include "run/lab.h"
+#include "stats/array.h"
 
 struct own_errors;
 
@@ -22,3 +24,5 @@ struct launch_hook own_errors_measuring(struct own_errors *errors);
 /* Takes the error of a trace's only launch from the two whole sides, which saves running it again. */
 void own_errors_from_sides(struct own_errors *errors, const struct trial *device,
                            const struct trial *reference);
+/* Adds the elements that one launch wrote to a view, on the device and in the reference. */
+void add_own_error(struct kernel_result *kernel, const struct view *view, const struct array_pair *pair);

@@ -1,10 +1,10 @@
 /* The reference side: the choice between double-double and MPFR, and what limits its exactness. */
 #include "run/reference.h"
-#include "base/progress.h"
 #include "base/text.h"
+#include "budget/recompute.h"
+#include "run/scale.h"
 
 #include <math.h>
-#include <omp.h>
 
 /* In floating-point operations at 256 bits. */
 static const double DOUBLE_DOUBLE_CHECK = 3e6;
@@ -39,8 +39,9 @@ const struct trial *study_exact(struct study *study, GError **error)
 struct simulation first_reference(const struct study *study)
 {
     const struct settings *settings = study->lab->settings;
-    struct simulation simulation = settings->reference == REFERENCE_DD ? double_double_simulation()
-                                                                       : mpfr_simulation(settings->precision);
+    struct simulation simulation = settings->reference == REFERENCE_MPFR && !study->lab->is_sampled
+                                       ? mpfr_simulation(settings->precision)
+                                       : double_double_simulation();
     simulation.samples = true;
     return simulation;
 }
@@ -50,26 +51,6 @@ static uint64_t threads_in_first_step(const struct trace *trace)
 {
     unsigned empty_steps = trace_steps_within(trace, trace_find_launch(trace, 1));
     return trace_threads_within(trace, trace_end_of_step(trace, empty_steps + 1));
-}
-
-void warn_of_long_reference(struct study *study)
-{
-    enum { SHARE = 200, FEW_THREADS = 1 << 20, MINUTE = 60 };
-    const struct settings *settings = study->lab->settings;
-    uint64_t threads = trace_threads_within(study->trace, study->trace->events->len);
-    if (settings->reference != REFERENCE_MPFR || threads < FEW_THREADS)
-        return;
-    struct simulation start = {
-        .label = "CPU", .variant = HOST_BUILD, .machine.finds_races = true, .thread_limit = threads / SHARE};
-    g_autoptr(trial_t) trial = simulate(study->lab, study->lab->stage, start, NULL);
-    if (!trial || trial_has_defect(trial))
-        return;
-    double work = work_of(trial) * (double)threads / (double)trial->work.threads;
-    double seconds = work / number_mpfr_pace(settings->precision) / omp_get_max_threads();
-    if (seconds > MINUTE)
-        progress_note(
-            "%s: the MPFR reference will take about %.0f min; --reference dd is several times quicker",
-            study->trace->name, ceil(seconds / MINUTE));
 }
 
 static bool calls_slow_function(const struct instruction *instruction)
@@ -113,7 +94,7 @@ struct trial *run_mpfr(struct study *study, unsigned precision, GError **error)
 
 unsigned next_precision(const struct study *study, unsigned precision)
 {
-    bool is_double_double = study->record->reference == REFERENCE_DD && precision == DOUBLE_DOUBLE_BITS;
+    bool is_double_double = study->record->reference != REFERENCE_MPFR && precision == DOUBLE_DOUBLE_BITS;
     return is_double_double ? MAX(study->lab->settings->precision, 2 * precision) : 2 * precision;
 }
 
@@ -146,6 +127,48 @@ static enum takeover check_first_step(struct study *study)
     return differs ? TAKEOVER_FIRST_STEP_DIFFERS : TAKEOVER_NONE;
 }
 
+static enum takeover doubt_about_double_double(const struct study *study)
+{
+    if (study->reference->left_range)
+        return TAKEOVER_OUT_OF_RANGE;
+    if (study->reference->dropped_tail)
+        return TAKEOVER_TAIL_DROPPED;
+    if (study->record->reference_facts.on_gpu.differing_kernel)
+        return TAKEOVER_SAMPLE_DIFFERS;
+    /* Whatever magnifies the CPU's rounding magnifies that of double-double as much. */
+    return cpu_error_exceeds(study, 0x1p-16, 0.01) ? TAKEOVER_TOO_FEW_BITS : TAKEOVER_NONE;
+}
+
+/* The reference of a sampled run, or one on the GPU. Rewritten PTX is checked against MPFR all the way. */
+static bool run_large_reference(struct study *study, GError **error)
+{
+    struct lab *lab = study->lab;
+    struct reference_facts *facts = &study->record->reference_facts;
+    struct simulation simulation = first_reference(study);
+    g_autoptr(recomputation_t) check =
+        lab->rewriting ? recomputation_new(lab, SHARE_OF_MPFR * lab->budget) : NULL;
+    if (check) {
+        simulation.is_rewritten = true;
+        simulation.launch_hook = recomputation_of_reference(check);
+    }
+    struct trial *whole = explain_failure(simulate(lab, lab->stage, simulation, error), error);
+    if (!whole)
+        return false;
+    adopt_reference(study, whole, check ? REFERENCE_GPU : REFERENCE_DD, DOUBLE_DOUBLE_BITS);
+    study->record->reference_gpu_seconds = whole->gpu_seconds;
+    enum takeover doubt = TAKEOVER_NONE;
+    if (check) {
+        facts->on_gpu = recomputation_facts(check);
+        recomputation_take_findings(check, whole->findings);
+    } else {
+        doubt = check_first_step(study);
+    }
+    doubt = doubt == TAKEOVER_NONE ? doubt_about_double_double(study) : doubt;
+    *(lab->is_sampled ? &facts->unmet_need : &facts->takeover) = doubt;
+    facts->is_unsettled = facts->unmet_need != TAKEOVER_NONE;
+    return true;
+}
+
 /* Makes double-double the reference, or says why it will not do. Finishes or frees `first`. */
 static enum takeover try_double_double(struct study *study, struct side *first)
 {
@@ -158,17 +181,19 @@ static enum takeover try_double_double(struct study *study, struct side *first)
     if (!whole)
         return TAKEOVER_FAILED;
     adopt_reference(study, whole, REFERENCE_DD, DOUBLE_DOUBLE_BITS);
-    if (whole->left_range)
-        return TAKEOVER_OUT_OF_RANGE;
-    /* Whatever magnifies the CPU's rounding magnifies that of double-double as much. */
-    return cpu_error_exceeds(study, 0x1p-16, 0.01) ? TAKEOVER_TOO_FEW_BITS : TAKEOVER_NONE;
+    return doubt_about_double_double(study);
 }
 
 /* Runs the reference that the settings ask for, or MPFR where double-double will not do. */
 static bool run_first_reference(struct study *study, struct side *first, GError **error)
 {
     const struct settings *settings = study->lab->settings;
-    if (settings->reference == REFERENCE_DD) {
+    if (!first) {
+        if (!run_large_reference(study, error))
+            return false;
+        if (study->record->reference_facts.takeover == TAKEOVER_NONE)
+            return true;
+    } else if (settings->reference == REFERENCE_DD) {
         study->record->reference_facts.takeover = try_double_double(study, g_steal_pointer(&first));
         if (study->record->reference_facts.takeover == TAKEOVER_NONE)
             return true;
@@ -186,6 +211,11 @@ static bool keep_absorbed_terms(struct study *study, GError **error)
 {
     struct record *record = study->record;
     struct reference_facts *facts = &record->reference_facts;
+    if (study->lab->is_sampled) {
+        facts->absorbed.reach =
+            trial_finding(study->cpu, FINDING_ABSORPTION) ? REACH_NOT_TRIED : REACHES_NOTHING;
+        return true;
+    }
     facts->absorbed = find_absorbed_terms(study, record->precision);
     struct absorbed_terms left = facts->absorbed;
     unsigned needed = record->precision;
@@ -193,7 +223,7 @@ static bool keep_absorbed_terms(struct study *study, GError **error)
         unsigned higher = MIN(next_precision(study, needed), MAX_PRECISION);
         bool matters = left.reach == REACHES_ARRAY;
         bool replaces_double_double =
-            matters && record->reference == REFERENCE_DD && needed == record->precision;
+            matters && record->reference != REFERENCE_MPFR && needed == record->precision;
         bool has_time = is_affordable(study, higher, matters ? SETTLING_BUDGET : SMALL_WORK);
         if (higher == needed || !(has_time || replaces_double_double))
             break;
@@ -206,7 +236,7 @@ static bool keep_absorbed_terms(struct study *study, GError **error)
     struct trial *reference = run_mpfr(study, needed, error);
     if (!reference)
         return false;
-    if (record->reference == REFERENCE_DD)
+    if (record->reference != REFERENCE_MPFR)
         facts->takeover = TAKEOVER_ABSORBED_TERM;
     facts->absorbed = left;
     adopt_reference(study, reference, REFERENCE_MPFR, needed);
@@ -254,7 +284,7 @@ bool compute_reference(struct study *study, struct side *first, GError **error)
 {
     if (!run_first_reference(study, first, error) || !keep_absorbed_terms(study, error))
         return false;
-    if (deserves_check(study) && !check_reference(study, SMALL_WORK, error))
+    if (!study->lab->is_sampled && deserves_check(study) && !check_reference(study, SMALL_WORK, error))
         return false;
     find_limits(study);
     study->record->settling = settling_of(&study->record->reference_facts);
@@ -265,7 +295,7 @@ bool settle_reference(struct study *study, GError **error)
 {
     const struct reference_facts *facts = &study->record->reference_facts;
     bool is_open = facts->has_unproven_zero || !(facts->is_confirmed || facts->is_unsettled);
-    if (is_open && !check_reference(study, SETTLING_BUDGET, error))
+    if (is_open && !study->lab->is_sampled && !check_reference(study, SETTLING_BUDGET, error))
         return false;
     study->record->settling = settling_of(facts);
     return true;

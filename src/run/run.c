@@ -3,10 +3,11 @@
 
 #include "base/progress.h"
 #include "base/text.h"
+#include "budget/recompute.h"
 #include "device/gpu.h"
 #include "run/own_error.h"
 #include "run/printed.h"
-#include "run/study.h"
+#include "run/scale.h"
 
 #include <math.h>
 
@@ -30,6 +31,8 @@ static bool finish_cpu(struct study *study, struct side *cpu, GError **error)
         study->record->judgement.planned_steps = study->trace->steps;
         study->record->judgement.steps_after_defect = STEPS_AFTER_DEFECT;
     }
+    if (study->lab->is_sampled)
+        record_coverage(study);
     recheck_findings(study);
     study->record->order_dependent =
         trial_finding(study->cpu, FINDING_RACE) || trial_finding(study->cpu, FINDING_DIVERGENT_BARRIER);
@@ -80,14 +83,17 @@ static bool run_repeats(struct study *study, GError **error)
 static void choose_device(struct study *study)
 {
     struct lab *lab = study->lab;
-    study->record->emulated = !lab->gpu || (study->cpu && endangers_gpu(study->cpu) && !lab->settings->force);
+    /* A sampled run ends before its defect. */
+    bool is_in_danger = study->cpu && endangers_gpu(study->cpu) && !lab->stage->event_limit;
+    study->record->emulated = !lab->gpu || (is_in_danger && !lab->settings->force);
     study->record->judgement.spares_gpu = lab->gpu && study->record->emulated;
 }
 
 static bool has_reference(const struct study *study)
 {
     const struct settings *settings = study->lab->settings;
-    return settings->cpu && settings->reference != REFERENCE_NONE && !study->record->order_dependent;
+    return settings->cpu && settings->reference != REFERENCE_NONE && !study->record->order_dependent &&
+           !study->lab->stage->event_limit;
 }
 
 static bool run_device(struct study *study, struct own_errors *own_errors, GError **error)
@@ -97,8 +103,14 @@ static bool run_device(struct study *study, struct own_errors *own_errors, GErro
         announce_gpu_printing(study->cpu);
     struct simulation device = device_side(study, 0);
     device.samples = study->cpu != NULL;
-    if (has_reference(study) && !trial_has_defect(study->cpu))
-        device.launch_hook = own_errors_measuring(own_errors);
+    bool measures = has_reference(study) && !trial_has_defect(study->cpu);
+    g_autoptr(recomputation_t) sampled =
+        measures && study->lab->is_sampled
+            ? recomputation_new(study->lab, SHARE_OF_OWN_ERRORS * study->lab->budget)
+            : NULL;
+    if (measures)
+        device.launch_hook = sampled ? recomputation_of_device(sampled, study->record->kernels)
+                                     : own_errors_measuring(own_errors);
     study->device = simulate(study->lab, study->lab->stage, device, error);
     if (study->record->emulated)
         show_printed(study->cpu, study->device);
@@ -115,8 +127,7 @@ static bool run_sides(struct study *study, bool explains, struct own_errors *own
     struct side *cpu = side_new(lab, lab->stage, checked_cpu(explains, own_errors), error), *reference = NULL;
     if (!cpu)
         return false;
-    if (has_reference(study)) {
-        warn_of_long_reference(study);
+    if (has_reference(study) && !lab->is_sampled && !lab->rewriting) {
         reference = side_new(lab, lab->stage, first_reference(study), NULL);
         g_assert(reference); /* It runs the programs that the CPU side has decoded. */
     }
@@ -220,8 +231,8 @@ struct study *study_run(struct lab *lab, bool explains, GError **error)
                             .record = begin_record(lab),
                             .envelopes = g_new0(struct envelope, lab->stage->trace->views->len)};
     bool has_cpu = lab->settings->cpu;
-    bool good = run_sides_and_kernels(study, explains, error) && record_device(study, error) &&
-                (!has_cpu || judge(study, error));
+    bool good = choose_scale(study, error) && run_sides_and_kernels(study, explains, error) &&
+                record_device(study, error) && (!has_cpu || judge(study, error));
     if (!good) {
         study_abandon(study);
         return NULL;

@@ -1,6 +1,11 @@
 #include "run/sampling.h"
 
+#include "run/collect.h"
+
 enum { MOST_STEPS = 40, MOST_ELEMENTS = 8191 };
+
+/* Reading all of a large array from a GPU would take longer than the steps between two samples. */
+enum { LARGE_ARRAY = 1 << 18, STRETCHES = 61, STRETCH_LENGTH = 128 };
 
 bool step_is_sampled(unsigned step, unsigned steps)
 {
@@ -15,20 +20,30 @@ static const unsigned *views_named(const struct event *mark, size_t *count)
     return views;
 }
 
+/* Takes `count` evenly spaced values from the `length` elements that begin at `first`. */
+static bool take_values(struct device *device, const struct view *view, size_t first, size_t length,
+                        double *values, size_t count, GError **error)
+{
+    g_autofree void *elements = count ? device_read_elements(device, view, first, length, NULL, error) : NULL;
+    for (size_t i = 0; elements && i < count; i++)
+        values[i] = element_value(view->type, elements, i * length / count);
+    return elements || count == 0;
+}
+
 static bool add_sample(struct trial *trial, struct device *device, struct sample sample, GError **error)
 {
     const struct view *view = trace_view(trial->trace, sample.array);
-    const uint8_t *memory = device->methods->read(device, view->address, view_extent(view), error);
-    if (!memory)
-        return false;
+    bool is_large = view->count > LARGE_ARRAY, good = true;
     sample.step = trial->steps;
-    sample.count = MIN(view->count, MOST_ELEMENTS);
+    sample.count = is_large ? (size_t)STRETCHES * STRETCH_LENGTH : MIN(view->count, MOST_ELEMENTS);
     sample.values = g_new(double, sample.count);
-    for (size_t i = 0; i < sample.count; i++)
-        sample.values[i] =
-            element_value(view->type, memory + view_offset(view, i * view->count / sample.count), 0);
     g_array_append_val(trial->samples, sample);
-    return true;
+    if (!is_large)
+        return take_values(device, view, 0, view->count, sample.values, sample.count, error);
+    for (size_t i = 0; good && i < STRETCHES; i++)
+        good = take_values(device, view, i * view->count / STRETCHES, STRETCH_LENGTH,
+                           sample.values + i * STRETCH_LENGTH, STRETCH_LENGTH, error);
+    return good;
 }
 
 bool sample_step(struct trial *trial, struct device *device, size_t at, GError **error)

@@ -1,10 +1,13 @@
 /* One side of a run: the trace on one device, with its views collected and its time steps sampled on the way.
  */
 #include "base/progress.h"
-#include "device/gpu.h"
+#include "budget/spot_checks.h"
+#include "pairs/device.h"
 #include "replay/replay.h"
 #include "run/collect.h"
+#include "run/placement.h"
 #include "run/sampling.h"
+#include "run/scale.h"
 
 #include <omp.h>
 
@@ -13,6 +16,8 @@ struct side {
     struct stage *stage;
     struct simulation simulation;
     struct replay replay; /* owns its device */
+    struct pair_code *own_code;
+    struct spot_checks *spot_checks; /* NULL unless they stand in for the device's own */
     enum keeping keeping;
     struct trial *trial;
     GArray *uncollected; /* unsigned: views, with the one that is read next at the end */
@@ -32,7 +37,8 @@ static struct side *side_on(struct lab *lab, struct stage *stage, struct simulat
                             struct device *device, const GPtrArray *images)
 {
     const struct trace *trace = stage->trace;
-    struct segment segment = {trace, 0, trace->events->len, simulation.thread_limit, false};
+    struct segment segment = {trace, 0, stage->event_limit ? stage->event_limit : trace->events->len,
+                              simulation.thread_limit, false};
     struct side *side = g_new(struct side, 1);
     *side = (struct side){.lab = lab,
                           .stage = stage,
@@ -67,18 +73,19 @@ struct number_system numbers_for(const struct simulation *simulation, const GPtr
 
 struct side *side_new(struct lab *lab, struct stage *stage, struct simulation simulation, GError **error)
 {
-    if (simulation.is_on_gpu) {
-        const GPtrArray *images = lab_images(lab, stage, simulation.variant, error);
-        return images ? side_on(lab, stage, simulation, gpu_device_new(lab->gpu), images) : NULL;
-    }
-    const GPtrArray *programs = lab_programs(lab, stage, simulation.variant, error);
-    if (!programs)
+    struct placement placement;
+    if (!place_simulation(lab, stage, &simulation, &placement, error))
         return NULL;
-    simulation.machine.numbers = numbers_for(&simulation, programs);
-    simulation.machine.loop_limit = lab->loop_limit;
-    simulation.machine.is_strict = lab->settings->strict;
-    return side_on(lab, stage, simulation, executor_new(&simulation.machine),
-                   lab_images(lab, stage, simulation.variant, NULL));
+    struct side *side = side_on(lab, stage, simulation, placement.device, placement.images);
+    side->own_code = placement.own_code;
+    if (placement.leaves_checks) {
+        bool is_first = stage == lab->stage && side->keeping == KEEP_DECIDING;
+        side->spot_checks = spot_checks_new(lab, stage, simulation.machine,
+                                            lab->budget * (is_first ? SHARE_OF_CHECKS : SHARE_OF_EXPERIMENT));
+        side->simulation.launch_hook = spot_checks_hook(side->spot_checks);
+        side->simulation.machine.finds_unwritten = side->simulation.stops_after_defect = false;
+    }
+    return side;
 }
 
 void side_free(struct side *side)
@@ -88,6 +95,8 @@ void side_free(struct side *side)
     progress_finish(side->progress);
     trial_free(side->trial);
     device_free(side->replay.device);
+    pair_code_free(side->own_code);
+    spot_checks_free(side->spot_checks);
     g_array_unref(side->uncollected);
     g_clear_error(&side->failure);
     g_free(side);
@@ -210,6 +219,18 @@ static void report_failure(const struct side *side, GError **error)
     fail(error, "%s. Before that, %s had %s", side->failure->message, place, finding_words(first->kind));
 }
 
+/* Rewritten PTX has no findings of its own, and does not print. */
+static void take_pair_events(struct side *side)
+{
+    struct trial *trial = side->trial;
+    unsigned events = 0;
+    pair_device_events(side->replay.device, &events, &side->failure);
+    trial->left_range = events & PAIR_OUT_OF_RANGE;
+    trial->dropped_tail = events & PAIR_TAIL_DROPPED;
+    trial->findings = g_array_new(FALSE, FALSE, sizeof(struct finding));
+    trial->output = g_strdup("");
+}
+
 static void run_to_end(struct side *side)
 {
     struct device *device = side->replay.device;
@@ -227,12 +248,16 @@ static void run_to_end(struct side *side)
         trial->output = g_strdup(machine_output(device->machine));
         trial->work = machine_work(device->machine);
         trial->left_range = machine_left_range(device->machine);
+    } else if (is_pair_device(device) && !side->failure) {
+        take_pair_events(side);
     }
+    if (side->spot_checks)
+        spot_checks_finish(side->spot_checks, trial);
 }
 
 struct trial *side_finish(struct side *side, GError **error)
 {
-    if (omp_in_parallel() || !machine_of(side)) {
+    if (omp_in_parallel()) {
         run_to_end(side);
     } else {
 #pragma omp parallel

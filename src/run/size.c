@@ -13,8 +13,8 @@ static double tail_bytes(const struct view *view, const struct settings *setting
 {
     if (!settings->cpu || !element_is_float(view->type) || settings->reference == REFERENCE_NONE)
         return 0;
-    double each = settings->reference == REFERENCE_DD ? 2.0 * (double)element_size(view->type)
-                                                      : settings->precision / 8.0;
+    bool is_mpfr = settings->reference == REFERENCE_MPFR && settings->budget == 0;
+    double each = !is_mpfr ? 2.0 * (double)element_size(view->type) : settings->precision / 8.0;
     return each * (double)view->count;
 }
 

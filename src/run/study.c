@@ -2,6 +2,7 @@
 #include "run/study.h"
 
 #include "base/text.h"
+#include "run/scale.h"
 
 #include <math.h>
 
@@ -62,8 +63,14 @@ double work_of(const struct trial *trial)
 
 uint64_t study_threads_for(const struct study *study, double budget)
 {
+    const double OPERATIONS_A_SECOND = 2e8;
     double work = work_of(study->cpu);
-    return work <= budget ? 0 : (uint64_t)((double)study->cpu->work.threads * budget / work) + 1;
+    if (study->lab->is_sampled)
+        budget = fmin(budget, fmin(OPERATIONS_A_SECOND * SHARE_OF_EXPERIMENT * study->lab->budget, work));
+    else if (work <= budget)
+        return 0;
+    work = fmax(work, 1);
+    return (uint64_t)((double)study->cpu->work.threads * budget / work) + 1;
 }
 
 void study_note(struct study *study, const char *format, ...)

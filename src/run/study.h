@@ -54,7 +54,8 @@ const char *study_device_word(const struct study *study);
 bool study_has_instruction(const struct study *study, bool (*test)(const struct instruction *));
 /* Whether the order of threads can matter to any kernel. */
 bool study_has_atomics(const struct study *study);
-/* How many threads take about `budget` floating-point operations; 0 if all of them take less. */
+/* How many threads take about `budget` floating-point operations; 0 if all of them take less. A sampled run
+ * always gets a limit, within its own budget. */
 uint64_t study_threads_for(const struct study *study, double budget);
 /* Floating-point operations, a math call counting as many. */
 double work_of(const struct trial *trial);
@@ -80,10 +81,10 @@ void recheck_findings(struct study *study);
 void report_defects(struct study *study);
 
 /* reference.c */
-void warn_of_long_reference(struct study *study);
 /* The one that the settings ask for. */
 struct simulation first_reference(const struct study *study);
-/* Finishes or frees `first`, the side of first_reference. */
+/* Finishes or frees `first`, the side of first_reference. It is NULL for a sampled run, and for a reference
+ * on the GPU. */
 bool compute_reference(struct study *study, struct side *first, GError **error);
 /* Repeats the reference at higher precisions until it stays the same, unless that is done. */
 bool settle_reference(struct study *study, GError **error);

@@ -32,6 +32,7 @@ void trial_free(struct trial *trial)
     g_array_unref(trial->samples);
     g_clear_pointer(&trial->findings, g_array_unref);
     g_free(trial->output);
+    g_free(trial->checked_launches);
     g_free(trial);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/machine.h"
+#include "result/coverage.h"
 #include "stats/gap.h"
 #include "trace/query.h"
 
@@ -26,6 +27,11 @@ struct trial {
     char *output;
     struct machine_work work;
     bool left_range;
+
+    bool dropped_tail; /* from rewritten PTX only */
+    /* Where only a sample was checked, and `work` is an estimate: */
+    struct launch_count checked;
+    unsigned *checked_launches; /* by kernel */
 };
 
 struct trial *trial_new(const struct trace *trace);

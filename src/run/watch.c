@@ -1,5 +1,7 @@
 #include "run/watch.h"
 
+#include <math.h>
+
 #include "number/operation.h"
 
 int observed_operand_count(const struct observation *observation)
@@ -95,6 +97,8 @@ GArray *watch_for(struct study *study, struct simulation simulation, lane_test *
     g_mutex_init(&watch.lock);
     simulation.machine.observer = observe;
     simulation.machine.observer_context = &watch;
+    if (study->lab->is_sampled && !simulation.thread_limit)
+        simulation.thread_limit = study_threads_for(study, INFINITY);
     g_autoptr(trial_t) trial = simulate(study->lab, study->lab->stage, simulation, error);
     g_mutex_clear(&watch.lock);
     if (!trial)

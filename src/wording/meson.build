@@ -1,4 +1,4 @@
-sources += files('wording.c')
+sources += files('coverage.c', 'wording.c')
 sources += files('advice.c', 'causes.c', 'explanation.c', 'nonfinite.c', 'position.c')
 sources += files('verdict.c')
 sources += files('reference_facts.c')

@@ -16,10 +16,17 @@ static void note_takeover(struct record *record)
         [TAKEOVER_OUT_OF_RANGE] = "a value left its range",
         [TAKEOVER_TOO_FEW_BITS] = "106 bits are too few for this case",
         [TAKEOVER_ABSORBED_TERM] = "it lost a small term that a result depends on",
+        [TAKEOVER_SAMPLE_DIFFERS] = "it differed from MPFR on sampled blocks",
+        [TAKEOVER_TAIL_DROPPED] = "a value was stored where it has no room for further digits",
     };
     enum takeover takeover = record->reference_facts.takeover;
     if (takeover != TAKEOVER_NONE)
         add_note(record, "MPFR took over from double-double, since %s.", reasons[takeover]);
+    if (record->reference_facts.unmet_need != TAKEOVER_NONE)
+        add_note(record,
+                 "The reference in double-double is not exact, since %s. MPFR would take over in a run that "
+                 "fits --budget.",
+                 reasons[record->reference_facts.unmet_need]);
 }
 
 static void note_absorbed_terms(struct record *record)

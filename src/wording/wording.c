@@ -1,6 +1,7 @@
 #include "wording/wording.h"
 
 #include "base/text.h"
+#include "wording/coverage.h"
 #include "wording/defects.h"
 #include "wording/explanation.h"
 #include "wording/nonfinite.h"
@@ -37,9 +38,11 @@ const char *line_words(const struct source_line *line)
 void word_record(struct record *record)
 {
     word_reference_facts(record);
+    word_gpu_reference(record);
     word_defects(record);
     word_nonfinite(record);
     word_explanation(record);
     word_verdict(record);
+    word_coverage(record);
     word_program_facts(record);
 }

@@ -1,0 +1,214 @@
+#include "budget/spot_checks.h"
+
+#include "budget/excerpt.h"
+#include "budget/selection.h"
+
+/* What the checks have seen of one kernel. */
+struct kernel_tally {
+    unsigned checked_launches;
+    double threads;           /* of all its launches */
+    struct machine_work work; /* of the checked blocks */
+};
+
+struct spot_checks {
+    struct lab *lab;
+    struct stage *stage;
+    struct machine_options options;
+    const GPtrArray *images, *programs;
+    GHashTable *chosen;
+    GArray *findings;
+    struct kernel_tally *kernels;
+    uint64_t launches; /* so far */
+    struct launch_count checked;
+
+    /* A device does not tell which bytes have been written, but the trace shows allocations that nothing can
+     * have. */
+    struct interval_map unwritten; /* the value is the allocation's number */
+    size_t followed;               /* the events that are accounted for there */
+};
+
+struct spot_checks *spot_checks_new(struct lab *lab, struct stage *stage, struct machine_options options,
+                                    double seconds)
+{
+    struct spot_checks *checks = g_new(struct spot_checks, 1);
+    *checks = (struct spot_checks){.lab = lab,
+                                   .stage = stage,
+                                   .options = options,
+                                   .images = lab_images(lab, stage, HOST_BUILD, NULL),
+                                   .programs = lab_programs(lab, stage, HOST_BUILD, NULL),
+                                   .chosen = select_launches(stage->trace, lab->costs, 0, seconds),
+                                   .findings = g_array_new(FALSE, FALSE, sizeof(struct finding)),
+                                   .kernels = g_new0(struct kernel_tally, stage->trace->kernel_count + 1),
+                                   .unwritten = interval_map_new()};
+    checks->options.numbers = number_native();
+    checks->options.loop_limit = lab->loop_limit;
+    checks->options.is_strict = lab->settings->strict;
+    return checks;
+}
+
+void spot_checks_free(struct spot_checks *checks)
+{
+    if (!checks)
+        return;
+    g_hash_table_unref(checks->chosen);
+    g_array_unref(checks->findings);
+    interval_map_clear(&checks->unwritten, NULL);
+    g_free(checks->kernels);
+    g_free(checks);
+}
+
+static void may_write_near(struct spot_checks *checks, uint64_t address)
+{
+    const struct interval *nearest = interval_nearest(&checks->unwritten, address);
+    if (nearest && interval_distance(nearest, address) < ALLOCATION_ALIGNMENT)
+        interval_map_remove(&checks->unwritten, nearest->start);
+}
+
+static void follow_launch(struct spot_checks *checks, const struct event *event)
+{
+    const struct program *program =
+        checks->programs->pdata[trace_kernel_of(checks->stage->trace, &event->launch)];
+    size_t size = 0;
+    const uint64_t *words = g_bytes_get_data(event->bytes, &size);
+    for (size_t i = 0; i < size / sizeof *words; i++)
+        if (i >= TRACED_PARAMETER_WORDS || program->writes.through_parameter[i])
+            may_write_near(checks, words[i]);
+    if (program->writes.untraced) {
+        interval_map_clear(&checks->unwritten, NULL);
+        checks->unwritten = interval_map_new();
+    }
+}
+
+static void follow_event(struct spot_checks *checks, const struct event *event)
+{
+    const struct allocation *allocation = &event->allocation;
+    switch (event->kind) {
+    case EVENT_ALLOCATE:
+        if (!allocation->is_zeroed && allocation->size)
+            interval_map_insert(&checks->unwritten, (struct interval){allocation->address, allocation->size,
+                                                                      GINT_TO_POINTER(allocation->number)});
+        break;
+    case EVENT_FREE: may_write_near(checks, event->freed); break;
+    case EVENT_WRITE:
+    case EVENT_RESTART: may_write_near(checks, event->area.address); break;
+    case EVENT_COPY: may_write_near(checks, event->copy.to.address); break;
+    case EVENT_FILL: may_write_near(checks, event->fill.area.address); break;
+    case EVENT_LAUNCH: follow_launch(checks, event); break;
+    default: break;
+    }
+}
+
+/* The set of the numbers of allocations that are still unwritten before an event. */
+static GHashTable *unwritten_before(struct spot_checks *checks, size_t at)
+{
+    for (; checks->followed < at; checks->followed++)
+        follow_event(checks, trace_event(checks->stage->trace, checks->followed));
+    GHashTable *numbers = g_hash_table_new(NULL, NULL);
+    FOR_EACH_INTERVAL(interval, &checks->unwritten)
+    g_hash_table_add(numbers, interval->value);
+    return numbers;
+}
+
+static bool is_known(const GArray *findings, const struct finding *finding)
+{
+    for (guint i = 0; i < findings->len; i++) {
+        const struct finding *known = &g_array_index(findings, struct finding, i);
+        if (known->kind == finding->kind && known->kernel == finding->kernel &&
+            known->place.name == finding->place.name &&
+            location_equal(known->sites[0].location, finding->sites[0].location) &&
+            location_equal(known->sites[1].location, finding->sites[1].location))
+            return true;
+    }
+    return false;
+}
+
+/* Returns whether any of them is a defect. */
+static bool take_findings(struct spot_checks *checks, const struct excerpt *excerpt)
+{
+    g_autoptr(GArray) findings = machine_findings(excerpt_machine(excerpt));
+    bool has_defect = false;
+    for (guint i = 0; i < findings->len; i++) {
+        struct finding finding = g_array_index(findings, struct finding, i);
+        finding.launch = checks->launches;
+        has_defect |= finding_is_defect(finding.kind);
+        if (!is_known(checks->findings, &finding))
+            g_array_append_val(checks->findings, finding);
+    }
+    return has_defect;
+}
+
+static void count_checked(struct spot_checks *checks, struct kernel_tally *kernel,
+                          const struct excerpt *excerpt, guint blocks)
+{
+    struct machine_work work = machine_work(excerpt_machine(excerpt));
+    kernel->checked_launches++;
+    kernel->work.threads += work.threads;
+    kernel->work.float_operations += work.float_operations;
+    kernel->work.math_calls += work.math_calls;
+    kernel->work.longest_loop = MAX(kernel->work.longest_loop, work.longest_loop);
+    checks->checked.launches++;
+    checks->checked.blocks += blocks;
+}
+
+static bool check_launch(void *context, struct replay *replay, GError **error)
+{
+    struct spot_checks *checks = context;
+    size_t at = replay->next,
+           count = GPOINTER_TO_SIZE(g_hash_table_lookup(checks->chosen, GSIZE_TO_POINTER(at)));
+    const struct launch *launch = &trace_event(checks->stage->trace, at)->launch;
+    unsigned number = trace_kernel_of(checks->stage->trace, launch);
+    checks->launches++;
+    checks->kernels[number].threads += (double)launch_block_count(launch) * (double)launch_block_size(launch);
+    if (count == 0)
+        return replay_until(replay, at + 1, error);
+
+    /* Blocks that signal each other may read what blocks outside the sample write, or wait for them in vain.
+     */
+    const struct program *program = checks->programs->pdata[number];
+    g_autoptr(GArray) blocks = select_blocks(launch, program, count, at);
+    bool misses_partners = program->has_ordered && blocks->len < launch_block_count(launch);
+    g_autoptr(GHashTable) unwritten = misses_partners ? NULL : unwritten_before(checks, at);
+    struct excerpt_request request = {replay, true, checks->images, checks->options, blocks, unwritten};
+    g_autoptr(excerpt_t) excerpt = excerpt_run(&request, error);
+    if (!excerpt)
+        return false;
+    const GError *failure = excerpt_failure(excerpt);
+    if (excerpt_lacks_input(excerpt) || (failure && misses_partners && program->has_polling))
+        return replay_until(replay, at + 1, error);
+
+    count_checked(checks, &checks->kernels[number], excerpt, blocks->len);
+    if (take_findings(checks, excerpt)) {
+        replay->segment.end = checks->stage->event_limit = at;
+        return true;
+    }
+    return failure ? fail(error, "%s", failure->message) : replay_until(replay, at + 1, error);
+}
+
+struct launch_hook spot_checks_hook(struct spot_checks *checks)
+{
+    return (struct launch_hook){check_launch, checks};
+}
+
+static int by_kind(const void *a, const void *b)
+{
+    return (int)((const struct finding *)a)->kind - (int)((const struct finding *)b)->kind;
+}
+
+void spot_checks_finish(struct spot_checks *checks, struct trial *trial)
+{
+    g_array_sort(checks->findings, by_kind);
+    g_clear_pointer(&trial->findings, g_array_unref);
+    trial->findings = g_array_ref(checks->findings);
+    trial->checked = checks->checked;
+    trial->checked_launches = g_new0(unsigned, checks->stage->trace->kernel_count + 1);
+    trial->work = (struct machine_work){0};
+    for (unsigned number = 0; number < checks->stage->trace->kernel_count; number++) {
+        const struct kernel_tally *kernel = &checks->kernels[number];
+        double scale = kernel->threads / (double)MAX(kernel->work.threads, 1);
+        trial->checked_launches[number] = kernel->checked_launches;
+        trial->work.threads += (uint64_t)kernel->threads;
+        trial->work.float_operations += (uint64_t)(scale * (double)kernel->work.float_operations);
+        trial->work.math_calls += (uint64_t)(scale * (double)kernel->work.math_calls);
+        trial->work.longest_loop = MAX(trial->work.longest_loop, kernel->work.longest_loop);
+    }
+}
