@@ -342,7 +342,7 @@ static void keep_accounts(struct scalar_type type, const struct observation *obs
         if (adds) {
             add(type, observation, lane, seed, key + lane * GOLDEN_RATIO);
         } else if (scales) {
-            struct sum product;
+            struct sum product = {0};
             scale(&product, type, observation, lane, format_value(type, result.bits[lane]));
             store_sum(type, &product, result.bits[lane], tail);
         } else if (op->code == FLOAT_NEG) {

@@ -73,14 +73,6 @@ uint64_t study_threads_for(const struct study *study, double budget)
     return (uint64_t)((double)study->cpu->work.threads * budget / work) + 1;
 }
 
-void study_note(struct study *study, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_ptr_array_add(study->record->notes, g_strdup_vprintf(format, arguments));
-    va_end(arguments);
-}
-
 struct source_line study_source_line(const struct study *study, struct location location)
 {
     return (struct source_line){g_strdup(location.file), location.line,

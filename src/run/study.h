@@ -64,7 +64,6 @@ double work_of(const struct trial *trial);
 /* The errors in one of the device's samples. */
 struct growth_sample study_growth(const struct study *study, guint sample);
 
-void study_note(struct study *study, const char *format, ...) G_GNUC_PRINTF(2, 3);
 struct source_line study_source_line(const struct study *study, struct location location);
 void cause_add_line(const struct study *study, struct cause *cause, struct location location);
 void cause_add_array(struct cause *cause, const char *name);
