@@ -1,7 +1,7 @@
 /* From a recording to a trace that can be judged: a program names no arrays and no time steps, so both are
  * found from what it does.
  *
- *   rewrite.c   echoes become copies, small repeated reads become arrays, and time steps get their marks
+ *   rewrite.c   echoes become copies, repeated reads get histories, and time steps get their marks
  *   usage.c     one run on the executor shows which memory the launches write, and which bytes of it are
  * floats views.c     what the host reads becomes views, which pieces.c splits by type and by member
  */

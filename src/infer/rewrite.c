@@ -148,17 +148,10 @@ static bool rewrite_echo(struct rewriter *rewriter, size_t at, GError **error)
     return true;
 }
 
-/* A read that belongs to a history becomes a copy into its next row, and the last one reads them all. */
-static bool rewrite_read(struct rewriter *rewriter, size_t at, GError **error)
+/* Copies what is read into the history's next row. Once that is the last, the host reads them all. */
+static bool fill_history(struct rewriter *rewriter, struct history *history, const struct event *read,
+                         GError **error)
 {
-    const struct event *read = trace_event(rewriter->recorded, at);
-    struct history *history = rewriter->histories ? history_of(rewriter->histories, read) : NULL;
-    if (!stage_read(rewriter, at, error))
-        return false;
-    if (!history) {
-        trace_add(rewriter->trace, read);
-        return true;
-    }
     uint64_t row_size = read->area.row_size;
     if (history->filled == 0) {
         const struct allocation *source = interval_holding(&rewriter->memory, read->area.address)->value;
@@ -173,6 +166,18 @@ static bool rewrite_read(struct rewriter *rewriter, size_t at, GError **error)
                                                    .is_implicit = true,
                                                    .origin = read->origin,
                                                    .area = {address, row_size, history->rows, row_size}});
+    return true;
+}
+
+static bool rewrite_read(struct rewriter *rewriter, size_t at, GError **error)
+{
+    const struct event *read = trace_event(rewriter->recorded, at);
+    const struct histories *histories = rewriter->histories;
+    struct history *history = histories ? history_filled_by(histories, at) : NULL;
+    if (!stage_read(rewriter, at, error) || (history && !fill_history(rewriter, history, read, error)))
+        return false;
+    if (!histories || !history_replaces(histories, at))
+        trace_add(rewriter->trace, read);
     return true;
 }
 

@@ -8,6 +8,7 @@
 /* What the numbers in a file refer to. Entry 0 of each list is NULL. */
 struct decoder {
     GPtrArray *texts, *layouts, *blobs;
+    GHashTable *spellings; /* the full path of a file -> how reports name it here */
     bool is_damaged;
 };
 
@@ -26,7 +27,9 @@ static unsigned narrow(struct decoder *decoder, uint64_t word)
 static struct location location_of(struct decoder *decoder, uint64_t file, uint64_t line)
 {
     const char *path = entry_of(decoder, decoder->texts, file);
-    return (struct location){path ? user_file_name(path, NULL) : NULL, (int)narrow(decoder, line)};
+    if (path && !g_hash_table_contains(decoder->spellings, path))
+        g_hash_table_insert(decoder->spellings, (void *)path, (void *)user_file_name(path, NULL));
+    return (struct location){g_hash_table_lookup(decoder->spellings, path), (int)narrow(decoder, line)};
 }
 
 static void split_blobs(struct decoder *decoder, const struct stored_recording *stored)
@@ -61,11 +64,12 @@ static void decode_layouts(struct decoder *decoder, GVariantIter *layouts)
 {
     enum { LARGEST_ELEMENT = 1 << 30 };
     GVariantIter *stored = NULL;
-    for (uint64_t size = 0; g_variant_iter_loop(layouts, LAYOUT, &size, &stored);) {
+    for (uint64_t size = 0; g_variant_iter_next(layouts, LAYOUT, &size, &stored);
+         g_variant_iter_free(stored)) {
         g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(struct layout_member));
         const char *name = NULL, *type = NULL;
         for (struct layout_member member = {0};
-             g_variant_iter_loop(stored, "(^&ayt&st)", &name, &member.offset, &type, &member.count);) {
+             g_variant_iter_next(stored, "(^&ayt&st)", &name, &member.offset, &type, &member.count);) {
             member.name = g_intern_string(name);
             member.type = type_named(decoder, type);
             decoder->is_damaged |= member.offset >= size || member.count == 0 ||
@@ -91,19 +95,19 @@ static void decode_module(struct decoder *decoder, struct recording *recording, 
     const struct trace_module *module = trace_module(recording->trace, recording->codes->len - 1);
     code->is_given = is_given;
     uint64_t number = 0;
-    while (g_variant_iter_loop(kernels, "(^&ay^&ayt)", &name, &symbol, &number)) {
+    while (g_variant_iter_next(kernels, "(^&ay^&ayt)", &name, &symbol, &number)) {
         g_ptr_array_add(module->kernels, (void *)g_intern_string(name));
         g_ptr_array_add(code->kernels, g_strdup(symbol));
         g_array_append_val(code->launches, number);
     }
-    for (struct module_variable variable = {0}; g_variant_iter_loop(
+    for (struct module_variable variable = {0}; g_variant_iter_next(
              variables, "(^&ay^&ayttt)", &name, &symbol, &variable.address, &variable.size, &number);) {
         variable.name = g_intern_string(name);
         variable.layout = entry_of(decoder, decoder->layouts, number);
         g_array_append_val(module->variables, variable);
         g_ptr_array_add(code->variables, g_strdup(symbol));
     }
-    while (g_variant_iter_loop(variants, "(&st)", &name, &number)) {
+    while (g_variant_iter_next(variants, "(&st)", &name, &number)) {
         GBytes *text = entry_of(decoder, decoder->blobs, number);
         if (text)
             g_hash_table_insert(code->ptx, (void *)g_intern_string(name), g_bytes_ref(text));
@@ -113,7 +117,7 @@ static void decode_module(struct decoder *decoder, struct recording *recording, 
 static void decode_sources(struct decoder *decoder, struct recording *recording, GVariantIter *sources)
 {
     const char *path = NULL;
-    for (uint64_t number = 0; g_variant_iter_loop(sources, "(^&ayt)", &path, &number);) {
+    for (uint64_t number = 0; g_variant_iter_next(sources, "(^&ayt)", &path, &number);) {
         GBytes *text = entry_of(decoder, decoder->blobs, number);
         if (text && g_bytes_get_size(text))
             g_hash_table_insert(recording->sources, g_strdup(path),
@@ -125,7 +129,7 @@ static void decode_refusals(struct decoder *decoder, struct recording *recording
 {
     const char *call = NULL, *error = NULL, *kernel = NULL;
     uint64_t file = 0, count = 0, unnoticed = 0;
-    for (gint32 line = 0; g_variant_iter_loop(refusals, "(^&ay^&ay^&aytitt)", &call, &error, &kernel, &file,
+    for (gint32 line = 0; g_variant_iter_next(refusals, "(^&ay^&ay^&aytitt)", &call, &error, &kernel, &file,
                                               &line, &count, &unnoticed);) {
         struct refused_call refusal = {.call = g_intern_string(call),
                                        .error = g_intern_string(error),
@@ -259,7 +263,8 @@ struct recording *recording_decode(const struct stored_recording *stored, GError
     g_autoptr(GPtrArray) texts = list_with_none(NULL);
     g_autoptr(GPtrArray) layouts = list_with_none(NULL);
     g_autoptr(GPtrArray) blobs = list_with_none((GDestroyNotify)g_bytes_unref);
-    struct decoder decoder = {texts, layouts, blobs, false};
+    g_autoptr(GHashTable) spellings = g_hash_table_new(NULL, NULL);
+    struct decoder decoder = {texts, layouts, blobs, spellings, false};
     split_blobs(&decoder, stored);
     g_autoptr(recording_t) recording = decode_description(&decoder, stored->description);
     if (recording)

@@ -36,14 +36,22 @@ void thinning_note_new_kernel(struct thinning *thinning)
 static bool is_kept(const struct thinning *thinning, guint index)
 {
     const struct stretch *stretch = stretch_at(thinning, index);
+    if (stretch->is_gap)
+        return false;
     return stretch->has_new_kernel || stretch->ordinal % thinning->stride == 0 ||
            index + LAST_ONES_KEPT >= thinning->stretches->len;
 }
 
+static bool is_covered(const struct interval_map *ranges, struct area area)
+{
+    const struct interval *range = interval_holding(ranges, area.address);
+    return range && area.address + (area.rows - 1) * area.pitch + area.row_size <= range->start + range->size;
+}
+
 /* Whether an event of a stretch that is left out is still needed. Launches, copies and echoes are not, since
- * what they wrote is restarted later. Neither is anything that a later restart, one of `restarted`, will
- * overwrite. */
-static bool outlives_stretch(const struct event *event, const struct interval_map *restarted)
+ * what they wrote is restarted later. Neither is anything that a later restart or write, one of
+ * `overwritten`, will overwrite. */
+static bool outlives_stretch(const struct event *event, const struct interval_map *overwritten)
 {
     switch (event->kind) {
     case EVENT_LAUNCH:
@@ -51,8 +59,8 @@ static bool outlives_stretch(const struct event *event, const struct interval_ma
     case EVENT_ECHO:
     case EVENT_READ: return false;
     case EVENT_WRITE:
-    case EVENT_RESTART: return !interval_holding(restarted, event->area.address);
-    case EVENT_FILL: return !interval_holding(restarted, event->fill.area.address);
+    case EVENT_RESTART: return !is_covered(overwritten, event->area);
+    case EVENT_FILL: return !is_covered(overwritten, event->fill.area);
     default: return true;
     }
 }
@@ -62,25 +70,26 @@ static bool outlives_stretch(const struct event *event, const struct interval_ma
 static bool *choose_events(const struct thinning *thinning, const struct trace *trace)
 {
     bool *stays = g_new(bool, trace->events->len + 1);
-    struct interval_map restarted = interval_map_new();
+    struct interval_map overwritten = interval_map_new();
     size_t at = trace->events->len;
     for (guint index = thinning->stretches->len; index-- > 0;) {
         bool keeps_all = is_kept(thinning, index);
         while (at > stretch_at(thinning, index)->begin) {
             const struct event *event = trace_event(trace, --at);
-            stays[at] = keeps_all || outlives_stretch(event, &restarted);
-            if (event->kind == EVENT_RESTART) {
-                interval_map_insert(&restarted,
+            stays[at] = keeps_all || outlives_stretch(event, &overwritten);
+            bool is_lasting_write = event->kind == EVENT_WRITE && !keeps_all && event->area.rows == 1;
+            if (event->kind == EVENT_RESTART || (is_lasting_write && stays[at])) {
+                interval_map_insert(&overwritten,
                                     (struct interval){event->area.address, event->area.row_size, NULL});
-            } else if (keeps_all && interval_map_count(&restarted)) {
-                interval_map_clear(&restarted, NULL);
-                restarted = interval_map_new();
+            } else if (keeps_all && interval_map_count(&overwritten)) {
+                interval_map_clear(&overwritten, NULL);
+                overwritten = interval_map_new();
             } else if (event->kind == EVENT_ALLOCATE) {
-                interval_map_remove(&restarted, event->allocation.address);
+                interval_map_remove(&overwritten, event->allocation.address);
             }
         }
     }
-    interval_map_clear(&restarted, NULL);
+    interval_map_clear(&overwritten, NULL);
     return stays;
 }
 
@@ -98,7 +107,9 @@ static void thin(struct thinning *thinning, struct trace *trace)
                end = is_last ? trace->events->len : stretch_at(thinning, index + 1)->begin;
         bool follows_gap = !is_kept(thinning, index) || (index > 0 && !is_kept(thinning, index - 1));
         stretch.begin = thinned->events->len;
-        if (is_kept(thinning, index))
+        stretch.is_gap = !is_kept(thinning, index);
+        bool continues_gap = stretch.is_gap && index > 0 && !is_kept(thinning, index - 1);
+        if (!continues_gap)
             g_array_append_val(kept, stretch);
         for (size_t at = begin; at < end; at++) {
             struct event event = *trace_event(trace, at);
@@ -128,6 +139,6 @@ void thinning_begin_stretch(struct thinning *thinning, struct trace *trace)
         /* What cannot be left out must not call for a new thinning at every stretch. */
         thinning->budget = MAX(thinning->budget, 2 * thinning->held);
     }
-    struct stretch stretch = {trace->events->len, thinning->begun++, false};
+    struct stretch stretch = {trace->events->len, thinning->begun++, false, false};
     g_array_append_val(thinning->stretches, stretch);
 }

@@ -11,6 +11,7 @@ struct stretch {
     size_t begin; /* its first event; its restarts come first */
     uint64_t ordinal;
     bool has_new_kernel;
+    bool is_gap; /* what remains of stretches that were left out */
 };
 
 struct thinning {
