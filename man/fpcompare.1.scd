@@ -29,7 +29,8 @@ results are apart, which is nearer the truth, why, and whether it is a bug.
 *cpu*
 	The kernel as a CPU loop: threads in index order, no fused multiply-add, no
 	flushing, the host's math library. This side is checked for data races,
-	divergent barriers, reads of unwritten memory and out-of-bounds accesses.
+	divergent barriers, reads of unwritten memory, invalid conversions to
+	integers, out-of-bounds accesses and launches that a GPU would refuse.
 
 *reference*
 	The same loop with every floating-point value in high precision.
