@@ -21,7 +21,6 @@ enum finding_kind {
     FINDING_HARMLESS_RACE, /* one for each kernel, variable and excuse; its site is the excused access */
     FINDING_LOST_PRECISION,
     FINDING_APPROXIMATE,
-    FINDING_ABSORPTION, /* a term may be too small even for the reference; see number/absorption.h */
 };
 
 enum access_kind { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC };

@@ -68,7 +68,10 @@ static void accumulate(struct batch *batch, struct pending *pending)
                                     .values = {queue->values, queue->tails},
                                     .order = pending->next,
                                     .count = (size_t)(pending->end - pending->next)};
+    unsigned precision = 0;
+    terms.precision_to_keep_terms = batch->options->finds_unwritten ? &precision : NULL;
     pending->next += numbers->accumulate(numbers, &op, &terms);
+    note_precision_to_keep_terms(batch, precision);
 }
 
 /* Counters and histograms. */

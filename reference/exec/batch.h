@@ -93,6 +93,8 @@ void batch_begin(struct batch *batch, struct running_launch *launch, uint64_t in
 /* interpret.c */
 enum batch_outcome { BATCH_DONE, BATCH_STALLED, BATCH_STOPPED };
 enum batch_outcome batch_run(struct batch *batch);
+/* See struct machine_work. */
+void note_precision_to_keep_terms(const struct batch *batch, unsigned precision);
 /* Applies a floating-point instruction, with the events and the observer that go with it. */
 void apply_float(struct batch *batch, const struct instruction *instruction, float_kernel *kernel,
                  const struct float_op *op, struct lanes lanes, struct column result,

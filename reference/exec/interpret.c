@@ -2,6 +2,18 @@
 #include "exec/batch.h"
 #include "number/absorption.h"
 
+static void raise_to(_Atomic uint64_t *most, uint64_t value)
+{
+    uint64_t known = atomic_load_explicit(most, memory_order_relaxed);
+    while (known < value && !atomic_compare_exchange_weak(most, &known, value))
+        ;
+}
+
+void note_precision_to_keep_terms(const struct batch *batch, unsigned precision)
+{
+    raise_to(&batch->launch->machine->precision_to_keep_terms, precision);
+}
+
 void apply_float(struct batch *batch, const struct instruction *instruction, float_kernel *kernel,
                  const struct float_op *op, struct lanes lanes, struct column result,
                  const struct column *operands)
@@ -10,7 +22,8 @@ void apply_float(struct batch *batch, const struct instruction *instruction, flo
     const struct machine_options *options = batch->options;
     /* The run that checks for defects also looks out for the reference's sake. */
     bool is_checked = options->finds_unwritten;
-    bool absorbs = is_checked && sum_may_absorb(op, lanes, operands);
+    if (is_checked)
+        note_precision_to_keep_terms(batch, precision_to_keep_terms(op, lanes, operands));
     unsigned events = kernel(&options->numbers, op, lanes, result, operands);
     if (events & FLOAT_LOST_TAIL)
         note_once(batch, FINDING_LOST_PRECISION, instruction);
@@ -18,8 +31,8 @@ void apply_float(struct batch *batch, const struct instruction *instruction, flo
         flag_set(&launch->machine->left_range);
     if ((op->approximate || op->full_range) && !batch->tail_words)
         note_once(batch, FINDING_APPROXIMATE, instruction);
-    if (absorbs || (is_checked && function_may_absorb(op, lanes, result, operands)))
-        note_once(batch, FINDING_ABSORPTION, instruction);
+    if (is_checked)
+        note_precision_to_keep_terms(batch, precision_to_keep_series(op, lanes, result, operands));
     if (is_observed(batch, instruction))
         options->observer(options->observer_context,
                           &(struct observation){instruction, lanes, result, operands, batch->tail_words,
@@ -150,9 +163,6 @@ enum batch_outcome batch_run(struct batch *batch)
     if (batch->math_calls)
         atomic_fetch_add_explicit(&machine->math_calls, batch->math_calls, memory_order_relaxed);
     batch->float_operations = batch->math_calls = 0;
-    _Atomic uint64_t *longest = &machine->longest_loop;
-    uint64_t known = atomic_load_explicit(longest, memory_order_relaxed);
-    while (known < batch->most_loops && !atomic_compare_exchange_weak(longest, &known, batch->most_loops))
-        ;
+    raise_to(&machine->longest_loop, batch->most_loops);
     return outcome;
 }

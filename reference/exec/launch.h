@@ -50,6 +50,7 @@ struct machine {
     uint64_t launches, attempts, threads;
     uint64_t next_thread; /* threads are numbered on from one attempt to the next */
     _Atomic uint64_t float_operations, math_calls, longest_loop;
+    _Atomic uint64_t precision_to_keep_terms;
     _Atomic uint64_t loop_limit;
     atomic_bool left_range, is_abandoned;
 };

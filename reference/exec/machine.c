@@ -114,7 +114,7 @@ const char *machine_output(const struct machine *machine)
 struct machine_work machine_work(const struct machine *machine)
 {
     return (struct machine_work){machine->threads, machine->float_operations, machine->math_calls,
-                                 machine->longest_loop};
+                                 machine->longest_loop, machine->precision_to_keep_terms};
 }
 
 bool machine_left_range(const struct machine *machine)

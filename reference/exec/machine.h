@@ -86,6 +86,8 @@ enum machine_stop { STOPPED_BY_US, STOPPED_BY_ASSERTION, STOPPED_BY_TRAP };
 struct machine_work {
     uint64_t threads, float_operations, math_calls;
     uint64_t longest_loop; /* the most backward branches that one thread took */
+    /* The bits with which a reference absorbs no term. It is measured only with `finds_unwritten`. */
+    uint64_t precision_to_keep_terms;
 };
 
 /* A variable of a module that the caller wants at this address. */

@@ -3,10 +3,7 @@
 #include "number/rounding.h"
 #include "splitmix.h"
 
-#include <stdlib.h>
-
-/* A term of which fewer bits than this reach the sum counts as absorbed. */
-enum { FEWEST_KEPT_BITS = 24 };
+#include <glib.h>
 
 static bool is_function(const struct float_op *op)
 {
@@ -20,45 +17,29 @@ bool operation_can_absorb(const struct float_op *op)
     return operation_is_sum(op) || is_function(op);
 }
 
-/* By how many powers of two the first term of a sum exceeds the second, or 0 if either is zero. The first
- * term of a fused sum is the product of a and b; a plain sum has no b. */
-FOLDED int64_t exponent_gap(struct scalar_type type, bool is_fused, uint64_t a, uint64_t b, uint64_t second)
+FOLDED unsigned widest_gap(struct scalar_type type, bool is_fused, struct lanes lanes,
+                           const struct column *operands)
 {
-    int64_t gap = format_exponent_field(type, a) - format_exponent_field(type, second);
-    bool has_zero = (format_magnitude(type, a) == 0) | (format_magnitude(type, second) == 0);
-    if (is_fused) {
-        gap += format_exponent_field(type, b) - format_bias(type);
-        has_zero |= format_magnitude(type, b) == 0;
-    }
-    return has_zero ? 0 : gap;
-}
-
-FOLDED bool has_wide_gap(struct scalar_type type, bool is_fused, struct lanes lanes,
-                         const struct column *operands)
-{
-    const int64_t widest_kept =
-        (type.bits == 64 ? DOUBLE_DOUBLE_BITS : NARROW_DOUBLE_DOUBLE_BITS) - FEWEST_KEPT_BITS;
     const uint64_t *a = operands[0].bits, *b = operands[1].bits, *last = operands[is_fused ? 2 : 1].bits;
     int64_t widest = 0;
     FOR_EACH_LANE(lane, lanes) {
         int64_t gap = llabs(exponent_gap(type, is_fused, a[lane], b[lane], last[lane]));
         widest = gap > widest ? gap : widest;
     }
-    return widest > widest_kept;
+    return (unsigned)widest;
 }
 
-VECTORISED bool sum_may_absorb(const struct float_op *op, struct lanes lanes, const struct column *operands)
+VECTORISED unsigned precision_to_keep_terms(const struct float_op *op, struct lanes lanes,
+                                            const struct column *operands)
 {
     if (!operation_is_sum(op))
-        return false;
+        return 0;
     /* The commonest forms get loops of their own. */
-    if (op->code == FLOAT_FMA)
-        return has_wide_gap(op->source, true, lanes, operands);
-    if (op->source.bits == 64)
-        return has_wide_gap(TYPE_F64, false, lanes, operands);
-    if (op->source.bits == 32)
-        return has_wide_gap(TYPE_F32, false, lanes, operands);
-    return has_wide_gap(op->source, false, lanes, operands);
+    if (op->code != FLOAT_FMA && op->source.bits == 64)
+        return precision_for_gap(TYPE_F64, widest_gap(TYPE_F64, false, lanes, operands));
+    if (op->code != FLOAT_FMA && op->source.bits == 32)
+        return precision_for_gap(TYPE_F32, widest_gap(TYPE_F32, false, lanes, operands));
+    return precision_for_gap(op->source, widest_gap(op->source, op->code == FLOAT_FMA, lanes, operands));
 }
 
 /* The first term of a series is a power of two, such as the 1 of a cosine, or an operand times one, such as
@@ -78,15 +59,15 @@ static bool looks_like_first_term(const struct float_op *op, uint64_t result, co
     return is_bare && has_nonzero_operand && format_class(type, result) == CLASS_NORMAL;
 }
 
-bool function_may_absorb(const struct float_op *op, struct lanes lanes, struct column result,
-                         const struct column *operands)
+unsigned precision_to_keep_series(const struct float_op *op, struct lanes lanes, struct column result,
+                                  const struct column *operands)
 {
     if (!is_function(op))
-        return false;
+        return 0;
     FOR_EACH_LANE(lane, lanes)
         if (looks_like_first_term(op, result.bits[lane], operands, lane))
-            return true;
-    return false;
+            return UNKNOWN_PRECISION;
+    return 0;
 }
 
 static bool have_one_significand(mpfr_srcptr a, mpfr_srcptr b)
@@ -99,8 +80,9 @@ static bool have_one_significand(mpfr_srcptr a, mpfr_srcptr b)
     return mpfr_cmpabs(scaled, b) == 0;
 }
 
-/* Whether the function's value at `precision` bits is inexact and still its first term. It is taken a little
- * beside the operands, which tells a flat stretch from a point such as log2(4), where the value is exact. */
+/* Whether the function's value, in a reference of this precision, is inexact and still its first term. It is
+ * taken a little beside the operands, which tells a flat stretch from a point such as log2(4), where the
+ * value is exact. */
 static bool function_absorbs(const struct float_op *op, unsigned precision, const struct column *operands,
                              size_t lane)
 {
@@ -116,7 +98,8 @@ static bool function_absorbs(const struct float_op *op, unsigned precision, cons
                                        : (double)sign_extend(type, bits),
                    MPFR_RNDN);
     }
-    mpfr_custom_init_set(value, MPFR_ZERO_KIND, 0, precision, limbs);
+    unsigned allowance = precision_for_gap(operation_result(op), 0);
+    mpfr_custom_init_set(value, MPFR_ZERO_KIND, 0, MAX(precision - allowance, 53), limbs);
     mpfr_clear_inexflag();
     if (op->code == FLOAT_MATH)
         op->function->exact(value, (const mpfr_t *)x);
@@ -141,7 +124,7 @@ static int64_t magnification(struct scalar_type type, uint64_t term_digest)
 }
 
 /* The ULPs to add to the size of a sum, which moves toward its absorbed term; 0 if there is none. */
-static int64_t shift_of_sum(const struct float_op *op, unsigned kept_bits, const struct column *operands,
+static int64_t shift_of_sum(const struct float_op *op, unsigned precision, const struct column *operands,
                             size_t lane)
 {
     struct scalar_type type = op->source;
@@ -149,7 +132,7 @@ static int64_t shift_of_sum(const struct float_op *op, unsigned kept_bits, const
     uint64_t a = operands[0].bits[lane], b = is_fused ? operands[1].bits[lane] : 0;
     uint64_t second = operands[is_fused ? 2 : 1].bits[lane] ^ (op->code == FLOAT_SUB ? type_sign(type) : 0);
     int64_t gap = exponent_gap(type, is_fused, a, b, second);
-    if (llabs(gap) <= kept_bits || rounds_on_purpose(op, operands, lane))
+    if (precision_for_gap(type, (unsigned)llabs(gap)) <= precision || rounds_on_purpose(op, operands, lane))
         return 0;
     uint64_t term_digest =
         gap > 0 ? format_magnitude(type, second) : format_magnitude(type, a) + format_magnitude(type, b);
@@ -158,11 +141,11 @@ static int64_t shift_of_sum(const struct float_op *op, unsigned kept_bits, const
 }
 
 /* The same for a function. It moves toward zero, which keeps a cosine or a tanh within its range. */
-static int64_t shift_of_function(const struct float_op *op, unsigned kept_bits, uint64_t result,
+static int64_t shift_of_function(const struct float_op *op, unsigned precision, uint64_t result,
                                  const struct column *operands, size_t lane)
 {
     if (!looks_like_first_term(op, result, operands, lane) ||
-        !function_absorbs(op, kept_bits, operands, lane))
+        !function_absorbs(op, precision, operands, lane))
         return 0;
     uint64_t digest = 0;
     for (size_t i = 0, arity = operation_arity(op); i < arity; i++)
@@ -170,26 +153,17 @@ static int64_t shift_of_function(const struct float_op *op, unsigned kept_bits, 
     return -magnification(operation_result(op), digest);
 }
 
-/* The bits that a reference of this precision has for a value of the type. */
-static unsigned precision_for(struct scalar_type type, unsigned precision)
-{
-    if (type.bits == 16)
-        return precision / 2;
-    return type.bits == 32 && precision == DOUBLE_DOUBLE_BITS ? NARROW_DOUBLE_DOUBLE_BITS : precision;
-}
-
 bool magnify_absorbed_terms(const struct float_op *op, unsigned precision, struct lanes lanes,
                             struct column result, const struct column *operands)
 {
     bool is_sum = operation_is_sum(op), has_moved = false;
-    if (is_sum && !sum_may_absorb(op, lanes, operands))
+    if (is_sum && precision_to_keep_terms(op, lanes, operands) <= precision)
         return false;
     struct scalar_type type = operation_result(op);
-    unsigned kept_bits = precision_for(type, precision) - FEWEST_KEPT_BITS;
     FOR_EACH_LANE(lane, lanes) {
         uint64_t bits = result.bits[lane];
-        int64_t shift = is_sum ? shift_of_sum(op, kept_bits, operands, lane)
-                               : shift_of_function(op, kept_bits, bits, operands, lane);
+        int64_t shift = is_sum ? shift_of_sum(op, precision, operands, lane)
+                               : shift_of_function(op, precision, bits, operands, lane);
         uint64_t moved = bits + (uint64_t)shift;
         if (shift && format_class(type, bits) == CLASS_NORMAL && format_class(type, moved) == CLASS_NORMAL) {
             result.bits[lane] = moved;

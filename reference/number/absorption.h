@@ -7,13 +7,47 @@
  * so, whereas a reference is also full of tiny terms that are nothing but its own rounding noise. */
 #pragma once
 
-#include "number/number.h"
+#include "number/format.h"
 
-/* Quick tests of whether an operation in some lane may lose a term even in the least precise reference. A sum
- * is tested on its operands, so before it overwrites one; a function is tested afterwards. */
-bool sum_may_absorb(const struct float_op *op, struct lanes lanes, const struct column *operands);
-bool function_may_absorb(const struct float_op *op, struct lanes lanes, struct column result,
-                         const struct column *operands);
+/* A term of which fewer bits than this reach the sum counts as absorbed. */
+enum { FEWEST_KEPT_BITS = 24 };
+
+/* By how many powers of two the first term of a sum exceeds the second, or 0 if either is zero. The first
+ * term of a fused sum is the product of a and b; a plain sum has no b. */
+FOLDED int64_t exponent_gap(struct scalar_type type, bool is_fused, uint64_t a, uint64_t b, uint64_t second)
+{
+    int64_t gap = format_exponent_field(type, a) - format_exponent_field(type, second);
+    bool has_zero = (format_magnitude(type, a) == 0) | (format_magnitude(type, second) == 0);
+    if (is_fused) {
+        gap += format_exponent_field(type, b) - format_bias(type);
+        has_zero |= format_magnitude(type, b) == 0;
+    }
+    return has_zero ? 0 : gap;
+}
+
+/* The precision of a reference that keeps a term so far below a value of the type. A half gets half of a
+ * reference's bits, and in double-double an f32 gets fewer than an f64. */
+FOLDED unsigned precision_for_gap(struct scalar_type type, unsigned gap)
+{
+    unsigned bits = gap + FEWEST_KEPT_BITS;
+    if (type.bits == 16)
+        return 2 * bits;
+    return type.bits == 32 ? bits + (DOUBLE_DOUBLE_BITS - NARROW_DOUBLE_DOUBLE_BITS) : bits;
+}
+
+/* Quick bounds on the precision that a reference needs so that an operation absorbs nothing in these lanes. A
+ * sum is measured by its operands, so before it overwrites one. A function is measured afterwards, and gives
+ * either 0 or UNKNOWN_PRECISION. */
+unsigned precision_to_keep_terms(const struct float_op *op, struct lanes lanes,
+                                 const struct column *operands);
+unsigned precision_to_keep_series(const struct float_op *op, struct lanes lanes, struct column result,
+                                  const struct column *operands);
+
+enum {
+    UNKNOWN_PRECISION = 2 * MAX_PRECISION,
+    /* Up to here the term may be only the square of a rounding error, which most symmetric problems have. */
+    PRECISION_FOR_SQUARED_NOISE = 154,
+};
 
 /* Whether the operation is a sum or a function, the two kinds that can absorb. */
 bool operation_can_absorb(const struct float_op *op);

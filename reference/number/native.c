@@ -1,5 +1,6 @@
 /* The kernel's own float types. One body says what each instruction does to one lane; the common forms
  * get a copy of it with the modifiers known, which the compiler turns into a vector loop. */
+#include "number/absorption.h"
 #include "number/approximate.h"
 #include "number/operation.h"
 
@@ -335,13 +336,19 @@ static float_kernel *select_kernel(G_GNUC_UNUSED const struct number_system *sys
 FOLDED size_t add_terms(struct scalar_type type, bool ftz, struct scattered_terms terms)
 {
     const struct float_op add = {.code = FLOAT_ADD, .result = type, .source = type, .ftz = ftz};
+    int64_t widest_gap = 0;
     for (size_t i = 0; i < terms.count; i++) {
         uint8_t *place = terms.bytes + terms.offsets[terms.order[i]];
         uint64_t sum = 0;
         memcpy(&sum, place, type.bits / 8);
-        sum = evaluate(&add, sum, terms.values.bits[terms.order[i]], 0);
+        uint64_t term = terms.values.bits[terms.order[i]];
+        if (terms.precision_to_keep_terms)
+            widest_gap = MAX(widest_gap, llabs(exponent_gap(type, false, sum, 0, term)));
+        sum = evaluate(&add, sum, term, 0);
         memcpy(place, &sum, type.bits / 8);
     }
+    if (terms.precision_to_keep_terms)
+        *terms.precision_to_keep_terms = precision_for_gap(type, (unsigned)widest_gap);
     return terms.count;
 }
 

@@ -134,6 +134,8 @@ struct scattered_terms {
     struct column values;  /* likewise */
     const uint32_t *order; /* the terms to take */
     size_t count;
+    /* Unless it is NULL, the kernel's own types set this to what absorption.h would give for these sums. */
+    unsigned *precision_to_keep_terms;
 };
 
 struct number_system {

@@ -14,6 +14,9 @@
  */
 enum { NEGLIGIBLE = -20, GROSS = 10 };
 
+/* In floating-point operations. A longer case is not run again for terms that may be only rounding noise. */
+static const double LONGEST_CASE_FOR_NOISE = 3e8;
+
 struct magnifier {
     unsigned precision;
     GMutex lock;
@@ -87,8 +90,12 @@ static struct absorbed_terms reach_in_array(const struct study *study, const str
 struct absorbed_terms find_absorbed_terms(struct study *study, unsigned precision)
 {
     struct absorbed_terms worst = {.reach = REACHES_NOTHING};
-    if (!trial_finding(study->cpu, FINDING_ABSORPTION))
+    uint64_t needed = study->cpu->work.precision_to_keep_terms;
+    if (needed <= precision)
         return worst;
+    /* Beside double-double, one more run of the CPU side is a good part of the time. */
+    if (needed <= PRECISION_FOR_SQUARED_NOISE && work_of(study->cpu) > LONGEST_CASE_FOR_NOISE)
+        return (struct absorbed_terms){.reach = REACH_NOT_TRIED};
     struct magnifier magnifier = {.precision = precision};
     g_mutex_init(&magnifier.lock);
     struct simulation simulation = {
