@@ -213,7 +213,7 @@ static bool keep_absorbed_terms(struct study *study, GError **error)
     struct reference_facts *facts = &record->reference_facts;
     if (study->lab->is_sampled) {
         facts->absorbed.reach =
-            trial_finding(study->cpu, FINDING_ABSORPTION) ? REACH_NOT_TRIED : REACHES_NOTHING;
+            study->cpu->work.precision_to_keep_terms > record->precision ? REACH_NOT_TRIED : REACHES_NOTHING;
         return true;
     }
     facts->absorbed = find_absorbed_terms(study, record->precision);
