@@ -361,11 +361,11 @@ bool decoder_run(struct decoder *decoder, const struct pipeline *pipeline, uint3
 bool decoder_run_unsized(struct decoder *decoder, const struct pipeline *pipeline, size_t *size,
                          GError **error)
 {
-    enum { GROWTH = 8, FIRST_ROOM = 1 << 12, MOST_ROOM = 1 << 30 };
+    enum { GROWTH = 8, FIRST_ROOM = 1 << 12, MOST_INFLATION = 1 << 16, MOST_ROOM = 1 << 30 };
     for (int i = pipeline->count - 1; i >= 0; i--) {
         size_t room = MAX(FIRST_ROOM, GROWTH * *size);
         enum outcome outcome = undo(decoder, pipeline->codecs[i], size, room, error);
-        while (outcome == DAMAGED_OR_TOO_LARGE && room < MOST_ROOM) {
+        while (outcome == DAMAGED_OR_TOO_LARGE && room < MIN(MOST_ROOM, (*size + 1) * MOST_INFLATION)) {
             room = MIN(room * GROWTH, MOST_ROOM);
             outcome = undo(decoder, pipeline->codecs[i], size, room, error);
         }
