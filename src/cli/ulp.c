@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "io/text_number.h"
+#include "io/text/numerals.h"
 #include "report/two_numbers.h"
 #include "stats/measure.h"
 

@@ -4,7 +4,7 @@
 #include "diff/diff.h"
 #include "diff/dumps.h"
 #include "diff/hdf5.h"
-#include "diff/text.h"
+#include "diff/text/text.h"
 #include "dump/dump.h"
 #include "error.h"
 #include "io/folder.h"

@@ -141,6 +141,12 @@ static bool sum_of_hashes(struct reader *reader, uint64_t *sum)
     return ok;
 }
 
+void hint_at_key(struct diff_result *result, const char *name)
+{
+    diff_add_hint(result, name, "B holds the same values in another order; --key %s matches rows by them.",
+                  text_shell_word(*name == '/' ? strrchr(name, '/') + 1 : name));
+}
+
 /* The signed distances of a permutation cancel. */
 static bool distances_cancel(const struct stats *stats)
 {
@@ -166,10 +172,7 @@ static void hint_at_order(const struct array_match *match, const struct leaf *le
     if (sums[A] != sums[B])
         return;
     if (pairing->type[A]->kind == DATATYPE_INTEGER && array->rank == 1)
-        diff_add_hint(
-            match->result, array->name,
-            "B holds the same values in another order; --key %s matches rows by them.",
-            text_shell_word(strrchr(array->name, '/') ? strrchr(array->name, '/') + 1 : array->name));
+        hint_at_key(match->result, array->name);
     else
         diff_add_hint(match->result, array->name,
                       "B holds the same values in another order; --key matches rows by an id.");

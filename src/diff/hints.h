@@ -3,6 +3,8 @@
 
 #include "diff/pairing.h"
 
+/* Says that an array or column of ids holds the same values in another order. */
+void hint_at_key(struct diff_result *result, const char *name);
 /* The arrays have unlike shapes. */
 void hint_at_shapes(const struct array_match *match);
 /* The arrays have been compared, into the match's leaves, and some elements fail. */

@@ -3,7 +3,7 @@
 
 #include "io/datatype.h"
 #include "io/formats/raw.h"
-#include "io/text_number.h"
+#include "io/text/numerals.h"
 #include "stats/tolerance.h"
 
 /* A and B, as indices of the pairs that fill this folder. */

@@ -202,7 +202,9 @@ void diff_add_array(struct diff_result *result, struct diff_array *array)
     bool attribute = array->origin == FROM_ATTRIBUTE;
     add_counts(attribute ? &result->attributes : &result->data,
                (struct array_counts){1, stats->differing > 0, stats->failing > 0});
-    result->topic_count[array->topic] += stats->differing > 0;
+    struct topic_counts *topic = &result->topics[array->topic];
+    topic->fields += stats->differing > 0;
+    topic->max_norm_error = MAX(topic->max_norm_error, stats_max_norm_error(stats));
     if (!attribute) {
         stats_merge(&result->totals, stats);
         result->max_norm_error = MAX(result->max_norm_error, stats_max_norm_error(stats));
@@ -242,7 +244,7 @@ static void add_finding(struct diff_result *result, enum finding_kind kind, enum
     uint64_t count = kind == FINDING_ERROR ? ++result->error_count : result->difference_count;
     /* Many timings must not crowd a result out. */
     if (kind != FINDING_ERROR && result->is_text)
-        count = ++result->topic_count[topic];
+        count = ++result->topics[topic].lines;
     if (!result->keep_all && count > KEPT)
         return;
     struct finding finding = {kind, topic, g_strdup(name), g_strdup_vprintf(format, arguments)};

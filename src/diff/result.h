@@ -86,6 +86,12 @@ struct array_counts {
     uint64_t compared, differing, failing;
 };
 
+/* Of a text. */
+struct topic_counts {
+    uint64_t fields, lines; /* that differ in their numbers; in their words */
+    double max_norm_error;
+};
+
 enum diff_verdict { DIFF_EQUAL, DIFF_WITHIN_TOLERANCE, DIFF_DIFFERENT, DIFF_ERROR };
 
 struct diff_result {
@@ -104,7 +110,7 @@ struct diff_result {
     struct array_counts data, attributes;
     uint64_t difference_count, error_count; /* of findings */
     uint64_t rounded_count;                 /* of arrays whose unlike floats were rounded to meet */
-    uint64_t topic_count[TOPIC_COUNT];      /* of the arrays that differ, and of findings */
+    struct topic_counts topics[TOPIC_COUNT];
     char *first_error;
     double max_norm_error; /* the largest of any array */
     uint64_t nearer_count[NEARER_NEITHER + 1];
@@ -112,6 +118,7 @@ struct diff_result {
     bool is_text, is_table;
     uint64_t parting_line[SIDES], failing_line; /* the first to differ, and of A to fail; 0: none */
     char *parting_text[SIDES];
+    enum topic parting_topic;
     uint64_t row_count, moved_row_count; /* of a table */
     GPtrArray *still_rows;               /* labels of the first rows that did not move */
 };

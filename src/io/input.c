@@ -164,7 +164,7 @@ static size_t count_word_ends(const char *bytes, size_t size, bool in_word)
 {
     uint32_t count = in_word && is_space(bytes[0]);
     for (size_t i = 1; i < size; i++)
-        count += is_space(bytes[i]) & !is_space(bytes[i - 1]);
+        count += is_space(bytes[i]) > is_space(bytes[i - 1]);
     return count;
 }
 

@@ -1,8 +1,8 @@
-sources += files('array.c', 'box.c', 'buffer.c', 'catalog.c', 'cells.c', 'chunked.c', 'codec.c', 'conventions.c',
-  'convert.c', 'cursor.c', 'datatype.c', 'decode.c', 'dialect.c', 'encode.c', 'flat.c', 'folder.c', 'h5.c',
-  'input.c', 'join.c', 'lines.c', 'long_number.c', 'missing.c', 'mosaic.c', 'pieces.c', 'reader.c', 'rows.c',
-  'signature.c', 'source.c', 'stream.c', 'text_number.c', 'view.c')
+sources += files('array.c', 'box.c', 'buffer.c', 'catalog.c', 'chunked.c', 'codec.c', 'conventions.c', 'convert.c',
+  'cursor.c', 'datatype.c', 'decode.c', 'encode.c', 'flat.c', 'folder.c', 'h5.c', 'input.c', 'join.c', 'missing.c',
+  'mosaic.c', 'pieces.c', 'reader.c', 'signature.c', 'source.c', 'stream.c', 'view.c')
 subdir('hdf5')
+subdir('text')
 subdir('formats')
 
 # Without one of these, the formats and codecs that need it give an error that names it.

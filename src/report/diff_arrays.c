@@ -17,21 +17,38 @@ static const char *place_of(const struct diff_array *array, uint64_t index)
                                       : text_index(array->rank, array->extent, index);
 }
 
+static bool shows_topic(const struct diff_result *result, enum topic topic, bool verbose)
+{
+    return verbose || topic == TOPIC_RESULT || !diff_has_asides(result);
+}
+
+/* Errors come first, and then the topics in their order. */
+static int findings_in_order(const void *a, const void *b)
+{
+    const struct finding *x = *(const struct finding *const *)a, *y = *(const struct finding *const *)b;
+    const int by_kind = (y->kind == FINDING_ERROR) - (x->kind == FINDING_ERROR);
+    return by_kind ? by_kind : (int)x->topic - (int)y->topic;
+}
+
 void diff_print_findings(const struct diff_result *result, bool verbose)
 {
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    g_ptr_array_extend(sorted, result->findings, NULL, NULL);
+    g_ptr_array_sort(sorted, findings_in_order);
     guint shown = 0;
-    for (int errors = 1; errors >= 0; errors--) {
-        for (guint i = 0; i < result->findings->len && (verbose || shown < FINDINGS_SHOWN); i++) {
-            const struct finding *finding = result->findings->pdata[i];
-            if ((finding->kind == FINDING_ERROR) != errors)
-                continue;
-            fputs(shown++ ? "" : "\n", stdout);
-            print_hanging("  ", errors ? escaped(finding->message)
-                                       : text_format("%s: %s", styled(STYLE_BOLD, escaped(finding->name)),
-                                                     escaped(finding->message)));
-        }
+    for (; shown < sorted->len && (verbose || shown < FINDINGS_SHOWN); shown++) {
+        const struct finding *finding = sorted->pdata[shown];
+        if (!shows_topic(result, finding->topic, verbose))
+            break;
+        fputs(shown ? "" : "\n", stdout);
+        print_hanging("  ", finding->kind == FINDING_ERROR
+                                ? escaped(finding->message)
+                                : text_format("%s: %s", styled(STYLE_BOLD, escaped(finding->name)),
+                                              escaped(finding->message)));
     }
     uint64_t hidden = result->difference_count + result->error_count - shown;
+    for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
+        hidden -= shows_topic(result, topic, verbose) ? 0 : result->topics[topic].lines;
     if (hidden)
         print_wrapped(2, text_format("and %s more; -v shows all", text_count(hidden)));
 }
@@ -181,13 +198,15 @@ void diff_print_arrays(const struct diff_result *result, bool verbose)
     g_autoptr(GPtrArray) shown = g_ptr_array_new();
     for (guint i = 0; i < result->arrays->len && (verbose || i < ARRAYS_SHOWN); i++) {
         struct diff_array *array = result->arrays->pdata[i];
-        if (array->tally.stats.differing || verbose)
+        if ((array->tally.stats.differing && shows_topic(result, array->topic, verbose)) || verbose)
             g_ptr_array_add(shown, array);
     }
     if (!shown->len)
         return;
     print_table(result, shown);
     uint64_t differing = result->data.differing + result->attributes.differing;
+    for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
+        differing -= shows_topic(result, topic, verbose) ? 0 : result->topics[topic].fields;
     if (differing > shown->len)
         print_wrapped(
             0, text_format("and %s more that differ less; -v shows all", text_count(differing - shown->len)));

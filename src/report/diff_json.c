@@ -19,10 +19,14 @@ static json_object *json_listed(const struct diff_array *array, const struct lis
     return object;
 }
 
-static json_object *json_named(const struct diff_result *result, const char *name)
+static json_object *json_named(const struct diff_result *result, const char *name, enum topic topic)
 {
+    static const char *const topics[] = {
+        [TOPIC_RESULT] = "result", [TOPIC_TIMING] = "timing", [TOPIC_BANNER] = "banner"};
     json_object *object = json_object_new_object();
     json_set_text(object, "name", name);
+    if (result->is_text)
+        json_set_text(object, "topic", topics[topic]);
     if (result->name)
         json_set_text(object, "file", result->name);
     return object;
@@ -31,7 +35,7 @@ static json_object *json_named(const struct diff_result *result, const char *nam
 static json_object *json_array(const struct diff_result *result, const struct diff_array *array)
 {
     static const char *const nearer[] = {[NEARER_A] = "a", [NEARER_B] = "b", [NEARER_NEITHER] = "neither"};
-    json_object *object = json_named(result, array->name);
+    json_object *object = json_named(result, array->name, array->topic);
     if (array->origin != FROM_TEXT)
         json_set(object, "shape", json_counts(array->extent, (size_t)array->rank));
     json_add_stats(object, &array->tally.stats, array->rank, array->extent);
@@ -114,7 +118,7 @@ static void print_entries(const struct diff_result *result, enum list list, guin
     }
     for (guint i = 0; list == FINDINGS && i < result->findings->len; i++) {
         const struct finding *finding = result->findings->pdata[i];
-        json_object *object = json_named(result, finding->name);
+        json_object *object = json_named(result, finding->name, finding->topic);
         json_set_text(object, "kind", finding_kind_name(finding->kind));
         json_set_text(object, "message", finding->message);
         print_entry(object, count);

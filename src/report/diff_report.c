@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { FILES_SHOWN = 24, NAMES_SHOWN = 12, HINT_NAMES_SHOWN = 4 };
+enum { FILES_SHOWN = 24, NAMES_SHOWN = 12, HINT_NAMES_SHOWN = 4, ASIDES_SHOWN = 3 };
 
 const char *diff_verdict_name(const struct diff_result *result)
 {
@@ -24,14 +24,29 @@ static const char *arrays_text(const struct diff_result *result, uint64_t count)
                              : text_counted(count, "array", "arrays");
 }
 
+static uint64_t differences_in(const struct diff_result *result, enum topic topic)
+{
+    return result->topics[topic].fields + result->topics[topic].lines;
+}
+
+bool diff_has_asides(const struct diff_result *result)
+{
+    return differences_in(result, TOPIC_RESULT) &&
+           differences_in(result, TOPIC_TIMING) + differences_in(result, TOPIC_BANNER);
+}
+
 static const char *values_text(const struct diff_result *result)
 {
     const struct stats *totals = &result->totals;
     const char *text = text_format(
         "%s of %s in %s of %s", text_count(totals->differing), text_counted(totals->count, "value", "values"),
         text_count(result->data.differing), arrays_text(result, result->data.compared));
+    const struct topic_counts *of_results = &result->topics[TOPIC_RESULT];
     /* A vast count of ULPs may be an element near zero, and says nothing by itself. */
-    if (totals->max_ulp > 0 && totals->max_ulp < 1e6 && totals->format.precision)
+    if (diff_has_asides(result) && of_results->max_norm_error > 0 && of_results->max_norm_error < INFINITY)
+        text = text_format("%s, the results by at most %s of the largest value", text,
+                           text_error(of_results->max_norm_error));
+    else if (totals->max_ulp > 0 && totals->max_ulp < 1e6 && totals->format.precision)
         text = text_format("%s, by at most %s ULP", text, text_ulp(totals->max_ulp, true));
     else if (totals->max_abs > 0 && result->max_norm_error < INFINITY)
         text =
@@ -141,7 +156,7 @@ static void print_parting(const struct diff_result *result)
     if (!result->parting_line[A] || !result->parting_line[B] || result->is_table)
         return;
     putchar('\n');
-    print_wrapped(0, "The two first part here:");
+    print_wrapped(0, diff_has_asides(result) ? "The results first part here:" : "The two first part here:");
     for (int side = A; side < SIDES; side++)
         printf("  %c:%" PRIu64 "  %s\n", side == A ? 'A' : 'B', result->parting_line[side],
                escaped(result->parting_text[side]));
@@ -178,6 +193,44 @@ static void print_what_is_equal(const struct diff_result *result, bool verbose)
     print_names("Equal columns: ", columns, equal, verbose);
 }
 
+/* A few of the topic's differing fields and lines. */
+static const char *examples_of(const struct diff_result *result, enum topic topic)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < result->arrays->len; i++) {
+        struct diff_array *array = result->arrays->pdata[i];
+        if (array->topic == topic && array->tally.stats.differing)
+            g_ptr_array_add(names, (char *)text_format("\"%s\"", array->name));
+    }
+    for (guint i = 0; i < result->findings->len; i++) {
+        struct finding *finding = result->findings->pdata[i];
+        if (finding->topic == topic)
+            g_ptr_array_add(names, finding->name);
+    }
+    return names->len
+               ? text_format(": %s", text_first_few(names, differences_in(result, topic), ASIDES_SHOWN))
+               : "";
+}
+
+/* Timings and banners are only summed up where results differ too. */
+static void print_asides(const struct diff_result *result, bool verbose)
+{
+    static const char *const leads[] = {[TOPIC_TIMING] = "Timings", [TOPIC_BANNER] = "Banners"};
+    if (verbose || (!differences_in(result, TOPIC_TIMING) && !differences_in(result, TOPIC_BANNER)))
+        return;
+    putchar('\n');
+    for (enum topic topic = TOPIC_TIMING; topic < TOPIC_COUNT && diff_has_asides(result); topic++)
+        if (differences_in(result, topic))
+            print_wrapped(0,
+                          escaped(text_format("%s differ in %s%s.", leads[topic],
+                                              text_counted(differences_in(result, topic), "place", "places"),
+                                              examples_of(result, topic))));
+    print_wrapped(0,
+                  text_format("%s --only picks results, and --ignore skips lines.",
+                              diff_has_asides(result) ? "These count too, and -v shows them."
+                                                      : "All that differs looks like timings and banners."));
+}
+
 static void print_hints(const struct diff_result *result)
 {
     for (guint i = 0; i < result->hints->len; i++) {
@@ -193,6 +246,7 @@ static void print_details(const struct diff_result *result, bool verbose)
     print_parting(result);
     diff_print_findings(result, verbose);
     diff_print_arrays(result, verbose);
+    print_asides(result, verbose);
     print_what_is_equal(result, verbose);
     print_hints(result);
     for (guint i = 0; i < result->notes->len; i++) {

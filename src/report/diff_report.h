@@ -17,6 +17,8 @@ void diff_plots_print(const struct diff_inputs *inputs, const struct diff_result
 /* The verdict in one sentence, and its name for scripts. */
 const char *diff_headline(const struct diff_result *result);
 const char *diff_verdict_name(const struct diff_result *result);
+/* Whether timings or banners differ beside the results of a log. */
+bool diff_has_asides(const struct diff_result *result);
 const char *diff_hint_text(const struct hint *hint);
 /* The paths and the verdict. */
 void diff_print_heading(const struct diff_inputs *inputs, const struct diff_result *result);

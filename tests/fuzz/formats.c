@@ -1,5 +1,5 @@
-/* The parsers of all formats of arrays but HDF5. Each lists its arrays or gives an error, and each array can be read or
- * gives one. An input is the name of what to open, and then files, each after a line "@@NAME". */
+/* The parsers of all formats of arrays but HDF5. Each lists its arrays or gives an error, and each array can
+ * be read or gives one. An input is the name of what to open, and then files, each after a line "@@NAME". */
 #include "io/formats/format.h"
 #include "io/formats/raw.h"
 
@@ -15,7 +15,8 @@ static const char separator[] = "\n@@";
 static char *path_within(const char *folder, const char *name, size_t length)
 {
     g_autofree char *own = g_strndup(name, length);
-    const bool is_plain = length && length < 80 && strspn(own, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "./_-") == length;
+    const bool is_plain =
+        length && length < 80 && strspn(own, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "./_-") == length;
     return is_plain && !strstr(own, "..") ? g_build_filename(folder, own, NULL) : NULL;
 }
 
@@ -75,7 +76,8 @@ static void read_all(const char *path)
     if (format == &hdf5_format)
         return;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Catalog) catalog = g_str_has_suffix(path, ".dat") ? raw_open(path, &records, &error) : catalog_open(path, &error);
+    g_autoptr(Catalog) catalog =
+        g_str_has_suffix(path, ".dat") ? raw_open(path, &records, &error) : catalog_open(path, &error);
     g_assert(!catalog == (error != NULL));
     for (guint i = 0; catalog && i < MIN(catalog->entries->len, MOST_ENTRIES); i++) {
         g_autoptr(GError) cause = NULL;
@@ -86,7 +88,8 @@ static void read_all(const char *path)
     }
 }
 
-static int remove_one(const char *path, const struct stat *status G_GNUC_UNUSED, int kind G_GNUC_UNUSED, struct FTW *place G_GNUC_UNUSED)
+static int remove_one(const char *path, const struct stat *status G_GNUC_UNUSED, int kind G_GNUC_UNUSED,
+                      struct FTW *place G_GNUC_UNUSED)
 {
     return remove(path);
 }

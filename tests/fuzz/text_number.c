@@ -1,7 +1,7 @@
 /* The scanner of numbers and the reader of tables, on any line: they must not crash, lose a digit, or
  * disagree with strtod. */
-#include "io/dialect.h"
-#include "io/long_number.h"
+#include "io/text/dialect.h"
+#include "io/text/long_number.h"
 
 #include <float.h>
 #include <math.h>

@@ -4,7 +4,7 @@
 #include "io/flat.h"
 #include "io/input.h"
 #include "io/stream.h"
-#include "io/text_number.h"
+#include "io/text/numerals.h"
 
 #include <errno.h>
 #include <math.h>

@@ -177,8 +177,10 @@ bool catalog_nest(struct catalog *catalog, const char *group, const char *naming
     catalog->file = (struct part_file){g_intern_string(path), g_path_is_absolute(name)};
     g_string_append(catalog->prefix, group);
     /* A pipe or a device could keep the reader waiting for ever. */
-    const bool is_odd = !format && g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR);
-    bool ok = is_odd ? fail(error, "%s is not a regular file", path) : list_file(catalog, format ? format : &table_format, path, error);
+    const bool is_odd =
+        !format && g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR);
+    bool ok = is_odd ? fail(error, "%s is not a regular file", path)
+                     : list_file(catalog, format ? format : &table_format, path, error);
     g_string_truncate(catalog->prefix, outer_length);
     catalog->file = outer_file;
     catalog->is_lone = false;

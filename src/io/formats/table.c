@@ -5,7 +5,7 @@
 
 #include "error.h"
 #include "io/flat.h"
-#include "io/rows.h"
+#include "io/text/rows.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,0 +1,1 @@
+sources += files('cells.c', 'dialect.c', 'keyed_rows.c', 'lines.c', 'long_number.c', 'numerals.c', 'rows.c')
