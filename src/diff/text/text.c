@@ -244,7 +244,7 @@ bool diff_text(const char *const *const paths[SIDES], const struct diff_options 
     g_autoptr(GPtrArray) names = result->is_table ? match_columns(files, options, result) : NULL;
     if (names && a->header)
         drop_lone_title(files, result);
-    if (opened && (!names || names->len))
+    if (opened)
         compare_opened(&pair, options, names);
     for (int side = A; side < SIDES; side++) {
         keyed_rows_clear(&pair.side[side].rows);

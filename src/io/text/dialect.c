@@ -68,7 +68,7 @@ static struct candidate try_delimiter(const GPtrArray *sample, char delimiter, b
 }
 
 /* Lines such as "t 1,25", with no decimal point anywhere, split evenly at commas without being a table. */
-static bool commas_may_be_decimal(const GPtrArray *sample, guint first_row)
+static bool commas_may_be_decimal(const GPtrArray *sample, guint first_row, bool has_header)
 {
     g_autoptr(GString) words = g_string_new(NULL);
     g_autoptr(GArray) numerals = g_array_new(false, false, sizeof(struct numeral));
@@ -79,7 +79,10 @@ static bool commas_may_be_decimal(const GPtrArray *sample, guint first_row)
         for (guint j = 0; j < numerals->len; j++) {
             const struct numeral *numeral = &g_array_index(numerals, struct numeral, j);
             ambiguous |= numeral->kind == NUMERAL_AMBIGUOUS;
-            point |= numeral->kind == NUMERAL_REAL && memchr(line + numeral->start, '.', numeral->length);
+            /* Under a header, 383,574.75 is two cells. */
+            bool is_telling =
+                numeral->kind == NUMERAL_REAL || (has_header && numeral->kind == NUMERAL_AMBIGUOUS);
+            point |= is_telling && memchr(line + numeral->start, '.', numeral->length);
         }
     }
     return ambiguous && !point;
@@ -93,7 +96,8 @@ struct dialect dialect_detect(const GPtrArray *sample, char declared, bool named
         struct candidate candidate = try_delimiter(sample, *delimiter, named_table || declared);
         bool doubtful = *delimiter == ',' && !declared && given != DECIMAL_POINT &&
                         (!named_table || candidate.header < 0);
-        if (candidate.votes > best.votes && !(doubtful && commas_may_be_decimal(sample, candidate.first_row)))
+        if (candidate.votes > best.votes &&
+            !(doubtful && commas_may_be_decimal(sample, candidate.first_row, candidate.header >= 0)))
             best = candidate;
     }
     struct dialect dialect = {{given, best.delimiter, false, false}, best.first_row, NULL, best.width};
