@@ -64,6 +64,15 @@ static void compare_aligned(struct comparison *comparison, struct array_match *m
     reader_unref(as_stored.reader[B]);
 }
 
+/* The same bytes are the same objects. Of unlike bytes nothing can be said. */
+static void compare_pickles(struct comparison *comparison, const struct array_match *match)
+{
+    if (!box_equal(&match->reader[A]->whole, &match->reader[B]->whole) || !match_passes(match))
+        comparison_fail(
+            comparison, match->reader[A]->meaning.is_pickled ? A : B, match->name,
+            "holds pickled Python objects, which are not read and differ from the other side's bytes");
+}
+
 /* Returns false, with a finding, if a side cannot be read. */
 static bool align(struct comparison *comparison, const struct array_sides *sides, struct array_match *match)
 {
@@ -96,7 +105,9 @@ void compare_arrays(struct comparison *comparison, const struct array_sides *sid
                                 .reader = {reader_ref(a), reader_ref(b)},
                                 .on_references = sides->on_references,
                                 .data = sides->data};
-    if (align(comparison, sides, &match)) {
+    if (a->meaning.is_pickled || b->meaning.is_pickled) {
+        compare_pickles(comparison, &match);
+    } else if (align(comparison, sides, &match)) {
         if (check_shapes(&match))
             compare_aligned(comparison, &match);
         else if (may_hint(comparison, &match))

@@ -46,6 +46,11 @@ static bool passes(const struct array_match *match, struct reader *b, const uint
     return !error && diff_verdict(result) < DIFF_DIFFERENT;
 }
 
+bool match_passes(const struct array_match *match)
+{
+    return passes(match, match->reader[B], NULL);
+}
+
 static bool hint_at_transpose(const struct array_match *match)
 {
     if (match->reader[B]->whole.rank < 2 || match->options->slices)

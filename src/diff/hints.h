@@ -3,6 +3,9 @@
 
 #include "diff/pairing.h"
 
+/* Whether all elements of two arrays of one shape pass. Nothing is added to the result. */
+bool match_passes(const struct array_match *match);
+
 /* Says that an array or column of ids holds the same values in another order. */
 void hint_at_key(struct diff_result *result, const char *name);
 /* The arrays have unlike shapes. */

@@ -102,7 +102,7 @@ static bool store(const struct datatype *type, struct number value, uint8_t *out
     if (exact != truncl(exact) || exact >= limit || exact < (type->is_signed ? -limit : 0))
         return false;
     const uint64_t magnitude = (uint64_t)fabsl(exact);
-    encode_bits(type, value.negative ? -magnitude : magnitude, out);
+    encode_bits(type, value.negative ? -(uint128)magnitude : magnitude, out);
     return true;
 }
 

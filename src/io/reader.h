@@ -49,6 +49,7 @@ struct meaning {
     bool is_unpacked;   /* the file holds counts, which a scale and an offset have made into these values */
     bool is_untyped;    /* the file is text, so that an integer may stand for a float */
     bool is_shapeless;  /* the file has no shapes, so that any of the same volume will do */
+    bool is_pickled;    /* it is the bytes of Python objects, which are not understood */
     uint64_t gap_count; /* points that are no part of the data, such as those outside a refined patch */
 };
 

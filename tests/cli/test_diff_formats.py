@@ -78,7 +78,7 @@ def test_a_case_reads_every_format(fpcompare):
     sources = [(SAMPLES / name, "u") for name in chosen] + [(SAMPLES / "fortran-big.dat", "fortran:f64"), ("u.txt.gz", "u")]
     script = "".join(f'local x = array("x{i}", "f64", {{60}}, dataset("{path}", "{name}"))\nlaunch("keep", {{threads = 60}}, x)\n'
                      f'expect(x, dataset("{SAMPLES / "c-order.npy"}", "u"))\n' for i, (path, name) in enumerate(sources))
-    case = fpcompare.own_case("__global__ void keep(double *x) { if (threadIdx.x < 60) x[threadIdx.x] *= 2 - 1.0 * gridDim.x; }", script)
+    case = fpcompare.own_case("__global__ void keep(double *x) { if (threadIdx.x < 60) x[threadIdx.x] *= gridDim.x; }", script)
     fpcompare("run", case, "--device", "emulated", "--ulp", 0, status=0)
     fpcompare.own_case("", f'array("x", "f64", nil, dataset("{SAMPLES / "deflated.npz"}", "nams"))')
     assert "did you mean '/names'" in fpcompare.error("list", case)
@@ -124,6 +124,13 @@ def test_types_of_numpy_equal_those_of_h5py(fpcompare, tmp_path):
     assert "name the one of b.h5" in fpcompare.error("diff", "one.npy", "b.h5")
 
 
+def test_pickled_objects_pass_only_if_their_bytes_are_equal(fpcompare, tmp_path):
+    np.savez(tmp_path / "a.npz", u=U, settings={"dt": 0.1})
+    np.savez(tmp_path / "b.npz", u=U, settings={"dt": 0.2})
+    fpcompare("diff", "a.npz", "a.npz", status=0)
+    assert "/settings holds pickled" in fpcompare.error("diff", "a.npz", "b.npz", "--atol", 1)
+
+
 def test_what_follows_the_first_array_of_an_npy_file_counts(fpcompare, tmp_path):
     for side in 0, 1:
         with open(tmp_path / f"{side}.npy", "wb") as file:
@@ -159,7 +166,8 @@ def test_a_file_that_is_cut_short_does_not_equal_itself(fpcompare, tmp_path, nam
     assert path.name in fpcompare.error("diff", path, path, "--raw", "fortran:f64")
 
 
-@pytest.mark.parametrize(("main", "part"), [("parallel/mesh.pvtu", "parallel/mesh_1.vtu"), ("xdmf-hdf/mesh.xdmf", "xdmf-hdf/mesh.h5"),
+@pytest.mark.parametrize(("main", "part"), [("parallel/mesh.pvtu", "parallel/mesh_1.vtu"),
+                                            ("xdmf-hdf/mesh.xdmf", "xdmf-hdf/mesh.h5"),
                                             ("plt-fine-boxes", "plt-fine-boxes/Level_1/Cell_D_00000"),
                                             ("2-blosc.zarr", "2-blosc.zarr/u/.zarray")])
 def test_a_lost_part_is_an_error_even_on_both_sides(fpcompare, tmp_path, main, part):
@@ -214,8 +222,10 @@ def write_absurd(folder):
     raw, blocks = (SAMPLES / "image-raw.vti").read_bytes(), (SAMPLES / "image-lz4.vti").read_bytes()
     after = lambda data, claim: data[:data.rindex(b"   _") + 4] + claim + data[data.rindex(b"   _") + 4 + len(claim):]
     files = {
-        "shape.npy": npy_header((huge,)), "overflow.npy": npy_header((huge, huge)), "header.npy": b"\x93NUMPY\2\0\xff\xff\xff\xff{",
-        "records.nc": classic[:4] + b"\x7f\xff\xff\xff" + classic[8:], "dimensions.nc": classic[:12] + b"\x7f\xff\xff\xff" + classic[16:],
+        "shape.npy": npy_header((huge,)), "overflow.npy": npy_header((huge, huge)),
+        "header.npy": b"\x93NUMPY\2\0\xff\xff\xff\xff{",
+        "records.nc": classic[:4] + b"\x7f\xff\xff\xff" + classic[8:],
+        "dimensions.nc": classic[:12] + b"\x7f\xff\xff\xff" + classic[16:],
         "shape.safetensors": struct.pack("<Q", len(tensor)) + tensor, "header.safetensors": struct.pack("<Q", huge) + tensor,
         "length.vti": after(raw, b"\xff" * 4), "blocks.vti": after(blocks, struct.pack("<Q", huge)),
         "block.vti": after(blocks, struct.pack("<QQ", 4, huge)), "extent.vti": raw.replace(b'"0 4 0 3', b'"0 400000 0 3000000'),

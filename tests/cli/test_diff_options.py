@@ -38,7 +38,8 @@ def test_a_slice_can_take_the_common_part_and_must_fit_something(fpcompare, tmp_
     hdf5(tmp_path / "a.h5", u=FIELD, x=[1.0, 2])
     hdf5(tmp_path / "b.h5", u=FIELD[:7], x=[1.0, 2])
     fpcompare("diff", "a.h5", "b.h5", "--slice", ":7,:", status=0)
-    for text, cause in [("v=1:", "fits no"), ("20:", "fits no"), (":,:,:,:", "fits no"), ("1:2:0", "as in NumPy"), ("a", "as in NumPy")]:
+    for text, cause in [("v=1:", "fits no"), ("20:", "fits no"), (":,:,:,:", "fits no"),
+                        ("1:2:0", "as in NumPy"), ("a", "as in NumPy")]:
         assert cause in fpcompare.error("diff", "a.h5", "a.h5", "--slice", text)
 
 
@@ -85,7 +86,8 @@ def test_each_group_has_its_own_key(fpcompare, tmp_path):
     assert [finding["message"] for finding in report["findings"]] == [f"only in A: 1 row, with the key {stars[0]}"]
 
 
-@pytest.mark.parametrize(("layout", "key"), [("id,x\n{}", "id"), ("app;x\n{}", "app"), ("step 1\nITEM: ATOMS id x\n{}end\n" * 2, "id")])
+@pytest.mark.parametrize(("layout", "key"), [("id,x\n{}", "id"), ("app;x\n{}", "app"),
+                                             ("step 1\nITEM: ATOMS id x\n{}end\n" * 2, "id")])
 def test_a_key_matches_the_rows_of_text(fpcompare, tmp_path, layout, key):
     def write(name, rows):
         form = {"i": "{},{}\n", "a": "k{}z;{}\n", "s": "{} {}\n"}[layout[0]]
@@ -109,7 +111,8 @@ def test_pieces_are_joined_in_the_order_of_a_series(fpcompare, tmp_path):
         fpcompare("diff", "run", "whole.h5", "--join", axis, status=0)
     assert "do not fit together" in fpcompare.error("diff", "run", "whole.h5", "--join", 0)
     hdf5(tmp_path / "run/out10.h5", u=FIELD[:, :, :0], time=0.75)
-    assert [finding["name"] for finding in fpcompare.json("diff", "run", "whole.h5", "--join", 2, status=1)["findings"]] == ["/time"]
+    report = fpcompare.json("diff", "run", "whole.h5", "--join", 2, status=1)
+    assert [finding["name"] for finding in report["findings"]] == ["/time"]
 
 
 def test_pieces_of_a_table_are_joined_without_their_headers(fpcompare, tmp_path):
@@ -143,7 +146,8 @@ def test_a_number_too_large_for_the_other_type_is_no_infinity(fpcompare, tmp_pat
         fpcompare("diff", "b.npy", "a.npy", *options, status=1)
 
 
-@pytest.mark.parametrize(("a", "b"), [("cells . . . .5", "cells . . . .50"), ("0.25-100 Hz", "0.35-100 Hz"), ("0.0-100", "0.0-200"),
+@pytest.mark.parametrize(("a", "b"), [("cells . . . .5", "cells . . . .50"), ("0.25-100 Hz", "0.35-100 Hz"),
+                                      ("0.0-100", "0.0-200"),
                                       ("id 0e12", "id 0e34"), ("at 1e5a2b3c", "at 10e4a2b3c"), ("0012abcd", "12abcd")])
 def test_text_that_only_looks_like_close_numbers(fpcompare, tmp_path, a, b):
     (tmp_path / "a.log").write_text(a)
@@ -154,14 +158,16 @@ def test_text_that_only_looks_like_close_numbers(fpcompare, tmp_path, a, b):
 def write_log(path, ranks, energy):
     path.write_text(f"Solver version 2.{ranks}.0 on {ranks} ranks\nstarted at 12:0{ranks}:00\n"
                     + "".join(f"step {step} time {step / 2} energy {energy + step} ({ranks * 3.5} ms)\n" for step in range(5))
-                    + f"Loop time of {9 / ranks} on {ranks} procs\nTiming breakdown\nPair | {4 / ranks} | {ranks}.5\n\nCPU checksum {energy}\n")
+                    + f"Loop time of {9 / ranks} on {ranks} procs\n"
+                    + f"Timing breakdown\nPair | {4 / ranks} | {ranks}.5\n\nCPU checksum {energy}\n")
 
 
 def test_results_come_before_timings_and_banners(fpcompare, tmp_path):
     write_log(tmp_path / "a.log", 1, 1.5)
     write_log(tmp_path / "b.log", 4, 1.5001)
     report = fpcompare.json("diff", "a.log", "b.log", status=1)
-    assert [array["topic"] for array in report["arrays"] if array["differing"]] == ["result"] * 2 + ["timing"] * 5 + ["banner"] * 3
+    topics = [array["topic"] for array in report["arrays"] if array["differing"]]
+    assert topics == ["result"] * 2 + ["timing"] * 5 + ["banner"] * 3
     assert report["first_lines"] == [3, 3]
     output = fpcompare("diff", "a.log", "b.log", status=1).stdout
     assert "Timings differ in 5 places" in output and "Banners differ in 3 places" in output

@@ -50,5 +50,6 @@ def test_a_rank_that_fails_ends_the_job_with_its_cause(fpcompare, runs, tmp_path
 
 
 def test_ranks_with_files_of_their_own_work_alone(fpcompare, runs):
-    done = mpirun(fpcompare, 2, "sh", "-c", 'exec "$0" diff a/step$OMPI_COMM_WORLD_RANK.npz b/step$OMPI_COMM_WORLD_RANK.npz', fpcompare.path)
+    script = 'exec "$0" diff a/step$OMPI_COMM_WORLD_RANK.npz b/step$OMPI_COMM_WORLD_RANK.npz'
+    done = mpirun(fpcompare, 2, "sh", "-c", script, fpcompare.path)
     assert done.returncode == 0 and done.stdout.count("Equal") == 2

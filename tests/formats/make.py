@@ -144,12 +144,11 @@ def write_meshes() -> None:
 
 
 def write_fortran() -> None:
-    forms = {"plain": [], "big": ["-fconvert=big-endian"], "long": ["-frecord-marker=8"],
-             "cut": ["-fmax-subrecord-length=100"]}
+    forms = {"plain": "", "big": "-fconvert=big-endian", "long": "-frecord-marker=8", "cut": "-fmax-subrecord-length=100"}
     for name, flags in forms.items():
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "w.f90").write_text(FORTRAN)
-            subprocess.run(["sh", "-c", f"gfortran {' '.join(flags)} w.f90 && ./a.out"], cwd=folder, check=True)
+            subprocess.run(["sh", "-c", f"gfortran {flags} w.f90 && ./a.out"], cwd=folder, check=True)
             shutil.copy(Path(folder, "out"), f"fortran-{name}.dat")
 
 

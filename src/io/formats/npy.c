@@ -51,9 +51,22 @@ static json_object *read_header(const struct source *source, uint64_t *offset, G
     return json_parse(text, size, error);
 }
 
+/* An array of Python objects is a pickle, which takes up the rest of the file. */
+static struct reader *open_pickle(struct source *source, uint64_t *offset, GError **error)
+{
+    g_autoptr(Datatype) byte = datatype_new(DATATYPE_OPAQUE, 1);
+    struct reader *reader = reader_of_flat(byte, &(struct box){.rank = 1, .count = {source->size - *offset}},
+                                           source, *offset, error);
+    reader->meaning.is_pickled = true;
+    *offset = source->size;
+    return reader;
+}
+
 struct reader *npy_open(struct source *source, uint64_t *offset, GError **error)
 {
     g_autoptr(json_object) header = read_header(source, offset, error);
+    if (header && g_str_equal(json_string(json_member(header, "descr")), "|O"))
+        return open_pickle(source, offset, error);
     g_autoptr(Datatype) type = header ? dtype_read(json_member(header, "descr"), error) : NULL;
     struct box shape;
     if (!type || !(json_shape(json_member(header, "shape"), &shape) || fail(error, "has a damaged shape")))
