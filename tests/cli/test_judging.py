@@ -58,14 +58,16 @@ __global__ void k(float *o, const float *x, int *count, int n, int which) {
 KERNELS = re.search(r"enum \{ (.*) \}", SOURCE)[1].lower().split(", ")
 
 
+def launch(name, out, terms, n, threads):
+    return f'launch("k", {{threads = {threads}, block = 256}}, {out}, {terms}, count, {n}, {KERNELS.index(name)})\n'
+
+
 def case(fpcompare, kernel, x, expected=None, n=None):
     """A case that runs one kernel on x. "parts" is followed by "final"."""
     n = n or len(x)
     with h5py.File(fpcompare.folder / "in.h5", "w") as file:
         file["x"] = F(x)
         file["o"] = F(0 if expected is None else expected)
-    launch = lambda name, out, terms, n, threads: (
-        f'launch("k", {{threads = {threads}, block = 256}}, {out}, {terms}, count, {n}, {KERNELS.index(name)})\n')
     script = f"""local x, count = array("x", "f32", nil, dataset("in.h5", "x")), array("count", "i32", {{1}})
                  local o = array("o", "f32", {{{n if expected is None else len(expected)}}})\n"""
     if kernel == "parts":
@@ -117,8 +119,8 @@ def test_a_stencil_earns_no_allowance_from_its_earlier_steps(fpcompare):
         u = u + F(0.2004) * (sum(np.roll(u, shift) for shift in [-2, -1, 1, 2]) - 4 * u)
     name = case(fpcompare, "diffuse", field, u)
     script = (fpcompare.folder / name).read_text()
-    launch = next(line for line in script.splitlines() if line.startswith("launch"))
-    (fpcompare.folder / name).write_text(script.replace(launch, f"for _ = 1, 60 do {launch} copy(x, o) end"))
+    one_step = next(line for line in script.splitlines() if line.startswith("launch"))
+    (fpcompare.folder / name).write_text(script.replace(one_step, f"for _ = 1, 60 do {one_step} copy(x, o) end"))
     run(fpcompare, name, status=1)
 
 
