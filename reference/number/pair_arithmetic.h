@@ -94,27 +94,18 @@ FOLDED struct pair regular_product(struct pair a, struct pair b)
     return ordered_sum(plain, fma(a.hi, b.hi, -plain) + (a.hi * b.lo + a.lo * b.hi));
 }
 
-/* Each of these two takes a result as if it were regular, and the high parts of its operands. */
-FOLDED struct pair checked_sum(struct pair sum, double a, double b, struct events *events)
-{
-    note(&events->out_of_range, is_finite(a) & is_finite(b) & !is_finite(sum.hi));
-    return regular_or(sum, a + b);
-}
-
-FOLDED struct pair checked_product(struct pair product, double a, double b, struct events *events)
-{
-    note(&events->out_of_range, is_regular(a) & is_regular(b) & !in_range(product.hi));
-    return regular_or(product, a * b);
-}
-
 FOLDED struct pair add(struct pair a, struct pair b, struct events *events)
 {
-    return checked_sum(regular_sum(a, b), a.hi, b.hi, events);
+    struct pair sum = regular_sum(a, b);
+    note(&events->out_of_range, is_finite(a.hi) & is_finite(b.hi) & !is_finite(sum.hi));
+    return regular_or(sum, a.hi + b.hi);
 }
 
 FOLDED struct pair multiply(struct pair a, struct pair b, struct events *events)
 {
-    return checked_product(regular_product(a, b), a.hi, b.hi, events);
+    struct pair product = regular_product(a, b);
+    note(&events->out_of_range, is_regular(a.hi) & is_regular(b.hi) & !in_range(product.hi));
+    return regular_or(product, a.hi * b.hi);
 }
 
 FOLDED struct pair divide(struct pair a, struct pair b, struct events *events)

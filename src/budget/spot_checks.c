@@ -20,6 +20,7 @@ struct spot_checks {
     struct kernel_tally *kernels;
     uint64_t launches; /* so far */
     struct launch_count checked;
+    uint64_t precision_to_keep_terms;
 
     /* A device does not tell which bytes have been written, but the trace shows allocations that nothing can
      * have. */
@@ -146,6 +147,7 @@ static void count_checked(struct spot_checks *checks, struct kernel_tally *kerne
     kernel->work.float_operations += work.float_operations;
     kernel->work.math_calls += work.math_calls;
     kernel->work.longest_loop = MAX(kernel->work.longest_loop, work.longest_loop);
+    checks->precision_to_keep_terms = MAX(checks->precision_to_keep_terms, work.precision_to_keep_terms);
     checks->checked.launches++;
     checks->checked.blocks += blocks;
 }
@@ -201,7 +203,7 @@ void spot_checks_finish(struct spot_checks *checks, struct trial *trial)
     trial->findings = g_array_ref(checks->findings);
     trial->checked = checks->checked;
     trial->checked_launches = g_new0(unsigned, checks->stage->trace->kernel_count + 1);
-    trial->work = (struct machine_work){0};
+    trial->work = (struct machine_work){.precision_to_keep_terms = checks->precision_to_keep_terms};
     for (unsigned number = 0; number < checks->stage->trace->kernel_count; number++) {
         const struct kernel_tally *kernel = &checks->kernels[number];
         double scale = kernel->threads / (double)MAX(kernel->work.threads, 1);

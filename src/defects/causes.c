@@ -274,6 +274,6 @@ void report_defects(struct study *study)
     bool is_in_kernel = false;
     FOR_EACH_FINDING(finding, study->cpu)
     is_in_kernel |= finding->kind < FINDING_FAILED_LAUNCH;
-    if (is_in_kernel)
+    if (is_in_kernel && !study->lab->is_sampled)
         measure_movement(study);
 }

@@ -55,8 +55,7 @@ static void add_float(struct rewriter *rewriter, const struct step *step, const 
     const char *head = resized(rewriter, bits_text(rewriter, atomic->operands, atomic->type), 0, bits);
     const char *old = new_temporary(rewriter, bits), *error = new_temporary(rewriter, 64);
 
-    g_autoptr(GString) opcode = g_string_new(atomic->opcode);
-    g_string_replace(opcode, "red.", "atom.", 1);
+    g_autoptr(GString) opcode = g_string_new(PART(rewriter, "atom%s", strchr(atomic->opcode, '.')));
     g_string_replace(opcode, ".L2::cache_hint", "", 1);
     EMIT(rewriter, "%s %s, %s, %s;", opcode->str, old, operand_text(&rewriter->printer, atomic->address),
          head);

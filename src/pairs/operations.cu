@@ -60,11 +60,12 @@ FOLDED void pair_out(pair value)
     word_out<1>(f64_bits(value.lo));
 }
 
+/* It is the graver event, so it may take the place of the other. */
 FOLDED void report_range(bool has_left)
 {
     uint32_t so_far;
     asm volatile("ld.global.b32 %0, [fpc_events];" : "=r"(so_far));
-    asm volatile("st.global.b32 [fpc_events], %0;" ::"r"(has_left ? so_far | PAIR_OUT_OF_RANGE : so_far));
+    asm volatile("st.global.b32 [fpc_events], %0;" ::"r"(has_left ? PAIR_OUT_OF_RANGE : so_far));
 }
 
 #define OPERATION(name) extern "C" __global__ void fpc_##name()
@@ -87,10 +88,44 @@ FOLDED void report_range(bool has_left)
         report_range(events->out_of_range); \
     }
 
-BINARY(add, add(a, b, events))
-BINARY(add_plain, checked_sum(plus_double(a, b.hi), a.hi, b.hi, events))
-BINARY(multiply, multiply(a, b, events))
-BINARY(multiply_plain, checked_product(times_double(a, b.hi), a.hi, b.hi, events))
+/* Sums and products are most of the work, and a GPU compares and selects doubles as slowly as it adds them.
+ * So here the special values are dealt with by their high words alone, read as floats, which keeps their
+ * order. All doubles from 2^1017 on are then infinite, and count as out of range. */
+FOLDED float high_size(double value)
+{
+    return fabsf(__int_as_float(__double2hiint(value)));
+}
+
+/* A result that is not ordinary takes the high word of the plain one. Its low word is right already, since
+ * the algorithms have made it zero, or a NaN without a payload. */
+FOLDED pair ordinary_or(bool is_ordinary, pair result, double plain, int sign)
+{
+    int hi = (is_ordinary ? __double2hiint(result.hi) : __double2hiint(plain)) | sign;
+    int lo = is_ordinary ? __double2hiint(result.lo) : 0;
+    return {__hiloint2double(hi, __double2loint(result.hi)), __hiloint2double(lo, __double2loint(result.lo))};
+}
+
+/* The sign makes the sum of two negative zeros negative. */
+FOLDED pair guarded_sum(pair sum, double a, double b, struct events *events)
+{
+    bool is_ordinary = high_size(sum.hi) < INFINITY;
+    note(&events->out_of_range, !is_ordinary & (high_size(a) < INFINITY) & (high_size(b) < INFINITY));
+    return ordinary_or(is_ordinary, sum, a + b, __double2hiint(a) & __double2hiint(b) & INT32_MIN);
+}
+
+FOLDED pair guarded_product(pair product, double a, double b, struct events *events)
+{
+    bool is_ordinary = (high_size(product.hi) < INFINITY) & (high_size(product.hi) >= high_size(SMALLEST));
+    bool are_regular =
+        (high_size(a) < INFINITY) & (high_size(a) > 0) & (high_size(b) < INFINITY) & (high_size(b) > 0);
+    note(&events->out_of_range, !is_ordinary & are_regular);
+    return ordinary_or(is_ordinary, product, a * b, 0);
+}
+
+BINARY(add, guarded_sum(regular_sum(a, b), a.hi, b.hi, events))
+BINARY(add_plain, guarded_sum(plus_double(a, b.hi), a.hi, b.hi, events))
+BINARY(multiply, guarded_product(regular_product(a, b), a.hi, b.hi, events))
+BINARY(multiply_plain, guarded_product(times_double(a, b.hi), a.hi, b.hi, events))
 BINARY(divide, divide(a, b, events))
 BINARY(minimum, minimum(a, b))
 BINARY(maximum, negated(minimum(negated(a), negated(b))))
@@ -275,7 +310,7 @@ OPERATION(logic)
     bool keeps_significand = width >= 32 && (other & kept) == (code == LOGIC_AND ? kept : 0);
     if (has_one_float && masks_bytes)
         result = {value, x.first & other, x.last & other};
-    else if (has_one_float && keeps_significand && x.last)
+    else if (has_one_float && keeps_significand && (x.last & all >> 1))
         result = carried_over(x, value, width, is_f32);
     else if (code == LOGIC_OR)
         result = {value, a.first | b.first, a.last | b.last};

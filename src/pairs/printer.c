@@ -280,7 +280,7 @@ void print_variable(struct printer *printer, const struct ptx_variable *variable
 {
     size_t word = variable->relocations ? sizeof(uint64_t) : 1;
     GString *code = printer->text->code;
-    g_string_append_printf(code, ".visible .%s .align %zu .b%zu %s[%zu]",
+    g_string_append_printf(code, ".visible .%s .align %zu .u%zu %s[%zu]",
                            variable->space == SPACE_CONST ? "const" : "global", MAX(variable->align, word),
                            8 * word, variable_text(printer, variable),
                            MAX((variable->size + word - 1) / word, 1));

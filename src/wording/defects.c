@@ -288,6 +288,8 @@ static const char *movement_words(const struct record *record, const struct find
         return first->refusal.reason == REFUSED_BY_RUNTIME
                    ? "The program went on without its results."
                    : "The results here are those of a device without that limit.";
+    if (record->coverage.is_sampled)
+        return text_format("The result can depend on %s.", depends_on);
     if (!defects->moved_array)
         return text_format("It did not move the result here, but that can depend on %s.", depends_on);
     if (isinf(defects->moved_by))

@@ -10,8 +10,9 @@ function kinds.scatter()
   return function() launch("deposit", each, out, x, y, charge, 256, n) end
 end
 function kinds.reduction()
-  local out, x, y = array("out", "f64", {64}), random("x", {n}, 1, 1), random("y", {n}, 1, 2)
-  return function(step) launch("distance", {grid = 64, block = 256}, out, x, y, 1 / step, n) end
+  local blocks = param("blocks", 64)
+  local out, x, y = array("out", "f64", {blocks}), random("x", {n}, 1, 1), random("y", {n}, 1, 2)
+  return function(step) launch("distance", {grid = blocks, block = 256}, out, x, y, 1 / step, n) end
 end
 kinds["n-body"] = function()
   local out, r, mass = array("out", "f64", {3, n}), random("r", {3, n}, 1, 1), random("mass", {n}, 1, 2)
