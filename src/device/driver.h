@@ -10,6 +10,7 @@ typedef void *cu_handle; /* a context, module, function, stream, event or graph 
 enum { CU_STUB_LIBRARY = 34, CU_NO_DEVICE = 100, CU_NOT_READY = 600, CU_LAUNCH_TIMEOUT = 702 };
 enum { CU_DEVICE_MAJOR = 75, CU_DEVICE_MINOR = 76 };
 enum { CU_FUNCTION_MAX_THREADS = 0, CU_FUNCTION_MAX_DYNAMIC_SHARED = 8 };
+enum { CU_LIMIT_HEAP = 2 };
 enum { CU_CAPTURE_THREAD_LOCAL = 1 };
 enum { CU_LAUNCH_END, CU_LAUNCH_BUFFER, CU_LAUNCH_BUFFER_SIZE };
 enum { CU_MEMORY_PINNED = 1, CU_LOCATION_DEVICE = 1, CU_ACCESS_READ_WRITE = 3 };
@@ -45,6 +46,7 @@ struct cu_access {
     X(cuDevicePrimaryCtxRetain, "", cu_handle *context, int device) \
     X(cuDevicePrimaryCtxRelease, "_v2", int device) \
     X(cuCtxSetCurrent, "", cu_handle context) \
+    X(cuCtxSetLimit, "", int limit, size_t value) \
     X(cuMemGetInfo, "_v2", size_t *free, size_t *total) \
     X(cuMemAlloc, "_v2", cu_address *address, size_t size) \
     X(cuMemFree, "_v2", cu_address address) \
@@ -99,6 +101,7 @@ struct gpu {
     GThread *starter; /* makes the context, the stream and the events */
     GError *start_error;
     cu_handle context, stream, started, finished;
+    int output;      /* where kernels print; 0 for standard error */
     cu_result fault; /* what stopped a kernel; 0 if nothing has */
     bool broken;     /* after a fault or a hang, when a further call could block for ever */
 };

@@ -18,6 +18,7 @@ struct gpu_device {
     struct gpu_memory memory;
     struct gpu_queue queue;
     uint8_t *last_read;
+    unsigned heap_kilobytes; /* as the driver has been told; 0 for its default */
 };
 
 static struct gpu_device *gpu_device_of(struct device *device)
@@ -83,13 +84,19 @@ static bool release(struct device *device, uint64_t address, GError **error)
     return finish(device, error) && gpu_memory_release(&gpu_device_of(device)->memory, address, error);
 }
 
+/* A small write may be a table of pointers, some of them to the variables of a module. */
 static bool write_bytes(struct device *device, uint64_t address, const void *bytes, size_t size,
                         GError **error)
 {
+    enum { LARGEST_TABLE = 4096 };
     struct gpu_device *self = gpu_device_of(device);
     cu_address real = 0;
+    g_autoptr(GBytes) given = g_bytes_new_static(bytes, size);
+    bool may_be_table = size <= LARGEST_TABLE && address % sizeof address == 0;
+    g_autoptr(GBytes) sent =
+        may_be_table ? gpu_memory_translate_parameters(&self->memory, given) : g_bytes_ref(given);
     return gpu_memory_translate(&self->memory, address, size, &real, error) && finish(device, error) &&
-           CALL(self->gpu, error, cuMemcpyHtoD, real, bytes, size);
+           CALL(self->gpu, error, cuMemcpyHtoD, real, g_bytes_get_data(sent, NULL), size);
 }
 
 static const uint8_t *read_bytes(struct device *device, uint64_t address, size_t size, GError **error)
@@ -171,12 +178,25 @@ static bool check_limits(struct gpu *gpu, struct gpu_kernel *kernel, const struc
                 gpu->info.name, event->launch.shared_bytes);
 }
 
+/* The driver refuses once a kernel has used the heap, as it would have refused the program. */
+static bool size_heap(struct gpu_device *self, unsigned kilobytes, GError **error)
+{
+    if (kilobytes == self->heap_kilobytes || kilobytes == 0)
+        return true;
+    self->heap_kilobytes = kilobytes;
+    if (!finish(&self->device, error))
+        return false;
+    CALL(self->gpu, NULL, cuCtxSetLimit, CU_LIMIT_HEAP, (size_t)kilobytes << 10);
+    return true;
+}
+
 static bool launch(struct device *device, const struct event *event,
                    G_GNUC_UNUSED struct launch_options options, GError **error)
 {
     struct gpu_device *self = gpu_device_of(device);
     struct gpu_command command = {*event, find_kernel(self, &event->launch, error)};
-    if (!command.kernel || !check_limits(self->gpu, command.kernel, event, error))
+    if (!command.kernel || !check_limits(self->gpu, command.kernel, event, error) ||
+        !size_heap(self, event->launch.heap_kilobytes, error))
         return false;
     command.event.bytes = gpu_memory_translate_parameters(&self->memory, event->bytes);
     return enqueue(self, command, error);

@@ -2,8 +2,8 @@
  *
  * An allocation is mapped at the very address that the trace gives it, so pointers that the host stores in
  * memory need no care. A module's variable lies where the driver puts it, and so does an allocation on a GPU
- * that cannot map that address. Those are *moved*: events and launch parameters are translated, but stored
- * pointers are not. */
+ * that cannot map that address. Those are *moved*: events, launch parameters and small writes are
+ * translated, but other stored pointers are not. */
 #pragma once
 
 #include "device/driver.h"

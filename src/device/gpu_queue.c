@@ -287,7 +287,7 @@ bool gpu_queue_run(struct gpu_queue *queue, double *seconds, GError **error)
     /* The driver writes a kernel's printf to standard output, which is for results. */
     int results = any_prints(queue) ? dup(STDOUT_FILENO) : -1;
     if (results >= 0)
-        point_stdout_at(STDERR_FILENO);
+        point_stdout_at(queue->gpu->output ? queue->gpu->output : STDERR_FILENO);
     bool works = gpu_enter(queue->gpu, error);
     queue->next_search = 0;
     for (size_t at = 0; works && at < queue->commands->len;)

@@ -248,6 +248,7 @@ static GPtrArray *choose_results(const GPtrArray *usages)
         const struct usage *usage = usages->pdata[i];
         bool is_read = usage->read_at != NEVER;
         bool is_our_own = usage->allocation.name == g_intern_string(GRID_WORKSPACE) ||
+                          usage->allocation.name == g_intern_string(CHILD_QUEUE) ||
                           usage->allocation.name == g_intern_string(ECHO_BUFFER);
         if (!usage->is_written || is_our_own || in_all[is_read] == MOST_ALLOCATIONS)
             continue;

@@ -3,6 +3,10 @@
 #include "base/memory.h"
 #include "device/driver.h"
 
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 /* The emulated device is a model of an H100, so that a program sizes its grids as it would there. */
 enum { EMULATED_MULTIPROCESSORS = 132 };
 enum { PRINTED_BY_A_LAUNCH = 64 << 20 };
@@ -59,6 +63,8 @@ static bool open_parts(struct leader *leader, const struct settings *settings, e
         return false;
     if (!toolkit_open(&leader->toolkit, settings->arch, leader->gpu ? leader->gpu->info.arch : NULL, error))
         return false;
+    if (leader->gpu && (leader->gpu->output = memfd_create("printed", MFD_CLOEXEC)) < 0)
+        return fail(error, "cannot keep what kernels print: %s", g_strerror(errno));
     leader->device = leader->gpu ? gpu_device_new(leader->gpu) : executor_for(settings, side);
     return describe(leader, error);
 }
@@ -81,6 +87,8 @@ void leader_close(struct leader *leader)
         scratch_close(&leader->toolkit.scratch);
     device_free(leader->device);
     toolkit_clear(&leader->toolkit);
+    if (leader->gpu && leader->gpu->output > 0)
+        close(leader->gpu->output);
     gpu_close(leader->gpu);
     g_free(leader);
 }
@@ -128,6 +136,15 @@ enum fault leader_fault(const struct leader *leader, bool has_failed, struct loc
 
 void leader_take_output(const struct leader *leader, GString *output)
 {
-    if (leader->device->machine)
+    if (leader->device->machine) {
         machine_take_output(leader->device->machine, output);
+        return;
+    }
+    int file = leader->gpu->output;
+    off_t size = lseek(file, 0, SEEK_CUR);
+    if (size <= 0)
+        return;
+    g_autofree char *text = g_malloc((size_t)size);
+    g_string_append_len(output, text, MAX(pread(file, text, (size_t)size, 0), 0));
+    lseek(file, 0, SEEK_SET);
 }

@@ -2,25 +2,9 @@
 
 #include "compile/cache.h"
 #include "program/link.h"
-#include "ptx/module.h"
-#include "runtime/texture.h"
 
-/* runtime/texture.h and texture_unit.cu */
-extern const char texture_unit_source[];
-
-/* The groups of a texture or surface instruction. A store has its values last. */
-#define TEXTURE_INSTRUCTION \
-    "\\b(?<mnemonic>tex|tld4|suld|sust)(?<modifiers>(?:\\.\\w+)+)\\s+(?:\\{(?<results>[^}]*)\\}\\s*,\\s*)?" \
-    "\\[(?<object>[^,\\]]+),\\s*\\{(?<coordinates>[^}]*)\\}\\s*\\](?<rest>[^;]*);"
-
-enum { CALL_ARGUMENTS = 6 };
-
-/* A call of the texture unit. */
-struct unit_call {
-    const char *function, *object;
-    const char *coordinates[3], *layer;
-    int constants[2];
-};
+/* texture_unit.cu and device_runtime.cu, each with its header. */
+extern const char texture_unit_source[], device_runtime_source[];
 
 /* For a cooperative launch the driver puts the address of a workspace into %envreg1 and %envreg2. grid.sync()
  * counts blocks there with atomics, and traps if the address is null. */
@@ -42,136 +26,24 @@ static char *lower_grid_workspace(const char *ptx)
     return g_string_free(declared, false);
 }
 
-static void append_call(GString *code, const struct unit_call *call)
-{
-    g_autofree char *first = g_strdup_printf("%d", call->constants[0]),
-                    *second = g_strdup_printf("%d", call->constants[1]);
-    const char *arguments[CALL_ARGUMENTS] = {
-        call->coordinates[0], call->coordinates[1], call->coordinates[2], call->layer, first, second};
-    g_string_append_printf(code,
-                           "{ .param .align 4 .b8 texel[16]; .param .b64 object; st.param.b64 [object], %s; ",
-                           call->object);
-    for (int i = 0; i < CALL_ARGUMENTS; i++)
-        g_string_append_printf(code, ".param .b32 a%d; st.param.b32 [a%d], %s; ", i, i,
-                               arguments[i] ? arguments[i] : "0");
-    g_string_append_printf(code, "call (texel), %s, (object, a0, a1, a2, a3, a4, a5); ", call->function);
-}
-
-/* A layered instruction has the layer first, and so has a surface that is a cube. Returns the shape, or 0. */
-static int read_coordinates(struct unit_call *call, const char *modifiers, char **coordinates)
-{
-    static const struct {
-        const char *name;
-        int shape;
-    } geometries[] = {
-        {"1d", 1}, {"2d", 2}, {"3d", 3}, {"cube", SHAPE_CUBE}, {"a1d", 1}, {"a2d", 2}, {"acube", SHAPE_CUBE}};
-    for (size_t i = 0; i < G_N_ELEMENTS(geometries); i++) {
-        unsigned layers = geometries[i].name[0] == 'a', count = (unsigned)MIN(geometries[i].shape, 3);
-        if (!ptx_has_modifier(modifiers, geometries[i].name) || g_strv_length(coordinates) < layers + count)
-            continue;
-        call->layer = layers ? coordinates[0] : NULL;
-        memcpy(call->coordinates, coordinates + layers, count * sizeof *coordinates);
-        return geometries[i].shape;
-    }
-    return 0;
-}
-
-/* There are no mipmaps, so a level of detail or a gradient plays no part. */
-static bool lower_texture(GString *code, struct unit_call *call, const char *modifiers, bool gathers,
-                          char **results)
-{
-    static const char *const channels[] = {"r", "g", "b", "a"};
-    if (g_strv_length(results) != 4 || ptx_has_modifier(modifiers, "f16") ||
-        (gathers && call->constants[0] != 2))
-        return false;
-    call->function =
-        g_str_has_suffix(modifiers, ".f32") ? "fpcompare_texture_sample" : "fpcompare_texture_fetch";
-    for (int i = 0; gathers && i < 4; i++) {
-        call->function = "fpcompare_texture_gather";
-        call->constants[1] += ptx_has_modifier(modifiers, channels[i]) ? i : 0;
-    }
-    append_call(code, call);
-    for (int i = 0; i < 4; i++)
-        g_string_append_printf(code, "ld.param.b32 %s, [texel+%d]; ", results[i], 4 * i);
-    g_string_append_c(code, '}');
-    return true;
-}
-
-/* The access itself stays in the user's function, so a finding has the user's line. */
-static bool lower_surface(GString *code, struct unit_call *call, const char *modifiers, bool stores,
-                          char **values)
-{
-    static const char *const types[] = {"b8", "b16", "b32", "b64"};
-    int bits = 0, count = (int)g_strv_length(values);
-    for (int i = 0; i < 4; i++)
-        bits += ptx_has_modifier(modifiers, types[i]) ? 8 << i : 0;
-    if (!ptx_has_modifier(modifiers, "b") || count == 0)
-        return false;
-    call->function = "fpcompare_surface_address";
-    call->constants[0] = ptx_has_modifier(modifiers, "clamp") * SURFACE_CLAMP +
-                         ptx_has_modifier(modifiers, "zero") * SURFACE_ZERO;
-    call->constants[1] = count * bits / 8;
-    append_call(code, call);
-    g_string_append(code,
-                    ".reg .b32 low, high; .reg .b64 at; .reg .pred counts; ld.param.b32 low, [texel]; "
-                    "ld.param.b32 high, [texel+4]; mov.b64 at, {low, high}; setp.ne.u64 counts, at, 0; ");
-    for (int i = 0; i < count; i++) {
-        if (stores)
-            g_string_append_printf(code, "@counts st.global.b%d [at+%d], %s; ", bits, i * bits / 8,
-                                   values[i]);
-        else
-            g_string_append_printf(code, "mov.b%d %s, 0; @counts ld.global.b%d %s, [at+%d]; ", MAX(bits, 16),
-                                   values[i], bits, values[i], i * bits / 8);
-    }
-    g_string_append_c(code, '}');
-    return true;
-}
-
-static char **operand_list(const GMatchInfo *match, const char *group)
-{
-    g_autofree char *text = g_match_info_fetch_named(match, group);
-    return text ? g_strsplit(g_strstrip(g_strdelimit(text + strspn(text, ", \t"), "{}", ' ')), ",", -1)
-                : g_new0(char *, 1);
-}
-
-/* What is not understood stays as it is, and the executor then names it. */
-static gboolean lower_instruction(const GMatchInfo *match, GString *code, void *context G_GNUC_UNUSED)
-{
-    g_autofree char *mnemonic = g_match_info_fetch_named(match, "mnemonic"),
-                    *modifiers = g_match_info_fetch_named(match, "modifiers"),
-                    *object = g_match_info_fetch_named(match, "object"),
-                    *whole = g_match_info_fetch(match, 0);
-    bool stores = g_str_equal(mnemonic, "sust");
-    g_auto(GStrv) coordinates = operand_list(match, "coordinates"),
-                  values = operand_list(match, stores ? "rest" : "results");
-    struct unit_call call = {.object = object};
-    call.constants[0] = read_coordinates(&call, modifiers, coordinates);
-    bool is_lowered = call.constants[0] != 0;
-    if (is_lowered && mnemonic[0] == 's')
-        is_lowered = lower_surface(code, &call, modifiers, stores, values);
-    else if (is_lowered)
-        is_lowered = lower_texture(code, &call, modifiers, g_str_equal(mnemonic, "tld4"), values);
-    if (!is_lowered)
-        g_string_append(code, whole);
-    return false;
-}
-
-/* It is built for the oldest architecture that nvcc knows, which is its default, and so links with anything.
+/* A library is built for the oldest architecture that nvcc knows, which is its default, and so links with
+ * anything.
  */
-static char *texture_unit_ptx(const struct toolkit *toolkit, GError **error)
+static char *library_ptx(const char *source, const struct toolkit *toolkit, GError **error)
 {
-    const char *arguments = "-ptx -rdc=true -fmad=false -w unit.cu -o unit.ptx";
-    g_autofree char *key = toolkit_key(toolkit, "nvcc", arguments, texture_unit_source), *complaint = NULL;
+    const char *arguments = "-ptx -rdc=true -fmad=false -w library.cu -o library.ptx";
+    g_autofree char *key = toolkit_key(toolkit, "nvcc", arguments, source), *complaint = NULL;
     char *ptx = key ? cache_get_text(key) : NULL;
     if (ptx)
         return ptx;
     g_autofree char *folder = scratch_make_folder(&toolkit->scratch, error);
-    if (!folder || !scratch_write(folder, "unit.cu", texture_unit_source, error) ||
+    if (!folder || !scratch_write(folder, "library.cu", source, error) ||
         !toolkit_run(toolkit, folder, "nvcc", arguments, &complaint, error))
         return NULL;
     if (complaint)
-        fail(error, "nvcc cannot build the texture unit: %.*s", (int)strcspn(complaint, "\n"), complaint);
-    ptx = complaint ? NULL : scratch_read(folder, "unit.ptx", NULL, error);
+        fail(error, "nvcc cannot build fpcompare's own device code: %.*s", (int)strcspn(complaint, "\n"),
+             complaint);
+    ptx = complaint ? NULL : scratch_read(folder, "library.ptx", NULL, error);
     if (ptx && key)
         cache_put_text(key, ptx);
     return ptx;
@@ -179,13 +51,22 @@ static char *texture_unit_ptx(const struct toolkit *toolkit, GError **error)
 
 char *lower_ptx(const char *ptx, const struct toolkit *toolkit, GError **error)
 {
-    g_autoptr(GRegex) instruction = g_regex_new(TEXTURE_INSTRUCTION, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
-    g_autofree char *with_workspace = lower_grid_workspace(ptx);
-    if (!g_regex_match(instruction, with_workspace, 0, NULL))
-        return g_steal_pointer(&with_workspace);
+    static const struct {
+        char *(*lower)(const char *ptx);
+        const char *library; /* that the lowered code calls */
+    } parts[] = {{lower_textures, texture_unit_source}, {lower_children, device_runtime_source}};
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(
-        texts, g_regex_replace_eval(instruction, with_workspace, -1, 0, 0, lower_instruction, NULL, NULL));
-    g_ptr_array_add(texts, texture_unit_ptx(toolkit, error));
-    return texts->pdata[1] ? link_ptx(texts) : NULL;
+    g_ptr_array_add(texts, lower_grid_workspace(ptx));
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        char *lowered = parts[i].lower(texts->pdata[0]);
+        if (!lowered)
+            continue;
+        g_free(texts->pdata[0]);
+        texts->pdata[0] = lowered;
+        char *library = library_ptx(parts[i].library, toolkit, error);
+        if (!library)
+            return NULL;
+        g_ptr_array_add(texts, library);
+    }
+    return texts->len > 1 ? link_ptx(texts) : g_ptr_array_steal_index(texts, 0);
 }

@@ -1,7 +1,10 @@
-sources += files('client.c', 'debug_info.c', 'fatbin.c', 'kept.c', 'leader.c', 'link.c', 'lower.c', 'module.c',
+sources += files('children.c', 'client.c', 'debug_info.c', 'fatbin.c', 'kept.c', 'leader.c', 'link.c',
+  'lower.c', 'lower_children.c', 'lower_textures.c', 'module.c',
   'process.c', 'recompile.c', 'serve.c', 'serve_code.c', 'session.c', 'source_names.c', 'sources.c',
   'stand_in.c', 'steps.c', 'user_file.c', 'wrapper.c')
-sources += custom_target('texture_unit', input: ['../runtime/texture.h', 'texture_unit.cu'], output: 'texture_unit.c',
-  capture: true, command: [find_program('embed.py'), 'texture_unit_source', '@INPUT@'])
+foreach name, header : {'texture_unit': '../runtime/texture.h', 'device_runtime': 'child_queue.h'}
+  sources += custom_target(name, input: [header, name + '.cu'], output: name + '.c', capture: true,
+    command: [find_program('embed.py'), name + '_source', '@INPUT@'])
+endforeach
 sources += configure_file(output: 'stand_in_folder.h',
   configuration: {'STAND_IN_FROM_BINDIR': '"@0@"'.format(from_bindir.stdout().strip())})

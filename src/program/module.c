@@ -32,8 +32,7 @@ void program_module_free(struct program_module *module)
     g_free(module);
 }
 
-/* The runtime for launches from device code, which nvcc links by itself. The executor names what is missing
- * if a kernel really calls it. */
+/* The runtime for launches from device code, which nvcc links by itself. Ours takes its place. */
 static bool is_device_runtime(GBytes *ptx)
 {
     return ptx && strstr(g_bytes_get_data(ptx, NULL), "cuda_device_runtime_cu");
@@ -146,6 +145,7 @@ static void list_symbols(struct program_module *module, const struct ptx_module 
             g_ptr_array_add(module->kernels, g_strdup(function->name));
     }
     g_ptr_array_add(module->variables, g_strdup(GRID_WORKSPACE));
+    g_ptr_array_add(module->variables, g_strdup(CHILD_QUEUE));
     for (unsigned i = module->variables->len; i-- > 0;) {
         const char *name = module->variables->pdata[i];
         unsigned first = i;

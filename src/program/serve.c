@@ -14,7 +14,8 @@ struct server server_new(struct session *session)
                             .addresses = address_space_new(),
                             .sites = g_array_new(false, true, sizeof(struct location)),
                             .kernels = g_array_new(false, false, sizeof(struct served_kernel)),
-                            .cooperating = g_array_new(false, true, sizeof(bool))};
+                            .cooperating = g_array_new(false, true, sizeof(bool)),
+                            .keeps_order = g_array_new(false, true, sizeof(bool))};
     g_array_set_size(server.sites, NO_SITE + 1);
     return server;
 }
@@ -26,6 +27,7 @@ void server_clear(struct server *server)
     g_array_unref(server->sites);
     g_array_unref(server->kernels);
     g_array_unref(server->cooperating);
+    g_array_unref(server->keeps_order);
 }
 
 bool fail_as_garbled(GError **error)
@@ -89,17 +91,18 @@ bool serve_event(const struct call *call, struct event event, GError **error)
     struct launch_options options = {0};
     if (is_launch)
         options.keeps_order =
-            &g_array_index(server->kernels, struct served_kernel, call->request.object).keeps_order;
+            &g_array_index(server->keeps_order, bool, trace_kernel_of(server->session->trace, &event.launch));
+    server->session->launches += is_launch;
     GError *failure = NULL;
     replay_event(leader->device, &event, server->images, options, &failure);
-    if (is_launch)
+    if (is_launch && leader->device->machine)
         leader_take_output(leader, call->client->printed);
     if ((failure || is_launch) && !settle(call, failure, error))
         return false;
     return !wanted->sink || wanted->sink(wanted->context, &event, error);
 }
 
-static bool finish_work(const struct call *call, GError **error)
+bool serve_finish(const struct call *call, GError **error)
 {
     struct device *device = call->server->session->leader->device;
     GError *failure = NULL;
@@ -194,7 +197,7 @@ static bool serve_read(const struct call *call, GError **error)
     struct session *session = call->server->session;
     struct device *device = session->leader->device;
     size_t size = call->request.size;
-    if (!finish_work(call, error))
+    if (!serve_finish(call, error))
         return false;
     if (call->client->fault != FAULT_NONE) {
         client_reply(call->client, 0, NULL, 0);
@@ -213,8 +216,9 @@ static bool serve_read(const struct call *call, GError **error)
 static bool serve_wait(const struct call *call, GError **error)
 {
     GString *printed = call->client->printed;
-    if (!finish_work(call, error))
+    if (!serve_finish(call, error))
         return false;
+    leader_take_output(call->server->session->leader, printed);
     client_reply(call->client, 0, printed->str, printed->len);
     g_string_truncate(printed, 0);
     return true;
@@ -223,7 +227,7 @@ static bool serve_wait(const struct call *call, GError **error)
 static bool serve_time(const struct call *call, GError **error)
 {
     struct timespec now;
-    if (!finish_work(call, error))
+    if (!serve_finish(call, error))
         return false;
     clock_gettime(CLOCK_MONOTONIC, &now);
     client_reply(call->client, (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec, NULL, 0);
@@ -321,7 +325,7 @@ bool serve(const struct call *call, GError **error)
 bool serve_departure(struct server *server, struct client *client, GError **error)
 {
     const struct call call = {.server = server, .client = client};
-    if (!finish_work(&call, error))
+    if (!serve_finish(&call, error))
         return false;
     if (server->session->request.sink)
         return true;

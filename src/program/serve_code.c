@@ -74,6 +74,7 @@ bool serve_module(const struct call *call, GError **error)
     g_array_append_val(server->session->modules, loaded);
     g_ptr_array_add(server->images, loaded.image);
     g_array_set_size(server->cooperating, server->images->len);
+    g_array_set_size(server->keeps_order, server->session->trace->kernel_count);
     if (!serve_event(call, (struct event){.kind = EVENT_MODULE, .module = module->number}, error))
         return false;
     client_reply(call->client, module->number, NULL, 0);
@@ -86,7 +87,15 @@ static const struct loaded_module *module_numbered(const struct server *server, 
     return number < modules->len ? &g_array_index(modules, struct loaded_module, number) : NULL;
 }
 
-/* A struct kernel_facts and the places of the parameters, which PTX lays out as C does a struct. */
+static uint64_t variable_address(const struct loaded_module *module, const char *symbol)
+{
+    unsigned index;
+    if (!g_ptr_array_find_with_equal_func(module->build->variables, symbol, g_str_equal, &index))
+        return 0;
+    return g_array_index(module->image->module->variables, struct module_variable, index).address;
+}
+
+/* A struct kernel_facts and the places of the parameters. */
 static GByteArray *kernel_facts(const struct loaded_module *module, unsigned index)
 {
     const char *symbol = module->build->kernels->pdata[index];
@@ -103,10 +112,8 @@ static GByteArray *kernel_facts(const struct loaded_module *module, unsigned ind
     GByteArray *bytes = g_byte_array_new();
     for (unsigned i = 0; i < function->parameters->len; i++) {
         const struct ptx_variable *parameter = function->parameters->pdata[i];
-        size_t align = MAX(parameter->align, 1);
-        struct parameter_place place = {(uint32_t)((facts.parameter_bytes + align - 1) / align * align),
+        struct parameter_place place = {place_parameter(parameter, &facts.parameter_bytes),
                                         (uint32_t)parameter->size};
-        facts.parameter_bytes = place.offset + place.size;
         g_byte_array_append(bytes, (const uint8_t *)&place, sizeof place);
     }
     return g_byte_array_prepend(bytes, (const uint8_t *)&facts, sizeof facts);
@@ -126,17 +133,10 @@ bool serve_kernel(const struct call *call, GError **error)
     }
     g_autoptr(GByteArray) facts = kernel_facts(module, kernel.kernel);
     kernel.parameter_bytes = ((const struct kernel_facts *)facts->data)->parameter_bytes;
+    kernel.child_queue = variable_address(module, CHILD_QUEUE);
     g_array_append_val(kernels, kernel);
     client_reply(call->client, kernels->len - 1, facts->data, facts->len);
     return true;
-}
-
-static uint64_t variable_address(const struct loaded_module *module, const char *symbol)
-{
-    unsigned index;
-    if (!g_ptr_array_find_with_equal_func(module->build->variables, symbol, g_str_equal, &index))
-        return 0;
-    return g_array_index(module->image->module->variables, struct module_variable, index).address;
 }
 
 bool serve_variable(const struct call *call, GError **error)
@@ -173,13 +173,14 @@ bool serve_launch(const struct call *call, GError **error)
         return fail_as_garbled(error);
     g_autoptr(GBytes) parameters = g_bytes_new(shape + 1, kernel.parameter_bytes);
     struct event event = {.kind = EVENT_LAUNCH,
-                          .launch = {kernel.module, kernel.kernel, .shared_bytes = shape->shared_bytes},
+                          .launch = {kernel.module, kernel.kernel, .shared_bytes = shape->shared_bytes,
+                                     .heap_kilobytes = shape->heap_kilobytes},
                           .bytes = parameters};
     memcpy(event.launch.grid, shape->grid, sizeof shape->grid);
     memcpy(event.launch.block, shape->block, sizeof shape->block);
-    call->server->session->launches += call->client->fault == FAULT_NONE;
     return set_cooperation(call, kernel.module, shape->is_cooperative, error) &&
-           serve_event(call, event, error);
+           serve_event(call, event, error) &&
+           (!kernel.child_queue || serve_children(call, event.launch, kernel.child_queue, error));
 }
 
 /* Libraries for communication look for a GPU, and do without. */

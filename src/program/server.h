@@ -20,7 +20,7 @@ struct client {
 struct served_kernel {
     unsigned module, kernel;
     size_t parameter_bytes;
-    bool keeps_order;
+    uint64_t child_queue; /* the address of its module's; 0 if that has none */
 };
 
 struct server {
@@ -32,6 +32,7 @@ struct server {
     GArray *sites;       /* struct location, by number */
     GArray *kernels;     /* struct served_kernel, by number */
     GArray *cooperating; /* bool, by module: what its grid workspace says */
+    GArray *keeps_order; /* bool, by the trace's number of a kernel */
 };
 
 /* One request, with its payload. */
@@ -59,7 +60,13 @@ bool serve(const struct call *call, GError **error);
 bool serve_departure(struct server *server, struct client *client, GError **error);
 /* Has the device perform an event of the call, and passes it to the sink. */
 bool serve_event(const struct call *call, struct event event, GError **error);
+/* Waits for the work that the device has put off. */
+bool serve_finish(const struct call *call, GError **error);
 bool fail_as_garbled(GError **error);
+
+/* children.c: runs what the launch that has just run asked for. `queue` is the address of its module's queue.
+ */
+bool serve_children(const struct call *call, struct launch parent, uint64_t queue, GError **error);
 
 /* serve_code.c */
 bool serve_module(const struct call *call, GError **error);

@@ -107,14 +107,14 @@ static bool run_nvcc(GPtrArray *command, const struct scratch *scratch, char **c
     return ran;
 }
 
-/* Several CUDA files may call each other's device code, and so are linked. Files that are meant to be apart
- * may each define the same variable, and then get a second try. The flag for lambdas is slow, so only a
- * source that asks for it gets it. */
+/* Several CUDA files may call each other's device code, and so are linked; so is a file whose kernels launch
+ * kernels. Files that are meant to be apart may each define the same variable. nvcc's complaint tells when
+ * the first guess was wrong. The flag for lambdas is slow, so only a source that asks for it gets it. */
 static bool build(GPtrArray *command, const struct program_spec *spec, const struct scratch *scratch,
                   GError **error)
 {
     g_autofree char *complaint = NULL;
-    bool is_linked = count_cuda_sources(spec) > 1, has_lambdas = false;
+    bool is_linked = count_cuda_sources(spec) > 1, has_lambdas = false, is_first_guess = true;
     unsigned linking = command->len;
     add_words(command, is_linked ? "-rdc=true" : "-rdc=false");
     while (run_nvcc(command, scratch, &complaint, error)) {
@@ -123,10 +123,11 @@ static bool build(GPtrArray *command, const struct program_spec *spec, const str
         if (!has_lambdas && strstr(complaint, "extended-lambda")) {
             has_lambdas = true;
             add_words(command, "--extended-lambda");
-        } else if (is_linked && strstr(complaint, "ultiple definition")) {
-            is_linked = false;
+        } else if (is_first_guess &&
+                   strstr(complaint, is_linked ? "ultiple definition" : "separate compilation")) {
+            is_first_guess = false;
             g_free(command->pdata[linking]);
-            command->pdata[linking] = g_strdup("-rdc=false");
+            command->pdata[linking] = g_strdup(is_linked ? "-rdc=false" : "-rdc=true");
         } else {
             return fail_to_build(spec, complaint, error);
         }

@@ -1,4 +1,4 @@
-// A GPU's texture unit as ordinary device code. lower.c turns each texture or surface instruction into a call of
+// A GPU's texture unit as ordinary device code. lower_textures.c turns each texture or surface instruction into a call of
 // one of the functions at the end. They have the same parameters: the object, up to three coordinates and a
 // layer as bits, and two constants from the instruction.
 //

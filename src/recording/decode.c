@@ -220,7 +220,8 @@ static void decode_own_words(struct decoder *decoder, const uint64_t *words, str
             event->launch.grid[axis] = narrow(decoder, words[2 + axis]);
             event->launch.block[axis] = narrow(decoder, words[5 + axis]);
         }
-        event->launch.shared_bytes = narrow(decoder, words[8]);
+        event->launch.shared_bytes = (uint32_t)words[8];
+        event->launch.heap_kilobytes = (uint32_t)(words[8] >> 32);
         break;
     case EVENT_SIGNAL:
     case EVENT_WAIT: event->token = words[0]; break;

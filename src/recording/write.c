@@ -79,7 +79,8 @@ static void encode_own_words(struct writer *writer, const struct event *event, u
     case EVENT_LAUNCH:
         memcpy(words,
                (uint64_t[]){launch->module, launch->kernel, launch->grid[0], launch->grid[1], launch->grid[2],
-                            launch->block[0], launch->block[1], launch->block[2], launch->shared_bytes},
+                            launch->block[0], launch->block[1], launch->block[2],
+                            launch->shared_bytes | (uint64_t)launch->heap_kilobytes << 32},
                9 * sizeof *words);
         break;
     case EVENT_SIGNAL:

@@ -88,7 +88,7 @@ cudaError_t launch_work(struct work *work, const struct cudaKernelNodeParams *la
     dim3 grid = launch->gridDim, block = launch->blockDim;
     struct launch_shape *shape = zeroed(launch_bytes(kernel));
     *shape = (struct launch_shape){
-        {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, launch->sharedMemBytes, is_cooperative};
+        {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, launch->sharedMemBytes, is_cooperative, 0};
     for (size_t i = 0; i < kernel->facts.parameter_count; i++)
         memcpy((char *)(shape + 1) + kernel->parameters[i].offset, launch->kernelParams[i],
                kernel->parameters[i].size);
@@ -99,6 +99,9 @@ cudaError_t launch_work(struct work *work, const struct cudaKernelNodeParams *la
 void launch_perform(const struct work *work, uint32_t stream_number)
 {
     const struct kernel *kernel = work->launch.kernel;
+    size_t heap_bytes;
+    cudaDeviceGetLimit(&heap_bytes, cudaLimitMallocHeapSize);
+    work->launch.shape->heap_kilobytes = (uint32_t)least(heap_bytes >> 10, UINT32_MAX);
     mirrors_expose_pointees(work->launch.shape + 1, kernel->facts.parameter_bytes);
     mirrors_send();
     struct message request = {

@@ -91,6 +91,7 @@ struct launch_shape {
     uint32_t grid[3], block[3];
     uint32_t shared_bytes;
     uint32_t is_cooperative;
+    uint32_t heap_kilobytes; /* for malloc in device code */
 };
 
 /* Frames are listed from the innermost outwards. */

@@ -44,6 +44,7 @@ struct launch {
     unsigned module, kernel; /* the kernel's place in its module's list */
     unsigned grid[3], block[3];
     unsigned shared_bytes;
+    unsigned heap_kilobytes; /* for malloc in device code; 0 for CUDA's default */
 };
 
 struct event {

@@ -1,4 +1,4 @@
-// All the programs but one in a single file, which builds twenty times faster. The first argument chooses.
+// The programs that need no flags or slow headers, in a single file, which builds twenty times faster. The first argument chooses.
 #include "common.h"
 
 namespace adaptive_step {

@@ -12,7 +12,7 @@ __global__ void look(cudaSurfaceObject_t surface, cudaTextureObject_t texture, f
     int x = threadIdx.x - 1, y = threadIdx.y;
     float2 clamped = surf2Dread<float2>(surface, x * 8, y, cudaBoundaryModeClamp);
     float2 zeroed = surf2Dread<float2>(surface, x * 8, y, cudaBoundaryModeZero);
-    out[y * blockDim.x + threadIdx.x] = clamped.x + 3 * zeroed.y + tex2D<float2>(texture, x, y).y;
+    out[y * blockDim.x + threadIdx.x] = clamped.x - clamped.y + 3 * zeroed.y + tex2D<float2>(texture, x, y).y;
 }
 
 __global__ void overstep(cudaSurfaceObject_t surface)
