@@ -98,7 +98,7 @@ static bool is_equal_store(const struct comparison *comparison)
 static enum excuse excuse_of_class(enum access_class class, enum access_class other)
 {
     bool other_synchronises = CLASSES[other].strength != WEAK || other == CLASS_UNLOCK;
-    if (class == CLASS_UNCHANGING_WRITE && (!CLASSES[other].writes || other == class))
+    if (class == CLASS_UNCHANGING_WRITE && !CLASSES[other].writes)
         return EXCUSE_UNCHANGED_VALUE;
     if (class == CLASS_GUESS && other_synchronises)
         return EXCUSE_CHECKED_GUESS;

@@ -48,27 +48,32 @@ static unsigned paths_of_operand(const struct instruction *instruction, unsigned
 /* `paths` is by register, and all zeros before and after. */
 static void trace_store(struct instruction *first, struct instruction *store, uint8_t *paths)
 {
-    struct instruction *load = store;
-    for (struct instruction *earlier = store; earlier-- > first;)
-        if (earlier->code == OP_LOAD && same_address(earlier, store))
-            load = earlier;
-    if (load == store || !is_register(store->operands[1]))
+    bool has_load = false;
+    for (const struct instruction *earlier = first; earlier < store; earlier++)
+        has_load |= earlier->code == OP_LOAD && same_address(earlier, store);
+    if (!has_load || !is_register(store->operands[1]))
         return;
 
     paths[store->operands[1]] = UNCHANGED;
-    for (struct instruction *step = store; step-- > load;) {
+    bool picks_from_tile = false;
+    for (struct instruction *step = store; step-- > first;) {
         unsigned of_result = is_register(step->result) ? paths[step->result] : 0;
         if (of_result && step->code == OP_LOAD && same_address(step, store)) {
             store->access.may_keep |= (of_result & UNCHANGED) != 0;
             store->access.update = step->access.update =
                 of_result & ADDED ? UPDATE_BY_ADDING : UPDATE_OTHERWISE;
         }
+        bool is_other_element =
+            step->code == OP_LOAD && !same_address(step, store) && step->access.space == SPACE_SHARED;
+        picks_from_tile |= is_other_element && (of_result & UNCHANGED) && store->access.space == SPACE_SHARED;
         bool computes = step->code == OP_INTEGER || step->code == OP_FLOAT;
         for (unsigned i = 0; of_result && computes && i < step->operand_count; i++)
             if (is_register(step->operands[i]))
                 paths[step->operands[i]] |= (uint8_t)paths_of_operand(step, i, of_result);
     }
-    for (const struct instruction *step = load; step <= store; step++)
+    /* In a step of a reduction, only the input decides whether the old value wins. */
+    store->access.may_keep &= !picks_from_tile;
+    for (const struct instruction *step = first; step <= store; step++)
         for (unsigned i = 0; i < step->operand_count; i++)
             if (is_register(step->operands[i]))
                 paths[step->operands[i]] = 0;

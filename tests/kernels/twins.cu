@@ -128,6 +128,32 @@ TWINS(zeroing_by_everyone)
     out[THREAD] = sum;
 }
 
+// The values fall, so no step changes anything.
+TWINS(maximum_of_falling_values)
+{
+    __shared__ float tile[64];
+    tile[T] = -x[T];
+    __syncthreads();
+    for (int step = 32; step; step /= 2) {
+        if (T < step)
+            tile[T] = fmaxf(tile[T], tile[T + step]);
+        if (!BUG)
+            __syncthreads();
+        asm volatile("" ::: "memory");
+    }
+    __syncthreads();
+    out[THREAD] = tile[0];
+}
+
+TWINS(minimum_that_nobody_lowers)
+{
+    int value = x[T] + 1;
+    if (BUG)
+        *out = min(*out, value);
+    else
+        atomicMin(out, value);
+}
+
 TWINS(shared_histogram)
 {
     __shared__ int bins[4];
@@ -237,6 +263,23 @@ TWINS(work_before_early_return)
     flags[THREAD] = 1;
 }
 
+// The compiler may give both ways one store.
+TWINS(early_return_with_like_store)
+{
+    __shared__ int tile[64];
+    int value = flags[T] + 3;
+    if (T >= 40 && !BUG) {
+        out[THREAD] = value;
+        return;
+    }
+    if (T < 40) {
+        tile[T] = value;
+        __syncthreads();
+        value = tile[39 - T];
+    }
+    out[THREAD] = value;
+}
+
 TWINS(vote_outside_mask)
 {
     out[THREAD] = __ballot_sync(BUG ? 0xfffffffe : 0xffffffff, x[T] > 3);
@@ -251,6 +294,15 @@ TWINS(bytes_as_doubles)
     ((double *)room)[T] = x[T];
     __syncthreads();
     out[THREAD] = ((double *)room)[63 - T] + tag[T % 3];
+}
+
+template <bool BUG> __device__ __align__(BUG ? 4 : 16) float table[256];
+__device__ float table_scale = 2;
+
+TWINS(device_variable_as_vectors)
+{
+    float4 four = ((const float4 *)table<BUG>)[T];
+    out[THREAD] = (four.x + four.y + four.z + four.w) * table_scale;
 }
 
 TWINS(half_written_word)
