@@ -1,8 +1,14 @@
-/* Addresses to places in memory. Every access passes through here, so none can leave its variable. */
+/* Addresses to places in memory. Every access passes through here, so none can leave its variable.
+ *
+ * The active lanes are cut into spans, each of which lies in one variable and is checked once. Lanes nearly
+ * always give evenly spaced addresses, and then only the two ends of a span need a look. Where the even runs
+ * are short, the lanes are taken as the rows of a tile, or failing that as a list of offsets. A lane whose
+ * address is not valid gets a span of its own, with no region. */
 #include "ptx/address.h"
 #include "exec/batch.h"
 #include "exec/fetch.h"
 #include "exec/footprint.h"
+#include "number/format.h"
 
 /* The array or variable that an address points into, or near. */
 struct extent {
@@ -24,7 +30,7 @@ static size_t window_size(const struct batch *batch, const struct window *window
 static inline struct region *find_global_region(struct batch *batch, uint64_t address)
 {
     struct running_launch *launch = batch->launch;
-    struct region **recent = &batch->recent_regions[batch->pc % RECENT_REGIONS];
+    struct region **recent = &batch->memory.recent_regions[batch->pc % RECENT_REGIONS];
     if (!*recent || address - (*recent)->address >= (*recent)->size)
         *recent = global_memory_near(&launch->machine->memory, address);
     if (atomic_load_explicit(&(*recent)->visited_in, memory_order_acquire) != launch->attempt)
@@ -55,13 +61,13 @@ static inline struct extent find_extent(struct batch *batch, size_t lane, uint64
                             .short_alignment = window->skew ? window->align : 0};
     if (zone == ZONE_SHARED) {
         size_t block = lane < batch->width ? 0 : (uint32_t)lane / (uint32_t)batch->width;
-        extent.region = &batch->shared;
+        extent.region = &batch->memory.shared;
         extent.offset += block * batch->launch->shared_bytes;
         extent.lane_end = (block + 1) * batch->width;
     } else {
-        extent.region = &batch->local;
+        extent.region = &batch->memory.local;
         extent.lane_stride = batch->program->frame_bytes;
-        extent.offset += (depth * batch->stride + lane) * extent.lane_stride;
+        extent.offset += (depth * batch->registers.stride + lane) * extent.lane_stride;
     }
     return extent;
 }
@@ -98,7 +104,7 @@ static void report_fault(struct batch *batch, const struct instruction *instruct
                          uint64_t address)
 {
     enum { EFFORT_OF_FAULT = 500 };
-    batch->effort += EFFORT_OF_FAULT;
+    batch->watchdog.effort += EFFORT_OF_FAULT;
     struct extent extent = find_extent(batch, lane, address);
     uint64_t at = address - extent.address;
     enum finding_kind kind =
@@ -120,7 +126,7 @@ static void report_fault(struct batch *batch, const struct instruction *instruct
 static inline bool take_scattered(struct batch *batch, const struct extent *extent,
                                   const struct access *access, const uint64_t *addresses, struct span *span)
 {
-    size_t *restrict offsets = batch->offsets + span->lane;
+    size_t *restrict offsets = batch->memory.offsets + span->lane;
     uint64_t bias = access->offset - extent->address, furthest = 0, low_bits = 0;
     size_t first = extent->offset, lane_stride = extent->lane_stride, count = span->count;
     for (size_t i = 0; i < count; i++) {
@@ -161,57 +167,72 @@ static inline bool take_rows(const struct extent *extent, const struct access *a
     return true;
 }
 
+/* Tries to take all the lanes of a span, of which only the first `even` have evenly spaced addresses. Even
+ * runs are cheaper to copy and to check for races, so a list of offsets is made only after two short ones in
+ * a row. */
+FOLDED bool take_uneven(struct batch *batch, const struct instruction *instruction,
+                        const struct extent *extent, size_t even, unsigned *short_runs, struct span *span)
+{
+    enum { SHORT_IF_WATCHED = 4, SHORT = 24 };
+    const struct access *access = &instruction->access;
+    const uint64_t *addresses = bits_of(batch, instruction->operands[0]) + span->lane;
+    bool is_watched = extent->region->shadow.is_watched && !is_unrivalled(batch, access);
+    size_t shortest = is_watched ? SHORT_IF_WATCHED : SHORT;
+    *short_runs = even < shortest ? *short_runs + 1 : 0;
+    if (instruction->code == OP_LOAD && !is_watched && take_rows(extent, access, addresses, even, span))
+        return true;
+    return *short_runs == 2 && take_scattered(batch, extent, access, addresses, span);
+}
+
+/* The span of `count` lanes with even addresses; or of the first alone, unless all of them are valid. */
+FOLDED struct span take_even(const struct extent *extent, const struct access *access,
+                             const uint64_t *addresses, size_t lane, size_t count)
+{
+    uint64_t at = addresses[lane] + access->offset - extent->address, misaligned = access->align - 1;
+    uint64_t stride = count > 1 ? addresses[lane + 1] - addresses[lane] : 0;
+    bool is_first_valid = holds(extent, at, access->size) && !((extent->offset + at) & misaligned);
+    bool are_all_valid = is_first_valid && is_near(stride) && !(stride & misaligned) &&
+                         holds(extent, at + (count - 1) * stride, access->size);
+    return (struct span){.region = is_first_valid ? extent->region : NULL,
+                         .offset = extent->offset + at,
+                         .stride = (ptrdiff_t)((are_all_valid ? stride : 0) + extent->lane_stride),
+                         .lane = (uint32_t)lane,
+                         .count = are_all_valid ? (uint32_t)count : 1};
+}
+
 VECTORISED size_t find_spans(struct batch *batch, const struct instruction *instruction)
 {
     const uint64_t *addresses = bits_of(batch, instruction->operands[0]);
     const struct access access = instruction->access;
-    struct span *span = batch->spans;
+    struct span *span = batch->memory.spans;
     FOR_EACH_RUN(run, batch->active) {
-        unsigned short_spans = 0;
+        unsigned short_runs = 0;
         for (size_t lane = run->begin; lane < run->end; lane += span++->count) {
             uint64_t address = addresses[lane] + access.offset;
             struct extent extent = find_extent(batch, lane, address);
-            size_t left = MIN(run->end, extent.lane_end) - lane, count = even_run(addresses + lane, left);
-            if (count < left) {
-                bool is_watched = extent.region->shadow.is_watched && !is_unrivalled(batch, &access);
-                /* Even runs are cheaper to copy and to check for races, unless they are short. */
-                short_spans = count < (is_watched ? 4 : 24) ? short_spans + 1 : 0;
+            size_t left = MIN(run->end, extent.lane_end) - lane, even = even_run(addresses + lane, left);
+            if (even < left) {
                 *span = (struct span){.region = extent.region,
                                       .stride = UNEVEN,
                                       .lane = (uint32_t)lane,
                                       .count = (uint32_t)left};
-                if (instruction->code == OP_LOAD && !is_watched &&
-                    take_rows(&extent, &access, addresses + lane, count, span))
-                    continue;
-                if (short_spans == 2 && take_scattered(batch, &extent, &access, addresses + lane, span))
+                if (take_uneven(batch, instruction, &extent, even, &short_runs, span))
                     continue;
             } else {
-                short_spans = 0;
+                short_runs = 0;
             }
-            uint64_t at = address - extent.address,
-                     stride = count > 1 ? addresses[lane + 1] - addresses[lane] : 0;
-            if (!is_near(stride) || (stride & (access.align - 1)) ||
-                !holds(&extent, at + (count - 1) * stride, access.size)) {
-                count = 1;
-                stride = 0;
-            }
-            bool is_valid = holds(&extent, at, access.size) && !((extent.offset + at) & (access.align - 1));
-            *span = (struct span){.region = is_valid ? extent.region : NULL,
-                                  .offset = extent.offset + at,
-                                  .stride = (ptrdiff_t)(stride + extent.lane_stride),
-                                  .lane = (uint32_t)lane,
-                                  .count = is_valid ? (uint32_t)count : 1};
-            if (!is_valid)
+            *span = take_even(&extent, &access, addresses, lane, even);
+            if (!span->region)
                 report_fault(batch, instruction, lane, address);
         }
     }
-    size_t span_count = (size_t)(span - batch->spans);
+    size_t span_count = (size_t)(span - batch->memory.spans);
     if (batch->options->source)
-        fetch_spans(batch->options->source, batch->spans, span_count);
+        fetch_spans(batch->options->source, batch->memory.spans, span_count);
     if (instruction->code != OP_LOAD && batch->launch->is_undoable)
-        undo_save(&batch->launch->machine->undo, batch->spans, span_count);
+        undo_save(&batch->launch->machine->undo, batch->memory.spans, span_count);
     if (batch->options->keeps_footprints)
-        footprint_add(instruction, batch->spans, span_count);
+        footprint_add(instruction, batch->memory.spans, span_count);
     return span_count;
 }
 
@@ -219,10 +240,10 @@ VECTORISED bool find_packed_span(struct batch *batch, const struct instruction *
                                  struct span *span)
 {
     uint64_t *addresses = bits_of(batch, instruction->operands[0]);
-    size_t lane = batch->runs[0].begin;
+    size_t lane = batch->active.runs[0].begin;
     struct extent extent = find_extent(batch, lane, addresses[lane] + instruction->access.offset);
     const struct region *region = extent.region;
-    if (region == &batch->shared || region == &batch->local || region->shadow.is_watched ||
+    if (region == &batch->memory.shared || region == &batch->memory.local || region->shadow.is_watched ||
         region->shadow.has_only_atomics || region->states || region->is_fetched ||
         atomic_log_has(&batch->log, region))
         return false;
@@ -254,8 +275,8 @@ struct place describe_place(const struct batch *batch, const struct region *regi
                             size_t size)
 {
     struct place place = {region->space, region->name, region->array, (int64_t)offset, size, region->size};
-    bool is_shared = region == &batch->shared;
-    if (!is_shared && region != &batch->local)
+    bool is_shared = region == &batch->memory.shared;
+    if (!is_shared && region != &batch->memory.local)
         return place;
     offset %= is_shared ? batch->launch->shared_bytes : batch->program->frame_bytes;
     const struct window *window =
@@ -288,7 +309,7 @@ VECTORISED bool shared_memory_is_written(const struct batch *batch)
         for (guint i = 0; i < windows->len && !any; i++) {
             const struct window *window = &g_array_index(windows, struct window, i);
             const uint8_t *states =
-                batch->shared.states + block * batch->launch->shared_bytes + window->offset;
+                batch->memory.shared.states + block * batch->launch->shared_bytes + window->offset;
             for (size_t at = 0, size = window_size(batch, window); at < size; at++)
                 any |= states[at];
         }
@@ -301,7 +322,7 @@ void execute_open_local(struct batch *batch, const struct instruction *instructi
     const uint64_t *addresses = bits_of(batch, instruction->operands[0]);
     FOR_EACH_LANE(lane, batch->active) {
         struct extent extent = find_extent(batch, lane, zone_start(ZONE_LOCAL) + addresses[lane]);
-        if (extent.region == &batch->local && extent.size)
+        if (extent.region == &batch->memory.local && extent.size)
             region_forget(extent.region, extent.offset, extent.size);
     }
 }

@@ -68,7 +68,7 @@ static void apply_now(struct batch *batch, const struct instruction *instruction
     uint64_t bits = 0;
     struct column old = {&bits, words ? g_newa(uint64_t, words) : NULL};
 
-    for (const struct span *span = batch->spans; span < batch->spans + span_count; span++) {
+    for (const struct span *span = batch->memory.spans; span < batch->memory.spans + span_count; span++) {
         for (size_t i = 0, lane = span->lane; i < span->count; i++, lane++) {
             if (span->region)
                 apply_atomic(
@@ -89,7 +89,7 @@ static void apply_now(struct batch *batch, const struct instruction *instruction
 
 static void defer(struct batch *batch, const struct instruction *instruction, size_t span_count)
 {
-    for (const struct span *span = batch->spans; span < batch->spans + span_count; span++)
+    for (const struct span *span = batch->memory.spans; span < batch->memory.spans + span_count; span++)
         if (span->region)
             atomic_log_add(&batch->log, instruction, span, read_column(batch, instruction->operands[1]),
                            is_observed(batch, instruction));
@@ -97,20 +97,20 @@ static void defer(struct batch *batch, const struct instruction *instruction, si
 
 bool execute_atomic(struct batch *batch, const struct instruction *instruction)
 {
-    if (batch->log.count > LOG_LIMIT && !claim_order(batch))
+    if (batch->log.count > LOG_LIMIT && !claim_turn(batch))
         return false;
     size_t count = find_spans(batch, instruction);
-    batch->float_operations += instruction->atomic == ATOMIC_FLOAT ? batch->active_count : 0;
-    for (unsigned i = 1; batch->taints.tainted_slots && i < instruction->operand_count; i++)
+    batch->work.float_operations += instruction->atomic == ATOMIC_FLOAT ? batch->active_count : 0;
+    for (unsigned i = 1; batch->registers.taints.tainted_slots && i < instruction->operand_count; i++)
         report_use(batch, instruction, instruction->operands[i]);
-    for (const struct span *span = batch->spans; span < batch->spans + count; span++) {
+    for (const struct span *span = batch->memory.spans; span < batch->memory.spans + count; span++) {
         if (span->region && batch->options->finds_races)
             watch_access(batch, instruction, span);
         if (span->region && span->region->states)
             update_taints(batch, instruction, span);
     }
     end_watch(batch);
-    if (is_privileged(batch))
+    if (has_turn(batch))
         apply_now(batch, instruction, count);
     else
         defer(batch, instruction, count);

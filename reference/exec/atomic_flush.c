@@ -114,7 +114,7 @@ static void apply_all(struct batch *batch, struct pending pending)
 
 void sort_atomics(struct batch *batch)
 {
-    atomic_log_sort(&batch->log, batch->rank, batch->lane_count, !batch->options->seed);
+    atomic_log_sort(&batch->log, batch->turns.rank, batch->lane_count, !batch->options->seed);
 }
 
 void flush_atomics(struct batch *batch, uint32_t last_rank)
@@ -124,7 +124,7 @@ void flush_atomics(struct batch *batch, uint32_t last_rank)
         return;
     sort_atomics(batch);
     if (log->has_global)
-        take_turn(batch);
+        take_batch_turn(batch);
     bool is_done = true;
     for (guint i = 0; i < log->used; i++) {
         struct atomic_queue *queue = log->queues->pdata[i];

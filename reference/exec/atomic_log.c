@@ -1,3 +1,6 @@
+/* Entries are appended as instructions run, a whole run of lanes at a time, while memory must get them thread
+ * after thread. A counting sort by rank gives that order. It moves only the entries' numbers, and is stable,
+ * so one thread's atomics keep their own order. */
 #include "exec/atomic_log.h"
 
 #include "splitmix.h"

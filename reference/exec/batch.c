@@ -28,20 +28,21 @@ struct batch *batch_new(struct running_launch *launch)
     batch->options = options;
     batch->program = program;
     batch->code = &g_array_index(program->instructions, struct instruction, 0);
-    batch->stride = stride_for(launch);
+    batch->registers.stride = stride_for(launch);
     batch->tail_words = options->numbers.tail_words;
-    size_t words = (program->slot_count + PACKING_COLUMNS) * batch->stride;
-    batch->bits = zeroed_words(words);
-    batch->tails = zeroed_words(words * batch->tail_words);
+    size_t words = (program->slot_count + PACKING_COLUMNS) * batch->registers.stride;
+    batch->registers.bits = zeroed_words(words);
+    batch->registers.tails = zeroed_words(words * batch->tail_words);
     if (options->finds_unwritten)
-        batch->taints.columns = g_new(struct taint, program->slot_count * batch->stride);
-    batch->flags = g_malloc0(program->slot_count);
-    batch->shared = (struct region){.space = SPACE_SHARED, .array = -1, .shadow.is_shared = true};
-    batch->local = (struct region){.space = SPACE_LOCAL, .array = -1};
-    if (batch->bits && batch->tails &&
-        region_allocate(&batch->shared, launch->blocks_per_batch * launch->shared_bytes, batch->tail_words,
-                        options->finds_unwritten) &&
-        region_allocate(&batch->local, program->call_depth * batch->stride * program->frame_bytes,
+        batch->registers.taints.columns = g_new(struct taint, program->slot_count * batch->registers.stride);
+    batch->registers.flags = g_malloc0(program->slot_count);
+    batch->memory.shared = (struct region){.space = SPACE_SHARED, .array = -1, .shadow.is_shared = true};
+    batch->memory.local = (struct region){.space = SPACE_LOCAL, .array = -1};
+    if (batch->registers.bits && batch->registers.tails &&
+        region_allocate(&batch->memory.shared, launch->blocks_per_batch * launch->shared_bytes,
+                        batch->tail_words, options->finds_unwritten) &&
+        region_allocate(&batch->memory.local,
+                        program->call_depth * batch->registers.stride * program->frame_bytes,
                         batch->tail_words, options->finds_unwritten))
         return batch;
 
@@ -54,22 +55,22 @@ void batch_free(void *data)
     struct batch *batch = data;
     if (!batch)
         return;
-    free(batch->bits);
-    free(batch->tails);
-    g_free(batch->taints.columns);
+    free(batch->registers.bits);
+    free(batch->registers.tails);
+    g_free(batch->registers.taints.columns);
     order_clear(&batch->races.order);
     g_clear_pointer(&batch->divergence.verdicts, g_hash_table_unref);
-    g_free(batch->flags);
-    region_clear(&batch->shared);
-    region_clear(&batch->local);
+    g_free(batch->registers.flags);
+    region_clear(&batch->memory.shared);
+    region_clear(&batch->memory.local);
     atomic_log_clear(&batch->log);
     g_free(batch);
 }
 
 bool batch_fits(const struct batch *batch, const struct running_launch *launch)
 {
-    return batch->stride >= stride_for(launch) &&
-           batch->shared.size >= launch->blocks_per_batch * launch->shared_bytes;
+    return batch->registers.stride >= stride_for(launch) &&
+           batch->memory.shared.size >= launch->blocks_per_batch * launch->shared_bytes;
 }
 
 VECTORISED static void fill(uint64_t *lanes, size_t count, uint64_t value)
@@ -138,11 +139,11 @@ static void fill_presets(struct batch *batch, bool new_launch, bool new_threads)
             continue;
         } else if (find_uniform(launch->request, preset, &value)) {
             if (lanes[0] != value)
-                fill(lanes, batch->stride, value);
+                fill(lanes, batch->registers.stride, value);
         } else if (new_threads) {
-            for (size_t lane = 0; lane < batch->stride; lane++)
+            for (size_t lane = 0; lane < batch->registers.stride; lane++)
                 lanes[lane] = thread_special(launch->request, (enum special_register)preset->value,
-                                             batch->first_in_block + lane % batch->width);
+                                             batch->registers.first_in_block + lane % batch->width);
         }
     }
 }
@@ -151,15 +152,16 @@ void batch_begin(struct batch *batch, struct running_launch *launch, uint64_t in
 {
     size_t first_in_block = index % launch->batches_per_block * launch->width;
     size_t width = MIN(launch->width, launch->block_size - first_in_block);
-    bool new_launch = batch->filled_for != launch->number;
-    bool new_threads = first_in_block != batch->first_in_block || width != batch->width ||
-                       memcmp(batch->block_shape, launch->request->block, sizeof batch->block_shape) != 0;
-    memcpy(batch->block_shape, launch->request->block, sizeof batch->block_shape);
+    bool new_launch = batch->registers.filled_for != launch->number;
+    bool new_threads = first_in_block != batch->registers.first_in_block || width != batch->width ||
+                       memcmp(batch->registers.block_shape, launch->request->block,
+                              sizeof batch->registers.block_shape) != 0;
+    memcpy(batch->registers.block_shape, launch->request->block, sizeof batch->registers.block_shape);
     batch->launch = launch;
-    batch->filled_for = launch->number;
+    batch->registers.filled_for = launch->number;
     batch->index = index;
     batch->first_block = index / launch->batches_per_block * launch->blocks_per_batch;
-    batch->first_in_block = first_in_block;
+    batch->registers.first_in_block = first_in_block;
     batch->width = width;
     size_t blocks = MIN(launch->blocks_per_batch, launch->block_count - batch->first_block);
     batch->lane_count = blocks * width;
@@ -167,19 +169,21 @@ void batch_begin(struct batch *batch, struct running_launch *launch, uint64_t in
     fill_presets(batch, new_launch, new_threads);
     if (batch->program->frame_bytes)
         fill(bits_of(batch, SLOT_FRAME), batch->lane_count, 0);
-    memset(batch->flags, 0, batch->program->slot_count);
-    batch->taints.tainted_slots = 0;
-    batch->shared_is_written = batch->passed_barrier = false;
+    memset(batch->registers.flags, 0, batch->program->slot_count);
+    batch->registers.taints.tainted_slots = 0;
+    batch->memory.shared_is_written = batch->memory.passed_barrier = false;
 
     if (launch->shared_bytes)
-        region_forget(&batch->shared, 0, blocks * launch->shared_bytes);
+        region_forget(&batch->memory.shared, 0, blocks * launch->shared_bytes);
     if (batch->options->finds_races) {
         order_begin(&batch->races.order, &launch->machine->signals, batch->first_thread, batch->lane_count,
                     width);
         if (launch->shared_bytes && batch->program->writes.shared)
-            shadow_watch(&batch->shared.shadow, batch->shared.size, batch->program->writes.shared,
-                         batch->first_thread, launch->request->in_order);
+            shadow_watch(&batch->memory.shared.shadow, batch->memory.shared.size,
+                         batch->program->writes.shared, batch->first_thread, launch->request->in_order);
     }
     divergence_begin(batch);
     schedule_begin(batch);
+    watchdog_begin(batch);
+    turns_begin(batch);
 }

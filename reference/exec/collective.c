@@ -21,10 +21,13 @@ static int shuffle_source(enum collective_opcode code, int lane, uint64_t reques
 {
     int delta = (int)(request & 31), segment = (int)(clamp >> 8 & 31);
     int bound = (lane & segment) | ((int)(clamp & 31) & ~segment);
-    int source = code == SHUFFLE_UP          ? lane - delta
-                 : code == SHUFFLE_DOWN      ? lane + delta
-                 : code == SHUFFLE_BUTTERFLY ? lane ^ delta
-                                             : (lane & segment) | (delta & ~segment);
+    int source = (lane & segment) | (delta & ~segment);
+    if (code == SHUFFLE_UP)
+        source = lane - delta;
+    else if (code == SHUFFLE_DOWN)
+        source = lane + delta;
+    else if (code == SHUFFLE_BUTTERFLY)
+        source = lane ^ delta;
     *in_range = code == SHUFFLE_UP ? source >= bound : source <= bound;
     return *in_range ? source : lane;
 }
@@ -38,7 +41,7 @@ static void execute_shuffle(struct batch *batch, const struct instruction *instr
     struct column offered = read_column(batch, SLOT_EXCHANGE);
     uint64_t *bits = bits_of(batch, instruction->result);
     uint64_t *tail = offered.tail && !asks_range ? tailed_column(batch, instruction->result).tail : NULL;
-    bool is_tainted = batch->flags[SLOT_EXCHANGE] & HAS_TAINT;
+    bool is_tainted = batch->registers.flags[SLOT_EXCHANGE] & HAS_TAINT;
     struct taint taints[MAX_LANES], absent = {0};
     size_t words = batch->tail_words;
     struct warp_view warp = {0};
@@ -56,9 +59,10 @@ static void execute_shuffle(struct batch *batch, const struct instruction *instr
                 (struct taint){UINT32_MAX, mark_unwritten(batch, instruction, lane, missing, MARK_COMPUTED)};
         }
         taints[lane] = is_there ? taint_of(batch, SLOT_EXCHANGE, from) : absent;
-        bits[lane] = asks_range ? in_range
-                     : is_there ? offered.bits[from]
-                                : leftover_bits(batch, instruction, 32);
+        if (asks_range)
+            bits[lane] = in_range;
+        else
+            bits[lane] = is_there ? offered.bits[from] : leftover_bits(batch, instruction, 32);
         for (size_t word = 0; tail && word < words; word++)
             tail[lane * words + word] = is_there ? offered.tail[from * words + word] : 0;
     }
@@ -67,20 +71,24 @@ static void execute_shuffle(struct batch *batch, const struct instruction *instr
     set_taints(batch, instruction->result, !asks_range && (absent.bits || is_tainted) ? taints : NULL);
 }
 
+/* What a lane that offered `own` gets from the offers of the `members`. */
 static uint64_t combine_warp(const struct instruction *instruction, const uint64_t *offered, uint32_t members,
                              uint64_t own)
 {
-    uint64_t value = instruction->collective == WARP_REDUCE ? offered[__builtin_ctz(members)] : 0;
-    for (uint32_t rest = members; rest; rest &= rest - 1) {
-        int lane = __builtin_ctz(rest);
-        if (instruction->collective != WARP_REDUCE)
-            value |=
-                (uint64_t)(instruction->collective == WARP_BALLOT ? offered[lane] != 0 : offered[lane] == own)
-                << lane;
-        else if (rest != members)
-            value = integer_apply(instruction->integer, instruction->type, value, offered[lane]);
+    if (instruction->collective == WARP_REDUCE) {
+        uint64_t value = offered[__builtin_ctz(members)];
+        for (uint32_t rest = members & (members - 1); rest; rest &= rest - 1)
+            value =
+                integer_apply(instruction->integer, instruction->type, value, offered[__builtin_ctz(rest)]);
+        return value;
     }
-    return value;
+    uint64_t lanes = 0;
+    for (uint32_t rest = members; rest; rest &= rest - 1) {
+        uint64_t offer = offered[__builtin_ctz(rest)];
+        bool counts = instruction->collective == WARP_BALLOT ? offer != 0 : offer == own;
+        lanes |= counts ? rest & -rest : 0;
+    }
+    return lanes;
 }
 
 static void execute_warp_vote(struct batch *batch, const struct instruction *instruction)
@@ -111,7 +119,7 @@ static void execute_block_reduce(struct batch *batch, const struct instruction *
             block_end = (lane / batch->width + 1) * batch->width;
             value = offered[lane];
             for (size_t other = block_end - batch->width; other < block_end; other++)
-                if (other != lane && batch->state[other] != LANE_EXITED)
+                if (other != lane && batch->scheduler.state[other] != LANE_EXITED)
                     value = integer_apply(instruction->integer, instruction->type, value, offered[other]);
         }
         result[lane] = value;

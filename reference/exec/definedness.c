@@ -6,12 +6,12 @@
 
 static struct taint *taint_column(const struct batch *batch, slot_index slot)
 {
-    return batch->taints.columns + slot * batch->stride;
+    return batch->registers.taints.columns + slot * batch->registers.stride;
 }
 
 struct taint taint_of(const struct batch *batch, slot_index slot, size_t lane)
 {
-    return batch->flags[slot] & HAS_TAINT ? taint_column(batch, slot)[lane] : (struct taint){0};
+    return batch->registers.flags[slot] & HAS_TAINT ? taint_column(batch, slot)[lane] : (struct taint){0};
 }
 
 static bool has_tainted_lane(const struct taint *taints, struct lanes lanes)
@@ -24,7 +24,7 @@ static bool has_tainted_lane(const struct taint *taints, struct lanes lanes)
 
 void set_taints(struct batch *batch, slot_index slot, const struct taint *taints)
 {
-    bool was_tainted = batch->flags[slot] & HAS_TAINT;
+    bool was_tainted = batch->registers.flags[slot] & HAS_TAINT;
     bool is_tainted = taints && has_tainted_lane(taints, batch->active);
     if (!was_tainted && !is_tainted)
         return;
@@ -37,8 +37,9 @@ void set_taints(struct batch *batch, slot_index slot, const struct taint *taints
         struct lanes all = {1, &(struct lane_run){0, (uint16_t)batch->lane_count}};
         is_tainted = is_tainted || has_tainted_lane(column, all);
     }
-    batch->flags[slot] = (uint8_t)((batch->flags[slot] & ~HAS_TAINT) | (is_tainted ? HAS_TAINT : 0));
-    batch->taints.tainted_slots += (size_t)is_tainted - (size_t)was_tainted;
+    batch->registers.flags[slot] =
+        (uint8_t)((batch->registers.flags[slot] & ~HAS_TAINT) | (is_tainted ? HAS_TAINT : 0));
+    batch->registers.taints.tainted_slots += (size_t)is_tainted - (size_t)was_tainted;
 }
 
 bool is_suspect(const struct batch *batch, const struct instruction *instruction, enum finding_kind kind)
@@ -91,7 +92,7 @@ void execute_undefined(struct batch *batch, const struct instruction *instructio
     drop_tail(batch, instruction->result);
     if (!batch->options->finds_unwritten)
         return;
-    struct mark mark = mark_unwritten(batch, instruction, batch->runs[0].begin,
+    struct mark mark = mark_unwritten(batch, instruction, batch->active.runs[0].begin,
                                       (struct place){.space = SPACE_REG, .array = -1},
                                       batch->program->is_debug ? MARK_COMPUTED : MARK_PADDING);
     struct taint taints[MAX_LANES];
@@ -210,7 +211,7 @@ void pass_on_taints(struct batch *batch, const struct instruction *instruction)
 {
     unsigned flags = 0;
     for (unsigned i = 0; i < instruction->operand_count; i++)
-        flags |= batch->flags[instruction->operands[i]];
+        flags |= batch->registers.flags[instruction->operands[i]];
     if (!(flags & HAS_TAINT)) {
         set_taints(batch, instruction->result, NULL);
     } else if (is_move(instruction)) {
@@ -237,7 +238,7 @@ void report_effect(struct batch *batch, const struct instruction *instruction, s
 
 void report_use(struct batch *batch, const struct instruction *instruction, slot_index slot)
 {
-    if (!(batch->flags[slot] & HAS_TAINT))
+    if (!(batch->registers.flags[slot] & HAS_TAINT))
         return;
     bool only_decides = instruction->code == OP_BRANCH || instruction->code == OP_COLLECTIVE;
     bool swaps_whole_value = instruction->code == OP_ATOMIC && instruction->atomic >= ATOMIC_EXCHANGE &&

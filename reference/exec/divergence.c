@@ -12,7 +12,7 @@ static uint32_t place_in_kernel(const struct batch *batch, uint32_t at, size_t l
 
 static const struct instruction *waits_at(const struct batch *batch, size_t lane)
 {
-    return &batch->code[batch->resume_pc[lane] - 1];
+    return &batch->code[batch->scheduler.resume_pc[lane] - 1];
 }
 
 void divergence_begin(struct batch *batch)
@@ -71,7 +71,7 @@ static bool can_meet(const struct batch *batch, size_t lane, size_t other)
     const struct instruction *a = waits_at(batch, lane), *b = waits_at(batch, other);
     if (!a->aligned && !b->aligned)
         return a->target == b->target;
-    uint32_t at = batch->resume_pc[lane] - 1;
+    uint32_t at = batch->scheduler.resume_pc[lane] - 1;
     return a == b && place_in_kernel(batch, at, lane) == place_in_kernel(batch, at, other);
 }
 
@@ -79,11 +79,12 @@ void check_barrier(struct batch *batch, size_t block)
 {
     size_t begin = block * batch->width, end = begin + batch->width;
     size_t first =
-        (size_t)((const uint8_t *)memchr(batch->state + begin, LANE_AT_BARRIER, batch->width) - batch->state);
-    uint32_t barrier = place_in_kernel(batch, batch->resume_pc[first] - 1, first), tried_work = 0;
+        (size_t)((const uint8_t *)memchr(batch->scheduler.state + begin, LANE_AT_BARRIER, batch->width) -
+                 batch->scheduler.state);
+    uint32_t barrier = place_in_kernel(batch, batch->scheduler.resume_pc[first] - 1, first), tried_work = 0;
     size_t reported = first;
     for (size_t lane = begin; lane < end; lane++) {
-        if (batch->state[lane] == LANE_AT_BARRIER) {
+        if (batch->scheduler.state[lane] == LANE_AT_BARRIER) {
             bool is_like_reported = reported != first && can_meet(batch, reported, lane);
             if (!can_meet(batch, first, lane) && !is_like_reported) {
                 report_separate_waits(batch, first, lane);

@@ -59,7 +59,9 @@ static inline uint64_t divide(struct integer_type t, uint64_t a, uint64_t b)
 {
     if (b == 0)
         return UINT64_MAX;
-    return !t.sign ? a / b : b == UINT64_MAX ? -a : (uint64_t)((int64_t)a / (int64_t)b);
+    if (!t.sign)
+        return a / b;
+    return b == UINT64_MAX ? -a : (uint64_t)((int64_t)a / (int64_t)b);
 }
 
 static inline uint64_t carry(struct integer_type t, uint64_t a, uint64_t b, uint64_t c)
@@ -220,7 +222,8 @@ static void move_tails(struct batch *batch, const struct instruction *instructio
         operands[i] = bits_of(batch, instruction->operands[i]);
     for (unsigned i = 0; i < 2; i++) {
         tails[i] = moved >> i & 1 ? read_column(batch, instruction->operands[i]).tail : NULL;
-        operands[i] = tails[i] ? gathered[i] : moved >> i & 1 ? exact : operands[i];
+        if (moved >> i & 1)
+            operands[i] = tails[i] ? gathered[i] : exact;
     }
     size_t words = batch->tail_words;
     uint64_t *result = tailed_column(batch, instruction->result).tail;
@@ -253,7 +256,11 @@ static enum mask_effect effect_of_mask(const struct batch *batch, const struct i
     }
     if (instruction->integer == INTEGER_XOR)
         return set ? CUTS_BITS : KEEPS_SIZE;
-    return !clear ? KEEPS_SIZE : !set ? TAKES_SIGN : ragged ? CUTS_BITS : MOVES_BYTES;
+    if (!clear)
+        return KEEPS_SIZE;
+    if (!set)
+        return TAKES_SIGN;
+    return ragged ? CUTS_BITS : MOVES_BYTES;
 }
 
 /* Whether an instruction with one inexact operand can change only that float's sign and exponent, which is
@@ -293,7 +300,7 @@ static void settle_tails(struct batch *batch, const struct instruction *instruct
 {
     unsigned inexact = 0, moved = moved_operands(instruction);
     for (unsigned i = 0; i < instruction->operand_count; i++)
-        if ((batch->flags[instruction->operands[i]] & HAS_TAIL) &&
+        if ((batch->registers.flags[instruction->operands[i]] & HAS_TAIL) &&
             has_inexact_lane(batch, instruction->operands[i]))
             inexact |= 1U << i;
     if ((instruction->integer == INTEGER_AND || instruction->integer == INTEGER_XOR) &&

@@ -66,7 +66,7 @@ static void compute_floats(struct batch *batch, const struct instruction *instru
         apply_packed(batch, instruction, kernel, result, operands);
     else
         apply_float(batch, instruction, kernel, &instruction->real, batch->active, result, operands);
-    *(instruction->real.code == FLOAT_MATH ? &batch->math_calls : &batch->float_operations) +=
+    *(instruction->real.code == FLOAT_MATH ? &batch->work.math_calls : &batch->work.float_operations) +=
         batch->active_count;
     if (!has_tail)
         drop_tail(batch, slot);
@@ -82,18 +82,27 @@ static void execute_float(struct batch *batch, const struct instruction *instruc
         compute_floats(batch, instruction);
 }
 
+/* Returns false if the lanes were parked instead. */
+static bool make_access(struct batch *batch, const struct instruction *instruction)
+{
+    switch (instruction->code) {
+    case OP_LOAD: return execute_load(batch, instruction);
+    case OP_STORE: return execute_store(batch, instruction);
+    default: return execute_atomic(batch, instruction);
+    }
+}
+
 static void execute_access(struct batch *batch, const struct instruction *instruction)
 {
     const struct access *access = &instruction->access;
-    bool is_shared =
+    bool is_seen_by_others =
         access->space == SPACE_GLOBAL || access->space == SPACE_SHARED || access->space == SPACE_GENERIC;
-    if ((access->ordered || (batch->launch->request->in_order && is_shared)) && !claim_order(batch))
+    bool needs_turn = access->ordered || (batch->launch->request->in_order && is_seen_by_others);
+    if (needs_turn && !claim_turn(batch))
         return;
-    if (batch->taints.tainted_slots)
+    if (batch->registers.taints.tainted_slots)
         report_use(batch, instruction, instruction->operands[0]);
-    if (!(instruction->code == OP_LOAD    ? execute_load(batch, instruction)
-          : instruction->code == OP_STORE ? execute_store(batch, instruction)
-                                          : execute_atomic(batch, instruction)))
+    if (!make_access(batch, instruction))
         return;
     if (instruction->code != OP_LOAD)
         note_work(batch, instruction);
@@ -105,9 +114,10 @@ static void execute_access(struct batch *batch, const struct instruction *instru
 /* Runs the active lanes until they are suspended, or reach others that are ready. */
 static void run_active_lanes(struct batch *batch)
 {
-    while (batch->active_count && batch->pc < batch->rejoin_pc) {
+    while (batch->active_count && batch->pc < batch->scheduler.rejoin_pc) {
         const struct instruction *instruction = &batch->code[batch->pc];
-        if (batch->taints.tainted_slots && (instruction->code == OP_INTEGER || instruction->code == OP_FLOAT))
+        if (batch->registers.taints.tainted_slots &&
+            (instruction->code == OP_INTEGER || instruction->code == OP_FLOAT))
             pass_on_taints(batch, instruction);
         switch (instruction->code) {
         case OP_INTEGER: execute_integer(batch, instruction); break;
@@ -127,13 +137,13 @@ static void run_active_lanes(struct batch *batch)
         case OP_WARP_SYNC: execute_warp_sync(batch, instruction); continue;
         case OP_EXIT: suspend(batch, LANE_EXITED, batch->pc); continue;
         case OP_PRINTF:
-            if (!claim_order(batch))
+            if (!claim_turn(batch))
                 continue;
             execute_printf(batch, instruction);
             break;
         case OP_MALLOC:
         case OP_FREE:
-            if (!claim_order(batch))
+            if (!claim_turn(batch))
                 continue;
             execute_heap(batch, instruction);
             break;
@@ -159,10 +169,10 @@ enum batch_outcome batch_run(struct batch *batch)
         flush_atomics(batch, UINT32_MAX);
 
     struct machine *machine = batch->launch->machine;
-    atomic_fetch_add_explicit(&machine->float_operations, batch->float_operations, memory_order_relaxed);
-    if (batch->math_calls)
-        atomic_fetch_add_explicit(&machine->math_calls, batch->math_calls, memory_order_relaxed);
-    batch->float_operations = batch->math_calls = 0;
-    raise_to(&machine->longest_loop, batch->most_loops);
+    atomic_fetch_add_explicit(&machine->float_operations, batch->work.float_operations, memory_order_relaxed);
+    if (batch->work.math_calls)
+        atomic_fetch_add_explicit(&machine->math_calls, batch->work.math_calls, memory_order_relaxed);
+    batch->work.float_operations = batch->work.math_calls = 0;
+    raise_to(&machine->longest_loop, batch->watchdog.most_loops);
     return outcome;
 }

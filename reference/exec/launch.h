@@ -4,9 +4,10 @@
 #include "exec/atomic_log.h"
 #include "exec/global_memory.h"
 #include "exec/machine.h"
+#include "exec/relay.h"
 #include "exec/undo.h"
 
-enum { RELAY_SLOTS = 32, MAX_PARAMETER_BYTES = 1 << 15 };
+enum { MAX_PARAMETER_BYTES = 1 << 15 };
 
 /* A program as one machine runs it. */
 struct loaded_program {
@@ -15,18 +16,6 @@ struct loaded_program {
     bool *is_observed;      /* by instruction */
     atomic_bool *noted;     /* by instruction: a finding about precision is already made */
     GPtrArray *batches;     /* kept from launch to launch, one for each worker */
-};
-
-/* A part of memory, and how far it is through the atomics that batches have left. */
-struct shard {
-    _Alignas(64) _Atomic uint64_t next; /* the batch */
-    atomic_bool is_busy;
-};
-
-struct relay {
-    unsigned shard_count;
-    struct shard shards[MAX_SHARDS];
-    _Atomic uint64_t left[RELAY_SLOTS]; /* one more than the number of the batch whose log is in the slot */
 };
 
 /* What malloc in device code has handed out. The blocks themselves are regions of global memory. */
@@ -85,7 +74,25 @@ struct running_launch {
 };
 
 void loaded_program_free(void *data);
+/* Finds the region that each pointer among the parameters leads to, for the race check. */
+void resolve_pointers(struct running_launch *launch);
 /* Makes a region ready for this attempt. Any worker may call it. */
 void visit_region(struct running_launch *launch, struct region *region);
 /* Frees every block that malloc has handed out. */
 void heap_empty(struct machine *machine);
+
+static inline bool is_stopped(const struct running_launch *launch, uint64_t batch_index)
+{
+    return batch_index >= atomic_load_explicit(&launch->first_stopped, memory_order_relaxed) ||
+           flag_is_set(&launch->machine->is_abandoned);
+}
+
+static inline bool order_matters(const struct machine_launch *request)
+{
+    return request->program->has_atomic || request->program->has_ordered || request->in_order;
+}
+
+static inline uint64_t block_at(const struct running_launch *launch, uint64_t place)
+{
+    return launch->block_order ? launch->block_order[place] : place;
+}

@@ -5,8 +5,8 @@
 static bool sees_all_atomics(struct batch *batch, size_t span_count)
 {
     for (size_t i = 0; batch->log.count && i < span_count; i++)
-        if (atomic_log_has(&batch->log, batch->spans[i].region))
-            return claim_order(batch);
+        if (atomic_log_has(&batch->log, batch->memory.spans[i].region))
+            return claim_turn(batch);
     return true;
 }
 
@@ -15,10 +15,10 @@ static bool reads_written_tile(struct batch *batch, const struct instruction *in
 {
     if (!instruction->access.is_unrivalled)
         return false;
-    if (batch->passed_barrier && !batch->shared_is_written)
-        batch->shared_is_written = shared_memory_is_written(batch);
-    batch->passed_barrier = false;
-    return batch->shared_is_written;
+    if (batch->memory.passed_barrier && !batch->memory.shared_is_written)
+        batch->memory.shared_is_written = shared_memory_is_written(batch);
+    batch->memory.passed_barrier = false;
+    return batch->memory.shared_is_written;
 }
 
 static struct column column_to_load(struct batch *batch, slot_index slot, bool has_tails)
@@ -39,7 +39,7 @@ static bool load_packed(struct batch *batch, const struct instruction *instructi
     struct column packed = packing_column(batch, 0, has_tails);
     span_load(&span, instruction->access.size, packed);
     unpack_column(batch, packed, column_to_load(batch, instruction->result, has_tails));
-    if (batch->taints.tainted_slots)
+    if (batch->registers.taints.tainted_slots)
         set_taints(batch, instruction->result, NULL);
     return true;
 }
@@ -51,7 +51,7 @@ bool execute_load(struct batch *batch, const struct instruction *instruction)
     size_t count = find_spans(batch, instruction), size = instruction->access.size;
     if (!sees_all_atomics(batch, count))
         return false;
-    const struct span *spans = batch->spans;
+    const struct span *spans = batch->memory.spans;
     bool has_tails = false;
     for (size_t i = 0; batch->tail_words && i < count; i++)
         has_tails |= spans[i].region && flag_is_set(&spans[i].region->has_tails);
@@ -73,23 +73,13 @@ bool execute_load(struct batch *batch, const struct instruction *instruction)
     return true;
 }
 
-void note_ordered_write(struct batch *batch, const struct span *span, size_t size, const uint64_t *values)
-{
-    for (size_t i = 0; i < span->count; i++) {
-        if (memcmp(span->region->bytes + span_offset(span, i), &values[span->lane + i], size) != 0) {
-            batch->launch->progress++;
-            batch->launch->idle_polls = 0;
-        }
-    }
-}
-
 bool execute_store(struct batch *batch, const struct instruction *instruction)
 {
     size_t count = find_spans(batch, instruction);
     if (!sees_all_atomics(batch, count))
         return false;
     struct column value = read_column(batch, instruction->operands[1]);
-    for (const struct span *span = batch->spans; span < batch->spans + count; span++) {
+    for (const struct span *span = batch->memory.spans; span < batch->memory.spans + count; span++) {
         if (!span->region)
             continue;
         if (batch->options->finds_races)
@@ -97,8 +87,8 @@ bool execute_store(struct batch *batch, const struct instruction *instruction)
         if (instruction->access.ordered)
             note_ordered_write(batch, span, instruction->access.size, value.bits);
         span_store(span, instruction->access.size, value);
-        batch->shared_is_written &= !batch->taints.tainted_slots;
-        if (span->region->states || batch->taints.tainted_slots)
+        batch->memory.shared_is_written &= !batch->registers.taints.tainted_slots;
+        if (span->region->states || batch->registers.taints.tainted_slots)
             store_taints(batch, instruction, span);
     }
     end_watch(batch);

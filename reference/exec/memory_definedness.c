@@ -119,7 +119,7 @@ void load_taints(struct batch *batch, const struct instruction *instruction, con
             values[lane] = (values[lane] & ~never_written) | (leftover & never_written);
         }
     }
-    if (is_tainted || batch->taints.tainted_slots)
+    if (is_tainted || batch->registers.taints.tainted_slots)
         set_taints(batch, instruction->result, is_tainted ? taints : NULL);
 }
 
@@ -150,7 +150,7 @@ void store_taints(struct batch *batch, const struct instruction *instruction, co
 {
     slot_index value = instruction->operands[1];
     size_t size = instruction->access.size;
-    if (!(batch->flags[value] & HAS_TAINT)) {
+    if (!(batch->registers.flags[value] & HAS_TAINT)) {
         store_defined(span, size);
         return;
     }

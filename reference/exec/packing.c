@@ -19,15 +19,15 @@ size_t packed_count(const struct batch *batch)
 
 static const uint16_t *listed_lanes(struct batch *batch)
 {
-    if (batch->is_listed)
-        return batch->listed;
+    if (batch->listed.is_current)
+        return batch->listed.lanes;
     size_t count = 0;
     FOR_EACH_LANE(lane, batch->active)
-        batch->listed[count++] = (uint16_t)lane;
+        batch->listed.lanes[count++] = (uint16_t)lane;
     for (; count < packed_count(batch); count++)
-        batch->listed[count] = batch->listed[0];
-    batch->is_listed = true;
-    return batch->listed;
+        batch->listed.lanes[count] = batch->listed.lanes[0];
+    batch->listed.is_current = true;
+    return batch->listed.lanes;
 }
 
 FOLDED void move_words(uint64_t *restrict packed, uint64_t *restrict spread, const uint16_t *lanes,

@@ -41,6 +41,16 @@ static const char *copy_count(struct batch *batch, size_t lane, const char *at, 
     return end;
 }
 
+/* The width of an integer argument, by the length modifier that `at` may point to. */
+static unsigned integer_bits(const char *at)
+{
+    if (*at && strchr("lzjt", *at))
+        return 64;
+    if (*at != 'h')
+        return 32;
+    return at[1] == 'h' ? 8 : 16;
+}
+
 /* The host's printf gets only a conversion that is rebuilt here from known characters. */
 static const char *print_conversion(struct batch *batch, size_t lane, const char *at, uint64_t *arguments,
                                     GString *out)
@@ -51,7 +61,7 @@ static const char *print_conversion(struct batch *batch, size_t lane, const char
     at = copy_count(batch, lane, at + flags, arguments, host);
     if (*at == '.')
         at = copy_count(batch, lane, at + 1, arguments, g_string_append_c(host, '.'));
-    unsigned bits = *at && strchr("lzjt", *at) ? 64 : *at != 'h' ? 32 : at[1] == 'h' ? 8 : 16;
+    unsigned bits = integer_bits(at);
     at += strspn(at, "hlzjt");
     if (!*at)
         return at;
@@ -84,7 +94,7 @@ static const char *print_conversion(struct batch *batch, size_t lane, const char
 void execute_printf(struct batch *batch, const struct instruction *instruction)
 {
     enum { EFFORT_OF_PRINTING = 4096 };
-    batch->effort += EFFORT_OF_PRINTING * batch->active_count;
+    batch->watchdog.effort += EFFORT_OF_PRINTING * batch->active_count;
     GString *out = batch->launch->machine->output;
     FOR_EACH_LANE(lane, batch->active) {
         g_autofree char *format = read_string(batch, lane, bits_of(batch, instruction->operands[0])[lane]);
@@ -107,7 +117,7 @@ void execute_printf(struct batch *batch, const struct instruction *instruction)
 
 void execute_trap(struct batch *batch, const struct instruction *instruction)
 {
-    size_t lane = batch->runs[0].begin;
+    size_t lane = batch->active.runs[0].begin;
     if (instruction->target == TRAP_ASSERTION) {
         g_autofree char *condition = read_string(batch, lane, bits_of(batch, instruction->operands[0])[lane]);
         fail_at(batch, instruction, lane, "failed the assertion `%s`", condition);

@@ -200,7 +200,7 @@ void watch_access(struct batch *batch, const struct instruction *instruction, co
         check_unwatched(batch, instruction, region);
         return;
     }
-    if (region != batch->races.locked && region != &batch->shared) {
+    if (region != batch->races.locked && region != &batch->memory.shared) {
         end_watch(batch);
         g_mutex_lock(&region->shadow.lock);
         batch->races.locked = region;

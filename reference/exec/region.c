@@ -1,3 +1,5 @@
+/* Moves values between a column of lanes and a span of memory. Each common size and stride gets a loop of its
+ * own, with those as constants, which is what lets the compiler turn it into vector loads and stores. */
 #include "exec/region.h"
 
 #include "number/format.h"

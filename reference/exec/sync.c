@@ -7,20 +7,21 @@ uint32_t lanes_in_state(const struct batch *batch, size_t first_lane, unsigned s
 {
     uint32_t members = 0;
     for (size_t i = 0, count = lanes_in_warp(batch, first_lane); i < count; i++)
-        members |= (uint32_t)((batch->state[first_lane + i] & states) != 0) << i;
+        members |= (uint32_t)((batch->scheduler.state[first_lane + i] & states) != 0) << i;
     return members;
 }
 
 static void order_block(struct batch *batch, size_t block)
 {
     size_t begin = block * batch->width;
-    if (batch->live_count == batch->lane_count || !memchr(batch->state + begin, LANE_EXITED, batch->width)) {
+    if (batch->scheduler.live_count == batch->lane_count ||
+        !memchr(batch->scheduler.state + begin, LANE_EXITED, batch->width)) {
         order_barrier(&batch->races.order, block, NULL);
         return;
     }
     bool is_absent[MAX_LANES];
     for (size_t lane = begin; lane < begin + batch->width; lane++)
-        is_absent[lane] = batch->state[lane] == LANE_EXITED;
+        is_absent[lane] = batch->scheduler.state[lane] == LANE_EXITED;
     order_barrier(&batch->races.order, block, is_absent);
 }
 
@@ -29,16 +30,16 @@ static void pass_barrier(struct batch *batch, size_t block)
     if (batch->options->finds_races)
         order_block(batch, block);
     flush_atomics(batch, UINT32_MAX);
-    batch->passed_barrier = true;
+    batch->memory.passed_barrier = true;
     if (batch->options->seed && order_matters(batch->launch->request))
         rank_lanes(batch);
-    batch->privileged = (struct lane_run){0};
+    batch->turns.holder = (struct lane_run){0};
 }
 
 void execute_barrier(struct batch *batch)
 {
     bool may_be_divergent = is_in_callee(batch->program, batch->pc) ||
-                            (batch->divergence.has_work && batch->live_count < batch->lane_count);
+                            (batch->divergence.has_work && batch->scheduler.live_count < batch->lane_count);
     batch->pc++;
     if (!all_lanes_active(batch) || may_be_divergent) {
         suspend(batch, LANE_AT_BARRIER, batch->pc);
@@ -51,7 +52,7 @@ void execute_barrier(struct batch *batch)
 /* The lanes among `waiting` that gave the same mask as the lowest of them. */
 static uint32_t lanes_with_same_mask(const struct batch *batch, size_t first_lane, uint32_t waiting)
 {
-    const uint32_t *masks = batch->sync_mask + first_lane;
+    const uint32_t *masks = batch->scheduler.sync_mask + first_lane;
     uint32_t mask = masks[__builtin_ctz(waiting)], alike = 0;
     for (size_t i = 0, count = lanes_in_warp(batch, first_lane); i < count; i++)
         alike |= (uint32_t)(masks[i] == mask) << i;
@@ -64,14 +65,14 @@ static void pass_warp_sync(struct batch *batch, size_t first_lane, uint32_t memb
     uint32_t ordered = 0;
     for (uint32_t rest = members; rest; rest &= rest - 1) {
         size_t lane = first_lane + (size_t)__builtin_ctz(rest);
-        ordered |= batch->code[batch->resume_pc[lane] - 1].orders_memory ? rest & -rest : 0;
-        batch->state[lane] = LANE_READY;
+        ordered |= batch->code[batch->scheduler.resume_pc[lane] - 1].orders_memory ? rest & -rest : 0;
+        batch->scheduler.state[lane] = LANE_READY;
     }
     if (ordered && batch->options->finds_races)
         order_warp_sync(&batch->races.order, first_lane, ordered);
     else if (batch->options->finds_races)
         order_exchange(&batch->races.order, first_lane, members);
-    batch->privileged = (struct lane_run){0};
+    batch->turns.holder = (struct lane_run){0};
 }
 
 /* Whether the active lanes are whole warps that all name every lane, which is by far the usual case. */
@@ -104,7 +105,7 @@ void execute_warp_sync(struct batch *batch, const struct instruction *instructio
     } else if (!whole_warps_meet(batch, masks)) {
         check_masks(batch, instruction, masks);
         FOR_EACH_LANE(lane, batch->active)
-            batch->sync_mask[lane] = (uint32_t)masks[lane];
+            batch->scheduler.sync_mask[lane] = (uint32_t)masks[lane];
         suspend(batch, LANE_AT_WARP_SYNC, batch->pc);
     } else if (batch->options->finds_races && (instruction->orders_memory || batch->races.order.has_clocks)) {
         FOR_EACH_RUN(run, batch->active)
@@ -122,7 +123,7 @@ static bool release_warp(struct batch *batch, size_t first_lane)
     uint32_t live = lanes_in_state(batch, first_lane, ~(unsigned)LANE_EXITED);
     for (uint32_t waiting = lanes_in_state(batch, first_lane, LANE_AT_WARP_SYNC); waiting;) {
         uint32_t members = lanes_with_same_mask(batch, first_lane, waiting);
-        uint32_t awaited = batch->sync_mask[first_lane + (size_t)__builtin_ctz(waiting)] & live;
+        uint32_t awaited = batch->scheduler.sync_mask[first_lane + (size_t)__builtin_ctz(waiting)] & live;
         if (!(awaited & ~members)) {
             pass_warp_sync(batch, first_lane, members);
             released = true;
@@ -140,8 +141,8 @@ static bool release_block(struct batch *batch, size_t block)
         return false;
     check_barrier(batch, block);
     for (size_t lane = begin; lane < end; lane++)
-        if (batch->state[lane] == LANE_AT_BARRIER)
-            batch->state[lane] = LANE_READY;
+        if (batch->scheduler.state[lane] == LANE_AT_BARRIER)
+            batch->scheduler.state[lane] = LANE_READY;
     pass_barrier(batch, block);
     return true;
 }
@@ -155,7 +156,7 @@ static void keep_awake(struct lane_run *hull, size_t begin, size_t end)
 /* Only around the lanes that have just run can anything have changed. */
 bool release_waiting_lanes(struct batch *batch)
 {
-    struct lane_run ran = batch->awake, woken = {MAX_LANES, 0};
+    struct lane_run ran = batch->scheduler.awake, woken = {MAX_LANES, 0};
     for (size_t lane = first_lane_of_warp(batch, ran.begin); lane < ran.end;
          lane += lanes_in_warp(batch, lane))
         if (release_warp(batch, lane))
@@ -165,14 +166,14 @@ bool release_waiting_lanes(struct batch *batch)
         if (release_block(batch, block))
             keep_awake(&woken, block * batch->width, (block + 1) * batch->width);
     if (woken.end)
-        batch->awake = woken;
+        batch->scheduler.awake = woken;
     return woken.end > 0;
 }
 
 /* Some lanes wait for others of their warp, which wait somewhere else. A GPU may hang here. */
 void release_stuck_warps(struct batch *batch)
 {
-    batch->awake = (struct lane_run){0, (uint16_t)batch->lane_count};
+    batch->scheduler.awake = (struct lane_run){0, (uint16_t)batch->lane_count};
     for (size_t warp = 0; warp < batch->lane_count; warp += lanes_in_warp(batch, warp)) {
         uint32_t waiting = lanes_in_state(batch, warp, LANE_AT_WARP_SYNC);
         if (!waiting)

@@ -133,10 +133,11 @@ static void decode_mbarrier_arrive(struct decoder *decoder, bool drops)
 {
     uint64_t arrival = -ONE_AWAITED - (drops ? ONE_EXPECTED : 0);
     take(decoder, "noComplete");
-    slot_index change = take(decoder, "expect_tx")
-                            ? emit_with(decoder, INTEGER_ADD, read_times(decoder, 2, ONE_OWED), arrival)
-                        : decoder->statement->operand_count > 2 ? read_times(decoder, 2, arrival)
-                                                                : literal(decoder, arrival);
+    slot_index change = literal(decoder, arrival);
+    if (take(decoder, "expect_tx"))
+        change = emit_with(decoder, INTEGER_ADD, read_times(decoder, 2, ONE_OWED), arrival);
+    else if (decoder->statement->operand_count > 2)
+        change = read_times(decoder, 2, arrival);
     write_result(decoder, emit_update(decoder, read_mbarrier(decoder, 1), change), U64);
 }
 
@@ -209,7 +210,10 @@ static slot_index emit_bounded_load(struct decoder *decoder, slot_index source, 
 static void decode_copy(struct decoder *decoder)
 {
     enum { WORD = 4 };
-    unsigned size = operand_at(decoder, 2)->value >= 16 ? 16 : operand_at(decoder, 2)->value >= 8 ? 8 : WORD;
+    uint64_t given = operand_at(decoder, 2)->value;
+    if (given != 4 && given != 8 && given != 16)
+        refuse(decoder, "a copy of this size");
+    unsigned size = (unsigned)CLAMP(given, WORD, 16);
     slot_index wanted = read_source_size(decoder, size);
     drop_cache_hints(decoder);
     struct access to = {.size = WORD, .align = size, .vector_bytes = size, .agent = AGENT_COPY};

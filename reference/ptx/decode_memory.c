@@ -62,10 +62,11 @@ slot_index read_address(struct decoder *decoder, const struct ptx_operand *addre
         access->space = address->variable->space;
     if (binding && binding->place != IN_KERNEL_PARAMETERS)
         access->space = SPACE_LOCAL;
-    access->offset += depot_offset(decoder, address->variable, address->value) +
-                      (access->space == SPACE_SHARED  ? zone_start(ZONE_SHARED)
-                       : access->space == SPACE_LOCAL ? zone_start(ZONE_LOCAL)
-                                                      : 0);
+    access->offset += depot_offset(decoder, address->variable, address->value);
+    if (access->space == SPACE_SHARED)
+        access->offset += zone_start(ZONE_SHARED);
+    else if (access->space == SPACE_LOCAL)
+        access->offset += zone_start(ZONE_LOCAL);
     return base;
 }
 

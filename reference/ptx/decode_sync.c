@@ -66,12 +66,14 @@ static void decode_vote(struct decoder *decoder)
 {
     struct scalar_type type = take_type(decoder, NULL);
     slot_index mask = offer_to_warp(decoder, read_operand(decoder, 1, PREDICATE), 2);
-    slot_index value =
-        take(decoder, "ballot") ? emit_collective(decoder, WARP_BALLOT, U32, SLOTS(EXCHANGE, mask))
-        : take(decoder, "uni")
-            ? emit_all_equal(decoder, mask)
-            : emit_reduction(decoder, take_one_of(decoder, "all any") == 0 ? INTEGER_AND : INTEGER_OR, type,
-                             mask);
+    slot_index value = NO_SLOT;
+    if (take(decoder, "ballot"))
+        value = emit_collective(decoder, WARP_BALLOT, U32, SLOTS(EXCHANGE, mask));
+    else if (take(decoder, "uni"))
+        value = emit_all_equal(decoder, mask);
+    else
+        value = emit_reduction(decoder, take_one_of(decoder, "all any") == 0 ? INTEGER_AND : INTEGER_OR, type,
+                               mask);
     finish_in_warp(decoder, mask, value, type, value);
 }
 
@@ -139,9 +141,9 @@ static void decode_block_vote(struct decoder *decoder, bool aligned)
 {
     if (decoder->statement->operand_count > 3)
         refuse(decoder, "a vote in part of a block");
-    enum integer_opcode code = take(decoder, "popc")                 ? INTEGER_ADD
-                               : take_one_of(decoder, "and or") == 0 ? INTEGER_AND
-                                                                     : INTEGER_OR;
+    enum integer_opcode code = INTEGER_ADD;
+    if (!take(decoder, "popc"))
+        code = take_one_of(decoder, "and or") == 0 ? INTEGER_AND : INTEGER_OR;
     struct scalar_type type = take_type(decoder, NULL);
     emit_move(decoder, EXCHANGE, read_operand(decoder, 2, PREDICATE));
     emit_barrier(decoder, operand_at(decoder, 1), aligned);

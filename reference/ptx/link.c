@@ -127,7 +127,9 @@ static void link_start(struct decoder *decoder)
 
 static slot_index final_slot(const struct program *program, slot_index slot)
 {
-    return slot == NO_SLOT ? slot : is_register(slot) ? slot + program->presets->len : slot & ~PRESET_BIT;
+    if (slot == NO_SLOT)
+        return slot;
+    return is_register(slot) ? slot + program->presets->len : slot & ~PRESET_BIT;
 }
 
 void link_routines(struct decoder *decoder)

@@ -1,4 +1,8 @@
-/* Which arrays each access may reach, and so which a kernel may write. */
+/* Which arrays each access may reach, and so which a kernel may write. The race check watches only those.
+ *
+ * Every 8-byte parameter is taken for a pointer. A register may derive from all that the operands of its
+ * integer instructions derive from, which is repeated until nothing grows. An address that derives from no
+ * parameter and no variable was loaded from memory, and may point anywhere. */
 #include "ptx/decoder.h"
 
 enum { NAMED_VARIABLE = TRACED_PARAMETER_WORDS };

@@ -108,8 +108,8 @@ static bool follows_from(const struct finding *finding, const struct finding *ot
 static bool is_consequence(const struct study *study, const struct finding *finding)
 {
     FOR_EACH_FINDING(other, study->cpu)
-    if (follows_from(finding, other))
-        return true;
+        if (follows_from(finding, other))
+            return true;
     return false;
 }
 
@@ -155,8 +155,7 @@ static GPtrArray *gather_mistake(const struct study *study, const struct finding
     g_ptr_array_add(members, (void *)first);
     is_told[first - all] = true;
     for (guint next = 0; next < members->len; next++) {
-        FOR_EACH_FINDING(finding, study->cpu)
-        {
+        FOR_EACH_FINDING(finding, study->cpu) {
             if (is_told[finding - all] || !are_one_mistake(members->pdata[next], finding))
                 continue;
             is_told[finding - all] = true;
@@ -273,7 +272,7 @@ void report_defects(struct study *study)
     }
     bool is_in_kernel = false;
     FOR_EACH_FINDING(finding, study->cpu)
-    is_in_kernel |= finding->kind < FINDING_FAILED_LAUNCH;
+        is_in_kernel |= finding->kind < FINDING_FAILED_LAUNCH;
     if (is_in_kernel && !study->lab->is_sampled)
         measure_movement(study);
 }

@@ -70,8 +70,7 @@ void try_suspect_values(struct lab *lab, struct stage *stage, struct simulation 
 {
     g_autoptr(GArray) suspects = g_array_new(FALSE, FALSE, sizeof(struct finding));
     g_autoptr(GPtrArray) originals = g_ptr_array_new();
-    FOR_EACH_FINDING(finding, trial)
-    {
+    FOR_EACH_FINDING(finding, trial) {
         if (finding->kind == FINDING_SUSPECT_READ || finding->kind == FINDING_SUSPECT_CONVERSION) {
             g_array_append_val(suspects, *finding);
             g_ptr_array_add(originals, finding);

@@ -15,17 +15,17 @@ static struct trial *run_in_order(struct study *study, uint64_t seed, uint64_t t
 static bool has_race_in_kernel(const struct trial *trial, const char *kernel)
 {
     FOR_EACH_FINDING(finding, trial)
-    if (finding->kind == FINDING_RACE && finding->kernel == kernel)
-        return true;
+        if (finding->kind == FINDING_RACE && finding->kernel == kernel)
+            return true;
     return false;
 }
 
 static bool has_same_excuse(const struct trial *trial, const struct finding *harmless)
 {
     FOR_EACH_FINDING(finding, trial)
-    if (finding->kind == FINDING_HARMLESS_RACE && finding->kernel == harmless->kernel &&
-        finding->place.name == harmless->place.name && finding->race.excuse == harmless->race.excuse)
-        return true;
+        if (finding->kind == FINDING_HARMLESS_RACE && finding->kernel == harmless->kernel &&
+            finding->place.name == harmless->place.name && finding->race.excuse == harmless->race.excuse)
+            return true;
     return false;
 }
 
@@ -48,8 +48,7 @@ static void look_for_races_backwards(struct study *study)
     if (!backwards)
         return;
     g_autoptr(GArray) news = g_array_new(FALSE, FALSE, sizeof(struct finding));
-    FOR_EACH_FINDING(finding, backwards)
-    {
+    FOR_EACH_FINDING(finding, backwards) {
         bool is_new_race = finding->kind == FINDING_RACE && !has_race_in_kernel(study->cpu, finding->kernel);
         if (is_new_race || (finding->kind == FINDING_HARMLESS_RACE && !has_same_excuse(study->cpu, finding)))
             g_array_append_val(news, *finding);
@@ -74,10 +73,10 @@ static bool ends_alike(const struct study *study, const struct trial *trial)
 static bool races_beside_suspect(const struct trial *cpu, const struct trial *other)
 {
     FOR_EACH_FINDING(race, other)
-    FOR_EACH_FINDING(suspect, cpu)
-    if (race->kind == FINDING_RACE && race->place.space == SPACE_GLOBAL &&
-        suspect->kind == FINDING_SUSPECT_RACE && suspect->kernel == race->kernel)
-        return true;
+        FOR_EACH_FINDING(suspect, cpu)
+            if (race->kind == FINDING_RACE && race->place.space == SPACE_GLOBAL &&
+                suspect->kind == FINDING_SUSPECT_RACE && suspect->kernel == race->kernel)
+                return true;
     return false;
 }
 
@@ -97,8 +96,8 @@ static bool order_changes_nothing(struct study *study)
 static bool has_race_in_variable(const struct trial *trial, const struct place *place)
 {
     FOR_EACH_FINDING(finding, trial)
-    if (finding->kind == FINDING_RACE && finding->place.name == place->name)
-        return true;
+        if (finding->kind == FINDING_RACE && finding->place.name == place->name)
+            return true;
     return false;
 }
 
@@ -111,8 +110,7 @@ static void judge_suspect_races(struct study *study)
         return;
     bool has_race = trial_finding(study->cpu, FINDING_RACE);
     bool are_harmless = !has_race && order_changes_nothing(study);
-    FOR_EACH_FINDING(finding, study->cpu)
-    {
+    FOR_EACH_FINDING(finding, study->cpu) {
         if (finding->kind != FINDING_SUSPECT_RACE)
             continue;
         if (are_harmless) {

@@ -27,8 +27,7 @@ void recheck_findings(struct study *study)
     check_streams(study);
     if (!trial_finding(study->cpu, FINDING_UNWRITTEN))
         count_left_out(study);
-    FOR_EACH_FINDING(finding, study->cpu)
-    {
+    FOR_EACH_FINDING(finding, study->cpu) {
         if (finding->kind != FINDING_HARMLESS_RACE && !finding_is_suspect(finding->kind))
             continue;
         struct defect harmless = defect_of(study, finding);

@@ -133,8 +133,7 @@ static void describe_work(const struct stream_check *check, const struct work *w
 
 static bool is_reported(const struct trial *cpu, struct location a, struct location b)
 {
-    FOR_EACH_FINDING(known, cpu)
-    {
+    FOR_EACH_FINDING(known, cpu) {
         struct location x = known->sites[0].location, y = known->sites[1].location;
         bool same_lines =
             (location_equal(x, a) && location_equal(y, b)) || (location_equal(x, b) && location_equal(y, a));

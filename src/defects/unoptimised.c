@@ -25,8 +25,7 @@ static bool has_undefined_result(const struct study *study)
 /* The two builds meet an unwritten variable at different lines. */
 static bool is_known(const struct trial *cpu, const struct finding *finding)
 {
-    FOR_EACH_FINDING(known, cpu)
-    {
+    FOR_EACH_FINDING(known, cpu) {
         bool same_origin = location_equal(known->sites[0].location, finding->sites[0].location);
         bool same_use = known->kind == FINDING_UNWRITTEN &&
                         location_equal(known->sites[1].location, finding->sites[1].location);
@@ -77,6 +76,6 @@ void recheck_unoptimised(struct study *study)
         return;
     try_suspect_values(lab, &stage, debug, trial);
     FOR_EACH_FINDING(finding, trial)
-    if (may_have_been_erased(study, finding) && !is_known(study->cpu, finding))
-        g_array_append_val(study->cpu->findings, *finding);
+        if (may_have_been_erased(study, finding) && !is_known(study->cpu, finding))
+            g_array_append_val(study->cpu->findings, *finding);
 }

@@ -1,0 +1,30 @@
+/* The main loop (interpret.c), and the instructions that need nothing else from their files. */
+#pragma once
+
+#include "exec/schedule.h"
+#include "ptx/instruction.h"
+
+struct batch;
+
+/* Runs a batch until it is done, or can go no further by itself. */
+enum batch_outcome batch_run(struct batch *batch);
+/* See struct machine_work. */
+void note_precision_to_keep_terms(const struct batch *batch, unsigned precision);
+/* Applies a floating-point instruction, with the events and the observer that go with it. */
+void apply_float(struct batch *batch, const struct instruction *instruction, float_kernel *kernel,
+                 const struct float_op *op, struct lanes lanes, struct column result,
+                 const struct column *operands);
+
+/* branch.c */
+void execute_branch(struct batch *batch, const struct instruction *instruction);
+void execute_return(struct batch *batch, const struct instruction *instruction);
+/* memory.c. Each returns false if the lanes were parked instead. */
+bool execute_load(struct batch *batch, const struct instruction *instruction);
+bool execute_store(struct batch *batch, const struct instruction *instruction);
+/* collective.c */
+void execute_collective(struct batch *batch, const struct instruction *instruction);
+/* heap.c */
+void execute_heap(struct batch *batch, const struct instruction *instruction);
+/* print.c */
+void execute_printf(struct batch *batch, const struct instruction *instruction);
+void execute_trap(struct batch *batch, const struct instruction *instruction);
