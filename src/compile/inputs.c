@@ -178,7 +178,6 @@ static GHashTable *set_new(void)
 char *inputs_list(const char *folder, const char *preprocessed, const char *log)
 {
     g_autoptr(GHashTable) lines = set_new();
-    add(lines, SUBFOLDER, ".");
     if (!add_headers(lines, folder, preprocessed) || !add_search_path(lines, log) ||
         !add_programs(lines, log))
         return NULL;
@@ -229,15 +228,41 @@ static gint64 digest_file(GChecksum *digest, const char *folder, const char *pat
            (changed.tv_nsec ? changed.tv_nsec / 1000 : COARSE_CLOCK_MICROSECONDS);
 }
 
-/* Some file systems ignore case, so `names` are in lower case. */
-static void add_candidates(GHashTable *files, const char *folder, const char *place, GHashTable *names)
+/* Where headers may be sought. Some file systems ignore case, so `names` are in lower case. */
+struct search {
+    const char *folder; /* where nvcc runs */
+    GHashTable *names;
+    GPtrArray *subfolders;
+    GHashTable *files; /* those found */
+};
+
+/* Adds the headers in `place`, and to `entries`, unless that is NULL, all its names in lower case. */
+static void search_place(const struct search *search, const char *place, GHashTable *entries)
 {
-    g_autofree char *full = path_from(folder, place);
+    g_autofree char *full = path_from(search->folder, place);
     g_autoptr(GDir) listing = g_file_test(full, G_FILE_TEST_IS_DIR) ? g_dir_open(full, 0, NULL) : NULL;
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         g_autofree char *lower = g_ascii_strdown(name, -1);
-        if (g_hash_table_contains(names, lower))
-            g_hash_table_add(files, g_build_filename(place, name, NULL));
+        if (g_hash_table_contains(search->names, lower))
+            g_hash_table_add(search->files, g_build_filename(place, name, NULL));
+        if (entries)
+            g_hash_table_add(entries, g_steal_pointer(&lower));
+    }
+}
+
+/* Most subfolders are not there, which the folder's own listing tells without a call to the system. */
+static void search_folder(const struct search *search, const char *folder)
+{
+    g_autoptr(GHashTable) entries = set_new();
+    search_place(search, folder, entries);
+    for (unsigned i = 0; i < search->subfolders->len; i++) {
+        const char *subfolder = search->subfolders->pdata[i];
+        g_autofree char *first = g_ascii_strdown(subfolder, (gssize)strcspn(subfolder, "/"));
+        bool is_unlisted = *first == '.' || *first == '\0';
+        if (g_str_equal(subfolder, ".") || !(is_unlisted || g_hash_table_contains(entries, first)))
+            continue;
+        g_autofree char *place = g_build_filename(folder, subfolder, NULL);
+        search_place(search, place, NULL);
     }
 }
 
@@ -258,12 +283,9 @@ static GHashTable *files_of(const char *folder, char **lines)
         default: break;
         }
     }
+    const struct search search = {folder, names, subfolders, files};
     for (unsigned i = 0; i < folders->len; i++)
-        for (unsigned j = 0; j < subfolders->len; j++) {
-            const char *subfolder = g_str_equal(subfolders->pdata[j], ".") ? NULL : subfolders->pdata[j];
-            g_autofree char *place = g_build_filename(folders->pdata[i], subfolder, NULL);
-            add_candidates(files, folder, place, names);
-        }
+        search_folder(&search, folders->pdata[i]);
     return files;
 }
 
