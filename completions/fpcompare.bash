@@ -29,7 +29,8 @@ _fpcompare_words() {
       elif [[ $command =~ ^(run|explain|list)$ ]]; then
         "$program" list | sed -nE 's/^([a-z][a-z0-9-]*)(  .*)?$/\1/p'
         compgen -f -X '!*.lua' -o plusdirs -- "$current"
-        [[ $command == list ]] && compgen -f -X '!*.cu' -- "$current"
+        compgen -f -X '!*.cu' -- "$current"
+        [[ $command != list ]] && compgen -f -X '!*.h5' -- "$current"
       fi
       ;;
   esac

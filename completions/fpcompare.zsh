@@ -47,7 +47,7 @@ case $previous in
       _describe option entries
     elif [[ $command == (run|explain|list) ]]; then
       entries=(${(f)"$($program list 2>/dev/null | sed -nE 's/^([a-z][a-z0-9-]*)(  .*)?$/\1/p')"})
-      _alternative 'cases:built-in case:compadd -a entries' 'files:file:_files -g "*.(lua|cu)"'
+      _alternative 'cases:built-in case:compadd -a entries' 'files:file:_files -g "*.(lua|cu|h5)"'
     else
       _files
     fi

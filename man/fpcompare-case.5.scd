@@ -257,6 +257,10 @@ did not run.
 *order_dependent*
 	The result depends on thread order, so it has no exact value.
 
+*program_arguments*, *program_output*, *program_failure*, *round_trips*
+	Of a whole program: its arguments, the start of what it printed, how it failed
+	if it did, and how often the sides were restarted from the device. Its *tpb* is 0.
+
 *explained*, *advice*
 	Whether *explain* wrote the dump, and what it advised.
 
@@ -271,6 +275,11 @@ attributes.
 	any element; *repeat_spread*; and *order_spread*. *device_unexplained* and
 	*expected_unexplained* flag elements that fail. *atol* and *rtol* are the
 	suggested tolerances; either may be NaN.
+
+*/kernels*
+	*name*, *launches*, *checked_launches*, *opaque* and *measured_launches*. Of
+	those: *own_error*, a compound of statistics, and the *worst_error*, relative to
+	the largest value of *worst_array*.
 
 */causes*
 	*cause*, *active*, *arrays*, *evidence* and *remedy*, and a list *lines* with

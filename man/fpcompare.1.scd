@@ -6,8 +6,9 @@ fpcompare - find out how far, and why, GPU results differ from CPU results
 
 # SYNOPSIS
 
-*fpcompare run* [_OPTION_...] [_CASE_...]++
-*fpcompare explain* [_OPTION_...] _CASE_...++
+*fpcompare run* [_OPTION_...] [_CASE_... | _PROGRAM_]++
+*fpcompare explain* [_OPTION_...] _CASE_... | _PROGRAM_++
+*fpcompare record* [_OPTION_...] _PROGRAM_++
 *fpcompare exec* [_OPTION_...] _PROGRAM_++
 *fpcompare nvcc* [_PATH_TO_NVCC_] _ARGUMENT_...++
 *fpcompare diff* [_OPTION_...] _A_ _B_ [_OBJECT_ [_OBJECT_B_]]++
@@ -35,11 +36,12 @@ results are apart, which is nearer the truth, why, and whether it is a bug.
 *reference*
 	The same loop with every floating-point value in high precision.
 
-A _CASE_ is the name of a built-in case or a Lua file; see *fpcompare-case*(5).
+A _CASE_ is a recording, the name of a built-in case, or a Lua file; see
+*fpcompare-case*(5).
 A _PROGRAM_ is either sources to build, _FILE.cu_ [_FILE_...] [*--* _ARGUMENT_...],
 or a command, *--* _COMMAND_ [_ARGUMENT_...], that was built with *fpcompare nvcc*.
 
-*run*, *explain*, *exec*, *nvcc*, *init* and *list* _FILE.cu_ need nvcc. The other
+*run*, *explain*, *record*, *exec*, *nvcc*, *init* and *list* _FILE.cu_ need nvcc. The other
 commands need no CUDA.
 
 # OPTIONS OF EVERY COMMAND
@@ -150,6 +152,40 @@ expected array that rounding does not explain.
 *-o*, *--output* _FILE_
 	Where the dump goes. A folder, or a name that ends in a slash, gets one dump a
 	case, with its default name. See *FILES*.
+
+## Programs
+
+A program runs once, on the device, and the other sides repeat what it asked of
+the device. Its output goes to standard error and into the dump. The arrays that
+its host reads are compared. Where the host reads results and then sends new
+numbers, every side starts again from the device's memory, and the report says so.
+If the program fails, the exit status is 2, unless a defect was found. *--tpb*,
+*--set* and *--steps* do not apply.
+
+*--live*
+	Run the program itself once for each side, the device last, and compare what
+	these runs read.
+
+*--kernel* _GLOB_
+	Study only the kernels whose names match. The others still run on the device,
+	and what they write is taken as input. It may be given several times.
+
+*--launches* _FIRST_*:*_LAST_
+	Study only these launches, counted from 1. Either bound may be left out.
+
+*--timeout* _SECONDS_
+	End the program if it runs for longer.
+
+# RECORD
+
+Runs a program once and writes a recording, which *run* and *explain* take as a
+case on any machine. It holds the program's uploads, kernels and source text, and
+no host code. The options of *exec*, but for *--side*, and *--kernel* and
+*--launches* apply.
+
+*-o*, *--output* _FILE_
+	Where the recording goes. The default is fpcompare-out/_PROGRAM_.recording.h5.
+	It replaces only an earlier recording or an empty file.
 
 # EXEC
 
@@ -361,6 +397,10 @@ fpcompare-out/_CASE_[._SETTINGS_].h5
 	Reports are plain ASCII unless the locale's character set is UTF-8.
 
 # EXAMPLES
+
+Explain why a program's results differ between GPU and CPU:
+
+	fpcompare explain heat.cu -- 256
 
 See whether GPU and CPU agree once fused multiply-add is off:
 

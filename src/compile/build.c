@@ -217,7 +217,7 @@ static bool read_types(const struct unit *unit, struct build *build, GError **er
 static bool make(const struct unit *unit, const struct variant *variant, struct build *build, GError **error)
 {
     if (variant->kind == BUILD_CUDA_MATH) {
-        build->ptx = cuda_math_compile(unit, variant->math_functions, error);
+        build->ptx = cuda_math_compile(unit->toolkit, variant->math_functions, error);
         return build->ptx != NULL;
     }
     if (variant->kind == BUILD_TYPES)

@@ -35,8 +35,8 @@ static void do_job(void *pointer, void *context)
     struct job *job = pointer;
     struct compiler *compiler = context;
     if (job->variant.cuda_function)
-        job->build = cuda_math_link(&compiler->toolkit, job->host, job->library, job->variant.cuda_function,
-                                    &job->error);
+        job->build = cuda_math_link(&compiler->toolkit, job->host, job->library->ptx,
+                                    job->variant.cuda_function, &job->error);
     else if (unit_make_folder(job->unit, &job->error))
         job->build = build_make(job->unit, &job->variant, &job->error);
     g_mutex_lock(&compiler->lock);

@@ -62,6 +62,11 @@ void build_free(struct build *build);
 bool build_registers(const struct toolkit *toolkit, const struct build *build, const char *kernel,
                      unsigned *registers, GError **error);
 
+/* The PTX of BUILD_CUDA_MATH, and the host build in which `function` runs that code. */
+char *cuda_math_compile(const struct toolkit *toolkit, const char *const *functions, GError **error);
+struct build *cuda_math_link(const struct toolkit *toolkit, const struct build *host, const char *library,
+                             const char *function, GError **error);
+
 struct compiler;
 
 /* `arch` is the user's choice and `gpu_arch` the GPU's; either may be NULL. With neither it is sm_90. */

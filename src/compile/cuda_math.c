@@ -3,17 +3,13 @@
  * To run nvcc on the user's source once for each would take seconds. Instead nvcc compiles CUDA's code for
  * all the functions once, by itself. That PTX is put after the host build's, in which the calls of one
  * function are renamed so that they reach it. */
-#include "compile/unit.h"
+#include "compile/compile.h"
 
-char *cuda_math_compile(const struct unit *unit, const char *const *functions, GError **error)
+char *cuda_math_compile(const struct toolkit *toolkit, const char *const *functions, GError **error)
 {
-    g_autofree char *source = cuda_math_source(functions), *complaint = NULL;
-    g_autofree char *options =
-        g_strdup_printf("-arch=%s" COMMON_FLAGS " -rdc=true -fmad=false", unit->toolkit->arch);
-    char *ptx = nvcc_compile(unit, source, "-ptx", options, &complaint, error);
-    if (complaint)
-        diagnose_unlocated(unit->source_path, complaint, error);
-    return ptx;
+    g_autofree char *source = cuda_math_source(functions);
+    g_autofree char *options = g_strdup_printf("-arch=%s -rdc=true -fmad=false", toolkit->arch);
+    return toolkit_compile_own(toolkit, source, options, "CUDA's math functions", error);
 }
 
 static gboolean rename_call(const GMatchInfo *match, GString *result, void *name)
@@ -31,8 +27,8 @@ static void *copy_text(const void *text, G_GNUC_UNUSED void *context)
     return g_strdup(text);
 }
 
-struct build *cuda_math_link(const struct toolkit *toolkit, const struct build *host,
-                             const struct build *library, const char *function, GError **error)
+struct build *cuda_math_link(const struct toolkit *toolkit, const struct build *host, const char *library,
+                             const char *function, GError **error)
 {
     g_autoptr(GRegex) identifier = g_regex_new("\\b__\\w+", G_REGEX_RAW, 0, NULL);
     g_autofree char *renamed =
@@ -40,7 +36,7 @@ struct build *cuda_math_link(const struct toolkit *toolkit, const struct build *
     if (!renamed)
         return NULL;
     const struct ptx_origin origin = {.name = host->name};
-    struct build *build = build_from_ptx(toolkit, g_strconcat(renamed, library->ptx, NULL), &origin,
+    struct build *build = build_from_ptx(toolkit, g_strconcat(renamed, library, NULL), &origin,
                                          &(struct variant){.kind = BUILD_HOST}, error);
     if (build) {
         g_ptr_array_extend(build->kernels, host->kernels, copy_text, NULL);

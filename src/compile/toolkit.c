@@ -144,3 +144,23 @@ char *toolkit_key(const struct toolkit *toolkit, const char *program, const char
             digest_text(digest, *variable);
     return g_strdup(g_checksum_get_string(digest));
 }
+
+char *toolkit_compile_own(const struct toolkit *toolkit, const char *source, const char *options,
+                          const char *what, GError **error)
+{
+    g_autofree char *arguments = g_strconcat("-ptx -w ", options, " own.cu -o own.ptx", NULL);
+    g_autofree char *key = toolkit_key(toolkit, "nvcc", arguments, source), *complaint = NULL;
+    char *ptx = key ? cache_get_text(key) : NULL;
+    if (ptx)
+        return ptx;
+    g_autofree char *folder = scratch_make_folder(&toolkit->scratch, error);
+    if (!folder || !scratch_write(folder, "own.cu", source, error) ||
+        !toolkit_run(toolkit, folder, "nvcc", arguments, &complaint, error))
+        return NULL;
+    if (complaint)
+        fail(error, "nvcc cannot build %s: %.*s", what, (int)strcspn(complaint, "\n"), complaint);
+    ptx = complaint ? NULL : scratch_read(folder, "own.ptx", NULL, error);
+    if (ptx && key)
+        cache_put_text(key, ptx);
+    return ptx;
+}

@@ -37,3 +37,8 @@ GBytes *nvcc_recall(const char *folder, const char *key);
  * and `started` is the time from g_get_real_time before the run. */
 void nvcc_remember(const struct toolkit *toolkit, const char *folder, const char *key, const char *options,
                    GBytes *output, gint64 started);
+
+/* The PTX of a source of our own, which includes nothing of the user's, from the cache if it is there. `what`
+ * names it in a message. */
+char *toolkit_compile_own(const struct toolkit *toolkit, const char *source, const char *options,
+                          const char *what, GError **error);

@@ -72,10 +72,5 @@ bool diagnose_unknown(const struct unit *unit, const struct use *use, const char
 /* declarations.c: a GPtrArray of struct declaration, for the kernels in the user's files. */
 GPtrArray *unit_declarations(const struct unit *unit, GError **error);
 
-/* cuda_math.c: the PTX of BUILD_CUDA_MATH, and the host build in which `function` runs that code. */
-char *cuda_math_compile(const struct unit *unit, const char *const *functions, GError **error);
-struct build *cuda_math_link(const struct toolkit *toolkit, const struct build *host,
-                             const struct build *library, const char *function, GError **error);
-
 /* build.c */
 struct build *build_make(const struct unit *unit, const struct variant *variant, GError **error);

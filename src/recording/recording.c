@@ -121,10 +121,6 @@ static bool has_all_symbols(const struct build *build, GError **error)
 struct build *recorded_code_build(const struct recorded_code *code, const struct toolkit *toolkit,
                                   const struct variant *variant, GError **error)
 {
-    if (variant->math_functions) {
-        fail(error, "%s cannot be built with CUDA's code for single math functions", code->name);
-        return NULL;
-    }
     struct build *build = code->live ? program_module_build(code->live, toolkit, variant, error)
                                      : build_from_stored(code, toolkit, variant, error);
     if (!build)

@@ -47,18 +47,24 @@ static void variant_builds_free(void *data)
     g_free(job);
 }
 
-static struct variant_builds *start_variant(struct recording_subject *self, const struct variant *variant)
+static struct variant_builds *add_variant(struct recording_subject *self, const struct variant *variant)
 {
-    struct variant_builds *job = g_hash_table_lookup(self->variants, variant_name(variant));
-    if (job)
-        return job;
-    job = g_new(struct variant_builds, 1);
+    struct variant_builds *job = g_new(struct variant_builds, 1);
     *job = (struct variant_builds){.recording = self->recording,
                                    .toolkit = &self->toolkit,
                                    .variant = *variant,
                                    .builds = g_ptr_array_new_with_free_func((GDestroyNotify)build_free)};
-    job->builder = g_thread_new("build", build_modules, job);
     g_hash_table_insert(self->variants, (void *)variant_name(variant), job);
+    return job;
+}
+
+static struct variant_builds *start_variant(struct recording_subject *self, const struct variant *variant)
+{
+    struct variant_builds *job = g_hash_table_lookup(self->variants, variant_name(variant));
+    if (!job) {
+        job = add_variant(self, variant);
+        job->builder = g_thread_new("build", build_modules, job);
+    }
     return job;
 }
 
@@ -68,15 +74,43 @@ static void prepare(struct subject *subject, const struct variant *variant)
         start_variant((struct recording_subject *)subject, variant);
 }
 
+static const GPtrArray *builds_of(struct recording_subject *self, const struct variant *variant,
+                                  GError **error);
+
+/* The host's builds, in which one math function is CUDA's own code. */
+static bool link_cuda_function(struct recording_subject *self, const struct variant *variant, GError **error)
+{
+    const GPtrArray *hosts = builds_of(self, &HOST_BUILD, error);
+    g_autofree char *library =
+        hosts ? cuda_math_compile(&self->toolkit, variant->math_functions, error) : NULL;
+    if (!library)
+        return false;
+    struct variant_builds *job = add_variant(self, variant);
+    for (guint i = 0; !job->error && i < hosts->len; i++)
+        g_ptr_array_add(job->builds, cuda_math_link(&self->toolkit, hosts->pdata[i], library,
+                                                    variant->cuda_function, &job->error));
+    return true;
+}
+
+static const GPtrArray *builds_of(struct recording_subject *self, const struct variant *variant,
+                                  GError **error)
+{
+    bool needs_linking =
+        variant->cuda_function && !g_hash_table_contains(self->variants, variant_name(variant));
+    if (needs_linking && !link_cuda_function(self, variant, error))
+        return NULL;
+    struct variant_builds *job = start_variant(self, variant);
+    wait_for(job);
+    if (job->error)
+        fail(error, "%s", job->error->message);
+    return job->error ? NULL : job->builds;
+}
+
 static const struct build *build_for(struct subject *subject, G_GNUC_UNUSED const struct trace *trace,
                                      unsigned module, const struct variant *variant, GError **error)
 {
-    struct variant_builds *job = start_variant((struct recording_subject *)subject, variant);
-    wait_for(job);
-    if (!job->error)
-        return job->builds->pdata[module];
-    fail(error, "%s", job->error->message);
-    return NULL;
+    const GPtrArray *builds = builds_of((struct recording_subject *)subject, variant, error);
+    return builds ? builds->pdata[module] : NULL;
 }
 
 static bool add_views(struct recording_subject *self, struct trace *trace, GError **error)

@@ -45,6 +45,11 @@ def test_explain_names_the_line_and_the_kernel_that_lose_accuracy(study, program
         assert np.allclose(dump["reference/x"], 1.1 * START + 0.3, rtol=1e-15, atol=0)
 
 
+def test_explain_names_the_math_function_that_differs(study):
+    cause = next(cause for cause in study("math", command="explain")["causes"] if cause["cause"] == "math-library")
+    assert "pow" in cause["evidence"] and "fmod" not in cause["evidence"]
+
+
 def test_a_solver_that_feeds_results_back_is_sound(study):
     case = study("solver", command="explain")
     assert case["verdict"] == "rounding" and "ill-conditioned" not in [cause["cause"] for cause in case["causes"]]

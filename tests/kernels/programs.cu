@@ -51,6 +51,11 @@ __global__ void count(int *numbers)
     numbers[threadIdx.x] = threadIdx.x;
 }
 
+__global__ void wave(double *x)
+{
+    x[threadIdx.x] = pow(x[threadIdx.x], 7.3) + floor(x[threadIdx.x]) + fmod(x[threadIdx.x], 1e-12);
+}
+
 struct Particle {
     float mass;
     int id;
@@ -159,6 +164,10 @@ int main(int, char **argv)
             if (is("echo") && step % 10 == 9)
                 cudaMemcpy(x, host, sizeof host, cudaMemcpyHostToDevice);
         }
+        download(x);
+    }
+    if (is("math")) {
+        wave<<<1, N>>>(x);
         download(x);
     }
     if (is("reuse")) {
