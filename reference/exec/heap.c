@@ -14,7 +14,7 @@ static uint64_t allocate(struct batch *batch, uint64_t size)
 {
     struct machine *machine = batch->launch->machine;
     struct heap *heap = &machine->heap;
-    size_t capacity = batch->options->heap_bytes ? batch->options->heap_bytes : DEFAULT_HEAP_BYTES;
+    size_t asked = batch->launch->request->heap_bytes, capacity = asked ? asked : DEFAULT_HEAP_BYTES;
     if (size > capacity || heap->bytes + room_for(size) > capacity)
         return 0;
     struct region form = {

@@ -50,7 +50,6 @@ struct machine_options {
     bool flushes_atomics;  /* as a GPU does: an f32 atomicAdd on global memory flushes subnormals */
     uint64_t loop_limit;   /* backward branches a thread */
     size_t output_bytes;   /* that kernels may print; 0 for enough to quote in a report */
-    size_t heap_bytes;     /* for malloc in device code; 0 for CUDA's default */
     /* An unwritten or out-of-bounds value is zero, but where one of the `suspects` (struct finding) reads it:
      * there it is one of the LEFTOVER_KINDS. A suspect conversion gives what a CPU gives. Both need
      * `finds_unwritten`. */
@@ -66,6 +65,7 @@ struct machine_launch {
     const struct program *program;
     unsigned grid[3], block[3];
     size_t shared_bytes;
+    size_t heap_bytes;      /* for malloc in device code; 0 for CUDA's default */
     const void *parameters; /* program->parameter_bytes of them */
     uint64_t block_limit;   /* to run only so many blocks; 0 for all */
     const uint64_t *blocks; /* NULL, or the numbers of those blocks, with x fastest */

@@ -66,6 +66,7 @@ static bool launch(struct device *device, const struct event *event, struct laun
     /* Sides that run at the same time share a kernel's flag. */
     struct machine_launch request = {.program = program,
                                      .shared_bytes = wanted->shared_bytes,
+                                     .heap_bytes = (size_t)wanted->heap_kilobytes << 10,
                                      .parameters = parameters,
                                      .block_limit = options.block_limit,
                                      .blocks = options.blocks,

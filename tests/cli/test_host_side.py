@@ -1,5 +1,7 @@
 """What the stand-in tells `run` about the host: the names of arrays, and uses of memory that come too early."""
 
+import json
+
 import pytest
 
 SOURCE = r"""
@@ -99,7 +101,7 @@ def built(module_fpcompare, request):
 
 
 def report(built, mode, status):
-    return built.json(*RUN[:1], *RUN[1:], "--json", "--", "./p", mode, status=status)["cases"][0]
+    return json.loads(built(*RUN, "--json", "--", "./p", mode, status=status).stdout)["cases"][0]
 
 
 def test_arrays_have_their_authors_names(built):
@@ -110,7 +112,7 @@ def test_arrays_have_their_authors_names(built):
 @pytest.mark.parametrize("mode, line", [("overwrite", "upload"), ("early", "download"), ("other-stream", "download"),
                                         ("never", "download"), ("managed", "managed")])
 def test_a_host_that_does_not_wait(built, mode, line):
-    (cause,) = [cause for cause in report(built, mode, 1)["causes"] if cause["id"] == "stream-race"]
+    (cause,) = [cause for cause in report(built, mode, 1)["causes"] if cause["cause"] == "stream-race"]
     assert any(SOURCE.split("\n")[place["line"] - 1].endswith("// " + line) for place in cause["source"])
 
 
