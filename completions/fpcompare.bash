@@ -9,6 +9,7 @@ _fpcompare_words() {
     --device) printf '%s\n' auto gpu emulated ;;
     --side) printf '%s\n' device cpu reference ;;
     --decimal) printf '%s\n' point comma ;;
+    --raw) printf '%s\n' f64 f32 f16 bf16 i64 i32 i16 i8 u64 u32 u16 u8 c128 c64 ;;
     --type) printf '%s\n' f64 f32 f16 bf16 ;;
     --ftz=) echo f32 ;;
     --set)

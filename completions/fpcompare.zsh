@@ -31,6 +31,7 @@ case $previous in
   --device) compadd auto gpu emulated ;;
   --side) compadd device cpu reference ;;
   --decimal) compadd point comma ;;
+  --raw) compadd {,fortran:}{f64,f32,f16,bf16,i64,i32,i16,i8,u64,u32,u16,u8,c128,c64} ;;
   --type) compadd f64 f32 f16 bf16 ;;
   --ftz) compadd f32 ;;
   --set)

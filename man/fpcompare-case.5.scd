@@ -72,7 +72,9 @@ a function
 	does not call *math.random*. The values are the same either way.
 
 *dataset*(_FILE_, _PATH_)
-	An HDF5 dataset, converted to _TYPE_. _SHAPE_ may be nil, the dataset's own,
+	An array of any format that *fpcompare diff* reads, converted to _TYPE_. Packed
+	NetCDF is unpacked. A file of one array takes any _PATH_, and for raw binary
+	_PATH_ is its type, such as "f32" or "fortran:f64". _SHAPE_ may be nil, the dataset's own,
 	or one of another rank with as many elements.
 
 *uniform*(_LO_, _HI_, _SEED_)

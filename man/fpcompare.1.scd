@@ -219,14 +219,41 @@ Every argument is nvcc's, but for *--help* alone.
 
 # DIFF
 
-*diff* compares two HDF5 files (NetCDF-4, MATLAB v7.3 and JLD2 too), two dumps,
-two logs or tables, or two folders of these. _OBJECT_ limits it to one group or
-dataset, which is _OBJECT_B_ in _B_. Chunking, compression and byte order are no
-difference. Members of a compound are arrays named like /x.gas.rho, and
-attributes are named like /x@units.
+*diff* compares two files of arrays, two dumps, two logs or tables, or two
+folders of these. It reads HDF5 (MATLAB v7.3 and JLD2 too), NetCDF, npy, npz,
+safetensors, VTK, XDMF, Zarr, AMReX plotfiles and gzipped text, and the two sides
+may be of unlike formats. _OBJECT_ limits it to one group or array, which is
+_OBJECT_B_ in _B_. Chunking, compression and byte order are no difference, and
+packed NetCDF is unpacked. Members of a compound are arrays named like
+/x.gas.rho, and attributes are named like /x@units.
+
+Under *mpirun* the ranks share files and slabs, and print one report.
 
 *--ref* _FILE_
 	Also say which of _A_ and _B_ is nearer _FILE_. It does not change the verdict.
+
+*--only* _GLOB_
+	Compare only these arrays, members, columns or fields of a log.
+
+*--slice* [_GLOB_*=*]_RANGES_
+	Compare a part of each array, written as in NumPy: *1:-1,1:-1*.
+
+*--transpose*
+	Reverse the axes of _B_, as between Fortran and C.
+
+*--key* _NAME_
+	Match rows by this array, member or column, such as a particle's id.
+
+*--join* _AXIS_
+	Take each folder's files for the pieces of one, along the axis with this number
+	or name. The other side may be a single file.
+
+*--raw* _TYPE_
+	Read plain binary of *f32*, *f64*, *i32* and so on, or of *f64be* if it is
+	big-endian. *fortran:f64* reads unformatted records.
+
+*--no-mpi*
+	Work alone, even under *mpirun*.
 
 *--exclude* _GLOB_
 	Leave out these objects, members, columns or files. A glob with a leading slash
@@ -290,7 +317,8 @@ attributes are named like /x@units.
 - *-d* and *-p* go together: an element passes if it meets either.
 - A usage error exits 2, not 1.
 - Members match by name, integers of any width and sign compare by value, and
-  unlike floats are rounded to the narrower.
+  unlike floats are rounded to the narrower, unless *-d* or *-p* is given.
+- Packed NetCDF is unpacked, and its axes match by name.
 - A dataset that was never written is compared, as its fill value.
 - The data behind two links is compared even without *--follow-symlinks*.
 - A missing virtual source, or an external file missing on both sides, exits 2.
