@@ -82,7 +82,7 @@ static const char *work_words(const struct stream_work *work, const struct site 
 {
     static const char *const kinds[] = {[WORK_COPY] = "copy", [WORK_FILL] = "memset", [WORK_FREE] = "free"};
     if (work->stream == HOST_STREAM)
-        return text_format("host at %s", site_words(site));
+        return site->location.file ? text_format("host at %s", site_words(site)) : "host";
     const char *what =
         work->kind == WORK_LAUNCH ? text_format("launch of %s", work->kernel) : kinds[work->kind];
     return text_format("%s at %s", what, site_words(site));

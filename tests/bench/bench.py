@@ -2,7 +2,8 @@
 """Times every command of fpcompare through the command line, each beside its baseline.
 
 `run` and `explain` are set against hand_port.c, a one-thread MPFR port of the same kernel; `report` and
-`hist` against numpy on the same dump; `diff` against h5diff and numdiff. Build both programs first.
+`hist` against numpy on the same dump; `exec` against a plain loop; `diff` against h5diff and numdiff.
+Build both programs first.
 """
 
 import argparse
@@ -115,6 +116,18 @@ class Bench:
             check_same_computation(results["mpfr"], kernel, magnitude)
             check_same_reference(results["dd"], results["mpfr"], kernel)
 
+    def programs(self) -> Iterator[str]:
+        source, folder = str(HERE / "program.cu"), self.dump.parent
+        subprocess.run([self.fpcompare, "nvcc", "-O2", "-arch=sm_90", source, "-o", f"{folder}/cuda"], check=True)
+        subprocess.run(["c++", "-O2", "-w", "-x", "c++", source, "-o", f"{folder}/plain"], check=True)
+        for kernel in LARGE:
+            words = ["exec", "--device", "emulated", "--", f"{folder}/cuda", kernel.kind, str(kernel.n), str(kernel.steps)]
+            seconds, magnitude = min(timed_port(f"{folder}/plain", kernel) for _ in range(self.repeats))
+            if abs(float(subprocess.check_output([self.fpcompare, *words])) - magnitude) > 1e-9 * magnitude:
+                raise RuntimeError(f"{kernel}: exec and the plain loop disagree")
+            target = 1 if kernel.kind in ("stencil", "n-body", "matrix") else 0.25
+            yield line(f"exec {kernel}", self.time(*words), "loop", seconds, target)
+
     def small(self) -> Iterator[str]:
         for kernel in SMALL:
             for command in ("run", "explain"):
@@ -149,7 +162,7 @@ class Bench:
 
 
 def main() -> int:
-    parts = ["kernels", "small", "explain", "channel", "scaling", "reports", "diff"]
+    parts = ["kernels", "programs", "small", "explain", "channel", "scaling", "reports", "diff"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fpcompare", default=str(HERE.parents[1] / "build/fpcompare"))
     parser.add_argument("--port", default=str(HERE.parents[1] / "build/tests/hand_port"))
