@@ -39,14 +39,18 @@ static struct diff_result *compare_with_reference(const struct diff_inputs *inpu
                                                   GError **error)
 {
     const char *object = dumps ? "/device" : inputs->object[A];
-    bool exact_side = dumps && dump_is_dump(options->reference);
-    struct diff_inputs pair = {{inputs->path[side], options->reference},
-                               {dumps ? object : inputs->object[side], exact_side ? "/reference"
-                                                                       : dumps    ? "/"
-                                                                                  : object},
-                               object};
+    const char *of_dump = dumps && dump_is_dump(options->reference) ? "/reference" : "/";
+    /* The reference is laid out as A is. So under --transpose it takes A's place, and B keeps its own. */
+    const bool is_transposed = options->transpose && side == B;
+    const int own = is_transposed ? B : A;
+    struct diff_inputs pair = {.name = object};
+    pair.path[own] = inputs->path[side];
+    pair.object[own] = dumps ? object : inputs->object[side];
+    pair.path[!own] = options->reference;
+    pair.object[!own] = dumps ? of_dump : object;
     struct diff_options plain = *options;
     plain.reference = NULL;
+    plain.transpose = is_transposed;
     plain.widen = plain.keep_all = true;
     plain.wants_hints = false;
     plain.list_limit = 0;
@@ -68,6 +72,15 @@ static GHashTable *stats_by_name(const struct diff_result *result)
     return table;
 }
 
+/* An array without a name of its own takes that of whatever it is compared with. */
+static const struct stats *find_stats(const struct diff_result *result, GHashTable *by_name, const char *name)
+{
+    const struct stats *stats = g_hash_table_lookup(by_name, name);
+    if (!stats && g_str_equal(name, LONE_ARRAY) && result->data.compared == 1)
+        return &result->totals;
+    return stats || result->data.compared != 1 ? stats : g_hash_table_lookup(by_name, LONE_ARRAY);
+}
+
 static bool judge_by_reference(const struct diff_inputs *inputs, const struct diff_options *options,
                                struct diff_result *result, GError **error)
 {
@@ -78,8 +91,7 @@ static bool judge_by_reference(const struct diff_inputs *inputs, const struct di
     g_autoptr(GHashTable) of_a = stats_by_name(a), of_b = stats_by_name(b);
     for (guint i = 0; i < result->arrays->len; i++) {
         struct diff_array *array = result->arrays->pdata[i];
-        diff_judge(result, array, g_hash_table_lookup(of_a, array->name),
-                   g_hash_table_lookup(of_b, array->name));
+        diff_judge(result, array, find_stats(a, of_a, array->name), find_stats(b, of_b, array->name));
     }
     return true;
 }

@@ -58,7 +58,7 @@ static struct catalog *open_side(const char *const *paths, const struct diff_opt
             return NULL;
         g_ptr_array_add(pieces, piece);
     }
-    return pieces->len == 1 ? g_ptr_array_steal_index(pieces, 0) : catalog_join(pieces, options->join);
+    return pieces->len == 1 ? g_ptr_array_steal_index(pieces, 0) : catalog_join(pieces, options->join, error);
 }
 
 static bool compare_as_catalogs(const char *const *const paths[SIDES], const struct diff_inputs *inputs,

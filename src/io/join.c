@@ -1,5 +1,6 @@
 #include "io/join.h"
 
+#include "error.h"
 #include "io/pieces.h"
 
 struct joined_entry {
@@ -47,8 +48,30 @@ static struct reader *open_joined(const void *data, GError **error)
     return axis < 0 ? pieces_repeated(readers, error) : pieces_along(readers, axis, error);
 }
 
-struct catalog *catalog_join(GPtrArray *pieces, const char *axis)
+static bool any_array_has_axis(const GPtrArray *pieces, const char *axis)
 {
+    for (guint i = 0; i < pieces->len; i++) {
+        const GPtrArray *entries = ((const struct catalog *)pieces->pdata[i])->entries;
+        for (guint j = 0; j < entries->len; j++) {
+            const struct entry *entry = entries->pdata[j];
+            g_autoptr(Reader) reader = entry->attribute ? NULL : entry_open(entry, NULL);
+            /* One that cannot be opened gives its own error later. */
+            if (!entry->attribute && (!reader || find_axis(reader, axis) >= 0))
+                return true;
+        }
+    }
+    return false;
+}
+
+struct catalog *catalog_join(GPtrArray *pieces, const char *axis, GError **error)
+{
+    if (!any_array_has_axis(pieces, axis)) {
+        fail(
+            error,
+            "--join: no array has the axis '%s'; give its number, counted from 0, or the name of a dimension",
+            axis);
+        return NULL;
+    }
     const struct catalog *first = pieces->pdata[0];
     struct catalog *catalog = catalog_new();
     catalog->format = first->format;

@@ -55,6 +55,15 @@ def test_the_report_names_the_option_that_would_help(fpcompare, tmp_path, change
     assert [hint in text for text in hints] == [True] if hint else not hints
 
 
+def test_the_reference_is_laid_out_as_a_is(fpcompare, tmp_path):
+    cube = FIELD[:9, :, :9]
+    np.save(tmp_path / "a.npy", cube + 1e-6)
+    np.save(tmp_path / "b.npy", cube.T + 1e-9)
+    hdf5(tmp_path / "exact.h5", u=cube)
+    [found] = fpcompare.json("diff", "a.npy", "b.npy", "--transpose", "--slice", "1:", "--ref", "exact.h5", status=1)["arrays"]
+    assert found["nearer"] == "b" and found["a_l2_error"] == pytest.approx(1000 * found["b_l2_error"], rel=1e-3)
+
+
 def test_only_looks_into_groups_and_members_and_must_match(fpcompare, tmp_path):
     cells = np.ones(3, [("rho", "f8"), ("e", "f8")])
     hdf5(tmp_path / "a.h5", cells=cells, u=FIELD, **{"old/v": 1})
@@ -109,6 +118,7 @@ def test_pieces_are_joined_in_the_order_of_a_series(fpcompare, tmp_path):
         hdf5(tmp_path / f"run/out{rank}.h5", u=FIELD[:, :, rank:rank + 1], time=0.5)
     for axis in 2, -1:
         fpcompare("diff", "run", "whole.h5", "--join", axis, status=0)
+    assert "no array has the axis" in fpcompare.error("diff", "run", "whole.h5", "--join", 3)
     assert "do not fit together" in fpcompare.error("diff", "run", "whole.h5", "--join", 0)
     hdf5(tmp_path / "run/out10.h5", u=FIELD[:, :, :0], time=0.75)
     report = fpcompare.json("diff", "run", "whole.h5", "--join", 2, status=1)

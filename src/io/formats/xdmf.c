@@ -92,8 +92,9 @@ static struct item *item_new(const struct xml_element *element, const char *path
     }
     g_autofree char *name = xml_text(element);
     char *colon = is_hdf5 ? strchr(name, ':') : NULL;
+    /* A selection may follow a bar. The whole dataset holds it. */
     if (is_hdf5)
-        item->dataset = g_strdup(colon ? g_strchug(colon + 1) : "");
+        item->dataset = g_strstrip(colon ? g_strndup(colon + 1, strcspn(colon + 1, "|")) : g_strdup(""));
     if (colon)
         *colon = '\0';
     item->file = path_of_part(path, g_strchomp(name));
