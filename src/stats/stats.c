@@ -1,5 +1,7 @@
 #include "stats/stats.h"
 
+#include "stats/bits.h"
+
 #include <glib.h>
 #include <math.h>
 
@@ -107,7 +109,7 @@ int stats_bin_of(double ulp)
 {
     if (ulp <= 0.5)
         return 0;
-    return ulp > stats_bin_edge(STATS_BINS - 2) ? STATS_BINS - 1 : ilogb(nextafter(ulp, 0)) + 2;
+    return ulp > power_of_two(STATS_BINS - 3) ? STATS_BINS - 1 : (int)((bits_of(ulp) - 1) >> 52) - 1023 + 2;
 }
 
 bool stats_is_near_zero(struct number_format format, double scale, double magnitude, double ulp)

@@ -12,6 +12,7 @@ import argparse
 import gzip
 import importlib
 import itertools
+import multiprocessing
 import os
 import shlex
 import subprocess
@@ -180,7 +181,11 @@ def write_pair(folder: Path, name: str, write: Callable[[Path, bool], Any]) -> l
     paths = [folder / f"{side}-{name.replace(' ', '').replace(',', '-')}" for side in "ab"]
     for path, moved in zip(paths, (False, True)):
         if not path.exists():
-            write(path, moved)
+            # Several of the libraries bring an HDF5 of their own, and cannot share a process.
+            writer = multiprocessing.get_context("fork").Process(target=write, args=(path, moved))
+            writer.start()
+            writer.join()
+            assert writer.exitcode == 0
     return [str(path) for path in paths]
 
 

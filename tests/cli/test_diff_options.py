@@ -135,6 +135,15 @@ def test_pieces_of_a_table_are_joined_without_their_headers(fpcompare, tmp_path)
     fpcompare("diff", "run", "all.npz", "--join", 0, status=0)
 
 
+def test_a_long_gzipped_log_is_read_to_its_end(fpcompare, tmp_path):
+    text = "".join(f"step {step} energy {step / 7}\n" for step in range(30000)).encode()
+    (tmp_path / "a.log").write_bytes(text + b"end 1")
+    (tmp_path / "b.gz").write_bytes(gzip.compress(text, 1) + gzip.compress(b"end 2"))
+    assert fpcompare.json("diff", "a.log", "b.gz", "--threads", 2, status=1)["first_lines"] == [30001, 30001]
+    (tmp_path / "b.gz").write_bytes(gzip.compress(text, 1)[:-4])
+    assert "cut short" in fpcompare.error("diff", "b.gz", "b.gz", "--threads", 2)
+
+
 def test_raw_binary_takes_the_other_side_s_shape(fpcompare, tmp_path):
     np.save(tmp_path / "a.npy", FIELD)
     FIELD.astype(">f8").tofile(tmp_path / "c.bin")

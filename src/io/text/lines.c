@@ -2,24 +2,20 @@
 
 #include "error.h"
 #include "io/signature.h"
+#include "io/text/pages.h"
 
-#include <errno.h>
 #include <string.h>
-#include <zlib.h>
 
-enum { READ_SIZE = 1 << 16, MAX_LINE = 64 << 20 };
+enum { MAX_LINE = 64 << 20 };
 
-/* zlib reads a file that is not compressed as it is. */
 static bool refill(struct lines *lines, GError **error)
 {
-    int size = gzread(lines->file, g_string_set_size(lines->buffer, READ_SIZE)->str, READ_SIZE), status;
-    gzerror(lines->file, &status);
-    g_string_set_size(lines->buffer, (size_t)MAX(size, 0));
+    const bool ok = pages_read(lines->pages, &lines->buffer, error);
     lines->at = 0;
-    lines->at_end = size < READ_SIZE;
-    return status == Z_OK ||
-           fail(error, "%s: %s", lines->path,
-                status == Z_ERRNO ? g_strerror(errno) : "its gzip data is damaged or cut short");
+    lines->at_end = !ok || lines->buffer->len < PAGE_BYTES;
+    if (!ok)
+        g_prefix_error(error, "%s: ", lines->path);
+    return ok;
 }
 
 static bool check_is_text(const struct lines *lines, GError **error)
@@ -44,10 +40,11 @@ static bool check_is_text(const struct lines *lines, GError **error)
 
 bool lines_open(struct lines *lines, const char *path, GError **error)
 {
-    *lines = (struct lines){.path = path, .buffer = g_string_new(NULL), .file = gzopen(path, "rbe")};
-    if (!lines->file)
-        return fail(error, "%s: %s", path, g_strerror(errno));
-    gzbuffer(lines->file, READ_SIZE / 2);
+    *lines = (struct lines){.path = path, .buffer = g_string_new(NULL), .pages = pages_open(path, error)};
+    if (!lines->pages) {
+        g_prefix_error(error, "%s: ", path);
+        return false;
+    }
     if (!refill(lines, error) || !check_is_text(lines, error))
         return false;
     lines->at = g_str_has_prefix(lines->buffer->str, "\357\273\277") ? 3 : 0;
@@ -56,7 +53,7 @@ bool lines_open(struct lines *lines, const char *path, GError **error)
 
 void lines_close(struct lines *lines)
 {
-    g_clear_pointer(&lines->file, gzclose_r);
+    g_clear_pointer(&lines->pages, pages_close);
     if (lines->buffer)
         g_string_free(g_steal_pointer(&lines->buffer), true);
 }

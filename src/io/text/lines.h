@@ -7,7 +7,7 @@
 
 struct lines {
     const char *path;
-    struct gzFile_s *file;
+    struct pages *pages;
     GString *buffer;
     size_t at;
     bool at_end;

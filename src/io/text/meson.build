@@ -1,1 +1,2 @@
-sources += files('cells.c', 'dialect.c', 'keyed_rows.c', 'lines.c', 'long_number.c', 'numerals.c', 'rows.c')
+sources += files('cells.c', 'dialect.c', 'keyed_rows.c', 'lines.c', 'long_number.c', 'numerals.c', 'pages.c',
+  'rows.c')

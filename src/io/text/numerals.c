@@ -264,12 +264,17 @@ static size_t scan_date(const struct scanner *scanner, size_t at, size_t whole)
 static void read_decimal(const struct scanner *scanner, size_t at, size_t mantissa_end, size_t end,
                          struct numeral *numeral)
 {
+    size_t first = at, digits = 0;
+    while (first < mantissa_end && (unsigned)(scanner->text[first] - '1') > 8)
+        first++;
+    /* With more than FAST_DIGITS this overflows, and is not used. */
     uint64_t leading = 0;
-    size_t digits = 0;
-    for (size_t i = at; i < mantissa_end; i++) {
+    for (size_t i = first; i < mantissa_end; i++) {
         unsigned digit = (unsigned)(scanner->text[i] - '0');
-        if (digit <= 9 && (digits += digits || digit) <= FAST_DIGITS)
+        if (digit <= 9) {
             leading = 10 * leading + digit;
+            digits++;
+        }
     }
     numeral->digits = (int)MIN(digits, EXPONENT_CEILING);
     if (digits > FAST_DIGITS || !read_quickly(leading, numeral->last_place, &numeral->value))
@@ -324,7 +329,7 @@ static size_t scan_decimal(const struct scanner *scanner, size_t at, bool glued,
         return end;
 
     /* No program prints zero with an exponent that has lost its letter. */
-    bool is_zero = at + strspn(scanner->text + at, "0.,") >= mantissa_end;
+    bool is_zero = scanner->text[at] <= '0' && at + strspn(scanner->text + at, "0.,") >= mantissa_end;
     end = scan_exponent(scanner, mantissa_end, point && whole - at <= 1 && !is_zero, &numeral->last_place);
     bool has_letter = g_ascii_isalpha(peek(scanner, mantissa_end));
     numeral->may_be_range =
