@@ -10,6 +10,7 @@ counters = declare_dependency(compile_args: fuzzing ? '-fsanitize-coverage=inlin
 
 reference_needs = [glib, mpfr, openmp, libm, counters]
 reference = declare_dependency(
-  link_with: static_library('reference', reference_sources, dependencies: reference_needs),
-  include_directories: '.',
+  link_with: static_library('reference', reference_sources, include_directories: 'include',
+    dependencies: reference_needs),
+  include_directories: ['include', '.'],
   dependencies: reference_needs)

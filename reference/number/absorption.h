@@ -7,7 +7,7 @@
  * so, whereas a reference is also full of tiny terms that are nothing but its own rounding noise. */
 #pragma once
 
-#include "number/format.h"
+#include "reference/numbers.h"
 
 /* A term of which fewer bits than this reach the sum counts as absorbed. */
 enum { FEWEST_KEPT_BITS = 24 };
@@ -45,17 +45,4 @@ unsigned precision_to_keep_series(const struct float_op *op, struct lanes lanes,
 
 enum {
     UNKNOWN_PRECISION = 2 * MAX_PRECISION,
-    /* Up to here the term may be only the square of a rounding error, which most symmetric problems have. */
-    PRECISION_FOR_SQUARED_NOISE = 154,
 };
-
-/* Whether the operation is a sum or a function, the two kinds that can absorb. */
-bool operation_can_absorb(const struct float_op *op);
-
-/* In each lane where arithmetic of `precision` bits would absorb a term, moves the result by some ULPs, as if
- * the term were that large. Equal terms move it equally, so what cancels by symmetry still does. Returns
- * whether any lane was moved. `result` must be none of the operands. */
-bool magnify_absorbed_terms(const struct float_op *op, unsigned precision, struct lanes lanes,
-                            struct column result, const struct column *operands);
-/* The most ULPs by which that moves a result. */
-uint64_t largest_magnification(struct scalar_type type);

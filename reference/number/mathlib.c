@@ -92,6 +92,16 @@ const char *math_function_name(const struct math_function *function)
     return function->name;
 }
 
+const char *math_function_symbol(const struct math_function *function)
+{
+    return function->symbol;
+}
+
+unsigned math_function_width(const struct math_function *function)
+{
+    return function->width;
+}
+
 bool math_function_is_slow(const struct math_function *function)
 {
     static const char *const families[] = {"erf", "normcdf", "j", "y", "cyl_bessel", "lgamma", "tgamma"};

@@ -6,7 +6,7 @@
  * or frexp, is several entries, its parts, which the prelude puts together. */
 #pragma once
 
-#include "number/format.h"
+#include "reference/numbers.h"
 
 #include <mpfr.h>
 
@@ -30,5 +30,3 @@ extern const size_t math_function_count;
 
 /* Whether it is a part of a function that works through pointers. */
 bool math_function_is_part(const struct math_function *function);
-size_t math_function_arity(const struct math_function *function);
-struct scalar_type math_function_operand(const struct math_function *function, size_t index);

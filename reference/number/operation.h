@@ -1,5 +1,5 @@
-/* What every number system needs to know about an operation: its operands and their types, and the parts of
- * its meaning that do not depend on the precision.
+/* What every number system needs to know about an operation: the parts of its meaning that do not depend on
+ * the precision.
  *
  * Nearly all is FOLDED. A system makes a quick kernel by calling one general body with a struct float_op that
  * is a constant, a form; the tests of its fields then fold away, and what is left is a loop that vectorises.
@@ -8,55 +8,6 @@
 
 #include "number/mathlib.h"
 #include "number/special.h"
-
-/* The head of a float_kernel's definition. */
-#define FLOAT_KERNEL(name) \
-    unsigned name(__attribute__((unused)) const struct number_system *system, const struct float_op *op, \
-                  struct lanes lanes, struct column result, const struct column *operands)
-
-FOLDED size_t operation_arity(const struct float_op *op)
-{
-    switch (op->code) {
-    case FLOAT_MATH: return math_function_arity(op->function);
-    case FLOAT_FMA: return 3;
-    case FLOAT_ADD:
-    case FLOAT_SUB:
-    case FLOAT_MUL:
-    case FLOAT_DIV:
-    case FLOAT_MIN:
-    case FLOAT_MAX:
-    case FLOAT_COPYSIGN:
-    case FLOAT_COMPARE: return 2;
-    default: return 1;
-    }
-}
-
-FOLDED struct scalar_type operation_operand(const struct float_op *op, size_t index)
-{
-    return op->code == FLOAT_MATH ? math_function_operand(op->function, index) : op->source;
-}
-
-FOLDED struct scalar_type operation_result(const struct float_op *op)
-{
-    return op->code == FLOAT_MATH ? math_function_result(op->function) : op->result;
-}
-
-FOLDED bool operation_is_sum(const struct float_op *op)
-{
-    return op->code == FLOAT_ADD || op->code == FLOAT_SUB || op->code == FLOAT_FMA;
-}
-
-/* Whether the operand is a term of a sum. */
-FOLDED bool operation_adds(const struct float_op *op, size_t index)
-{
-    return op->code == FLOAT_ADD || op->code == FLOAT_SUB || (op->code == FLOAT_FMA && index == 2);
-}
-
-/* Whether its result is a predicate. */
-FOLDED bool operation_is_test(const struct float_op *op)
-{
-    return op->code == FLOAT_COMPARE || op->code == FLOAT_CLASSIFY;
-}
 
 /* Whether the operation has this form. A call to rsqrt matches the instruction, which in a reference is as
  * exact. */
@@ -95,12 +46,6 @@ FOLDED double whole(double value, enum rounding rounding)
     case ROUND_UP: return ceil(value);
     default: return nearbyint(value);
     }
-}
-
-/* What a conversion to an integer makes of NaN. */
-FOLDED uint64_t integer_of_nan(struct scalar_type result, struct scalar_type source)
-{
-    return source.bits == 64 || result.bits == 64 ? type_sign(result) : 0;
 }
 
 /* Clamps a whole number to the range of an integer type. */

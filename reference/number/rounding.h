@@ -9,14 +9,6 @@
  * only if the code takes them off again. */
 bool is_rounding_constant(struct scalar_type type, uint64_t bits, bool is_taken_off);
 
-/* Whether the operation rounds to its type in this lane. */
-bool rounds_on_purpose(const struct float_op *op, const struct column *operands, size_t lane);
-
-FOLDED bool may_round_on_purpose(const struct float_op *op)
-{
-    return op->constant_terms || op->always_rounds;
-}
-
 /* The kernel of an operation that may round on purpose. It runs `rounding_kernel`, which must heed
  * rounds_on_purpose, if some lane does round, and else the system's kernel for the unmarked operation. */
 unsigned run_marked_operation(float_kernel *rounding_kernel, const struct number_system *system,

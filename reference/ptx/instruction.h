@@ -144,7 +144,24 @@ struct access {
     enum update update;
 };
 
+enum instruction_kind {
+    INSTRUCTION_OTHER,
+    INSTRUCTION_FLOAT,
+    INSTRUCTION_LOAD,
+    INSTRUCTION_STORE,
+    INSTRUCTION_ATOMIC,
+    INSTRUCTION_DIVISION,
+    INSTRUCTION_ACTIVE_MASK,
+    INSTRUCTION_MALLOC,
+};
+
 struct instruction {
+    /* Temporary: what describe.c tells the executor's users. */
+    enum instruction_kind kind;
+    enum ptx_space space;
+    bool is_ordered, is_signal, is_result_read, reads_block_size;
+    uint32_t tag;
+
     enum opcode code;
     slot_index result;
     slot_index operands[MAX_FLOAT_OPERANDS];

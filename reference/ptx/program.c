@@ -171,6 +171,7 @@ struct program *program_decode(const struct ptx_module *module, const char *kern
         return NULL;
     }
     summarise(decoder.program);
+    program_describe(decoder.program);
     return decoder.program;
 }
 

@@ -71,6 +71,11 @@ struct write_set {
 };
 
 struct program {
+    /* Temporary: what describe.c tells the executor's users. */
+    size_t code_length, static_shared_bytes;
+    uint64_t written_parameters;
+    bool writes_elsewhere, has_unset_storage;
+
     const char *name;
     GArray *instructions; /* struct instruction */
     GPtrArray *owned;     /* what fusion added, which instructions point to */
@@ -100,6 +105,8 @@ struct decode_options {
 /* Fails, naming the source line, on anything that the executor cannot run. */
 struct program *program_decode(const struct ptx_module *module, const char *kernel,
                                struct decode_options options, GError **error);
+/* Fills in what the executor's users may know of a finished program. */
+void program_describe(struct program *program);
 void program_free(struct program *program);
 bool program_check(const struct ptx_module *module, const char *kernel, GError **error);
 

@@ -1,6 +1,6 @@
 #include "base/element.h"
 
-#include "number/format.h"
+#include "reference/floats.h"
 
 const char *element_name(enum element_type type)
 {

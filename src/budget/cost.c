@@ -20,29 +20,31 @@ enum {
     CORES_AN_EXCERPT = 4,
 };
 
-static struct kernel_cost cost_of(const struct program *program, double work, double rounds)
+static struct kernel_cost cost_of(const struct machine_kernel *program, double work, double rounds)
 {
     struct kernel_cost cost = {.work = work};
-    FOR_EACH_INSTRUCTION(instruction, program->instructions) {
-        enum ptx_space space = instruction->access.space;
-        cost.accesses += instruction->access.size && (space == SPACE_GLOBAL || space == SPACE_GENERIC);
+    FOR_EACH_KERNEL_CODE(instruction, program)
+    {
+        bool is_access = instruction->kind >= INSTRUCTION_LOAD && instruction->kind <= INSTRUCTION_ATOMIC;
+        cost.accesses +=
+            is_access && (instruction->space == SPACE_GLOBAL || instruction->space == SPACE_GENERIC);
     }
-    cost.seconds = SECONDS_AN_INSTRUCTION * (program->instructions->len + INSTRUCTIONS_AN_OPERATION * work +
+    cost.seconds = SECONDS_AN_INSTRUCTION * ((double)program->code_length + INSTRUCTIONS_AN_OPERATION * work +
                                              INSTRUCTIONS_A_ROUND * rounds);
     return cost;
 }
 
-static double operations_in_text(const struct program *program)
+static double operations_in_text(const struct machine_kernel *program)
 {
     double count = 0;
-    FOR_EACH_INSTRUCTION(instruction, program->instructions)
-        count += computes_floats(instruction);
+    FOR_EACH_KERNEL_CODE(instruction, program)
+    count += machine_computes_floats(instruction);
     return count;
 }
 
 /* A block that waits for others cannot run alone. A launch may also fail for lack of its real inputs. */
 static struct kernel_cost try_block(struct device *device, const struct event *event, const GPtrArray *images,
-                                    const struct program *program)
+                                    const struct machine_kernel *program)
 {
     if (program->has_polling)
         return cost_of(program, operations_in_text(program), 0);

@@ -1,7 +1,7 @@
 #include "budget/excerpt.h"
 
-#include "number/format.h"
 #include "pairs/device.h"
+#include "reference/floats.h"
 #include "run/collect.h"
 
 #include <string.h>

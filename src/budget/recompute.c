@@ -58,7 +58,7 @@ void recomputation_free(struct recomputation *self)
 struct chosen_launch {
     const struct launch *launch;
     unsigned kernel;
-    const struct program *program;
+    const struct machine_kernel *program;
     size_t block_count; /* 0 if it was not */
 };
 
@@ -80,7 +80,7 @@ static bool is_usable(const struct excerpt *excerpt)
 
 /* The same blocks in the kernel's own types, and where they can be, in another order. */
 static struct excerpt *run_plainly(const struct recomputation *self, struct excerpt_request request,
-                                   const struct program *program, GError **error)
+                                   const struct machine_kernel *program, GError **error)
 {
     g_autoptr(GArray) reversed = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (guint i = request.blocks->len; i-- > 0;)

@@ -86,7 +86,7 @@ static void add_stretch(GArray *blocks, uint64_t first, uint64_t count, uint64_t
         g_array_append_val(blocks, block);
 }
 
-GArray *select_stretch(const struct launch *launch, const struct program *program, uint64_t count,
+GArray *select_stretch(const struct launch *launch, const struct machine_kernel *program, uint64_t count,
                        uint64_t seed)
 {
     GArray *blocks = g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -95,7 +95,7 @@ GArray *select_stretch(const struct launch *launch, const struct program *progra
     return blocks;
 }
 
-GArray *select_blocks(const struct launch *launch, const struct program *program, uint64_t count,
+GArray *select_blocks(const struct launch *launch, const struct machine_kernel *program, uint64_t count,
                       uint64_t seed)
 {
     uint64_t all = launch_block_count(launch), row = launch->grid[0], plane = row * launch->grid[1];

@@ -67,14 +67,14 @@ static void may_write_near(struct spot_checks *checks, uint64_t address)
 
 static void follow_launch(struct spot_checks *checks, const struct event *event)
 {
-    const struct program *program =
+    const struct machine_kernel *program =
         checks->programs->pdata[trace_kernel_of(checks->stage->trace, &event->launch)];
     size_t size = 0;
     const uint64_t *words = g_bytes_get_data(event->bytes, &size);
     for (size_t i = 0; i < size / sizeof *words; i++)
-        if (i >= TRACED_PARAMETER_WORDS || program->writes.through_parameter[i])
+        if (program->written_parameters >> MIN(i, 63) & 1)
             may_write_near(checks, words[i]);
-    if (program->writes.untraced) {
+    if (program->writes_elsewhere) {
         interval_map_clear(&checks->unwritten, NULL);
         checks->unwritten = interval_map_new();
     }
@@ -166,7 +166,7 @@ static bool check_launch(void *context, struct replay *replay, GError **error)
 
     /* Blocks that signal each other may read what blocks outside the sample write, or wait for them in vain.
      */
-    const struct program *program = checks->programs->pdata[number];
+    const struct machine_kernel *program = checks->programs->pdata[number];
     g_autoptr(GArray) blocks = select_blocks(launch, program, count, at);
     bool misses_partners = program->has_ordered && blocks->len < launch_block_count(launch);
     g_autoptr(GHashTable) unwritten = misses_partners ? NULL : unwritten_before(checks, at);

@@ -1,6 +1,6 @@
 #include "case/plan.h"
 
-#include "number/format.h"
+#include "reference/floats.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/source.h"
 #include "compile/survey.h"
-#include "ptx/program.h"
+#include "reference/machine.h"
 #include "report/json.h"
 #include "report/terminal.h"
 
@@ -81,13 +81,13 @@ static const char *obstacle(const struct survey *survey, const struct build *hos
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *wanted = cxx_signature(kernel->function->name);
-    program_check(survey->build->module, kernel->function->name, &error);
+    machine_can_run(survey->build->module, kernel->function->name, &error);
     for (unsigned i = 0; !error && i < host->module->functions->len; i++) {
         const struct ptx_function *function = host->module->functions->pdata[i];
         g_autofree char *signature =
             function->is_kernel && function->is_defined ? cxx_signature(function->name) : NULL;
         if (g_strcmp0(signature, wanted) == 0)
-            program_check(host->module, function->name, &error);
+            machine_can_run(host->module, function->name, &error);
     }
     return error ? text_format("%s", error->message) : NULL;
 }

@@ -1,7 +1,7 @@
 #include "cli/request.h"
 
 #include "compile/flags.h"
-#include "number/number.h"
+#include "reference/numbers.h"
 
 enum { DEFAULT_PRECISION = 256, MAX_REPEAT = 100000, MAX_BUDGET = 1000000, MAX_GPU_INDEX = 1023 };
 enum { MAX_STEM = 160, HASH_DIGITS = 8 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/element.h"
-#include "ptx/module.h"
+#include "reference/ptx.h"
 
 #define CXX_KINDS(X) \
     X(OPAQUE) /* void, or an incomplete type */ \

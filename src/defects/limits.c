@@ -28,17 +28,6 @@ static uint64_t most_shared_bytes(unsigned architecture)
     return MOST_STATIC_SHARED;
 }
 
-/* Windows without an alignment are the executor's own. */
-static uint64_t static_shared_bytes(const struct program *program)
-{
-    uint64_t bytes = 0;
-    for (guint i = 0; i < program->shared_windows->len; i++) {
-        const struct window *window = &g_array_index(program->shared_windows, struct window, i);
-        bytes += window->align ? window->size : 0;
-    }
-    return bytes;
-}
-
 static uint64_t round_up(uint64_t count, uint64_t unit)
 {
     return (count + unit - 1) / unit * unit;
@@ -52,7 +41,8 @@ struct demand {
 static bool exceeds_shared(const struct study *study, unsigned kernel, const struct launch *launch,
                            unsigned architecture, struct refusal *refusal)
 {
-    uint64_t fixed = static_shared_bytes(study->programs->pdata[kernel]);
+    const struct machine_kernel *program = study->programs->pdata[kernel];
+    uint64_t fixed = program->static_shared_bytes;
     if (fixed > MOST_STATIC_SHARED)
         *refusal = (struct refusal){
             .reason = REFUSED_STATIC_SHARED, .needed = fixed, .available = MOST_STATIC_SHARED};

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "compile/compile.h"
-#include "exec/machine.h"
+#include "reference/machine.h"
 #include "trace/trace.h"
 
 /* A module as one build compiled it, ready to be loaded by any number of devices. */
@@ -20,7 +20,7 @@ struct image {
 struct image *image_new(const struct build *build, enum build_kind kind, const struct trace_module *module);
 void image_free(struct image *image);
 /* A kernel as the executor runs it. Fails, with the line, if it uses what the executor does not support. */
-const struct program *image_program(const struct image *image, unsigned kernel, GError **error);
+const struct machine_kernel *image_program(const struct image *image, unsigned kernel, GError **error);
 
 /* Which blocks of a launch run, and how. Zeros mean all of them, in any order. Only the executor heeds it. */
 struct launch_options {

@@ -3,7 +3,7 @@
 #include "diff/comparer.h"
 
 #include "io/missing.h"
-#include "number/lanes.h"
+#include "reference/floats.h"
 #include "stats/bits.h"
 
 #include <math.h>

@@ -2,9 +2,9 @@
 
 #include "explain/evidence.h"
 
-static bool is_atomic_sum(const struct instruction *instruction)
+static bool is_atomic_sum(const struct machine_instruction *instruction)
 {
-    return instruction->code == OP_ATOMIC &&
+    return instruction->kind == INSTRUCTION_ATOMIC &&
            (instruction->atomic == ATOMIC_FLOAT || instruction->atomic == ATOMIC_COMPARE_AND_SWAP);
 }
 

@@ -129,38 +129,16 @@ static bool has_support(const struct study *study, unsigned array, const GArray 
     return supporters->len > 0 || moved->len < study->record->explanation->sweep.clean->len;
 }
 
-static bool reads_block_size(const struct program *program, const struct instruction *instruction)
-{
-    for (unsigned i = 0; i < instruction->operand_count; i++) {
-        if (instruction->operands[i] >= program->presets->len)
-            continue;
-        const struct preset *preset =
-            &g_array_index(program->presets, struct preset, instruction->operands[i]);
-        if (preset->kind == PRESET_SPECIAL && preset->value >= SPECIAL_THREADS_X &&
-            preset->value <= SPECIAL_THREADS_Z)
-            return true;
-    }
-    return false;
-}
-
-static bool divides(const struct instruction *instruction)
-{
-    enum integer_opcode code = instruction->integer;
-    bool is_division = code == INTEGER_DIV || code == INTEGER_DIV_NARROW || code == INTEGER_SHIFT_RIGHT;
-    bool is_remainder = code == INTEGER_REM || code == INTEGER_REM_NARROW;
-    return instruction->code == OP_INTEGER && (is_division || is_remainder);
-}
-
 /* Names the lines that divide the block size, since a remainder is what gets lost. If there are none, it
  * names all that read it. */
 static void name_lines(const struct study *study, struct cause *cause)
 {
     g_autoptr(GArray) reading = lines_new(), dividing = lines_new();
     for (guint i = 0; i < study->programs->len; i++) {
-        const struct program *program = study->programs->pdata[i];
-        FOR_EACH_INSTRUCTION(instruction, program->instructions)
-            if (reads_block_size(program, instruction))
-                lines_add(divides(instruction) ? dividing : reading, instruction->location);
+        const struct machine_kernel *program = study->programs->pdata[i];
+        FOR_EACH_KERNEL_CODE(instruction, program)
+        if (instruction->reads_block_size)
+            lines_add(instruction->kind == INSTRUCTION_DIVISION ? dividing : reading, instruction->location);
     }
     cause_add_lines(study, cause, dividing->len > 0 ? dividing : reading);
 }

@@ -15,7 +15,7 @@ static bool can_launch(struct lab *lab, struct stage *stage)
         const struct event *event = trace_event(stage->trace, at);
         if (event->kind != EVENT_LAUNCH)
             continue;
-        const struct program *program = programs->pdata[trace_kernel_of(stage->trace, &event->launch)];
+        const struct machine_kernel *program = programs->pdata[trace_kernel_of(stage->trace, &event->launch)];
         if (program->max_threads && launch_block_size(&event->launch) > program->max_threads)
             return false;
     }

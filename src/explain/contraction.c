@@ -18,14 +18,14 @@
 /* Floating-point operations for the runs of all the lines together. */
 static const double BUDGET = 1e8;
 
-static bool is_fma(const struct instruction *instruction)
+static bool is_fma(const struct machine_instruction *instruction)
 {
-    return instruction->code == OP_FLOAT && instruction->real.code == FLOAT_FMA;
+    return instruction->kind == INSTRUCTION_FLOAT && instruction->real.code == FLOAT_FMA;
 }
 
-static bool is_sum(const struct instruction *instruction)
+static bool is_sum(const struct machine_instruction *instruction)
 {
-    return instruction->code == OP_FLOAT &&
+    return instruction->kind == INSTRUCTION_FLOAT &&
            (instruction->real.code == FLOAT_ADD || instruction->real.code == FLOAT_SUB);
 }
 
@@ -33,8 +33,9 @@ static double share_of_fmas(const GPtrArray *programs, struct location line)
 {
     unsigned fused = 0, all = 0;
     for (guint i = 0; i < programs->len; i++) {
-        const struct program *program = programs->pdata[i];
-        FOR_EACH_INSTRUCTION(instruction, program->instructions) {
+        const struct machine_kernel *program = programs->pdata[i];
+        FOR_EACH_KERNEL_CODE(instruction, program)
+        {
             if (!location_equal(instruction->location, line))
                 continue;
             fused += is_fma(instruction);
@@ -44,7 +45,7 @@ static double share_of_fmas(const GPtrArray *programs, struct location line)
     return (double)fused / MAX(all, 1);
 }
 
-static bool is_taken_apart(void *lines, const struct instruction *instruction)
+static bool is_taken_apart(void *lines, const struct machine_instruction *instruction)
 {
     return is_fma(instruction) &&
            line_group_contains(*(const struct line_group *)lines, instruction->location);

@@ -4,7 +4,7 @@
 #include "explain/divergence.h"
 
 #include "explain/probe.h"
-#include "number/format.h"
+#include "reference/floats.h"
 #include "run/watch.h"
 #include "splitmix.h"
 
@@ -29,14 +29,14 @@ static void history_free(void *history)
     g_free(history);
 }
 
-static bool is_recorded(void *context, const struct instruction *instruction)
+static bool is_recorded(void *context, const struct machine_instruction *instruction)
 {
     const struct recorder *recorder = context;
     bool is_sum = instruction->real.code == FLOAT_ADD || instruction->real.code == FLOAT_SUB;
     return is_decision(instruction) || (is_sum && recorder->records_sums);
 }
 
-static struct history *history_of(struct recorder *recorder, const struct instruction *instruction)
+static struct history *history_of(struct recorder *recorder, const struct machine_instruction *instruction)
 {
     struct history *history = g_hash_table_lookup(recorder->histories, instruction);
     if (!history) {

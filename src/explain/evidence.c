@@ -53,7 +53,7 @@ void cause_add_lines(const struct study *study, struct cause *cause, const GArra
 }
 
 void cause_add_lines_of(const struct study *study, struct cause *cause,
-                        bool (*test)(const struct instruction *))
+                        bool (*test)(const struct machine_instruction *))
 {
     g_autoptr(GArray) lines = lines_with(study->programs, test);
     cause_add_lines(study, cause, lines);

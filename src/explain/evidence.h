@@ -22,4 +22,4 @@ enum { MAX_CAUSE_LINES = 8 };
 void cause_add_lines(const struct study *study, struct cause *cause, const GArray *lines);
 /* Adds the lines of the first few instructions that pass the test. */
 void cause_add_lines_of(const struct study *study, struct cause *cause,
-                        bool (*test)(const struct instruction *));
+                        bool (*test)(const struct machine_instruction *));

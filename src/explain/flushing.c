@@ -26,10 +26,10 @@ static bool touches_subnormal(const struct observation *observation, size_t lane
 }
 
 /* A GPU flushes in these whatever the settings. */
-static bool is_flushing_atomic(const struct instruction *instruction)
+static bool is_flushing_atomic(const struct machine_instruction *instruction)
 {
-    bool adds_f32 = instruction->atomic == ATOMIC_FLOAT && instruction->type.bits == 32;
-    return instruction->code == OP_ATOMIC && adds_f32 && instruction->access.space != SPACE_SHARED;
+    bool adds_f32 = instruction->atomic == ATOMIC_FLOAT && instruction->real.result.bits == 32;
+    return instruction->kind == INSTRUCTION_ATOMIC && adds_f32 && instruction->space != SPACE_SHARED;
 }
 
 static bool test_flushing_atomics(struct study *study, GError **error)
@@ -47,7 +47,7 @@ static bool test_flushing_atomics(struct study *study, GError **error)
     return true;
 }
 
-static bool calls_math_function(const struct instruction *instruction)
+static bool calls_math_function(const struct machine_instruction *instruction)
 {
     return instruction->real.function != NULL;
 }

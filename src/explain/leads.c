@@ -136,10 +136,10 @@ static bool find_mutation(struct disagreement *disagreement, const GArray *lines
     return false;
 }
 
-static bool stores_globally(const struct instruction *instruction)
+static bool stores_globally(const struct machine_instruction *instruction)
 {
-    bool is_global = instruction->access.space == SPACE_GLOBAL || instruction->access.space == SPACE_GENERIC;
-    return (instruction->code == OP_STORE || instruction->code == OP_ATOMIC) && is_global;
+    bool is_global = instruction->space == SPACE_GLOBAL || instruction->space == SPACE_GENERIC;
+    return (instruction->kind == INSTRUCTION_STORE || instruction->kind == INSTRUCTION_ATOMIC) && is_global;
 }
 
 /* Of the lines that tie for the first place, the last ones in the source are nearest to the result. */
@@ -158,7 +158,7 @@ static struct lead find_lead(struct disagreement *disagreement)
     const double MOSTLY_SELECTIVE = 1.5;
     struct study *study = disagreement->study;
     struct lead lead = {.array = g_intern_string(disagreement->described->name)};
-    g_autoptr(GArray) lines = lines_with(study->programs, computes_floats);
+    g_autoptr(GArray) lines = lines_with(study->programs, machine_computes_floats);
     /* These runs may take half of all, and the lines nearest to the result go first. */
     unsigned for_mutants = disagreement->runs_left / 2;
     for (guint i = lines->len; i-- > 0 && disagreement->runs_left > for_mutants && take_run(disagreement);)

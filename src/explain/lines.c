@@ -15,14 +15,14 @@ struct weighted_line *lines_add(GArray *lines, struct location location)
     return line_at(lines, lines->len - 1);
 }
 
-GArray *lines_with(const GPtrArray *programs, bool (*test)(const struct instruction *))
+GArray *lines_with(const GPtrArray *programs, bool (*test)(const struct machine_instruction *))
 {
     GArray *lines = lines_new();
     for (guint i = 0; i < programs->len; i++) {
-        const struct program *program = programs->pdata[i];
-        FOR_EACH_INSTRUCTION(instruction, program->instructions)
-            if (instruction->location.file && test(instruction))
-                lines_add(lines, instruction->location);
+        const struct machine_kernel *program = programs->pdata[i];
+        FOR_EACH_KERNEL_CODE(instruction, program)
+        if (instruction->location.file && test(instruction))
+            lines_add(lines, instruction->location);
     }
     return lines;
 }

@@ -1,7 +1,7 @@
 /* Lists of source lines, each with the weight that an experiment gives it. */
 #pragma once
 
-#include "ptx/program.h"
+#include "reference/machine.h"
 
 struct weighted_line {
     struct location location;
@@ -16,7 +16,7 @@ struct line_group {
 
 GArray *lines_new(void);
 /* The lines of the user's source on which an instruction passes the test, in the order of the programs. */
-GArray *lines_with(const GPtrArray *programs, bool (*test)(const struct instruction *));
+GArray *lines_with(const GPtrArray *programs, bool (*test)(const struct machine_instruction *));
 /* Returns the line's entry, which it adds with weight 0 if there is none. */
 struct weighted_line *lines_add(GArray *lines, struct location location);
 /* The heaviest first. Lines of equal weight keep their order. */

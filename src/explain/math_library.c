@@ -6,7 +6,7 @@
 #include "explain/flushing.h"
 
 /* NULL if the instruction is no call to the math library. */
-static const char *function_called(const struct instruction *instruction)
+static const char *function_called(const struct machine_instruction *instruction)
 {
     return instruction->real.function ? g_intern_string(math_function_name(instruction->real.function))
                                       : NULL;

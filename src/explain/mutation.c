@@ -1,7 +1,7 @@
 #include "explain/mutation.h"
 
 #include "explain/probe.h"
-#include "number/format.h"
+#include "reference/floats.h"
 #include "run/watch.h"
 
 #include <math.h>
@@ -13,10 +13,10 @@ static enum rounding rounding_of(enum mutation mutation)
     return mutation == MUTATION_ROUND_TO_ZERO ? ROUND_TO_ZERO : ROUND_NEAREST;
 }
 
-bool mutation_applies(enum mutation mutation, const struct instruction *instruction)
+bool mutation_applies(enum mutation mutation, const struct machine_instruction *instruction)
 {
     const struct float_op *op = &instruction->real;
-    if (instruction->code != OP_FLOAT)
+    if (instruction->kind != INSTRUCTION_FLOAT)
         return false;
     bool is_sum = op->code == FLOAT_ADD || op->code == FLOAT_SUB;
     bool is_extreme = op->code == FLOAT_MIN || op->code == FLOAT_MAX;
@@ -40,7 +40,7 @@ bool mutation_applies(enum mutation mutation, const struct instruction *instruct
     }
 }
 
-static bool is_mutated(void *context, const struct instruction *instruction)
+static bool is_mutated(void *context, const struct machine_instruction *instruction)
 {
     const struct mutant *mutant = context;
     if (mutant->only)
@@ -128,7 +128,7 @@ struct trial *run_mutant(struct study *study, struct mutant mutant)
     return simulate(study->lab, study->lab->stage, cpu, NULL);
 }
 
-static bool is_perturbed(void *line, const struct instruction *instruction)
+static bool is_perturbed(void *line, const struct machine_instruction *instruction)
 {
     return location_equal(instruction->location, *(const struct location *)line) && !is_decision(instruction);
 }

@@ -4,13 +4,14 @@
 #include "result/explanation.h"
 #include "run/study.h"
 
-bool mutation_applies(enum mutation mutation, const struct instruction *instruction);
+bool mutation_applies(enum mutation mutation, const struct machine_instruction *instruction);
 
 struct mutant {
     enum mutation mutation;
     struct location line;
-    const struct instruction *only; /* NULL: every instruction on the line to which the mutation applies */
-    int kept_operand;               /* of a mutation that drops one */
+    const struct machine_instruction
+        *only;        /* NULL: every instruction on the line to which the mutation applies */
+    int kept_operand; /* of a mutation that drops one */
 };
 
 /* These return NULL if the change makes the case fail. */

@@ -1,6 +1,6 @@
 #include "explain/probe.h"
 
-#include "number/format.h"
+#include "reference/floats.h"
 #include "run/watch.h"
 
 #include <math.h>
@@ -11,26 +11,27 @@ struct probe {
     struct line_group lines;
 };
 
-bool is_decision(const struct instruction *instruction)
+bool is_decision(const struct machine_instruction *instruction)
 {
     const struct float_op *op = &instruction->real;
-    if (instruction->code != OP_FLOAT)
+    if (instruction->kind != INSTRUCTION_FLOAT)
         return false;
     bool calls_round = op->function && g_str_has_prefix(math_function_name(op->function), "round");
     return op->code == FLOAT_ROUND_TO_INTEGER || !is_float(op->result) || calls_round;
 }
 
-bool can_round(const struct instruction *instruction)
+bool can_round(const struct machine_instruction *instruction)
 {
     const struct float_op *op = &instruction->real;
     bool sets_sign = op->code == FLOAT_NEG || op->code == FLOAT_ABS || op->code == FLOAT_COPYSIGN;
     bool selects = op->code == FLOAT_MIN || op->code == FLOAT_MAX;
     bool widens = op->code == FLOAT_CONVERT &&
                   (op->result.bits > op->source.bits || type_equals(op->result, op->source));
-    return computes_floats(instruction) && !is_decision(instruction) && !sets_sign && !selects && !widens;
+    return machine_computes_floats(instruction) && !is_decision(instruction) && !sets_sign && !selects &&
+           !widens;
 }
 
-static bool is_probed(void *context, const struct instruction *instruction)
+static bool is_probed(void *context, const struct machine_instruction *instruction)
 {
     const struct probe *probe = context;
     bool is_of_values = probe->kind == PROBE_RESULTS || probe->kind == PROBE_OPERANDS;
@@ -103,7 +104,7 @@ static void round_operation(void *context, const struct observation *observation
 }
 
 /* What round_operation does, as far as it can be told before the kernel runs. */
-static enum forced_rounding rounding_in_probe(void *context, const struct instruction *instruction)
+static enum forced_rounding rounding_in_probe(void *context, const struct machine_instruction *instruction)
 {
     if (!is_probed(context, instruction))
         return ROUNDS_NOTHING;

@@ -15,10 +15,10 @@ enum probe_kind {
 };
 
 /* A comparison, or a rounding to an integer: its result jumps when a last bit of its operand changes. */
-bool is_decision(const struct instruction *instruction);
+bool is_decision(const struct machine_instruction *instruction);
 
 /* Whether the operation can have a rounding error of its own, unlike a negation or a maximum. */
-bool can_round(const struct instruction *instruction);
+bool can_round(const struct machine_instruction *instruction);
 
 /* `exact` is the run in high precision. Returns NULL if the case then fails, as by an endless loop. */
 struct trial *run_probe(struct study *study, struct simulation exact, enum probe_kind kind,

@@ -248,7 +248,7 @@ void rank_lines(struct study *study)
 {
     struct record *record = study->record;
     struct ranking *ranking = &record->explanation->ranking;
-    if (!study_has_instruction(study, computes_floats))
+    if (!study_has_instruction(study, machine_computes_floats))
         return;
     if (!study->reference) {
         ranking->outcome = RANKING_NEEDS_REFERENCE;

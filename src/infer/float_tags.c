@@ -1,6 +1,6 @@
 #include "infer/float_tags.h"
 
-#include "number/format.h"
+#include "reference/floats.h"
 
 enum { TAGS_A_WORD = 8 / BYTES_A_TAG };
 

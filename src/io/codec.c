@@ -2,7 +2,7 @@
 
 #include "error.h"
 #include "io/source.h"
-#include "number/lanes.h"
+#include "reference/floats.h"
 
 #include <libdeflate.h>
 #include <string.h>

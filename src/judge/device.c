@@ -61,21 +61,21 @@ static bool are_widespread(const struct suspects *suspects, const struct study *
 
 /* Fast intrinsics such as __sinf have only an absolute accuracy, and an atomic sum of floats flushes
  * subnormals. */
-static bool may_lose_digits(const struct instruction *instruction)
+static bool may_lose_digits(const struct machine_instruction *instruction)
 {
     const struct float_op *op = &instruction->real;
-    if (instruction->code == OP_ATOMIC)
+    if (instruction->kind == INSTRUCTION_ATOMIC)
         return instruction->atomic == ATOMIC_FLOAT && op->result.bits == 32;
-    return instruction->code == OP_FLOAT && op->function &&
+    return instruction->kind == INSTRUCTION_FLOAT && op->function &&
            g_str_has_prefix(math_function_name(op->function), "__");
 }
 
 /* Whether what a thread gets from an atomic, or leaves there, can depend on who came first. */
-static bool may_hand_out_places(const struct instruction *instruction)
+static bool may_hand_out_places(const struct machine_instruction *instruction)
 {
-    if (instruction->code != OP_ATOMIC)
-        return instruction->access.ordered;
-    return instruction->result != NO_SLOT || instruction->atomic == ATOMIC_EXCHANGE ||
+    if (instruction->kind != INSTRUCTION_ATOMIC)
+        return instruction->is_ordered;
+    return instruction->is_result_read || instruction->atomic == ATOMIC_EXCHANGE ||
            instruction->atomic == ATOMIC_COMPARE_AND_SWAP;
 }
 

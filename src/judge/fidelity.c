@@ -6,10 +6,10 @@
 /* The architecture of the GPU against which docs/conformance.md tests the emulation. */
 static const char CONFORMING_ARCH[] = "sm_90";
 
-static bool can_reorder_bits(const struct instruction *instruction)
+static bool can_reorder_bits(const struct machine_instruction *instruction)
 {
-    return instruction->code == OP_ATOMIC &&
-           (instruction->atomic != ATOMIC_INTEGER || instruction->result != NO_SLOT);
+    return instruction->kind == INSTRUCTION_ATOMIC &&
+           (instruction->atomic != ATOMIC_INTEGER || instruction->is_result_read);
 }
 
 /* The first reason in the order of enum fidelity stays. */
@@ -21,17 +21,18 @@ static void lower(struct emulation_facts *facts, enum fidelity fidelity, const c
                                           facts->has_atomics};
 }
 
-static void assess_program(struct emulation_facts *facts, const struct program *program)
+static void assess_program(struct emulation_facts *facts, const struct machine_kernel *program)
 {
     if (program->hardware_register)
         lower(facts, FIDELITY_HARDWARE_STATE, program->hardware_register, (struct location){0});
     if (program->is_fused)
         lower(facts, FIDELITY_FUSED, NULL, (struct location){0});
-    FOR_EACH_INSTRUCTION(instruction, program->instructions) {
+    FOR_EACH_KERNEL_CODE(instruction, program)
+    {
         facts->has_atomics |= can_reorder_bits(instruction);
-        if (instruction->code == OP_COLLECTIVE && instruction->collective == ACTIVE_MASK)
+        if (instruction->kind == INSTRUCTION_ACTIVE_MASK)
             lower(facts, FIDELITY_HARDWARE_STATE, "the mask of active lanes", instruction->location);
-        if (instruction->code == OP_MALLOC)
+        if (instruction->kind == INSTRUCTION_MALLOC)
             lower(facts, FIDELITY_HEAP, NULL, instruction->location);
     }
 }

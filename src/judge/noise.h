@@ -2,8 +2,8 @@
  * so that a run does not depend on how its threads are shared among cores. */
 #pragma once
 
-#include "exec/machine.h"
-#include "number/format.h"
+#include "reference/floats.h"
+#include "reference/machine.h"
 #include "splitmix.h"
 
 /* A number in [-1, 1) that is the same for the same key. */
@@ -18,10 +18,9 @@ FOLDED double noise_of(uint64_t key)
  * by any batch, so its key leaves the thread out. */
 static inline uint64_t site_key(uint64_t seed, const struct observation *observation)
 {
-    const struct instruction *instruction = observation->instruction;
-    uint64_t key =
-        scramble(scramble(seed) ^ ((uint64_t)instruction->location.line << 32 | instruction->result));
-    if (instruction->code == OP_ATOMIC)
+    const struct machine_instruction *instruction = observation->instruction;
+    uint64_t key = scramble(scramble(seed) ^ ((uint64_t)instruction->location.line << 32 | instruction->tag));
+    if (instruction->kind == INSTRUCTION_ATOMIC)
         return key;
     return scramble(key ^ observation->launch) + observation->first_thread * GOLDEN_RATIO;
 }

@@ -14,7 +14,7 @@
 #include "judge/random_rounding.h"
 
 #include "judge/noise.h"
-#include "number/mathlib.h"
+#include "reference/numbers.h"
 
 /* The largest size of each of the two parts, in ULPs. Math libraries differ from each other by more than
  * correctly rounded operations do. */
@@ -173,7 +173,7 @@ static bool is_exact_function(const struct math_function *function)
     return !type_is_float(math_function_result(function));
 }
 
-bool can_round_at_random(G_GNUC_UNUSED void *context, const struct instruction *instruction)
+bool can_round_at_random(G_GNUC_UNUSED void *context, const struct machine_instruction *instruction)
 {
     const struct float_op *op = &instruction->real;
     if (op->code == FLOAT_MATH)
@@ -198,7 +198,7 @@ void round_at_random(void *context, const struct observation *observation)
 {
     const struct random_rounding *rounding = context;
     struct keys keys = {scramble(rounding->seed), site_key(rounding->seed, observation)};
-    if (rounding->varies_with_time && observation->instruction->code != OP_ATOMIC)
+    if (rounding->varies_with_time && observation->instruction->kind != INSTRUCTION_ATOMIC)
         keys.site ^= scramble(time_in_batch(rounding->seed, observation));
     if (is_correctly_rounded(observation->instruction->real.code))
         move_correctly_rounded(observation, keys);

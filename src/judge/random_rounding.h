@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "exec/machine.h"
+#include "reference/machine.h"
 
 /* The context of round_at_random. Equal ones give equal runs. */
 struct random_rounding {
@@ -13,5 +13,5 @@ struct random_rounding {
 };
 
 /* The `is_observed` and the `observer` of a machine with native numbers. */
-bool can_round_at_random(void *context, const struct instruction *instruction);
+bool can_round_at_random(void *context, const struct machine_instruction *instruction);
 void round_at_random(void *context, const struct observation *observation);

@@ -20,7 +20,7 @@
 #include "judge/reordering.h"
 
 #include "judge/noise.h"
-#include "number/operation.h"
+#include "reference/numbers.h"
 
 enum { RUNGS = 9, RUNG_BITS = REORDERING_SEEDS, LONG_SUM = 16 };
 

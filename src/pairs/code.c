@@ -15,8 +15,10 @@ static char *operations_source(const struct pair_kernel *kernels, size_t count)
     for (const struct pair_kernel *kernel = kernels; kernel < kernels + count; kernel++) {
         if (!kernel->program)
             continue;
-        FOR_EACH_INSTRUCTION(instruction, kernel->program->instructions) {
-            const char *symbol = instruction->code == OP_FLOAT ? pair_function_for(&instruction->real) : NULL;
+        FOR_EACH_KERNEL_CODE(instruction, kernel->program)
+        {
+            const char *symbol =
+                instruction->kind == INSTRUCTION_FLOAT ? pair_function_for(&instruction->real) : NULL;
             if (symbol && g_hash_table_add(added, (void *)symbol))
                 g_string_append_printf(source, "MATH_OPERATION(%s)\n", symbol);
         }

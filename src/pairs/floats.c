@@ -2,7 +2,7 @@
  * executor's decoder has chosen: it has read the modifiers, and marked the sums that round on purpose. */
 #include "pairs/rewriter.h"
 
-#include "number/rounding.h"
+#include "reference/numbers.h"
 
 #include <inttypes.h>
 
@@ -140,9 +140,9 @@ const char *pair_function_for(const struct float_op *op)
     if (op->code != FLOAT_MATH)
         return function_of_instruction(op->code);
     for (size_t i = 0; i < G_N_ELEMENTS(symbols); i++) {
-        const char *symbol = op->function->symbol;
+        const char *symbol = math_function_symbol(op->function);
         const char *suffix = g_str_has_prefix(symbol, symbols[i]) ? symbol + strlen(symbols[i]) : "?";
-        if (!*suffix || (op->function->width == 32 && g_str_equal(suffix, "f")))
+        if (!*suffix || (math_function_width(op->function) == 32 && g_str_equal(suffix, "f")))
             return symbols[i];
     }
     return NULL;

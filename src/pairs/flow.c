@@ -2,7 +2,7 @@
  * moved. All other results are exact, so indices, counters and parameters cost nothing. */
 #include "pairs/rewriter.h"
 
-#include "number/format.h"
+#include "reference/floats.h"
 
 enum { FIRST = 1 << 1, BOTH = FIRST | 1 << 2 };
 
@@ -97,7 +97,7 @@ static void give_role(const struct rewriter *rewriter, struct step *step)
     step->moved = converts_float(opcode) ? 0 : moved_operands_of(&step->statement);
     if (ptx_is(opcode, "ret") || ptx_is(opcode, "exit"))
         step->role = ROLE_RETURN;
-    else if (step->instruction && step->instruction->code == OP_FLOAT && !step->moved)
+    else if (step->instruction && step->instruction->kind == INSTRUCTION_FLOAT && !step->moved)
         step->role = role_of_float(rewriter, step);
     else if (ptx_is(opcode, "call"))
         step->role = ROLE_CALL;

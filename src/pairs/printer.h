@@ -2,7 +2,7 @@
  * can go, and a label is named after the statement that follows it. */
 #pragma once
 
-#include "ptx/module.h"
+#include "reference/ptx.h"
 
 /* What the printers of one text share. */
 struct ptx_text {

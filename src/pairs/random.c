@@ -3,7 +3,7 @@
  * and the data, so a run can be repeated. */
 #include "pairs/rewriter.h"
 
-#include "number/format.h"
+#include "reference/floats.h"
 
 #include <inttypes.h>
 
@@ -36,7 +36,7 @@ const char *next_random(struct rewriter *rewriter, const struct ptx_operand *ope
 static bool can_round_either_way(const struct step *step)
 {
     const struct float_op *op = step->instruction ? &step->instruction->real : NULL;
-    if (!op || step->instruction->code != OP_FLOAT || op->result.bits < 32 || op->always_rounds)
+    if (!op || step->instruction->kind != INSTRUCTION_FLOAT || op->result.bits < 32 || op->always_rounds)
         return false;
     bool has_rounding_constant = false;
     for (size_t i = 1; i < step->statement.operand_count; i++)

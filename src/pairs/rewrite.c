@@ -226,9 +226,10 @@ static GHashTable *find_instructions(const struct pair_source *source)
          kernel++) {
         if (!kernel->program)
             continue;
-        FOR_EACH_INSTRUCTION(instruction, kernel->program->instructions)
-            if (computes_floats(instruction) && !g_hash_table_contains(instructions, instruction->statement))
-                g_hash_table_insert(instructions, (void *)instruction->statement, instruction);
+        FOR_EACH_KERNEL_CODE(instruction, kernel->program)
+        if (machine_computes_floats(instruction) &&
+            !g_hash_table_contains(instructions, instruction->statement))
+            g_hash_table_insert(instructions, (void *)instruction->statement, instruction);
     }
     return instructions;
 }

@@ -2,7 +2,7 @@
  * tails.h describes it, or in the kernel's own types with the CPU's arithmetic. */
 #pragma once
 
-#include "ptx/program.h"
+#include "reference/machine.h"
 
 enum forced_rounding { ROUNDS_NOTHING, ROUNDS_RESULT, ROUNDS_OPERANDS_TOO };
 
@@ -12,14 +12,14 @@ struct pair_recipe {
     unsigned words;
     bool rounds_at_random; /* without tails: each inexact result goes up or down */
     /* With tails: which operations round to their type all the same. May be NULL. */
-    enum forced_rounding (*rounding_of)(void *context, const struct instruction *instruction);
+    enum forced_rounding (*rounding_of)(void *context, const struct machine_instruction *instruction);
     void *context;
 };
 
 struct pair_kernel {
-    const struct program *program; /* NULL for a kernel that is never launched */
-    unsigned block_size;           /* the largest that it gets, which bounds its registers */
-    size_t shared_bytes;           /* set by the rewriter: what its shared variables take */
+    const struct machine_kernel *program; /* NULL for a kernel that is never launched */
+    unsigned block_size;                  /* the largest that it gets, which bounds its registers */
+    size_t shared_bytes;                  /* set by the rewriter: what its shared variables take */
 };
 
 /* A global variable that becomes an allocation, since only those have tails. */

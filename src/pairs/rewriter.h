@@ -37,7 +37,7 @@ enum role {
 /* A statement, with what the executor's decoder made of it. */
 struct step {
     struct ptx_statement statement;
-    const struct instruction *instruction; /* its floating-point operation, or NULL */
+    const struct machine_instruction *instruction; /* its floating-point operation, or NULL */
     enum role role;
     unsigned moved; /* of a move or a logical operation: the set of operands whose tails go into the result */
 };
@@ -56,7 +56,7 @@ struct rewriter {
     struct pair_recipe recipe;
     struct ptx_text text;
     struct layout layout;
-    GHashTable *instructions; /* struct ptx_statement -> struct instruction */
+    GHashTable *instructions; /* struct ptx_statement -> struct machine_instruction */
     GError *refusal;
 
     /* Of the function that is being printed: */

@@ -1,6 +1,6 @@
 #include "recording/feedback.h"
 
-#include "number/format.h"
+#include "reference/floats.h"
 
 #include <float.h>
 #include <math.h>

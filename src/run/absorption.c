@@ -5,7 +5,7 @@
  * few ULPs of the kernel's own type. Mostly the results then move by a few ULPs too, and the true terms,
  * which are smaller by all the reference's further bits, are of no account. But an element that moves a great
  * deal, or that is itself next to nothing, is made of what was absorbed. */
-#include "number/absorption.h"
+#include "reference/numbers.h"
 #include "run/reference.h"
 
 #include <math.h>
@@ -24,15 +24,15 @@ struct magnifier {
     struct location first_line;
 };
 
-static bool can_absorb(G_GNUC_UNUSED void *context, const struct instruction *instruction)
+static bool can_absorb(G_GNUC_UNUSED void *context, const struct machine_instruction *instruction)
 {
-    return computes_floats(instruction) && operation_can_absorb(&instruction->real);
+    return machine_computes_floats(instruction) && operation_can_absorb(&instruction->real);
 }
 
 static void magnify(void *context, const struct observation *seen)
 {
     struct magnifier *magnifier = context;
-    const struct instruction *instruction = seen->instruction;
+    const struct machine_instruction *instruction = seen->instruction;
     if (!magnify_absorbed_terms(&instruction->real, magnifier->precision, seen->lanes, seen->result,
                                 seen->operands))
         return;

@@ -161,7 +161,7 @@ const GPtrArray *lab_programs(struct lab *lab, struct stage *stage, struct varia
     for (guint module = 0; module < code->images->len; module++) {
         const struct image *image = code->images->pdata[module];
         for (guint kernel = 0; kernel < image->module->kernels->len; kernel++) {
-            const struct program *program = image_program(image, kernel, error);
+            const struct machine_kernel *program = image_program(image, kernel, error);
             if (!program)
                 return NULL;
             g_ptr_array_add(programs, (void *)program);

@@ -82,7 +82,7 @@ void lab_prepare(struct lab *lab, struct variant variant);
 const struct build *lab_build(struct lab *lab, struct stage *stage, struct variant variant, GError **error);
 /* A struct image for each of the trace's modules. */
 const GPtrArray *lab_images(struct lab *lab, struct stage *stage, struct variant variant, GError **error);
-/* A struct program for each of the trace's kernels. */
+/* A struct machine_kernel for each of the trace's kernels. */
 const GPtrArray *lab_programs(struct lab *lab, struct stage *stage, struct variant variant, GError **error);
 /* A loop that runs until rounding ends it goes on longer in high precision than on the CPU side, but not for
  * ever. */

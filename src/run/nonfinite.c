@@ -75,7 +75,7 @@ static bool makes_nonfinite(const struct observation *observation, size_t lane)
     return true;
 }
 
-static bool is_on_another_line(void *line, const struct instruction *instruction)
+static bool is_on_another_line(void *line, const struct machine_instruction *instruction)
 {
     return !location_equal(instruction->location, *(const struct location *)line);
 }

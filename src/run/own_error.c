@@ -159,7 +159,7 @@ struct repetition {
 
 /* Blocks that never meet can be sampled. Otherwise it is all or nothing, and false means nothing. */
 static bool fit_to_budget(const struct own_errors *errors, const struct chosen_launch *chosen,
-                          const struct program *program, struct segment *segment)
+                          const struct machine_kernel *program, struct segment *segment)
 {
     enum { OVERDRAFT = 8 };
     double budget = fmax(LEAST_WORK, SHARE_OF_WORK * errors->work) / g_hash_table_size(errors->chosen);
@@ -304,7 +304,7 @@ static bool measure_launch(void *context, struct replay *replay, GError **error)
         return replay_until(replay, at + 1, error);
     const GPtrArray *programs =
         lab_programs(errors->lab, errors->lab->stage, errors->reference.variant, NULL);
-    const struct program *program =
+    const struct machine_kernel *program =
         programs->pdata[trace_kernel_of(errors->trace, &trace_event(errors->trace, at)->launch)];
     struct segment segment = {.trace = errors->trace, .begin = at, .end = at + 1};
     if (!fit_to_budget(errors, chosen, program, &segment))

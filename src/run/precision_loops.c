@@ -29,9 +29,9 @@ static bool work_grows(const struct study *study, const struct trial *repeat)
     return grows_in_step || loop_grows;
 }
 
-static bool tests_precision(const struct instruction *instruction)
+static bool tests_precision(const struct machine_instruction *instruction)
 {
-    return instruction->code == OP_FLOAT && instruction->real.tests_precision;
+    return instruction->kind == INSTRUCTION_FLOAT && instruction->real.tests_precision;
 }
 
 /* What elements do as the precision rises, as a set. */
@@ -63,9 +63,9 @@ static unsigned find_trends(const struct study *study, const struct trial *repea
     return trends;
 }
 
-static bool is_comparison(G_GNUC_UNUSED void *context, const struct instruction *instruction)
+static bool is_comparison(G_GNUC_UNUSED void *context, const struct machine_instruction *instruction)
 {
-    return instruction->code == OP_FLOAT && instruction->real.code == FLOAT_COMPARE;
+    return instruction->kind == INSTRUCTION_FLOAT && instruction->real.code == FLOAT_COMPARE;
 }
 
 static void compare_rounded(G_GNUC_UNUSED void *context, const struct observation *seen)

@@ -61,7 +61,7 @@ struct number_system numbers_for(const struct simulation *simulation, const GPtr
 {
     bool is_narrow = false;
     for (guint i = 0; i < programs->len; i++)
-        is_narrow |= ((const struct program *)programs->pdata[i])->is_narrow;
+        is_narrow |= ((const struct machine_kernel *)programs->pdata[i])->is_narrow;
     switch (simulation->numbers) {
     case NUMBERS_MPFR: return number_mpfr(simulation->precision, is_narrow);
     case NUMBERS_DOUBLE_DOUBLE: return number_double_double(is_narrow);

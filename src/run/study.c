@@ -38,7 +38,7 @@ const char *study_device_word(const struct study *study)
     return study->record->emulated ? "emulated device" : "GPU";
 }
 
-bool study_has_instruction(const struct study *study, bool (*test)(const struct instruction *))
+bool study_has_instruction(const struct study *study, bool (*test)(const struct machine_instruction *))
 {
     FOR_EACH_KERNEL_INSTRUCTION(instruction, study)
         if (test(instruction))
@@ -46,9 +46,9 @@ bool study_has_instruction(const struct study *study, bool (*test)(const struct 
     return false;
 }
 
-static bool depends_on_order(const struct instruction *instruction)
+static bool depends_on_order(const struct machine_instruction *instruction)
 {
-    return instruction->code == OP_ATOMIC || instruction->access.ordered;
+    return instruction->kind == INSTRUCTION_ATOMIC || instruction->is_ordered;
 }
 
 bool study_has_atomics(const struct study *study)

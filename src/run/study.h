@@ -37,8 +37,7 @@ struct record *study_abandon(struct study *study);
 /* Of the build that the CPU side and the reference run. */
 #define FOR_EACH_KERNEL_INSTRUCTION(instruction, study) \
     for (guint kernel = 0; kernel < (study)->programs->len; kernel++) \
-        FOR_EACH_INSTRUCTION(instruction, \
-                             ((const struct program *)(study)->programs->pdata[kernel])->instructions)
+    FOR_EACH_KERNEL_CODE(instruction, ((const struct machine_kernel *)(study)->programs->pdata[kernel]))
 // NOLINTEND(bugprone-macro-parentheses)
 
 struct recorded_array *study_array(const struct study *study, unsigned index);
@@ -51,7 +50,7 @@ double study_distance(const struct study *study, const struct trial *a, const st
 /* "GPU" or "emulated device". */
 const char *study_device_word(const struct study *study);
 /* Whether any kernel has an instruction that passes the test. */
-bool study_has_instruction(const struct study *study, bool (*test)(const struct instruction *));
+bool study_has_instruction(const struct study *study, bool (*test)(const struct machine_instruction *));
 /* Whether the order of threads can matter to any kernel. */
 bool study_has_atomics(const struct study *study);
 /* How many threads take about `budget` floating-point operations; 0 if all of them take less. A sampled run

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "number/operation.h"
+#include "reference/numbers.h"
 
 int observed_operand_count(const struct observation *observation)
 {

@@ -1,6 +1,6 @@
 #include "stats/array.h"
 
-#include "number/lanes.h"
+#include "reference/floats.h"
 #include "stats/bits.h"
 #include "stats/measure.h"
 

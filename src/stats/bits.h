@@ -1,7 +1,7 @@
 /* Branch-free work on the bits of doubles, which the compiler can vectorise without fast-math. */
 #pragma once
 
-#include "number/format.h"
+#include "reference/floats.h"
 
 #define EXPONENT_BITS INT64_C(0x7ff0000000000000)
 

@@ -1,6 +1,6 @@
 #include "stats/measure.h"
 
-#include "number/lanes.h"
+#include "reference/floats.h"
 #include "stats/bits.h"
 #include "stats/tally.h"
 

@@ -1,5 +1,5 @@
 /* The executor's memory and launches, through its public header. */
-#include "exec/machine.h"
+#include "reference/machine.h"
 #include "splitmix.h"
 
 #include <setjmp.h>
