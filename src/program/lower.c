@@ -3,8 +3,8 @@
 #include "compile/cache.h"
 #include "program/link.h"
 
-/* texture_unit.cu and device_runtime.cu, each with its header. */
-extern const char texture_unit_source[], device_runtime_source[];
+/* The text of the .cu files of these names, each after its header. */
+extern const char texture_unit_source[], device_runtime_source[], small_floats_source[];
 
 /* For a cooperative launch the driver puts the address of a workspace into %envreg1 and %envreg2. grid.sync()
  * counts blocks there with atomics, and traps if the address is null. */
@@ -24,6 +24,34 @@ static char *lower_grid_workspace(const char *ptx)
     g_string_replace(declared, ".address_size 64",
                      ".address_size 64\n.visible .global .align 8 .b8 " GRID_WORKSPACE "[16];", 1);
     return g_string_free(declared, false);
+}
+
+/* A pair of 8-bit floats lies in a 16-bit register, and the functions take and return 32 bits. */
+static gboolean lower_conversion(const GMatchInfo *match, GString *code, void *context G_GNUC_UNUSED)
+{
+    enum { TO = 1, FROM, RESULT, FIRST, SECOND };
+    g_auto(GStrv) parts = g_match_info_fetch_all(match);
+    bool widens = parts[FROM][0] == 'e';
+    g_string_append_printf(
+        code,
+        "{ .reg .b32 word; .param .b32 first; .param .b32 second; .param .b32 result; %s word, %s; "
+        "st.param.b32 [first], word; st.param.b32 [second], %s; call (result), fpcompare_%s_%s, (first, "
+        "second); "
+        "ld.param.b32 word, [result]; %s %s, word; }",
+        widens ? "cvt.u32.u16" : "mov.b32", parts[FIRST], parts[SECOND] ? parts[SECOND] : "0", parts[TO],
+        parts[FROM], widens ? "mov.b32" : "cvt.u16.u32", parts[RESULT]);
+    return false;
+}
+
+static char *lower_small_floats(const char *ptx)
+{
+    g_autoptr(GRegex) conversion =
+        g_regex_new("\\bcvt\\.rn\\.(?|satfinite\\.(e4m3x2|e5m2x2)\\.(f32|f16x2)|(f16x2)\\.(e4m3x2|e5m2x2))"
+                    "\\s+([^,]+),([^,;]+)(?:,([^,;]+))?;",
+                    G_REGEX_RAW, 0, NULL);
+    if (!g_regex_match(conversion, ptx, 0, NULL))
+        return NULL;
+    return g_regex_replace_eval(conversion, ptx, -1, 0, 0, lower_conversion, NULL, NULL);
 }
 
 /* A library is built for the oldest architecture that nvcc knows, which is its default, and so links with
@@ -54,7 +82,9 @@ char *lower_ptx(const char *ptx, const struct toolkit *toolkit, GError **error)
     static const struct {
         char *(*lower)(const char *ptx);
         const char *library; /* that the lowered code calls */
-    } parts[] = {{lower_textures, texture_unit_source}, {lower_children, device_runtime_source}};
+    } parts[] = {{lower_textures, texture_unit_source},
+                 {lower_children, device_runtime_source},
+                 {lower_small_floats, small_floats_source}};
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(texts, lower_grid_workspace(ptx));
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {

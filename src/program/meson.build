@@ -2,8 +2,8 @@ sources += files('children.c', 'client.c', 'debug_info.c', 'fatbin.c', 'kept.c',
   'lower.c', 'lower_children.c', 'lower_textures.c', 'module.c',
   'process.c', 'recompile.c', 'serve.c', 'serve_code.c', 'session.c', 'source_names.c', 'sources.c',
   'stand_in.c', 'steps.c', 'user_file.c', 'wrapper.c')
-foreach name, header : {'texture_unit': '../runtime/texture.h', 'device_runtime': 'child_queue.h'}
-  sources += custom_target(name, input: [header, name + '.cu'], output: name + '.c', capture: true,
+foreach name, headers : {'texture_unit': ['../runtime/texture.h'], 'device_runtime': ['child_queue.h'], 'small_floats': []}
+  sources += custom_target(name, input: [headers, name + '.cu'], output: name + '.c', capture: true,
     command: [find_program('embed.py'), name + '_source', '@INPUT@'])
 endforeach
 sources += configure_file(output: 'stand_in_folder.h',

@@ -95,7 +95,14 @@ static bool fail_to_build(const struct program_spec *spec, const char *messages,
                                 : g_strndup(messages, strcspn(messages, "\n"));
     g_autofree char *here = g_get_current_dir(), *prefix = g_strconcat(here, "/", NULL);
     const char *shown = g_str_has_prefix(line, prefix) ? line + strlen(prefix) : line;
-    return fail(error, "cannot build %s: %s", spec->sources[0], shown);
+    const char *advice = "";
+    if (g_regex_match_simple("undefined reference to .cu(blas|fft|rand|sparse|solver|dnn)", line, G_REGEX_RAW,
+                             0))
+        advice = "; fpcompare cannot run the kernels of that closed library, so replace its calls with "
+                 "kernels of your own";
+    else if (strstr(line, "undefined reference"))
+        advice = "; name all the sources, or build with 'fpcompare nvcc' and your own libraries";
+    return fail(error, "cannot build %s: %s%s", spec->sources[0], shown, advice);
 }
 
 static bool run_nvcc(GPtrArray *command, const struct scratch *scratch, char **complaint, GError **error)

@@ -57,7 +57,7 @@ static char **without_files(char **words, const char *cicc_folder, const char *i
     g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
     g_autofree char *cicc = g_canonicalize_filename("cicc", cicc_folder);
     g_strv_builder_add(kept, cicc);
-    for (char **word = words + 1; *word; word++) {
+    for (char **word = words + 1; *word && !g_str_equal(*word, ">"); word++) {
         bool names_file = g_str_has_suffix(*word, "_file_name") || g_str_has_prefix(*word, "--orig_src_") ||
                           g_str_equal(*word, "-o") || g_str_equal(*word, "-olto");
         if (names_file && word[1])
@@ -144,6 +144,11 @@ bool steps_ask(struct steps *steps, char *const *command, char **environment, GE
                             .library_folders = g_ptr_array_new_with_free_func(g_free)};
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     for (char *const *word = command; *word; word++) {
+        /* With several threads, nvcc would mix the steps of its sources. */
+        if (g_regex_match_simple("^(-t|--threads)=?\\d*$", *word, G_REGEX_RAW, 0)) {
+            word += !g_ascii_isdigit((*word)[strlen(*word) - 1]) && word[1];
+            continue;
+        }
         g_strv_builder_add(builder, *word);
         if (word == command)
             g_strv_builder_add(builder, "--dryrun");

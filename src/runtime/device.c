@@ -1,6 +1,7 @@
 /* The one device, as a program sees it. */
 #include "device.h"
 #include "allocations.h"
+#include "registry.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -200,6 +201,7 @@ cudaError_t cudaDeviceReset(void)
 {
     cudaDeviceSynchronize();
     allocations_free_all();
+    registry_reset();
     return cudaSuccess;
 }
 

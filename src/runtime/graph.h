@@ -28,4 +28,6 @@ void node_list_add(struct node_list *list, const cudaGraphNode_t *nodes, size_t 
 /* Takes over what the work owns. */
 cudaError_t graph_add(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *dependencies,
                       size_t count, struct work work);
+/* memory.c: memory that a graph allocates each time it runs. */
+cudaError_t graph_allocate(void **pointer, size_t size);
 cudaError_t graph_run(cudaGraph_t graph, cudaStream_t stream);

@@ -123,8 +123,7 @@ cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *node, cudaGraph_t graph,
                                      struct cudaMemAllocNodeParams *memory)
 {
     TRY(require_value(memory && memory->bytesize > 0));
-    TRY(cudaMalloc(&memory->dptr, memory->bytesize));
-    allocation_holding(memory->dptr)->is_of_graph = true;
+    TRY(graph_allocate(&memory->dptr, memory->bytesize));
     return graph_add(node, graph, dependencies, count, (struct work){.type = cudaGraphNodeTypeMemAlloc});
 }
 

@@ -96,6 +96,11 @@ cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t bytes_to_keep)
     return require_value(pool);
 }
 
+cudaError_t cudaMemPoolSetAccess(cudaMemPool_t pool, const struct cudaMemAccessDesc *access, size_t count)
+{
+    return require_value(pool);
+}
+
 cudaError_t cudaDeviceGraphMemTrim(int device)
 {
     return require(device == 0, cudaErrorInvalidDevice);

@@ -1,7 +1,7 @@
 /* The calls that allocate and free each kind of memory. */
 #include "allocations.h"
 #include "device.h"
-#include "stream.h"
+#include "graph.h"
 
 /* Only the figures of a pool are kept: its memory is like any other. */
 struct CUmemPoolHandle_st {
@@ -10,6 +10,7 @@ struct CUmemPoolHandle_st {
 
 static struct CUmemPoolHandle_st default_pool;
 static cudaMemPool_t current_pool = &default_pool;
+static uint64_t graph_bytes;
 
 static cudaError_t allocate(void **pointer, enum memory_kind kind, size_t size, unsigned flags)
 {
@@ -166,12 +167,28 @@ cudaError_t cudaMemGetInfo(size_t *available, size_t *total)
     return cudaSuccess;
 }
 
+cudaError_t graph_allocate(void **pointer, size_t size)
+{
+    TRY(cudaMalloc(pointer, size));
+    if (*pointer)
+        allocation_holding(*pointer)->is_of_graph = true;
+    graph_bytes += size;
+    return cudaSuccess;
+}
+
+/* A graph's memory is never given back, so what is in use, what is reserved and their peaks are one figure.
+ */
+cudaError_t cudaDeviceGetGraphMemAttribute(int device, enum cudaGraphMemAttributeType attribute, void *value)
+{
+    TRY(require_value(value));
+    memcpy(value, &graph_bytes, sizeof graph_bytes);
+    return require(device == 0, cudaErrorInvalidDevice);
+}
+
 cudaError_t cudaMallocAsync(void **pointer, size_t size, cudaStream_t stream)
 {
     TRY(stream_resolve(&stream));
-    TRY(cudaMalloc(pointer, size));
-    if (*pointer)
-        allocation_holding(*pointer)->is_of_graph = stream->capture != NULL;
+    TRY(stream->capture ? graph_allocate(pointer, size) : cudaMalloc(pointer, size));
     return work_submit((struct work){.type = cudaGraphNodeTypeMemAlloc}, stream);
 }
 

@@ -26,9 +26,11 @@ struct module {
     const __fatBinC_Wrapper_t *wrapper;
     struct symbol *symbols;
     bool is_loaded;
+    struct module *next_loaded;
     uint32_t number;
 };
 
+static struct module *loaded_modules;
 static void *symbols_by_host; /* a tsearch tree */
 
 static int compare_symbols(const void *a, const void *b)
@@ -109,12 +111,30 @@ static uint32_t load(struct module *module)
     struct message request = {.kind = REQUEST_MODULE, .site = site_current()};
     module->number = (uint32_t)connection_ask(request, bytes, size).value;
     module->is_loaded = true;
+    module->next_loaded = loaded_modules;
+    loaded_modules = module;
     free(bytes);
     /* A kernel may hand the address of any variable to the host, which can then copy from it. */
     for (struct symbol *symbol = module->symbols; symbol; symbol = symbol->next)
         if (!symbol->is_kernel)
             place_variable(symbol);
     return module->number;
+}
+
+/* The host keeps the addresses of managed variables, so a module that has any stays as it is. */
+void registry_reset(void)
+{
+    for (struct module *module = loaded_modules; module; module = module->next_loaded) {
+        bool has_variables = false, has_managed = false;
+        for (const struct symbol *symbol = module->symbols; symbol; symbol = symbol->next) {
+            has_variables |= !symbol->is_kernel;
+            has_managed |= symbol->is_managed;
+        }
+        module->is_loaded = !has_variables || has_managed;
+        for (struct symbol *symbol = module->symbols; symbol && !module->is_loaded; symbol = symbol->next)
+            symbol->kernel = NULL;
+    }
+    loaded_modules = NULL;
 }
 
 struct kernel *registry_kernel(const void *handle)

@@ -14,5 +14,7 @@ struct kernel {
 
 /* `handle` is the kernel's host function. Returns NULL if there is no such kernel. */
 struct kernel *registry_kernel(const void *handle);
+/* The next use of each module loads it again, which gives its variables their first values. */
+void registry_reset(void);
 /* The device's address of the variable for which the host has `symbol`, and its size. */
 cudaError_t registry_variable(const void *symbol, char **address, size_t *size);

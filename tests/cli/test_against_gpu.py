@@ -1,11 +1,13 @@
-"""Whole programs under `exec`. tests/programs/NAME.txt is what NAME.cu printed on an H100, built by nvcc 13.0 with
+"""Whole programs under `exec`. tests/programs/NAME.txt is what NAME.cu printed on an H100 or H200, built by nvcc 13.0 with
 -arch=sm_90 -fmad=false and run with NVIDIA's own runtime."""
+
+import re
 
 import pytest
 from conftest import ROOT
 
 PROGRAMS = ROOT / "tests" / "programs"
-NAMES = sorted(path.stem for path in PROGRAMS.glob("*.cu") if path.stem not in ("all", "thrust"))
+NAMES = re.findall(r"^namespace (\w+)", (PROGRAMS / "all.cu").read_text(), re.M)
 EMULATED = ["exec", "--device", "emulated", "--nofma"]
 
 
@@ -39,5 +41,6 @@ def test_the_cpu_side_agrees_where_only_contraction_could_differ(built, name):
 
 
 @pytest.mark.long
-def test_thrust_and_cub(fpcompare):
-    assert fpcompare(*EMULATED, PROGRAMS / "thrust.cu", status=0).stdout == (PROGRAMS / "thrust.txt").read_text()
+@pytest.mark.parametrize("name", ["thrust", "children", "small_floats"])
+def test_a_program_that_is_built_by_itself(fpcompare, name):
+    assert fpcompare(*EMULATED, PROGRAMS / f"{name}.cu", status=0).stdout == (PROGRAMS / f"{name}.txt").read_text()

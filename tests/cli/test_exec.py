@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 SOURCE = r"""
+#include <cooperative_groups.h>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -30,6 +31,9 @@ __global__ void compute(double *r, double a, double b, float tiny, float three)
 static __global__ void count(int *n) { ++*n; }
 __global__ void spin(volatile long long *n) { for (long long i = 0; i < 1ll << 60; i++) *n = i; }
 __global__ void unknown(int *n) { asm volatile("pmevent 1;\n mov.u32 %0, %%envreg7;" : "=r"(*n)); }
+
+__global__ void gather() { cooperative_groups::this_grid().sync(); }
+__device__ int variable = 5;
 
 int counted(int times)
 {
@@ -75,6 +79,14 @@ int main(int argc, char **argv)
     }
     while (is("count") && scanf("%d", &number) == 1)
         printf("%d\n", counted(number));
+    if (is("gather"))
+        gather<<<2, 1>>>(), puts(cudaGetErrorName(cudaDeviceSynchronize()));
+    if (is("reset")) {
+        cudaMemcpyToSymbol(variable, &argc, 4);
+        cudaDeviceReset();
+        cudaMemcpyFromSymbol(&number, variable, 4);
+        printf("%d %d %s\n", number, counted(2), cudaGetErrorName(cudaFree(r)));
+    }
     if (is("crash"))
         ready(), abort();
     if (is("bad-pointer"))
@@ -180,6 +192,14 @@ def test_a_crash(built, mode, number):
     result = built(*EXEC, "--", "./p", mode, status=128 + number,
                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0)))
     assert f"fpcompare: p was killed by signal {number:d}" in result.stderr
+
+
+def test_a_grid_cannot_synchronise_in_an_ordinary_launch(built):
+    assert built(*EXEC, "--", "./p", "gather", status=0).stdout == "cudaErrorLaunchFailure\n"
+
+
+def test_a_reset_frees_memory_and_restores_variables(built):
+    assert built(*EXEC, "--", "./p", "reset", status=0).stdout == "5 2 cudaErrorInvalidValue\n"
 
 
 def test_a_lacking_call_is_named_with_its_line(built):

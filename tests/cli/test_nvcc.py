@@ -104,7 +104,7 @@ target_link_libraries(solver part)
 def test_namesakes_keep_their_own_code_and_the_builds_own_flags_hold(fpcompare, nvcc):
     write(fpcompare.folder, {"a/x.cu": ALONE.replace("NAME", "first").replace("0x1p60;", "0x1p60 + 5;"),
                              "b/x.cu": ALONE.replace("NAME", "second") + "int first(); int main() { first(); second(); }"})
-    fpcompare("nvcc", nvcc, "-fmad=false", "a/x.cu", "b/x.cu", "-lcudart_static", status=0)
+    fpcompare("nvcc", nvcc, "-t", "2", "-fmad=false", "a/x.cu", "b/x.cu", "-lcudart_static", status=0)
     assert printed(fpcompare, "--", "./a.out") == ["5", "0"]
     assert printed(fpcompare, "--side", "cpu", "--", "./a.out") == ["5", "0"]
     # By itself it finds NVIDIA's runtime, with or without a GPU.
