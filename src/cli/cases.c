@@ -1,6 +1,7 @@
 #include "cli/cases.h"
 
 #include "case/case.h"
+#include "cli/parting.h"
 #include "cli/program.h"
 #include "cli/recordings.h"
 #include "cli/results.h"
@@ -115,23 +116,47 @@ static bool run_and_report(struct job *job, struct lab *lab, const char *origin,
     return dump && results_add(job->results, dump, error) && (!failure || fail(error, "%s", failure));
 }
 
-static struct lab *open_named(const struct job *job, const char *name, GError **error)
+/* Takes the recording over. `parting` is NULL unless the program was repeated; `run` is the last of those
+ * runs. */
+static bool study_recording(struct job *job, struct recording *recording, const char *origin,
+                            const struct parting *parting, unsigned run, GError **error)
 {
-    const struct settings *settings = &job->request.settings;
+    g_autoptr(recording_t) owned = recording;
+    const GArray *opaque = recording->log->opaque_kernels;
+    bool is_all_opaque = opaque->len > 0 && recording->trace->events->len == 0;
+    if (is_all_opaque)
+        results_add_opaque(job->results, recording->trace->name, opaque);
+    else if (!run_and_report(
+                 job, lab_open_recording(g_steal_pointer(&owned), origin, &job->request.settings, error),
+                 origin, error))
+        return false;
+    if (parting)
+        results_add_parting(job->results, parting, run, is_all_opaque);
+    if (is_all_opaque && recording->failure)
+        return fail(error, "%s", recording->failure);
+    return !is_all_opaque || parting ||
+           fail(error,
+                "%s has no launch with PTX%s, so nothing can be compared with a CPU; --repeat 2 on the "
+                "program finds the first launch that is not reproducible",
+                recording->trace->name, recording->is_filtered ? " among those that were asked for" : "");
+}
+
+static bool run_named(struct job *job, const char *name, GError **error)
+{
     if (!names_recording(name))
-        return lab_open_case(name, settings, error);
+        return run_and_report(job, lab_open_case(name, &job->request.settings, error),
+                              case_is_built_in(name) ? NULL : name, error);
     g_autoptr(recording_t) recording = recording_read(name, error);
     if (!recording || !check_dump(&job->request, recording->trace->name, NULL, error))
-        return NULL;
-    return lab_open_recording(g_steal_pointer(&recording), name, settings, error);
+        return false;
+    return study_recording(job, g_steal_pointer(&recording), name, NULL, 0, error);
 }
 
 static void run_cases(struct job *job, char *const *names, GError **error)
 {
     bool going = check_cases(job, names, error);
     for (char *const *name = names; going && *name; name++)
-        going =
-            run_and_report(job, open_named(job, *name, error), case_is_built_in(*name) ? NULL : *name, error);
+        going = run_named(job, *name, error);
 }
 
 /* The user who interrupts a program wants no long study of it, but may want what it has done. */
@@ -154,16 +179,20 @@ static void run_program(struct job *job, GError **error)
         !check_tolerances(job->invocation, &request->settings, no_plans, false, error))
         return;
     g_autofree char *name = program_spec_name(&program);
-    g_autoptr(recording_t) recording = check_dump(request, name, NULL, error)
-                                           ? record_from_command_line(job->invocation, request, error)
-                                           : NULL;
+    bool repeats = request->settings.repeat > 1;
+    g_autoptr(recording_t) recording =
+        check_dump(request, name, NULL, error)
+            ? record_from_command_line(job->invocation, request,
+                                       (struct recording_purpose){.logs_launches = repeats}, error)
+            : NULL;
     const char *origin = job->invocation->operands[0];
+    struct parting parting;
+    unsigned run = 0;
     if (recording && recording->was_interrupted)
         keep_interrupted(job, recording, error);
-    else if (recording)
-        run_and_report(job,
-                       lab_open_recording(g_steal_pointer(&recording), origin, &request->settings, error),
-                       origin, error);
+    else if (recording &&
+             (!repeats || repeat_program(job->invocation, request, recording, &parting, &run, error)))
+        study_recording(job, g_steal_pointer(&recording), origin, repeats ? &parting : NULL, run, error);
 }
 
 enum status cases_run(const struct invocation *invocation, const char *command, char *const *names,

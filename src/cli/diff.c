@@ -1,6 +1,7 @@
 #include "diff/diff.h"
 #include "cli/checks.h"
 #include "cli/commands.h"
+#include "cli/parting.h"
 #include "diff/ranks.h"
 #include "diff/slice.h"
 #include "diff/usage.h"
@@ -190,6 +191,8 @@ static struct diff_result *compare(const struct diff_inputs *inputs, struct diff
 static enum status diff(const struct invocation *invocation, GError **error)
 {
     char **operands = invocation->operands;
+    if (names_recordings(invocation))
+        return diff_recordings(invocation, error);
     const char *object = operands[2];
     struct diff_inputs inputs = {
         {operands[0], operands[1]}, {object, object && operands[3] ? operands[3] : object}, NULL};

@@ -3,7 +3,7 @@
 #include "cli/program.h"
 #include "cli/recordings.h"
 #include "recording/file.h"
-#include "report/json.h"
+#include "report/parting_report.h"
 #include "report/terminal.h"
 
 static const struct option_spec record_options[] = {
@@ -28,15 +28,21 @@ static void print_result(const struct invocation *invocation, const struct recor
     uint64_t launches = 0;
     for (size_t at = 0; at < recording->trace->events->len; at++)
         launches += trace_event(recording->trace, at)->kind == EVENT_LAUNCH;
+    const GArray *opaque = recording->log->opaque_kernels;
+    uint64_t kernels = recording->trace->kernel_count + opaque->len;
+    for (guint i = 0; i < opaque->len; i++)
+        launches += g_array_index(opaque, struct opaque_kernel, i).launches;
     if (!invocation->json) {
+        opaque_kernels_print(opaque);
         printf("Recorded %s of %s: %s\n", text_counted(launches, "launch", "launches"),
-               text_counted(recording->trace->kernel_count, "kernel", "kernels"), escaped(path));
+               text_counted(kernels, "kernel", "kernels"), escaped(path));
         return;
     }
     json_object *root = json_object_new_object();
     json_set_text(root, "recording", path);
     json_set_count(root, "launches", launches);
-    json_set_count(root, "kernels", recording->trace->kernel_count);
+    json_set_count(root, "kernels", kernels);
+    json_set(root, "opaque_kernels", opaque_kernels_json(opaque));
     json_set_text(root, "failure", recording->failure);
     json_finish(root);
 }
@@ -46,7 +52,10 @@ static enum status record(const struct invocation *invocation, GError **error)
     struct request request;
     g_autofree char *path =
         request_read(&request, invocation, error) ? choose_path(invocation, &request, error) : NULL;
-    g_autoptr(recording_t) recording = path ? record_from_command_line(invocation, &request, error) : NULL;
+    g_autoptr(recording_t) recording =
+        path ? record_from_command_line(invocation, &request,
+                                        (struct recording_purpose){.logs_launches = true}, error)
+             : NULL;
     if (recording && recording_write(recording, request.settings.arch, path, error)) {
         print_result(invocation, recording, path);
         if (recording->failure)

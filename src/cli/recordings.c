@@ -3,14 +3,25 @@
 #include "base/memory.h"
 #include "base/progress.h"
 #include "cli/program.h"
-#include "recording/recorder.h"
+#include "device/gpu.h"
+#include "program/kept.h"
 
-enum { OPTION_KERNEL = OPTION_PROGRAM, OPTION_LAUNCHES, OPTION_TIMEOUT, OPTION_LIVE };
+enum {
+    OPTION_KERNEL = OPTION_PROGRAM,
+    OPTION_LAUNCHES,
+    OPTION_TIMEOUT,
+    OPTION_WATCH,
+    OPTION_NO_WATCH,
+    OPTION_LIVE
+};
 
 const struct option_spec recording_options[] = {
     {OPTION_KERNEL, "kernel", "GLOB", "of a program, study only these kernels; the others still run"},
     {OPTION_LAUNCHES, "launches", "FIRST:LAST", "of a program, study only these launches, counted from 1"},
     {OPTION_TIMEOUT, "timeout", "SECONDS", "end the program if it runs for longer"},
+    {OPTION_WATCH, "watch", NULL,
+     "watch the program on its own GPU and CUDA runtime (the default with a GPU, unless fpcompare built it)"},
+    {OPTION_NO_WATCH, "no-watch", NULL, "run the program on fpcompare's CUDA runtime"},
     {0},
 };
 
@@ -108,14 +119,45 @@ static struct recording *record_each_side(const struct recorder_request *wanted,
     return recording;
 }
 
+static bool is_built_by_us(const struct program_spec *program)
+{
+    g_autofree char *path = program->source_count ? NULL : g_find_program_in_path(program->arguments[0]);
+    return program->source_count || (path && program_keeps_files(path));
+}
+
+/* Our own runtime sees more, such as the order of streams, so it serves the programs that were built for it.
+ * Two runs on a GPU are compared by watching, since that hashes their memory where it lies. */
+static bool choose_watching(const struct invocation *invocation, struct recorder_request *wanted,
+                            GError **error)
+{
+    const struct settings *settings = wanted->session.settings;
+    int choice = 0;
+    for (int i = 0; i < invocation->option_count; i++)
+        if (invocation->options[i].id == OPTION_WATCH || invocation->options[i].id == OPTION_NO_WATCH)
+            choice = invocation->options[i].id;
+    wanted->is_watched = choice == OPTION_WATCH;
+    if (wanted->is_watched && wanted->keeps_last_reads)
+        return fail(error, "--live needs fpcompare's own CUDA runtime, so it cannot go with --watch");
+    if (choice || wanted->keeps_last_reads || settings->device == DEVICE_EMULATED ||
+        (settings->repeat <= 1 && is_built_by_us(&wanted->session.program)))
+        return true;
+    return gpu_check_capacity(settings->gpu_index, "", 0, &wanted->is_watched, error);
+}
+
 struct recording *record_from_command_line(const struct invocation *invocation, const struct request *request,
-                                           GError **error)
+                                           struct recording_purpose purpose, GError **error)
 {
     static const double SHARE_OF_MEMORY = 1.0 / 8, LARGEST_BUDGET = 1e9;
     g_autoptr(GPtrArray) kernels = g_ptr_array_new();
     struct recorder_request wanted = {.session = {.settings = &request->settings, .keeps_output = true},
                                       .budget = MIN(SHARE_OF_MEMORY * memory_limit(), LARGEST_BUDGET)};
-    if (!read_options(invocation, &wanted, kernels, error))
+    if (!read_options(invocation, &wanted, kernels, error) || !choose_watching(invocation, &wanted, error))
         return NULL;
+    wanted.logs_launches = purpose.logs_launches;
+    wanted.session.repetition = purpose.repetition;
+    if (purpose.only_launch) {
+        wanted.filter = (struct launch_filter){.first = purpose.only_launch, .last = purpose.only_launch};
+        wanted.keeps_last_reads = false;
+    }
     return wanted.keeps_last_reads ? record_each_side(&wanted, error) : record_program(&wanted, error);
 }

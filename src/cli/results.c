@@ -1,5 +1,6 @@
 #include "cli/results.h"
 
+#include "report/parting_report.h"
 #include "report/run_report.h"
 #include "report/terminal.h"
 
@@ -42,6 +43,39 @@ bool results_add(struct results *results, const char *dump_path, GError **error)
     results->passed &= outcome_passes(outcome);
     outcome_free(outcome);
     return true;
+}
+
+void results_add_opaque(struct results *results, const char *name, const GArray *kernels)
+{
+    g_ptr_array_add(results->summaries, (char *)text_format("%s: not checked", escaped(name)));
+    if (!results->cases) {
+        opaque_kernels_print(kernels);
+        return;
+    }
+    json_object *object = json_object_new_object();
+    json_set_text(object, "name", name);
+    json_set(object, "verdict", NULL);
+    json_set(object, "kernels", opaque_kernels_json(kernels));
+    json_append(results->cases, object);
+}
+
+void results_add_parting(struct results *results, const struct parting *parting, unsigned run,
+                         bool is_verdict)
+{
+    if (is_verdict) {
+        results->passed &= parting->kind == PARTING_NONE;
+        junit_add(results->junit, "fpcompare", "repeat",
+                  parting->kind == PARTING_NONE ? JUNIT_PASSED : JUNIT_FAILED, parting_summary(parting));
+    }
+    if (results->cases) {
+        json_set(json_object_array_get_idx(results->cases, json_object_array_length(results->cases) - 1),
+                 "first_difference", parting_json(parting));
+        return;
+    }
+    putchar('\n');
+    parting_print(parting, text_format(parting->kind == PARTING_NONE ? "All %u runs of the program"
+                                                                     : "Runs 1 and %u of the program",
+                                       run));
 }
 
 enum status results_close(struct results *results, GError **error)

@@ -2,12 +2,19 @@
 #pragma once
 
 #include "cli/checks.h"
+#include "parting/parting.h"
 
 struct results;
 
 struct results *results_open(const struct invocation *invocation, const char *command, GError **error);
 /* Reads a dump and reports on it. */
 bool results_add(struct results *results, const char *dump_path, GError **error);
+/* Reports on a program that has only opaque kernels, and so no dump. */
+void results_add_opaque(struct results *results, const char *name, const GArray *kernels);
+/* Says where a program's repeated runs part, after its own report. That decides the status only if
+ * `is_verdict`. */
+void results_add_parting(struct results *results, const struct parting *parting, unsigned run,
+                         bool is_verdict);
 /* Returns the status of the whole command and frees `results`. If *error is set, the command stopped early,
  * and JSON and JUnit say so. */
 enum status results_close(struct results *results, GError **error);

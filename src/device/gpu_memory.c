@@ -6,14 +6,17 @@
  * the driver takes an address as a wish, and ignores it for a reservation of less than 32 MiB. */
 static const uint64_t WINDOW_START = TRACE_FIRST_ADDRESS, WINDOW_SIZE = UINT64_C(0x300000000000);
 
+/* A watched program's allocations lie elsewhere, and close together. They share chunks, which stay mapped. */
+enum { CHUNK_SIZE = 32 << 20 };
+
 struct range {
     cu_address real;
-    enum { RANGE_MAPPED, RANGE_ALLOCATED, RANGE_VARIABLE } kind;
+    enum { RANGE_MAPPED, RANGE_IN_CHUNKS, RANGE_ALLOCATED, RANGE_VARIABLE } kind;
 };
 
 struct gpu_memory gpu_memory_new(struct gpu *gpu)
 {
-    return (struct gpu_memory){gpu, interval_map_new(), 0, WINDOW_NOT_TRIED};
+    return (struct gpu_memory){gpu, interval_map_new(), g_hash_table_new(NULL, NULL), 0, WINDOW_NOT_TRIED};
 }
 
 static size_t mapped_size(uint64_t size)
@@ -56,16 +59,51 @@ static bool map_at(struct gpu_memory *memory, cu_address wanted, size_t size)
     return memory->window == WINDOW_RESERVED && fits && map_new_memory(memory->gpu, wanted, size);
 }
 
+static bool map_chunk(struct gpu *gpu, cu_address chunk)
+{
+    cu_address reserved = 0;
+    if (!CALL(gpu, NULL, cuMemAddressReserve, &reserved, CHUNK_SIZE, CHUNK_SIZE, chunk, 0))
+        return false;
+    if (reserved == chunk && map_new_memory(gpu, chunk, CHUNK_SIZE))
+        return true;
+    CALL(gpu, NULL, cuMemAddressFree, reserved, CHUNK_SIZE);
+    return false;
+}
+
+static bool map_in_chunks(struct gpu_memory *memory, cu_address address, size_t size)
+{
+    for (cu_address chunk = address - address % CHUNK_SIZE; chunk < address + size; chunk += CHUNK_SIZE) {
+        if (!g_hash_table_contains(memory->chunks, GSIZE_TO_POINTER(chunk)) && !map_chunk(memory->gpu, chunk))
+            return false;
+        g_hash_table_add(memory->chunks, GSIZE_TO_POINTER(chunk));
+    }
+    return true;
+}
+
+static void unmap_chunk(void *chunk, G_GNUC_UNUSED void *value, void *context)
+{
+    struct gpu *gpu = context;
+    gpu->broken = gpu->broken || !CALL(gpu, NULL, cuMemUnmap, GPOINTER_TO_SIZE(chunk), CHUNK_SIZE) ||
+                  !CALL(gpu, NULL, cuMemAddressFree, GPOINTER_TO_SIZE(chunk), CHUNK_SIZE);
+}
+
+static bool is_moved(const struct range *range)
+{
+    return range->kind == RANGE_ALLOCATED || range->kind == RANGE_VARIABLE;
+}
+
 static void add_range(struct gpu_memory *memory, uint64_t address, uint64_t size, struct range range)
 {
     interval_map_insert(&memory->ranges, (struct interval){address, size, g_memdup2(&range, sizeof range)});
-    memory->moved_count += range.kind != RANGE_MAPPED;
+    memory->moved_count += is_moved(&range);
 }
 
 bool gpu_memory_allocate(struct gpu_memory *memory, const struct allocation *allocation, GError **error)
 {
-    struct range range = {allocation->address, RANGE_MAPPED};
-    if (!map_at(memory, allocation->address, mapped_size(allocation->size))) {
+    bool is_ours = allocation->address - WINDOW_START < WINDOW_SIZE;
+    struct range range = {allocation->address, is_ours ? RANGE_MAPPED : RANGE_IN_CHUNKS};
+    if (is_ours ? !map_at(memory, allocation->address, mapped_size(allocation->size))
+                : !map_in_chunks(memory, allocation->address, allocation->size)) {
         range.kind = RANGE_ALLOCATED;
         if (!CALL(memory->gpu, error, cuMemAlloc, &range.real, MAX(allocation->size, 1)))
             return false;
@@ -86,7 +124,7 @@ static bool free_on_gpu(struct gpu *gpu, const struct interval *interval, GError
     size_t size = mapped_size(interval->size);
     if (range->kind == RANGE_MAPPED)
         return CALL(gpu, error, cuMemUnmap, range->real, size);
-    return range->kind == RANGE_VARIABLE || CALL(gpu, error, cuMemFree, range->real);
+    return range->kind != RANGE_ALLOCATED || CALL(gpu, error, cuMemFree, range->real);
 }
 
 bool gpu_memory_release(struct gpu_memory *memory, uint64_t address, GError **error)
@@ -97,7 +135,7 @@ bool gpu_memory_release(struct gpu_memory *memory, uint64_t address, GError **er
         return fail(error, "no allocation starts at address 0x%" G_GINT64_MODIFIER "x", address);
     if (!free_on_gpu(memory->gpu, interval, error))
         return false;
-    memory->moved_count -= range->kind != RANGE_MAPPED;
+    memory->moved_count -= is_moved(range);
     g_free(range);
     interval_map_remove(&memory->ranges, address);
     return true;
@@ -109,6 +147,8 @@ void gpu_memory_clear(struct gpu_memory *memory)
     memory->gpu->broken = memory->gpu->broken || !free_on_gpu(memory->gpu, interval, NULL);
     if (memory->window == WINDOW_RESERVED && !memory->gpu->broken)
         CALL(memory->gpu, NULL, cuMemAddressFree, WINDOW_START, WINDOW_SIZE);
+    g_hash_table_foreach(memory->chunks, unmap_chunk, memory->gpu);
+    g_hash_table_unref(memory->chunks);
     interval_map_clear(&memory->ranges, g_free);
 }
 

@@ -11,6 +11,7 @@
 struct gpu_memory {
     struct gpu *gpu;
     struct interval_map ranges; /* by the trace's address */
+    GHashTable *chunks; /* the addresses of those that are mapped outside the window; see gpu_memory.c */
     size_t moved_count;
     enum { WINDOW_NOT_TRIED, WINDOW_RESERVED, WINDOW_REFUSED } window; /* of addresses; see gpu_memory.c */
 };

@@ -65,6 +65,12 @@ static void follow_memory(struct rewriter *rewriter, const struct event *event)
         remember(rewriter, allocation_of_variable(&g_array_index(variables, struct module_variable, i)));
 }
 
+/* A watched program's memory lies outside our own range. */
+static uint64_t end_in_our_range(uint64_t address, uint64_t size)
+{
+    return address < TRACE_END_ADDRESS ? address + size : 0;
+}
+
 /* Our own allocations get numbers and addresses beyond all of the program's. */
 static void reserve_scratch(struct rewriter *rewriter)
 {
@@ -72,7 +78,7 @@ static void reserve_scratch(struct rewriter *rewriter)
     for (size_t at = 0; at < rewriter->recorded->events->len; at++) {
         const struct event *event = trace_event(rewriter->recorded, at);
         if (event->kind == EVENT_ALLOCATE) {
-            highest = MAX(highest, event->allocation.address + event->allocation.size);
+            highest = MAX(highest, end_in_our_range(event->allocation.address, event->allocation.size));
             rewriter->next_number = MAX(rewriter->next_number, event->allocation.number + 1);
         }
     }
@@ -80,7 +86,7 @@ static void reserve_scratch(struct rewriter *rewriter)
         const GArray *variables = trace_module(rewriter->recorded, i)->variables;
         for (guint k = 0; k < variables->len; k++) {
             const struct module_variable *variable = &g_array_index(variables, struct module_variable, k);
-            highest = MAX(highest, variable->address + variable->size);
+            highest = MAX(highest, end_in_our_range(variable->address, variable->size));
         }
     }
     struct address_allocator *allocator = &rewriter->scratch.allocator;

@@ -10,6 +10,7 @@ struct client *client_new(int socket, int process_id)
 {
     struct client *client = g_new(struct client, 1);
     *client = (struct client){.socket = socket,
+                              .process_id = process_id,
                               .buffer = g_malloc(BUFFER_SIZE),
                               .debug_info = debug_info_new(process_id),
                               .allocations = g_hash_table_new(NULL, NULL),

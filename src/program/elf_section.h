@@ -3,16 +3,23 @@
 #include <gelf.h>
 #include <glib.h>
 
-/* NULL if there is none. As everywhere in libelf, `elf` may be NULL. */
-static inline Elf_Scn *elf_section_named(Elf *elf, const char *name)
+/* The first after `section`, which may be NULL, whose name matches a glob; NULL if there is none. As
+ * everywhere in libelf, `elf` may be NULL. */
+static inline Elf_Scn *elf_next_section_like(Elf *elf, Elf_Scn *section, const char *glob)
 {
     size_t names;
     if (elf_getshdrstrndx(elf, &names) != 0)
         return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+    while ((section = elf_nextscn(elf, section))) {
         GElf_Shdr header;
-        if (gelf_getshdr(section, &header) && g_strcmp0(elf_strptr(elf, names, header.sh_name), name) == 0)
+        const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (name && g_pattern_match_simple(glob, name))
             return section;
     }
     return NULL;
+}
+
+static inline Elf_Scn *elf_section_named(Elf *elf, const char *name)
+{
+    return elf_next_section_like(elf, NULL, name);
 }

@@ -88,3 +88,16 @@ struct kept_file *kept_file_find(const char *path, GBytes *fatbin)
     close(descriptor);
     return file;
 }
+
+bool program_keeps_files(const char *path)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+    bool keeps = elf_next_section_like(elf, NULL, SECTION_PREFIX "*") != NULL;
+    elf_end(elf);
+    close(descriptor);
+    return keeps;
+}

@@ -23,3 +23,5 @@ char *kept_section_name(GBytes *fatbin);
 GBytes *kept_file_pack(const struct kept_file *file);
 /* What the program or library at `path` keeps for this fat binary; NULL if nothing. */
 struct kept_file *kept_file_find(const char *path, GBytes *fatbin);
+/* Whether `fpcompare nvcc` built any of the program at `path`. */
+bool program_keeps_files(const char *path);

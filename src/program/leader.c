@@ -23,12 +23,13 @@ static struct number_system reference_numbers(const struct settings *settings)
 }
 
 /* The host's sides keep the order of threads even in a racy kernel, for which they must find its races. */
-static struct device *executor_for(const struct settings *settings, enum leading_side side)
+static struct device *executor_for(const struct settings *settings, enum leading_side side,
+                                   unsigned repetition)
 {
     bool is_device = side == LEADING_DEVICE;
     struct machine_options options = {.numbers = side == LEADING_REFERENCE ? reference_numbers(settings)
                                                                            : number_native(),
-                                      .seed = is_device,
+                                      .seed = is_device ? 1 + repetition : 0,
                                       .flushes_atomics = is_device,
                                       .output_bytes = PRINTED_BY_A_LAUNCH,
                                       .finds_races = !is_device,
@@ -57,7 +58,7 @@ static bool describe(struct leader *leader, GError **error)
 }
 
 static bool open_parts(struct leader *leader, const struct settings *settings, enum leading_side side,
-                       GError **error)
+                       unsigned repetition, GError **error)
 {
     if (side == LEADING_DEVICE && !gpu_open_chosen(settings, &leader->gpu, error))
         return false;
@@ -65,16 +66,17 @@ static bool open_parts(struct leader *leader, const struct settings *settings, e
         return false;
     if (leader->gpu && (leader->gpu->output = memfd_create("printed", MFD_CLOEXEC)) < 0)
         return fail(error, "cannot keep what kernels print: %s", g_strerror(errno));
-    leader->device = leader->gpu ? gpu_device_new(leader->gpu) : executor_for(settings, side);
+    leader->device = leader->gpu ? gpu_device_new(leader->gpu) : executor_for(settings, side, repetition);
     return describe(leader, error);
 }
 
-struct leader *leader_open(const struct settings *settings, enum leading_side side, GError **error)
+struct leader *leader_open(const struct settings *settings, enum leading_side side, unsigned repetition,
+                           GError **error)
 {
     struct leader *leader = g_new0(struct leader, 1);
     leader->variant = (struct variant){.kind = side == LEADING_DEVICE ? BUILD_DEVICE : BUILD_HOST,
                                        .arithmetic = settings->arithmetic};
-    if (!open_parts(leader, settings, side, error))
+    if (!open_parts(leader, settings, side, repetition, error))
         g_clear_pointer(&leader, leader_close);
     return leader;
 }

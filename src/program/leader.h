@@ -14,7 +14,8 @@ struct leader {
     struct device_facts facts;
 };
 
-struct leader *leader_open(const struct settings *settings, enum leading_side side, GError **error);
+struct leader *leader_open(const struct settings *settings, enum leading_side side, unsigned repetition,
+                           GError **error);
 void leader_close(struct leader *leader);
 
 /* Whether the launch that has just run, or failed, would have been stopped by a GPU. Sets *place to its line

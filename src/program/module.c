@@ -67,8 +67,7 @@ static bool add_files(struct program_module *module, const char *path, const GPt
            fatbin_read(fatbins->pdata[0], IMAGE_MACHINE_CODE, &module->machine_code, error);
 }
 
-struct program_module *program_module_new(const char *path, const GPtrArray *fatbins,
-                                          const GPtrArray *variables, GError **error)
+static struct program_module *empty_module(const char *path)
 {
     struct program_module *module = g_new(struct program_module, 1);
     *module = (struct program_module){.name = g_path_get_basename(path),
@@ -76,6 +75,24 @@ struct program_module *program_module_new(const char *path, const GPtrArray *fat
                                       .arithmetic = {.fma = true},
                                       .is_kept = true,
                                       .variables = g_ptr_array_new_with_free_func(g_free)};
+    return module;
+}
+
+struct program_module *program_module_of_ptx(const char *name, const GPtrArray *texts)
+{
+    struct program_module *module = empty_module(name);
+    module->is_kept = false;
+    for (unsigned i = 0; i < texts->len; i++) {
+        struct module_file file = {.ptx = g_bytes_new(texts->pdata[i], strlen(texts->pdata[i]) + 1)};
+        g_ptr_array_add(module->files, g_memdup2(&file, sizeof file));
+    }
+    return module;
+}
+
+struct program_module *program_module_new(const char *path, const GPtrArray *fatbins,
+                                          const GPtrArray *variables, GError **error)
+{
+    struct program_module *module = empty_module(path);
     for (unsigned i = 0; i < variables->len; i++)
         g_ptr_array_add(module->variables, g_strdup(variables->pdata[i]));
     if (!add_files(module, path, fatbins, error))

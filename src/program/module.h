@@ -18,6 +18,8 @@ struct program_module {
  * symbols that its host code knows. */
 struct program_module *program_module_new(const char *path, const GPtrArray *fatbins,
                                           const GPtrArray *variables, GError **error);
+/* Of texts of PTX that were compiled or linked while the program ran. */
+struct program_module *program_module_of_ptx(const char *name, const GPtrArray *texts);
 void program_module_free(struct program_module *module);
 
 /* The module's own arithmetic, with all that `asked` changes from the usual on top of it. */

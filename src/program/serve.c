@@ -255,16 +255,7 @@ static bool serve_refusal(const struct call *call, GError **error)
             g_array_index(server->kernels, struct served_kernel, call->request.object);
         refusal.kernel = trace_module(server->session->trace, kernel.module)->kernels->pdata[kernel.kernel];
     }
-    unsigned at = 0;
-    for (; at < refusals->len; at++) {
-        const struct refused_call *known = &g_array_index(refusals, struct refused_call, at);
-        if (known->call == refusal.call && known->error == refusal.error && known->kernel == refusal.kernel &&
-            location_equal(known->origin, refusal.origin))
-            break;
-    }
-    if (at == refusals->len)
-        g_array_append_val(refusals, refusal);
-    g_array_index(refusals, struct refused_call, at).count++;
+    unsigned at = session_note_refusal(server->session, refusal);
     if (refusal.kernel) {
         g_array_index(refusals, struct refused_call, at).unnoticed++;
         call->client->last_refusal = at;

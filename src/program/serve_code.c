@@ -26,7 +26,7 @@ static struct program_module *read_module(const struct call *call, GError **erro
 }
 
 /* Names under separate compilation have a prefix if they are private to their file. */
-static const char *source_name(const char *symbol)
+const char *source_name_of_symbol(const char *symbol)
 {
     const char prefix[] = "__nv_static_";
     if (g_str_has_prefix(symbol, prefix)) {
@@ -38,16 +38,20 @@ static const char *source_name(const char *symbol)
     return g_intern_string(name);
 }
 
-static const struct trace_module *add_to_trace(struct server *server, const struct build *build)
+struct trace_module *session_add_module(struct session *session, const struct build *build)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (unsigned i = 0; i < build->kernels->len; i++)
-        g_ptr_array_add(names, (char *)source_name(build->kernels->pdata[i]));
-    struct trace_module *module =
-        trace_add_module(server->session->trace, (const char *const *)names->pdata, names->len);
+        g_ptr_array_add(names, (char *)source_name_of_symbol(build->kernels->pdata[i]));
+    return trace_add_module(session->trace, (const char *const *)names->pdata, names->len);
+}
+
+static const struct trace_module *add_to_trace(struct server *server, const struct build *build)
+{
+    struct trace_module *module = session_add_module(server->session, build);
     for (unsigned i = 0; i < build->variables->len; i++) {
         size_t size = ptx_find_variable(build->module, build->variables->pdata[i])->size;
-        struct module_variable variable = {.name = source_name(build->variables->pdata[i]),
+        struct module_variable variable = {.name = source_name_of_symbol(build->variables->pdata[i]),
                                            .address = address_space_take(&server->addresses, size, NULL),
                                            .size = size};
         g_array_append_val(module->variables, variable);
@@ -199,11 +203,11 @@ bool serve_driver_call(const struct call *call, GError **error)
                     caller);
     if (g_regex_match_simple("^lib(cu(blas|fft|rand|sparse|solver|dnn|tensor|file)|npp|nccl|nv)", caller,
                              G_REGEX_RAW, 0))
-        return fail(
-            error,
-            "the program calls %s, a closed library whose kernels fpcompare cannot run; "
-            "replace those calls with kernels of your own, or check the other kernels with a case file",
-            caller);
+        return fail(error,
+                    "the program calls %s, a closed library whose kernels fpcompare cannot run; "
+                    "on a GPU, 'fpcompare run --watch' takes their results as input; elsewhere replace those "
+                    "calls with kernels of your own, or check the other kernels with a case file",
+                    caller);
     return fail(
         error,
         "%s reaches the GPU's driver by itself, as a statically linked CUDA runtime does; link it with "

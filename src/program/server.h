@@ -3,10 +3,11 @@
 
 #include "program/debug_info.h"
 #include "program/session.h"
+#include "program/stand_in.h"
 
 /* One process of the program. */
 struct client {
-    int socket;
+    int socket, process_id;
     uint8_t *buffer; /* what has come and is not served yet lies in [begin, end) */
     size_t begin, end;
     struct debug_info *debug_info;
@@ -43,6 +44,20 @@ struct call {
     GBytes *payload; /* a NUL follows its bytes */
 };
 
+/* What is put into the program, and serves its requests. */
+struct service {
+    bool (*open)(void *context, struct stand_in *stand_in, GError **error);
+    bool (*serve)(void *context, const struct call *call, GError **error);
+    bool (*see_off)(void *context, const struct call *call, GError **error); /* whose process has gone */
+    void *context;
+};
+
+/* session.c */
+/* As session_run, with another service than our own runtime. */
+bool session_run_with(struct session *session, const struct service *service, GError **error);
+/* Counts the call, and returns its place in the session's list. */
+unsigned session_note_refusal(struct session *session, struct refused_call refusal);
+
 /* client.c */
 struct client *client_new(int socket, int process_id);
 void client_free(struct client *client);
@@ -69,6 +84,10 @@ bool fail_as_garbled(GError **error);
 bool serve_children(const struct call *call, struct launch parent, uint64_t queue, GError **error);
 
 /* serve_code.c */
+/* Interned. */
+const char *source_name_of_symbol(const char *symbol);
+/* Adds the build's kernels to the session's trace, as a module with no variables yet. */
+struct trace_module *session_add_module(struct session *session, const struct build *build);
 bool serve_module(const struct call *call, GError **error);
 bool serve_kernel(const struct call *call, GError **error);
 bool serve_variable(const struct call *call, GError **error);

@@ -1,6 +1,5 @@
 /* One thread serves all the program's processes, a request at a time. */
 #include "program/server.h"
-#include "program/stand_in.h"
 
 #include <poll.h>
 #include <stdatomic.h>
@@ -8,6 +7,7 @@
 
 struct switchboard {
     struct server server;
+    const struct service *service;
     struct stand_in stand_in;
     struct process *process;
     GPtrArray *clients;
@@ -24,7 +24,7 @@ static void clear_module(void *pointer)
 
 struct session *session_new(const struct session_request *request, GError **error)
 {
-    struct leader *leader = leader_open(request->settings, request->side, error);
+    struct leader *leader = leader_open(request->settings, request->side, request->repetition, error);
     if (!leader)
         return NULL;
     g_autofree char *name = program_spec_name(&request->program);
@@ -68,13 +68,14 @@ static void on_program_end(void *context, bool is_cut_short)
 static bool serve_client(struct switchboard *switchboard, struct client *client, bool *has_gone,
                          GError **error)
 {
+    const struct service *service = switchboard->service;
     struct call call = {.server = &switchboard->server, .client = client};
     bool served = true;
     do {
         *has_gone = !client_receive(client, &call.request, &call.payload);
         if (*has_gone)
-            return serve_departure(&switchboard->server, client, error);
-        served = serve(&call, error);
+            return service->see_off(service->context, &call, error);
+        served = service->serve(service->context, &call, error);
         g_bytes_unref(call.payload);
     } while (served && client_has_more(client) && !switchboard->is_abandoned);
     return served;
@@ -143,15 +144,54 @@ static bool run_command(struct switchboard *switchboard, GError **error)
     return served;
 }
 
-bool session_run(struct session *session, GError **error)
+bool session_run_with(struct session *session, const struct service *service, GError **error)
 {
     struct switchboard switchboard = {.server = server_new(session),
+                                      .service = service,
                                       .clients = g_ptr_array_new_with_free_func((GDestroyNotify)client_free)};
-    bool ran = stand_in_open(&switchboard.stand_in, error) && run_command(&switchboard, error);
+    bool ran =
+        service->open(service->context, &switchboard.stand_in, error) && run_command(&switchboard, error);
     stand_in_close(&switchboard.stand_in);
     g_ptr_array_unref(switchboard.clients);
     server_clear(&switchboard.server);
     return ran;
+}
+
+static bool open_runtime(G_GNUC_UNUSED void *context, struct stand_in *stand_in, GError **error)
+{
+    return stand_in_open(stand_in, error);
+}
+
+static bool serve_runtime(G_GNUC_UNUSED void *context, const struct call *call, GError **error)
+{
+    return serve(call, error);
+}
+
+static bool see_runtime_off(G_GNUC_UNUSED void *context, const struct call *call, GError **error)
+{
+    return serve_departure(call->server, call->client, error);
+}
+
+bool session_run(struct session *session, GError **error)
+{
+    return session_run_with(session, &(struct service){open_runtime, serve_runtime, see_runtime_off, NULL},
+                            error);
+}
+
+unsigned session_note_refusal(struct session *session, struct refused_call refusal)
+{
+    GArray *refusals = session->refusals;
+    unsigned at = 0;
+    for (; at < refusals->len; at++) {
+        const struct refused_call *known = &g_array_index(refusals, struct refused_call, at);
+        if (known->call == refusal.call && known->error == refusal.error && known->kernel == refusal.kernel &&
+            location_equal(known->origin, refusal.origin))
+            break;
+    }
+    if (at == refusals->len)
+        g_array_append_val(refusals, refusal);
+    g_array_index(refusals, struct refused_call, at).count++;
+    return at;
 }
 
 char *session_failure(const struct session *session)

@@ -18,7 +18,8 @@ struct session_request {
     struct program_spec program;
     const struct settings *settings;
     enum leading_side side;
-    double timeout;    /* in seconds; 0 for none */
+    unsigned repetition; /* the emulated device orders its blocks and warps differently in each */
+    double timeout;      /* in seconds; 0 for none */
     bool keeps_output; /* its output goes to our standard error and into `output`; else it has our streams */
     event_sink *sink;  /* may be NULL, which spares the search for lines and names */
     event_sink *forewarning; /* may be NULL; gets each write and launch just before the device does */

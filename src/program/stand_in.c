@@ -15,7 +15,7 @@
 /* In a build folder they lie below the program, and once installed in a folder of their own. */
 static int open_library(const char *name)
 {
-    static const char *const folders[] = {"src/runtime", STAND_IN_FROM_BINDIR};
+    static const char *const folders[] = {"src/runtime", "src/injection", STAND_IN_FROM_BINDIR};
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *beside = g_path_get_dirname(self ? self : "/");
     const char *chosen = g_getenv("FPCOMPARE_RUNTIME");
@@ -50,20 +50,35 @@ static bool start_listening(struct stand_in *stand_in, GError **error)
     return true;
 }
 
+static bool fail_without_libraries(GError **error)
+{
+    return fail(error,
+                "this fpcompare cannot run programs, since CUDA's headers were missing when it was built; "
+                "install the CUDA toolkit (no GPU is needed) and build fpcompare again");
+}
+
 bool stand_in_open(struct stand_in *stand_in, GError **error)
 {
     *stand_in =
         (struct stand_in){{open_library("cudart.so"), open_library("driver.so")}, -1, g_get_environ()};
     if (stand_in->libraries[0] < 0 || stand_in->libraries[1] < 0)
-        return fail(
-            error, "this fpcompare cannot run programs, since CUDA's headers were missing when it was built; "
-                   "install the CUDA toolkit (no GPU is needed) and build fpcompare again");
+        return fail_without_libraries(error);
     /* The loader splits its list at blanks and colons, which the real paths might hold. */
     g_autofree char *preload = g_strdup_printf("/proc/%1$d/fd/%2$d:/proc/%1$d/fd/%3$d", getpid(),
                                                stand_in->libraries[0], stand_in->libraries[1]);
     stand_in->environment = prepended(stand_in->environment, "LD_PRELOAD", preload);
     /* A program that was built with AddressSanitizer would refuse to start. */
     stand_in->environment = prepended(stand_in->environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    return start_listening(stand_in, error);
+}
+
+bool stand_in_open_injection(struct stand_in *stand_in, GError **error)
+{
+    *stand_in = (struct stand_in){{open_library("injection.so"), -1}, -1, g_get_environ()};
+    if (stand_in->libraries[0] < 0)
+        return fail_without_libraries(error);
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(), stand_in->libraries[0]);
+    stand_in->environment = g_environ_setenv(stand_in->environment, "CUDA_INJECTION64_PATH", path, true);
     return start_listening(stand_in, error);
 }
 

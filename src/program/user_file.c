@@ -17,11 +17,13 @@ static bool is_below_cuda_headers(const char *path)
 
 static bool is_users(const char *path)
 {
-    /* The system's headers and libraries, a toolkit on another machine, and what nvcc generates. */
+    /* The system's headers and libraries, Python's, a toolkit on another machine, and what nvcc generates. */
     static const char *const others[] = {"/usr/include/*",
                                          "/usr/lib*/*",
                                          "*/include/c++/*",
                                          "*/lib/gcc/*",
+                                         "*/lib/python3*/*",
+                                         "*/site-packages/*",
                                          "*/targets/*-linux/include/*",
                                          "*.cudafe1.*",
                                          "*/crt/link.stub",

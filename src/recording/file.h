@@ -4,6 +4,7 @@
  *   /blob_ends    where each blob ends
  *   /events       the distinct events, EVENT_WORDS numbers each
  *   /order        the trace, as the numbers of its events
+ *   /launches     the launch log; see recording/launch_log.c
  *   /description  all the rest, as a serialised GVariant of the type DESCRIPTION
  *
  * It holds no command that reading it would run, and no path that reading it would open. */

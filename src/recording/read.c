@@ -40,6 +40,20 @@ static GBytes *read_dataset(hid_t file, const char *name, hid_t type, GError **e
     return NULL;
 }
 
+static bool read_log(hid_t file, struct recording *recording, GError **error)
+{
+    recording->log = launch_log_new();
+    if (H5Lexists(file, "launches", H5P_DEFAULT) <= 0)
+        return true;
+    g_autoptr(GBytes) stored = read_dataset(file, "launches", H5T_NATIVE_UINT8, error);
+    struct launch_log *log = stored ? launch_log_decode(stored) : NULL;
+    if (!log)
+        return stored && fail(error, "its log of launches makes no sense");
+    launch_log_free(recording->log);
+    recording->log = log;
+    return true;
+}
+
 static struct recording *read_contents(hid_t file, GError **error)
 {
     struct stored_recording stored = {0};
@@ -60,6 +74,8 @@ static struct recording *read_contents(hid_t file, GError **error)
     struct recording *recording = good ? recording_decode(&stored, error) : NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         g_bytes_unref(*parts[i].bytes);
+    if (recording && !read_log(file, recording, error))
+        g_clear_pointer(&recording, recording_free);
     return recording;
 }
 

@@ -2,6 +2,7 @@
 
 #include "recording/feedback.h"
 #include "recording/last_reads.h"
+#include "recording/launch_logger.h"
 #include "recording/sources.h"
 #include "recording/thinning.h"
 
@@ -24,12 +25,15 @@ struct recorded_kernel {
 struct recorder {
     const struct recorder_request *request;
     struct session *session;
+    struct watch *watch;          /* NULL under our own runtime */
+    struct launch_logger *logger; /* NULL unless a log is asked for */
     struct recording *recording;
     struct thinning thinning;
     GPtrArray *kernels;         /* by module: a GArray of struct recorded_kernel, by the program's numbers */
     struct interval_map memory; /* what is live; each value is an enum agreement */
     GHashTable *digests;        /* of the results that the host has read since the last restart */
     bool has_read_results, lacks_results;
+    bool has_foreign_results; /* of an opaque kernel, or of the host in memory that it shares */
     uint64_t launches, recorded_launches;
     struct last_reads *last_reads; /* NULL unless they are asked for */
 };
@@ -65,6 +69,15 @@ static void add(struct recorder *recorder, const struct event *event)
     thinning_add(&recorder->thinning, recorder->recording->trace, event);
 }
 
+/* A pool of many gigabytes is mostly untouched. */
+static uint64_t size_to_restart(const struct recorder *recorder, const struct interval *memory)
+{
+    enum { SMALLEST_POOL = 1 << 26, PAGE = 1 << 21 };
+    if (!recorder->watch || memory->size < SMALLEST_POOL)
+        return memory->size;
+    return MIN(memory->size, (watch_memory_at(recorder->watch, memory->start).used_size / PAGE + 1) * PAGE);
+}
+
 /* Restarts every allocation whose agreement is `least` or worse. */
 static bool restart_from(struct recorder *recorder, enum agreement least, GError **error)
 {
@@ -74,13 +87,14 @@ static bool restart_from(struct recorder *recorder, enum agreement least, GError
         enum agreement agreement = GPOINTER_TO_UINT(interval->value);
         if (agreement < least)
             continue;
-        const uint8_t *bytes = leader->methods->read(leader, interval->start, interval->size, error);
+        uint64_t size = size_to_restart(recorder, interval);
+        const uint8_t *bytes = leader->methods->read(leader, interval->start, size, error);
         if (!bytes)
             return false;
-        g_autoptr(GBytes) copy = g_bytes_new(bytes, interval->size);
+        g_autoptr(GBytes) copy = g_bytes_new(bytes, size);
         add(recorder, &(struct event){.kind = EVENT_RESTART,
                                       .defines = agreement == LACKS_RESULT,
-                                      .area = area_of_range(interval->start, interval->size),
+                                      .area = area_of_range(interval->start, size),
                                       .bytes = copy});
         set_agreement(recorder, interval->start, AGREES);
     }
@@ -91,7 +105,7 @@ static bool restart_from(struct recorder *recorder, enum agreement least, GError
 static bool end_round_trip(struct recorder *recorder, GError **error)
 {
     thinning_begin_stretch(&recorder->thinning, recorder->recording->trace);
-    recorder->has_read_results = false;
+    recorder->has_read_results = recorder->has_foreign_results = false;
     g_hash_table_remove_all(recorder->digests);
     return restart_from(recorder, HAS_OWN, error);
 }
@@ -102,13 +116,18 @@ static struct recorded_kernel *kernel_of(const struct recorder *recorder, const 
                           launch->kernel);
 }
 
-/* Of the launch that comes next. */
-static bool is_wanted(const struct recorder *recorder, const struct launch *launch)
+static bool is_next_in_range(const struct recorder *recorder)
 {
     const struct launch_filter *filter = &recorder->request->filter;
     uint64_t number = recorder->launches + 1;
-    return kernel_of(recorder, launch)->is_wanted && number >= filter->first &&
-           (filter->last == 0 || number <= filter->last);
+    return number >= filter->first && (filter->last == 0 || number <= filter->last);
+}
+
+/* Of the launch that comes next. */
+static bool is_wanted(const struct recorder *recorder, const struct launch *launch)
+{
+    return launch->module != OPAQUE_MODULE && kernel_of(recorder, launch)->is_wanted &&
+           is_next_in_range(recorder);
 }
 
 static bool is_known(const struct recorder *recorder, const struct event *event)
@@ -140,10 +159,13 @@ static bool before_event(void *context, const struct event *event, GError **erro
             recorder->has_read_results && !is_known(recorder, event) && !is_echo(recorder, event, &digest);
         return !is_news || end_round_trip(recorder, error);
     }
+    if (event->kind == EVENT_LAUNCH && recorder->logger)
+        launch_logger_begin(recorder->logger);
     if (event->kind != EVENT_LAUNCH || !is_wanted(recorder, &event->launch))
         return true;
     const struct launch_history *history = &kernel_of(recorder, &event->launch)->history;
-    if (recorder->has_read_results && !launch_is_predictable(history, event, &recorder->memory))
+    if (recorder->has_foreign_results ||
+        (recorder->has_read_results && !launch_is_predictable(history, event, &recorder->memory)))
         return end_round_trip(recorder, error);
     return !recorder->lacks_results || restart_from(recorder, LACKS_RESULT, error);
 }
@@ -186,13 +208,14 @@ static void add_module(struct recorder *recorder, unsigned number)
     g_ptr_array_add(recorder->kernels, kernels);
 }
 
-/* A GPU cannot tell what a launch wrote, so there it may be anything. */
+/* A GPU that is not watched cannot tell what a launch wrote, so there it may be anything. */
 static void note_writes(struct recorder *recorder, enum agreement agreement)
 {
     const struct machine *machine = recorder->session->leader->device->machine;
     if (!machine) {
         FOR_EACH_INTERVAL(interval, &recorder->memory)
-        lower_agreement(recorder, interval->start, agreement);
+        if (!recorder->watch || watch_memory_at(recorder->watch, interval->start).is_written)
+            lower_agreement(recorder, interval->start, agreement);
         return;
     }
     g_autoptr(GArray) visits = machine_visits(machine);
@@ -235,6 +258,28 @@ static void add_launch(struct recorder *recorder, const struct event *event)
         add(recorder, &renumbered);
 }
 
+static const char *kernel_name(const struct recorder *recorder, const struct launch *launch)
+{
+    if (launch->module == OPAQUE_MODULE)
+        return g_array_index(watch_opaque_kernels(recorder->watch), struct opaque_kernel, launch->kernel)
+            .name;
+    return trace_module(recorder->session->trace, launch->module)->kernels->pdata[launch->kernel];
+}
+
+static bool after_launch(struct recorder *recorder, const struct event *event, GError **error)
+{
+    const char *name = kernel_name(recorder, &event->launch);
+    bool keeps_values = is_next_in_range(recorder) && matches_any(recorder->request->filter.kernels, name);
+    if (event->launch.module == OPAQUE_MODULE) {
+        recorder->launches++;
+        recorder->has_foreign_results = true;
+        note_writes(recorder, LACKS_RESULT);
+    } else {
+        add_launch(recorder, event);
+    }
+    return !recorder->logger || launch_logger_end(recorder->logger, event, name, keeps_values, error);
+}
+
 static void add_read(struct recorder *recorder, const struct event *event)
 {
     enum agreement agreement = agreement_at(recorder, event->area.address);
@@ -262,13 +307,19 @@ static void add_write(struct recorder *recorder, const struct event *event)
     add(recorder, &write);
 }
 
-static bool after_event(void *context, const struct event *event, G_GNUC_UNUSED GError **error)
+static bool after_event(void *context, const struct event *event, GError **error)
 {
     struct recorder *recorder = context;
     if (recorder->last_reads)
         last_reads_note(recorder->last_reads, recorder->session->trace, event);
+    if (recorder->logger)
+        launch_logger_note(recorder->logger, event);
     switch (event->kind) {
-    case EVENT_LAUNCH: add_launch(recorder, event); return true;
+    case EVENT_LAUNCH: return after_launch(recorder, event, error);
+    case EVENT_RESTART:
+        recorder->has_foreign_results = true;
+        lower_agreement(recorder, event->area.address, LACKS_RESULT);
+        return true;
     case EVENT_READ: add_read(recorder, event); return true;
     case EVENT_WRITE: add_write(recorder, event); return true;
     case EVENT_MODULE: add_module(recorder, event->module); break;
@@ -286,6 +337,28 @@ static bool after_event(void *context, const struct event *event, G_GNUC_UNUSED 
     }
     add(recorder, event);
     return true;
+}
+
+/* The driver's new memory was zeroed, so that is what an allocation starts with if its writers are not all
+ * known. Where no launch is recorded, nothing needs the events at all. */
+static void settle_watched_events(const struct recorder *recorder)
+{
+    struct trace *trace = recorder->recording->trace;
+    struct trace *old = trace_new(trace->name);
+    GPtrArray *events = trace->events;
+    GHashTable *distinct = trace->distinct;
+    trace->events = old->events;
+    trace->distinct = old->distinct;
+    old->events = events;
+    old->distinct = distinct;
+    for (guint at = 0; at < events->len && recorder->recorded_launches > 0; at++) {
+        struct event event = *(const struct event *)events->pdata[at];
+        if (event.kind == EVENT_ALLOCATE)
+            event.allocation.is_zeroed |=
+                watch_may_have_missed_writes(recorder->watch, event.allocation.number);
+        trace_add(trace, &event);
+    }
+    trace_free(old);
 }
 
 static void describe_run(const struct recorder *recorder)
@@ -308,6 +381,12 @@ static void describe_run(const struct recorder *recorder)
     recording->failure = session_failure(session);
     recording->was_interrupted = session->ending.interruption != 0;
     g_array_append_vals(recording->refusals, session->refusals->data, session->refusals->len);
+    recording->log->launch_count = recorder->launches;
+    if (recorder->watch) {
+        const GArray *opaque = watch_opaque_kernels(recorder->watch);
+        g_array_append_vals(recording->log->opaque_kernels, opaque->data, opaque->len);
+        settle_watched_events(recorder);
+    }
     collect_sources(recording, session);
 }
 
@@ -315,7 +394,8 @@ static bool has_launches(const struct recorder *recorder, GError **error)
 {
     const struct recording *recording = recorder->recording;
     const char *name = recording->trace->name;
-    if (recorder->recorded_launches > 0 || recording->refusals->len > 0)
+    if (recorder->recorded_launches > 0 || recording->refusals->len > 0 ||
+        recording->log->opaque_kernels->len > 0)
         return true;
     if (recording->failure)
         return fail(error, "%s, before it launched %s", recording->failure,
@@ -329,23 +409,38 @@ static bool has_launches(const struct recorder *recorder, GError **error)
                 recorder->session->processes ? "launched a kernel" : "called CUDA");
 }
 
+static uint64_t value_budget(const struct launch_filter *filter)
+{
+    enum { USUAL = 1 << 24, OF_CHOSEN_LAUNCHES = 1 << 30 };
+    return filter->kernels || filter->first || filter->last ? OF_CHOSEN_LAUNCHES : USUAL;
+}
+
 struct recording *record_program(const struct recorder_request *request, GError **error)
 {
     struct recorder recorder = {.request = request};
-    struct session_request watched = request->session;
-    watched.forewarning = before_event;
-    watched.sink = after_event;
-    watched.context = &recorder;
-    recorder.session = session_new(&watched, error);
+    struct session_request with_sinks = request->session;
+    with_sinks.forewarning = before_event;
+    with_sinks.sink = after_event;
+    with_sinks.context = &recorder;
+    /* A watched program has the GPU to itself. */
+    struct settings settings = *request->session.settings;
+    settings.device = request->is_watched ? DEVICE_EMULATED : settings.device;
+    with_sinks.settings = &settings;
+    recorder.session = session_new(&with_sinks, error);
     if (!recorder.session)
         return NULL;
     recorder.recording = recording_new(recorder.session->trace->name);
+    recorder.recording->log = launch_log_new();
     recorder.thinning = thinning_new(request->budget);
     recorder.kernels = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     recorder.memory = interval_map_new();
     recorder.digests = g_hash_table_new(NULL, NULL);
     recorder.last_reads = request->keeps_last_reads ? last_reads_new() : NULL;
-    bool has_run = session_run(recorder.session, error);
+    recorder.watch = request->is_watched ? watch_new(recorder.session) : NULL;
+    if (request->logs_launches)
+        recorder.logger = launch_logger_new(recorder.recording->log, recorder.session, recorder.watch,
+                                            value_budget(&request->filter));
+    bool has_run = recorder.watch ? watch_run(recorder.watch, error) : session_run(recorder.session, error);
     if (recorder.last_reads)
         recorder.recording->last_reads = last_reads_finish(recorder.last_reads);
     if (has_run)
@@ -353,6 +448,8 @@ struct recording *record_program(const struct recorder_request *request, GError 
     if (!has_run || !has_launches(&recorder, error))
         g_clear_pointer(&recorder.recording, recording_free);
     session_free(recorder.session);
+    watch_free(recorder.watch);
+    launch_logger_free(recorder.logger);
     thinning_clear(&recorder.thinning);
     g_ptr_array_unref(recorder.kernels);
     interval_map_clear(&recorder.memory, NULL);

@@ -5,7 +5,8 @@
  * nonsense. So wherever the host has read results and then sends something new, the recording gets a
  * *restart*: the leader's bytes for every allocation that launches have written since the last one. Errors
  * are then measured between such round trips. Bytes that only come back unchanged are an *echo*, and need no
- * restart. */
+ * restart. An opaque kernel computes from the leader's results as the host does, so it ends a round trip too.
+ */
 #pragma once
 
 #include "recording/recording.h"
@@ -21,6 +22,8 @@ struct recorder_request {
     struct launch_filter filter;
     double budget; /* for restarts, in bytes; see recording/thinning.h */
     bool keeps_last_reads;
+    bool is_watched;    /* it runs on NVIDIA's runtime and its own GPU; see watch/watch.h */
+    bool logs_launches; /* with the values of those that the filter names, as far as a budget goes */
 };
 
 /* A program that fails still gives a recording of what it did. One that never launches a kernel is an error.

@@ -5,7 +5,7 @@
  * Where the host has fed results back, it holds restarts: see recording/recorder.h. */
 #pragma once
 
-#include "program/session.h"
+#include "recording/launch_log.h"
 
 /* The device code of one of the trace's modules. */
 struct recorded_code {
@@ -22,7 +22,8 @@ struct recording {
     GPtrArray *codes;             /* struct recorded_code, by module */
     GHashTable *sources;          /* the full path of a source file -> its text */
     struct arithmetic arithmetic; /* that the program was built with, and run with */
-    bool is_filtered;             /* only some kernels or launches were asked for */
+    struct launch_log *log;
+    bool is_filtered; /* only some kernels or launches were asked for */
 
     char *command;
     char *output;         /* what it printed, up to a limit */

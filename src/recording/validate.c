@@ -9,8 +9,10 @@ struct validator {
 
 static bool take_room(struct validator *validator, uint64_t address, uint64_t size, void *value)
 {
-    bool is_in_range = address >= TRACE_FIRST_ADDRESS && address < TRACE_END_ADDRESS &&
-                       size <= TRACE_END_ADDRESS - address && address % ALLOCATION_ALIGNMENT == 0;
+    /* A watched program's addresses are the driver's choice. The executor has its heap in between. */
+    const uint64_t heap_start = UINT64_C(1) << 43, heap_end = UINT64_C(1) << 44, end = UINT64_C(1) << 47;
+    uint64_t limit = address < heap_end ? heap_start : end;
+    bool is_in_range = address > 0 && address < limit && size <= limit - address;
     if (!is_in_range || interval_overlapping(&validator->live, address, size))
         return false;
     interval_map_insert(&validator->live, (struct interval){address, size, value});
@@ -107,7 +109,7 @@ bool recording_validate(const struct recording *recording, GError **error)
     while (at < trace->events->len && follow_event(&validator, trace_event(trace, at)))
         at++;
     interval_map_clear(&validator.live, NULL);
-    if (trace->modules->len == 0)
+    if (trace->modules->len == 0 && trace->events->len > 0)
         return fail(error, "it holds no device code");
     return at == trace->events->len || fail(error, "its event %zu is not possible", at + 1);
 }

@@ -294,7 +294,10 @@ static bool write_contents(hid_t file, const void *data)
     const struct contents *contents = data;
     const struct writer *writer = contents->writer;
     size_t words = (size_t)writer->events.items->len * EVENT_WORDS;
-    return write_dataset(file, "order", H5T_NATIVE_UINT32, contents->order,
+    g_autoptr(GBytes) log = launch_log_encode(writer->recording->log);
+    return write_dataset(file, "launches", H5T_NATIVE_UINT8, g_bytes_get_data(log, NULL),
+                         g_bytes_get_size(log)) &&
+           write_dataset(file, "order", H5T_NATIVE_UINT32, contents->order,
                          writer->recording->trace->events->len) &&
            write_dataset(file, "events", H5T_NATIVE_UINT64, contents->events, words) &&
            write_dataset(file, "description", H5T_NATIVE_UINT8, g_variant_get_data(contents->description),

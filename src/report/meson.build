@@ -12,6 +12,7 @@ sources += files(
   'kernel_table.c',
   'map.c',
   'outcome.c',
+  'parting_report.c',
   'run_json.c',
   'run_plots.c',
   'run_report.c',

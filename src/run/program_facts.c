@@ -29,6 +29,18 @@ static void count_all_launches(const struct recording *recording, GArray *kernel
     }
 }
 
+static void add_opaque_kernels(const struct recording *recording, GArray *kernels)
+{
+    const GArray *opaque = recording->log->opaque_kernels;
+    for (guint i = 0; i < opaque->len; i++) {
+        const struct opaque_kernel *kernel = &g_array_index(opaque, struct opaque_kernel, i);
+        struct kernel_result result = {.name = g_strdup(kernel->name),
+                                       .launches = (unsigned)MIN(kernel->launches, G_MAXUINT),
+                                       .opaque = true};
+        g_array_append_val(kernels, result);
+    }
+}
+
 /* A refused launch that went unnoticed is a defect, and is reported as one. */
 static void note_refusals(const struct recording *recording, struct program_facts *facts)
 {
@@ -114,6 +126,7 @@ void add_program_facts(struct study *study)
                                     .is_filtered = recording->is_filtered,
                                     .is_live = recording->cpu_reads != NULL};
     count_all_launches(recording, study->record->kernels);
+    add_opaque_kernels(recording, study->record->kernels);
     note_refusals(recording, facts);
     if (facts->is_live)
         use_live_runs(study, recording);

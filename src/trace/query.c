@@ -26,7 +26,8 @@ const struct view *trace_view_of_allocation(const struct trace *trace, int alloc
         const struct view *view = trace_view(trace, i);
         if (view->allocation != allocation)
             continue;
-        bool is_plain = view->address % ALLOCATION_ALIGNMENT == 0 && view_extent(view) == view_bytes(view);
+        bool is_plain = view->address == trace_allocation_of(trace, view).address &&
+                        view_extent(view) == view_bytes(view);
         if (found || !is_plain)
             return NULL;
         found = view;

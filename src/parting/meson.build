@@ -1,0 +1,1 @@
+sources += files('gap.c', 'parting.c')
