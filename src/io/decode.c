@@ -55,6 +55,13 @@ VECTORISED static void load_bits(lane *restrict lanes, struct strided elements, 
         lanes[i] = __builtin_bswap64(lanes[i]) >> (64 - 8 * size);
 }
 
+/* Big-endian doubles, as classic NetCDF and legacy VTK have them, need only this one pass. */
+VECTORISED static void load_swapped(lane *restrict lanes, const uint8_t *restrict bytes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        lanes[i] = __builtin_bswap64(load(bytes + i * sizeof *lanes, sizeof *lanes));
+}
+
 static inline uint64_t field_of(uint64_t bits, struct bit_field field)
 {
     return bits >> field.position & UINT64_MAX >> (64 - field.width);
@@ -103,7 +110,10 @@ const void *decode_lanes(const struct datatype *type, struct strided elements, s
     bool ready = is_float ? is_ieee(type, FORMAT_F64) : type->digits.width == 64;
     if (ready && is_native_order(type) && elements.stride == 8 && (uintptr_t)elements.bytes % 8 == 0)
         return elements.bytes;
-    load_bits(lanes, elements, count, type->size, !is_native_order(type));
+    if (type->size == 8 && elements.stride == 8 && !is_native_order(type))
+        load_swapped(lanes, elements.bytes, count);
+    else
+        load_bits(lanes, elements, count, type->size, !is_native_order(type));
     if (ready)
         return lanes;
     if (!is_float)

@@ -140,8 +140,8 @@ def test_what_follows_the_first_array_of_an_npy_file_counts(fpcompare, tmp_path)
 
 
 def test_a_compressed_array_can_be_read_against_its_order(fpcompare, tmp_path):
-    values = np.random.default_rng(1).integers(0, 9, (1100, 1500)).astype("f8")
-    np.savez(tmp_path / "a.npz", u=np.asfortranarray(values))
+    values = np.arange(1100 * 1500.0).reshape(1100, 1500) % 9
+    np.savez_compressed(tmp_path / "a.npz", u=np.asfortranarray(values))
     values[1050, 7] = 10
     np.savez(tmp_path / "b.npz", u=values)
     [found] = fpcompare.json("diff", "a.npz", "b.npz", status=1)["arrays"]

@@ -59,6 +59,7 @@ def write_hdf5() -> None:
 def write_numpy() -> None:
     np.save("c-order.npy", U)
     np.save("fortran-order.npy", np.asfortranarray(U.astype(">f8")))
+    np.savez("stored.npz", step=3, u=U)
     np.savez_compressed("deflated.npz", u=np.asfortranarray(U), names=["a", "\u00e9"],
                         cells=np.zeros(2, np.dtype([("id", "u1"), ("v", "c8", (2,))], align=True)))
     safetensors.numpy.save_file({"half": U.astype("f2"), "u": U}, "model.safetensors", {"format": "np"})
