@@ -5,6 +5,8 @@
  * each lane is compared with the history on its own. */
 #include "check/race.h"
 
+#include <stdatomic.h>
+
 /* Some lanes of one block, each at a granule of its own. */
 struct lane_sweep {
     struct block_view view;
@@ -98,21 +100,33 @@ static struct block_view view_for_replacing(struct block_view view, enum access_
     return view;
 }
 
-/* Returns false, with nothing remembered, if some lane needs a closer look. */
-VECTORISED static bool check_quickly(const struct race_check *check, struct lane_sweep sweep)
+enum sweep_outcome { NEEDS_CLOSER_LOOK, KEEPS_RIVALS, REPLACES_LAST };
+
+VECTORISED static enum sweep_outcome examine_sweep(const struct race_check *check, struct lane_sweep sweep)
 {
-    struct shadow *shadow = check->shadow;
+    const struct shadow *shadow = check->shadow;
     const struct access_run *access = check->access;
     unsigned rivals = rival_classes(access->class, false) & shadow->used_classes;
     for (unsigned rest = rivals; rest; rest &= rest - 1)
         if (!has_no_conflict(shadow, access->class, (enum access_class)__builtin_ctz(rest), sweep))
-            return false;
+            return NEEDS_CLOSER_LOOK;
+    sweep.view = view_for_replacing(sweep.view, access->class);
+    bool replaces_last = (rivals >> access->class & 1) ||
+                         WITH_STEP(all_precede, sweep, shadow->histories[access->class].stamps[LAST]);
+    return replaces_last ? REPLACES_LAST : KEEPS_RIVALS;
+}
 
+/* Returns false, with nothing remembered, if some lane needs a closer look. */
+VECTORISED static bool remember_sweep(const struct race_check *check, struct lane_sweep sweep,
+                                      enum sweep_outcome outcome)
+{
+    struct shadow *shadow = check->shadow;
+    const struct access_run *access = check->access;
     struct history *history = &shadow->histories[access->class];
     sweep.view = view_for_replacing(sweep.view, access->class);
-    bool replaces_last =
-        (rivals >> access->class & 1) || WITH_STEP(all_precede, sweep, history->stamps[LAST]);
-    if (!replaces_last) {
+    if (outcome == NEEDS_CLOSER_LOOK)
+        return false;
+    if (outcome == KEEPS_RIVALS) {
         shadow_open_rivals(shadow, history);
         if (history->keeps_authors ||
             (access->keeps_crowds && !WITH_STEP(all_precede, sweep, history->stamps[RIVAL])))
@@ -222,24 +236,93 @@ static void check_broadcast(const struct race_check *check, struct block_view vi
 }
 
 /* Lanes [begin, end) of one block, at `part` bytes into each access. */
+static struct lane_sweep sweep_of(const struct race_check *check, struct block_view view, size_t begin,
+                                  size_t end, size_t part)
+{
+    unsigned shift = check->shadow->granule_shift;
+    return (struct lane_sweep){view, check->order->first_thread + begin,
+                               (access_offset(check->access, begin) + part) >> shift, end - begin,
+                               check->access->stride >> shift};
+}
+
 static void check_block(const struct race_check *check, struct block_view view, size_t begin, size_t end,
                         size_t part)
 {
     const struct access_run *access = check->access;
     unsigned shift = check->shadow->granule_shift;
-    struct lane_sweep sweep = {view, check->order->first_thread + begin,
-                               (access_offset(access, begin) + part) >> shift, end - begin,
-                               access->stride >> shift};
+    struct lane_sweep sweep = sweep_of(check, view, begin, end, part);
     bool is_even = !access->offsets && sweep.count > 2 && sweep.step * (1 << shift) == access->stride;
     if (is_even && sweep.step == 0 && !races_with_own_class(access->class)) {
         check_broadcast(check, view, begin, end, sweep.first_granule);
         return;
     }
     bool may_be_quick = is_even && sweep.step != 0 && !check->shadow->names_authors && !access->polls;
-    if (may_be_quick && check_quickly(check, sweep))
+    if (may_be_quick && remember_sweep(check, sweep, examine_sweep(check, sweep)))
         return;
     for (size_t lane = begin; lane < end; lane++)
         check_closely(check, view, lane, (access_offset(access, lane) + part) >> shift);
+}
+
+/* The end of the lanes of an access that are in the view's block. */
+static size_t end_in_block(const struct race_check *check, struct block_view view)
+{
+    return MIN(check->access->lane + check->access->count,
+               view.first_thread + view.size - check->order->first_thread);
+}
+
+/* The set of stripes that an evenly spaced access reaches. Stripe n has every 64th stretch of granules. */
+static uint64_t stripes_of(const struct race_check *check)
+{
+    enum { STRETCH_SHIFT = 9, STRIPES = 64 };
+    const struct access_run *access = check->access;
+    unsigned shift = check->shadow->granule_shift + STRETCH_SHIFT;
+    size_t first = access->offset >> shift,
+           last = access_offset(access, access->lane + access->count - 1) >> shift;
+    uint64_t stripes = 0;
+    for (size_t stretch = MIN(first, last); stretch <= MAX(first, last) && stripes != UINT64_MAX; stretch++)
+        stripes |= UINT64_C(1) << stretch % STRIPES;
+    return stripes;
+}
+
+/* The lanes reach distinct granules, so the blocks can all be examined before any is remembered. */
+static bool replace_all_stamps(const struct race_check *check)
+{
+    const struct access_run *access = check->access;
+    for (int remembers = 0; remembers < 2; remembers++) {
+        for (size_t begin = access->lane; begin < access->lane + access->count;) {
+            struct block_view view = block_view_of(check, begin);
+            struct lane_sweep sweep = sweep_of(check, view, begin, end_in_block(check, view), 0);
+            if (remembers)
+                remember_sweep(check, sweep, REPLACES_LAST);
+            else if (examine_sweep(check, sweep) != REPLACES_LAST)
+                return false;
+            begin += sweep.count;
+        }
+    }
+    return true;
+}
+
+bool may_check_beside_others(const struct shadow *shadow, const struct access_run *access)
+{
+    ptrdiff_t granule = (ptrdiff_t)1 << shadow->granule_shift;
+    bool is_even = !access->offsets && access->stride != 0 && access->stride % granule == 0;
+    return is_even && access->size <= (size_t)granule && !shadow->names_authors && !access->polls;
+}
+
+bool check_beside_others(const struct race_check *check)
+{
+    struct shadow *shadow = check->shadow;
+    if (!(shadow->used_classes >> check->access->class & 1))
+        return false;
+    uint64_t stripes = stripes_of(check), busy = shadow->busy_stripes;
+    while ((busy & stripes) || !atomic_compare_exchange_weak(&shadow->busy_stripes, &busy, busy | stripes)) {
+        if (busy & stripes)
+            g_thread_yield();
+        busy = shadow->busy_stripes;
+    }
+    bool is_done = replace_all_stamps(check);
+    shadow->busy_stripes &= ~stripes;
+    return is_done;
 }
 
 void check_for_races(const struct race_check *check)
@@ -248,7 +331,7 @@ void check_for_races(const struct race_check *check)
     shadow_open_history(check->shadow, access->class);
     for (size_t begin = access->lane, end = begin + access->count; begin < end;) {
         struct block_view view = block_view_of(check, begin);
-        size_t block_end = MIN(end, view.first_thread + view.size - check->order->first_thread);
+        size_t block_end = end_in_block(check, view);
         for (size_t part = 0; part < access->size; part += (size_t)1 << check->shadow->granule_shift)
             check_block(check, view, begin, block_end, part);
         begin = block_end;

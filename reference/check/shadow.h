@@ -9,6 +9,8 @@
 
 #include "check/order.h"
 
+#include <pthread.h>
+
 enum access_class {
     CLASS_READ,
     CLASS_WRITE,
@@ -59,7 +61,9 @@ struct crowd_pool {
 };
 
 struct shadow {
-    GMutex lock;
+    /* Whoever shares the lock may only stamp granules, and only in the stripes that it has marked as busy. */
+    pthread_rwlock_t lock;
+    _Atomic uint64_t busy_stripes;
     bool is_watched, has_only_atomics, is_shared;
     bool names_authors; /* of every access; otherwise not of plain reads and atomics, which are many */
     unsigned granule_shift;

@@ -129,23 +129,29 @@ static enum access_class class_of(const struct instruction *instruction, const s
     return writes ? CLASS_WRITE : CLASS_READ;
 }
 
+static struct access_run run_of(const struct batch *batch, const struct instruction *instruction,
+                                const struct span *span, enum access_class class)
+{
+    const struct access *access = &instruction->access;
+    return (struct access_run){.class = class,
+                               .agent = access->strong ? AGENT_THREAD : access->agent,
+                               .author = (uint32_t)(instruction - batch->code),
+                               .polls = access->polls,
+                               .keeps_crowds = batch->program->has_partial_order,
+                               .lane = span->lane,
+                               .count = span->count,
+                               .offset = span->offset,
+                               .size = access->size,
+                               .stride = span->stride,
+                               .offsets = span->offsets,
+                               .memory = span->region->bytes,
+                               .values = bits_of(batch, instruction->operands[1])};
+}
+
 static void check_span(struct batch *batch, const struct instruction *instruction, const struct span *span,
                        enum access_class class)
 {
-    const struct access *access = &instruction->access;
-    struct access_run run = {.class = class,
-                             .agent = access->strong ? AGENT_THREAD : access->agent,
-                             .author = (uint32_t)(instruction - batch->code),
-                             .polls = access->polls,
-                             .keeps_crowds = batch->program->has_partial_order,
-                             .lane = span->lane,
-                             .count = span->count,
-                             .offset = span->offset,
-                             .size = access->size,
-                             .stride = span->stride,
-                             .offsets = span->offsets,
-                             .memory = span->region->bytes,
-                             .values = bits_of(batch, instruction->operands[1])};
+    struct access_run run = run_of(batch, instruction, span, class);
     check_for_races(&(struct race_check){&span->region->shadow, &batch->races.order, &run, report_conflict,
                                          &(struct watched_span){batch, span->region}});
 }
@@ -193,6 +199,29 @@ static void check_unwatched(struct batch *batch, const struct instruction *instr
         demand_order(batch);
 }
 
+/* Takes the lock of the span's shadow. Returns true if sharing it was enough, and the span is checked. Even
+ * then the batch keeps it until end_watch, so that a closer look by another finds the bytes that go with the
+ * stamps. */
+static bool lock_and_try(struct batch *batch, const struct instruction *instruction, const struct span *span)
+{
+    enum { WORTH_SHARING = 16 };
+    struct shadow *shadow = &span->region->shadow;
+    end_watch(batch);
+    struct access_run run = run_of(batch, instruction, span, class_of(instruction, span->region));
+    bool is_plain = span->count >= WORTH_SHARING && !may_signal(instruction) && !instruction->access.may_keep;
+    if (is_plain && may_check_beside_others(shadow, &run)) {
+        pthread_rwlock_rdlock(&shadow->lock);
+        batch->races.shared = span->region;
+        if (check_beside_others(
+                &(struct race_check){.shadow = shadow, .order = &batch->races.order, .access = &run}))
+            return true;
+        end_watch(batch);
+    }
+    pthread_rwlock_wrlock(&shadow->lock);
+    batch->races.locked = span->region;
+    return false;
+}
+
 void watch_access(struct batch *batch, const struct instruction *instruction, const struct span *span)
 {
     struct region *region = span->region;
@@ -200,11 +229,9 @@ void watch_access(struct batch *batch, const struct instruction *instruction, co
         check_unwatched(batch, instruction, region);
         return;
     }
-    if (region != batch->races.locked && region != &batch->memory.shared) {
-        end_watch(batch);
-        g_mutex_lock(&region->shadow.lock);
-        batch->races.locked = region;
-    }
+    if (region != batch->races.locked && region != &batch->memory.shared &&
+        lock_and_try(batch, instruction, span))
+        return;
     struct thread_order *order = &batch->races.order;
     size_t signals = may_signal(instruction) ? span->count : 0;
     bool reads = instruction->code != OP_STORE && instruction->access.agent == AGENT_THREAD;
@@ -228,9 +255,10 @@ void watch_access(struct batch *batch, const struct instruction *instruction, co
 
 void end_watch(struct batch *batch)
 {
-    if (batch->races.locked)
-        g_mutex_unlock(&batch->races.locked->shadow.lock);
-    batch->races.locked = NULL;
+    struct region *held = batch->races.locked ? batch->races.locked : batch->races.shared;
+    if (held)
+        pthread_rwlock_unlock(&held->shadow.lock);
+    batch->races.locked = batch->races.shared = NULL;
 }
 
 void execute_ordering(struct batch *batch, const struct instruction *instruction)

@@ -10,7 +10,8 @@ enum { RECENT_EXCUSES = 16 };
 
 struct race_watch {
     struct thread_order order;
-    struct region *locked; /* the one whose shadow this batch holds */
+    struct region *locked,
+        *shared; /* at most one: that whose shadow this batch holds, alone or with others */
 
     /* By instruction, the harmless race that it was last noted for. Most repeat in every lane. */
     struct noted_excuse {

@@ -11,10 +11,17 @@ struct saved_page {
     struct region *region;
     size_t offset, size;
     bool has_states, has_marks, has_tails;
-    uint8_t bytes[PAGE_BYTES];
     uint8_t *states, *tails; /* these three are allocated when first needed */
     struct byte_mark *marks;
+    uint8_t bytes[PAGE_BYTES]; /* last, and first touched by the worker that fills it */
 };
+
+static struct saved_page *new_saved_page(void)
+{
+    struct saved_page *page = g_new(struct saved_page, 1);
+    memset(page, 0, offsetof(struct saved_page, bytes));
+    return page;
+}
 
 static void saved_page_free(void *data)
 {
@@ -66,11 +73,8 @@ static size_t tail_bytes_of(const struct saved_page *page)
     return (page->size + 7) / 8 * 8 * page->region->tail_words;
 }
 
-static void copy_page(struct undo_log *log, struct region *region, size_t number)
+static void copy_page(struct saved_page *page, struct region *region, size_t number)
 {
-    if (log->saved == log->pages->len)
-        g_ptr_array_add(log->pages, g_new0(struct saved_page, 1));
-    struct saved_page *page = log->pages->pdata[log->saved++];
     page->region = region;
     page->offset = number * PAGE_BYTES;
     page->size = MIN(PAGE_BYTES, region->size - page->offset);
@@ -95,16 +99,29 @@ static void copy_page(struct undo_log *log, struct region *region, size_t number
     }
 }
 
+/* The lock covers only the claim to a page, so that workers copy theirs at the same time. */
 static void save_page_once(struct undo_log *log, struct region *region, size_t number)
 {
+    const uint64_t being_copied = ~log->attempt;
+    struct saved_page *page = NULL;
     g_mutex_lock(&log->lock);
     if (!region->saved_in)
         region->saved_in = g_malloc0_n(region->size / PAGE_BYTES + 1, sizeof(uint64_t));
-    if (region->saved_in[number] != log->attempt) {
-        copy_page(log, region, number);
-        region->saved_in[number] = log->attempt;
+    _Atomic uint64_t *stamp = &region->saved_in[number];
+    uint64_t known = *stamp;
+    if (known != log->attempt && known != being_copied) {
+        if (log->saved == log->pages->len)
+            g_ptr_array_add(log->pages, new_saved_page());
+        page = log->pages->pdata[log->saved++];
+        *stamp = being_copied;
     }
     g_mutex_unlock(&log->lock);
+    if (page) {
+        copy_page(page, region, number);
+        *stamp = log->attempt;
+    }
+    while (*stamp != log->attempt)
+        g_thread_yield();
 }
 
 static inline void save_page(struct undo_log *log, struct region *region, size_t number)

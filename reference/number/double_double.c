@@ -301,7 +301,12 @@ static void rescale(const struct number_system *system, unsigned width, uint64_t
 static double residual(const struct number_system *system, struct scalar_type type, uint64_t bits,
                        const uint64_t *tail)
 {
-    return wide_residual(&codec, system, type, bits, tail);
+    /* A normal f64 that is no power of two has the ULP of its bits. */
+    int64_t field = format_exponent_field(TYPE_F64, bits), stored = format_fraction(TYPE_F64);
+    if (type.bits < 64 || bits << (64 - stored) == 0 || field <= stored || field > 2 * format_bias(TYPE_F64))
+        return wide_residual(&codec, system, type, bits, tail);
+    double per_ulp = f64_value((uint64_t)(2 * format_bias(TYPE_F64) + stored - field) << stored);
+    return unpack(TYPE_F64, bits, tail, &(struct events){0}).lo * per_ulp + 0.0;
 }
 
 struct number_system number_double_double(bool narrow)

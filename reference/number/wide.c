@@ -54,7 +54,10 @@ double wide_residual(const struct tail_codec *codec, const struct number_system 
                      struct scalar_type type, uint64_t bits, const uint64_t *tail)
 {
     double stored = format_value(type, bits);
-    if (!isfinite(stored))
+    uint64_t any = 0;
+    for (size_t word = 0; word < system->tail_words; word++)
+        any |= tail[word];
+    if (!isfinite(stored) || !any)
         return 0;
     mp_limb_t limbs[MAX_LIMBS];
     mpfr_t x;

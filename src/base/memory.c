@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <math.h>
 #include <stdbool.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -51,4 +52,14 @@ double memory_resident_limit(void)
 double memory_limit(void)
 {
     return fmin(memory_resident_limit(), fmin(process_limit(RLIMIT_AS), process_limit(RLIMIT_DATA)));
+}
+
+void *large_zeros(size_t count, size_t size)
+{
+    enum { HUGE_PAGE = 2 << 20 };
+    char *array = g_malloc0_n(count, size);
+    size_t before_first = -(size_t)array % HUGE_PAGE;
+    if (count * size >= before_first + HUGE_PAGE)
+        madvise(array + before_first, (count * size - before_first) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return array;
 }

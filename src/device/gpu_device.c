@@ -1,5 +1,6 @@
 /* A GPU as a device. Launches, copies and fills are queued; whatever the host must see done runs the queue.
  */
+#include "base/memory.h"
 #include "device/gpu_memory.h"
 #include "device/gpu_queue.h"
 
@@ -18,6 +19,7 @@ struct gpu_device {
     struct gpu_memory memory;
     struct gpu_queue queue;
     uint8_t *last_read;
+    size_t read_capacity;
     unsigned heap_kilobytes; /* as the driver has been told; 0 for its default */
 };
 
@@ -105,7 +107,11 @@ static const uint8_t *read_bytes(struct device *device, uint64_t address, size_t
     cu_address real = 0;
     if (!gpu_memory_translate(&self->memory, address, size, &real, error) || !finish(device, error))
         return NULL;
-    self->last_read = g_realloc(self->last_read, size + 1);
+    if (size >= self->read_capacity) {
+        g_free(self->last_read);
+        self->read_capacity = size + 1;
+        self->last_read = large_zeros(self->read_capacity, 1);
+    }
     return CALL(self->gpu, error, cuMemcpyDtoH, self->last_read, real, size) ? self->last_read : NULL;
 }
 

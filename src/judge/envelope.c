@@ -1,5 +1,7 @@
 #include "judge/envelope.h"
 
+#include "base/memory.h"
+#include "base/parallel.h"
 #include "judge/random_rounding.h"
 #include "judge/reordering.h"
 #include "run/study.h"
@@ -46,7 +48,9 @@ static void take_in(const struct study *study, unsigned array, const struct arra
                     double *spread)
 {
     g_autofree double *errors = errors_against_truth(study, array, side);
-    for (size_t i = 0, count = trace_view(study->trace, array)->count; i < count; i++)
+    size_t count = trace_view(study->trace, array)->count;
+#pragma omp parallel for if (count > PIECE_LENGTH)
+    for (size_t i = 0; i < count; i++)
         spread[i] = errors[i] > spread[i] && errors[i] < INFINITY ? errors[i] : spread[i];
 }
 
@@ -54,7 +58,7 @@ static double *spread_of(struct study *study, unsigned array)
 {
     struct envelope *envelope = &study->envelopes[array];
     if (!envelope->spread) {
-        envelope->spread = g_new0(double, trace_view(study->trace, array)->count + 1);
+        envelope->spread = large_zeros(trace_view(study->trace, array)->count + 1, sizeof(double));
         take_in(study, array, &study->cpu->arrays[array], envelope->spread);
     }
     return envelope->spread;
@@ -87,7 +91,9 @@ double largest_allowed_error(const struct study *study, unsigned array)
     const struct view *source = trace_view(study->trace, array);
     const struct envelope *envelope = &study->envelopes[array];
     double largest = envelope->cpu_error;
-    for (size_t i = 0; envelope->spread && i < source->count; i++)
+    size_t count = envelope->spread ? source->count : 0;
+#pragma omp parallel for if (count > PIECE_LENGTH) reduction(max : largest)
+    for (size_t i = 0; i < count; i++)
         largest = MAX(largest, envelope->spread[i]);
     return fmax(MARGIN * largest, FLOOR_ULPS * spacing_at(source->type, envelope->scale));
 }

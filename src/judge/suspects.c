@@ -1,5 +1,7 @@
 #include "judge/suspects.h"
 
+#include "base/parallel.h"
+
 #include <math.h>
 
 struct suspects suspects_new(double margin)
@@ -25,6 +27,11 @@ void suspects_find(struct suspects *suspects, struct study *study, unsigned arra
     enum element_type type = source->type;
     const void *truth = study_truth(study)->arrays[array].values, *cpu = study->cpu->arrays[array].values;
     g_autofree double *errors = errors_against_truth(study, array, side);
+    /* The first call makes the envelope, which the threads then only read. They clear the errors that are
+     * excused. */
+    if (source->count)
+        allowed_error(study, array, 0);
+#pragma omp parallel for if (source->count > PIECE_LENGTH)
     for (size_t i = 0; i < source->count; i++) {
         if (errors[i] == 0)
             continue;
@@ -36,9 +43,13 @@ void suspects_find(struct suspects *suspects, struct study *study, unsigned arra
         else
             is_excused = errors[i] <= least_share * fabs(value) ||
                          errors[i] <= suspects->margin * allowed_error(study, array, i);
-        if (!is_excused)
-            g_array_append_val(suspects->list, ((struct suspect){array, i, value, errors[i]}));
+        if (is_excused)
+            errors[i] = 0;
     }
+    for (size_t i = 0; i < source->count; i++)
+        if (errors[i] != 0)
+            g_array_append_val(suspects->list,
+                               ((struct suspect){array, i, element_value(type, side->values, i), errors[i]}));
 }
 
 void suspects_review(struct suspects *suspects, struct study *study)

@@ -1,7 +1,9 @@
 #include "run/collect.h"
 
+#include "base/memory.h"
 #include "pairs/device.h"
 
+#include <omp.h>
 #include <string.h>
 
 static bool points_into(const struct event *launch, const struct view *view)
@@ -34,13 +36,14 @@ static bool seems_changed(const struct trace *trace, const struct view *view, co
 static double *residuals_of(const struct view *view, const struct machine_range *range)
 {
     enum { ELEMENTS_A_TASK = 4096 };
-    double *residuals = g_new(double, view->count);
-    for (size_t first = 0; first < view->count; first += ELEMENTS_A_TASK) {
-#pragma omp task
-        for (size_t i = first; i < MIN(first + ELEMENTS_A_TASK, view->count); i++)
-            residuals[i] = machine_residual(range, view_offset(view, i), element_scalar_type(view->type));
-    }
-#pragma omp taskwait
+    double *residuals = large_zeros(view->count, sizeof *residuals);
+    struct scalar_type type = element_scalar_type(view->type);
+    size_t size = element_size(view->type),
+           tasks = MIN(view->count / ELEMENTS_A_TASK + 1, 4 * (size_t)omp_get_num_threads());
+    bool is_dense = view_extent(view) == view->count * size;
+#pragma omp taskloop num_tasks(tasks)
+    for (size_t i = 0; i < view->count; i++)
+        residuals[i] = machine_residual(range, is_dense ? i * size : view_offset(view, i), type);
     return residuals;
 }
 
@@ -134,7 +137,7 @@ bool collect_view(struct stage *stage, struct device *device, enum keeping keepi
     share_written(stage, keeping, index, array);
     if (!element_is_float(view->type) || !pair_device_words(device) || view->count == 0)
         return true;
-    array->residual = g_new(double, view->count);
+    array->residual = large_zeros(view->count, sizeof(double));
     return pair_device_settle(device, view, 0, view->count, array->values, array->residual, error);
 }
 

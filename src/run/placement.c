@@ -57,10 +57,10 @@ bool prepare_rewritten_code(struct lab *lab, GError **error)
     if (!lab->rewriting)
         return false;
 
-    struct pair_recipe recipes[] = {{.words = words}, {.words = 0}};
+    struct pair_recipe recipes[] = {{.words = words}, {.words = 0}, {.rounds_at_random = true}};
     struct pair_code *codes[G_N_ELEMENTS(recipes)] = {NULL};
     GError *failures[G_N_ELEMENTS(recipes)] = {NULL};
-    int count = has_reference && lab->is_sampled ? 2 : 1;
+    int count = has_reference && lab->is_sampled ? (int)G_N_ELEMENTS(recipes) : 1;
 #pragma omp parallel for num_threads(count)
     for (int i = 0; i < count; i++)
         codes[i] =

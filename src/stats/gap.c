@@ -1,5 +1,7 @@
 #include "stats/gap.h"
 
+#include "base/memory.h"
+#include "base/parallel.h"
 #include "stats/array.h"
 #include "stats/bits.h"
 
@@ -46,8 +48,11 @@ static struct joined join(enum element_type type, size_t count, const struct arr
             joined.written[i] = a->written[i] && b->written[i];
     }
     if (a->residual) {
-        joined.pair.residual = joined.residual = g_new(double, count);
+        joined.pair.residual = joined.residual = large_zeros(count, sizeof(double));
+#pragma omp parallel for if (count > PIECE_LENGTH)
         for (size_t i = 0; i < count; i++) {
+            if (a->residual[i] == 0 && (!b->residual || b->residual[i] == 0))
+                continue;
             double units = spacing_at(type, fabs(element_value(type, a->values, i))) /
                            spacing_at(type, fabs(element_value(type, b->values, i)));
             joined.residual[i] = (b->residual ? b->residual[i] : 0) - a->residual[i] * units;
@@ -62,20 +67,34 @@ static void joined_clear(struct joined *joined)
     g_free(joined->written);
 }
 
-/* The statistics count +0 and -0 as equal, and bits tell them apart. */
-static uint64_t count_unlike_bits(const struct array_pair *pair)
+struct unlike_count {
+    const struct array_pair *pair;
+    _Atomic uint64_t count;
+};
+
+static void count_unlike_piece(void *context, size_t first, size_t end)
 {
+    struct unlike_count *unlike = context;
+    const struct array_pair *pair = unlike->pair;
     size_t size = element_size(pair->type);
     const char *a = pair->a, *b = pair->b;
-    if (pair->count == 0 || memcmp(a, b, pair->count * size) == 0)
-        return 0;
+    if (first == end || memcmp(a + first * size, b + first * size, (end - first) * size) == 0)
+        return;
     uint64_t count = 0;
-    for (size_t i = 0; i < pair->count; i++) {
+    for (size_t i = first; i < end; i++) {
         if ((pair->written && !pair->written[i]) || memcmp(a + i * size, b + i * size, size) == 0)
             continue;
         count += !isnan(element_value(pair->type, a, i)) || !isnan(element_value(pair->type, b, i));
     }
-    return count;
+    unlike->count += count;
+}
+
+/* The statistics count +0 and -0 as equal, and bits tell them apart. */
+static uint64_t count_unlike_bits(const struct array_pair *pair)
+{
+    struct unlike_count unlike = {.pair = pair};
+    for_each_piece(pair->count, count_unlike_piece, &unlike);
+    return unlike.count;
 }
 
 struct gap gap_of(enum element_type type, size_t count, const struct array_values *a,
@@ -96,7 +115,7 @@ static void keep_errors(void *all, uint64_t first, const double *errors, size_t 
 double *element_errors(enum element_type type, size_t count, const struct array_values *a,
                        const struct array_values *b)
 {
-    double *errors = g_new0(double, count + 1);
+    double *errors = large_zeros(count + 1, sizeof(double));
     struct joined joined = join(type, count, a, b);
     errors_of_arrays(&joined.pair, keep_errors, errors);
     joined_clear(&joined);

@@ -1,5 +1,7 @@
 #include "trace/view.h"
 
+#include "base/parallel.h"
+
 #include <glib.h>
 #include <string.h>
 
@@ -42,7 +44,7 @@ void *view_gather(const struct view *view, const uint8_t *memory)
 {
     size_t size = element_size(view->type);
     if (is_evenly_spaced(view) && view_extent(view) == view->count * size)
-        return g_memdup2(memory, view->count * size);
+        return large_copy(memory, view->count * size);
     uint8_t *elements = g_malloc_n(view->count, size);
     for (size_t i = 0; i < view->count; i++)
         memcpy(elements + i * size, memory + view_offset(view, i), size);

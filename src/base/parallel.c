@@ -1,0 +1,48 @@
+#include "base/parallel.h"
+
+#include "base/memory.h"
+
+#include <glib.h>
+#include <omp.h>
+#include <string.h>
+
+static void share_pieces(size_t length, piece_work *work, void *context)
+{
+#pragma omp taskloop num_tasks(4 * omp_get_num_threads())
+    for (size_t piece = 0; piece < piece_count(length); piece++)
+        work(context, piece * PIECE_LENGTH, MIN((piece + 1) * PIECE_LENGTH, length));
+}
+
+void for_each_piece(size_t length, piece_work *work, void *context)
+{
+    if (length <= PIECE_LENGTH) {
+        work(context, 0, length);
+    } else if (omp_in_parallel()) {
+        share_pieces(length, work, context);
+    } else {
+#pragma omp parallel
+#pragma omp single
+        share_pieces(length, work, context);
+    }
+}
+
+struct copy {
+    char *to;
+    const char *from;
+};
+
+static void copy_piece(void *context, size_t first, size_t end)
+{
+    const struct copy *copy = context;
+    memcpy(copy->to + first, copy->from + first, end - first);
+}
+
+void *large_copy(const void *bytes, size_t size)
+{
+    enum { WORTH_THREADS = 1 << 23 };
+    if (size < WORTH_THREADS)
+        return g_memdup2(bytes, size);
+    struct copy copy = {large_zeros(size, 1), bytes};
+    for_each_piece(size, copy_piece, &copy);
+    return copy.to;
+}
