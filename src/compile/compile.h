@@ -5,7 +5,7 @@
 #include "case/plan.h"
 #include "compile/toolkit.h"
 #include "compile/types.h"
-#include "ptx/module.h"
+#include "reference/ptx.h"
 
 enum build_kind {
     BUILD_DEVICE,     /* as the user's own nvcc would build it, with the variant's arithmetic */

@@ -29,10 +29,9 @@ static bool has_same_excuse(const struct trial *trial, const struct finding *har
     return false;
 }
 
-static bool takes_part_in_signal(const struct instruction *instruction)
+static bool takes_part_in_signal(const struct machine_instruction *instruction)
 {
-    const struct access *access = &instruction->access;
-    return instruction->code == OP_FENCE || (access->ordering.releases && access->space != SPACE_SHARED);
+    return instruction->is_signal;
 }
 
 /* Which accesses a lock orders depends on who takes it first. A thread that lacks its acquire fence, for one,

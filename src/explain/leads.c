@@ -104,7 +104,7 @@ static bool mutation_gives_expected(struct disagreement *disagreement, enum muta
     g_autoptr(GPtrArray) instructions = g_ptr_array_new();
     FOR_EACH_KERNEL_INSTRUCTION(instruction, disagreement->study)
         if (location_equal(instruction->location, line) && mutation_applies(mutation, instruction))
-            g_ptr_array_add(instructions, instruction);
+            g_ptr_array_add(instructions, (void *)instruction);
     struct mutant mutant = {.mutation = mutation, .line = line};
     if (instructions->len > 1 && mutant_gives_expected(disagreement, mutant))
         return true;

@@ -29,13 +29,13 @@ bool mutation_applies(enum mutation mutation, const struct machine_instruction *
     case MUTATION_ROUND_DOWN:
     case MUTATION_ROUND_TO_ZERO:
     case MUTATION_ROUND_NEAREST: return rounds_to_integer && op->rounding != rounding_of(mutation);
-    case MUTATION_WIDEN_CONSTANT: return op->source.bits == 64 && is_float(op->source);
+    case MUTATION_WIDEN_CONSTANT: return op->source.bits == 64 && type_is_float(op->source);
     case MUTATION_SWAP_SUM:
     case MUTATION_DROP_TERM: return is_sum;
     case MUTATION_SWAP_EXTREME: return is_extreme;
     case MUTATION_DROP_FACTOR: return op->code == FLOAT_MUL || op->code == FLOAT_DIV;
     case MUTATION_DROP_FUNCTION: return is_sign_or_root;
-    case MUTATION_NEGATE: return is_float(op->result);
+    case MUTATION_NEGATE: return type_is_float(op->result);
     default: return false;
     }
 }

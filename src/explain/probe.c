@@ -17,7 +17,7 @@ bool is_decision(const struct machine_instruction *instruction)
     if (instruction->kind != INSTRUCTION_FLOAT)
         return false;
     bool calls_round = op->function && g_str_has_prefix(math_function_name(op->function), "round");
-    return op->code == FLOAT_ROUND_TO_INTEGER || !is_float(op->result) || calls_round;
+    return op->code == FLOAT_ROUND_TO_INTEGER || !type_is_float(op->result) || calls_round;
 }
 
 bool can_round(const struct machine_instruction *instruction)

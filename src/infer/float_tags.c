@@ -23,7 +23,7 @@ static unsigned compute_and_tag(G_GNUC_UNUSED const struct number_system *system
         return 0;
     uint64_t in_every_byte = tag_of(type) * UINT64_C(0x0101010101010101) >> (64 - type.bits);
     FOR_EACH_LANE(lane, lanes)
-        result.tail[lane] = is_float(type) ? in_every_byte : 0;
+        result.tail[lane] = type_is_float(type) ? in_every_byte : 0;
     return 0;
 }
 

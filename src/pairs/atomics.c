@@ -2,7 +2,7 @@
  * atomicMax or the atomicCAS by which code updates a float through its bits, is `update` of operations.cu. */
 #include "pairs/rewriter.h"
 
-#include "number/format.h"
+#include "reference/floats.h"
 
 struct atomic {
     const char *opcode;

@@ -229,7 +229,7 @@ static GHashTable *find_instructions(const struct pair_source *source)
         FOR_EACH_KERNEL_CODE(instruction, kernel->program)
         if (machine_computes_floats(instruction) &&
             !g_hash_table_contains(instructions, instruction->statement))
-            g_hash_table_insert(instructions, (void *)instruction->statement, instruction);
+            g_hash_table_insert(instructions, (void *)instruction->statement, (void *)instruction);
     }
     return instructions;
 }

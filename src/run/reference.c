@@ -53,9 +53,9 @@ static uint64_t threads_in_first_step(const struct trace *trace)
     return trace_threads_within(trace, trace_end_of_step(trace, empty_steps + 1));
 }
 
-static bool calls_slow_function(const struct instruction *instruction)
+static bool calls_slow_function(const struct machine_instruction *instruction)
 {
-    return instruction->code == OP_FLOAT && instruction->real.code == FLOAT_MATH &&
+    return instruction->kind == INSTRUCTION_FLOAT && instruction->real.code == FLOAT_MATH &&
            math_function_is_slow(instruction->real.function);
 }
 
@@ -256,9 +256,9 @@ static bool deserves_check(const struct study *study)
            (is_affordable(study, asked, SMALL_WORK) || cpu_error_exceeds(study, 0.1, 0.1));
 }
 
-static bool is_approximation(const struct instruction *instruction)
+static bool is_approximation(const struct machine_instruction *instruction)
 {
-    return instruction->code == OP_FLOAT && instruction->real.approximates_function;
+    return instruction->kind == INSTRUCTION_FLOAT && instruction->real.approximates_function;
 }
 
 static void find_limits(const struct study *study)

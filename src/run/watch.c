@@ -19,13 +19,13 @@ double observed_value(const struct observation *observation, int index, size_t l
 {
     struct scalar_type type = observed_type(observation, index);
     struct column column = index == OBSERVED_RESULT ? observation->result : observation->operands[index];
-    return is_float(type) ? format_value(type, column.bits[lane]) : 1;
+    return type_is_float(type) ? format_value(type, column.bits[lane]) : 1;
 }
 
 void observed_set_result(const struct observation *observation, size_t lane, double value)
 {
     struct scalar_type type = observed_type(observation, OBSERVED_RESULT);
-    g_assert(is_float(type));
+    g_assert(type_is_float(type));
     observation->result.bits[lane] = format_round_double(type, ROUND_NEAREST, value);
 }
 

@@ -2,7 +2,7 @@
  * sequence of these. */
 #pragma once
 
-#include "ptx/module.h"
+#include "reference/ptx.h"
 #include "trace/layout.h"
 
 enum event_kind {
