@@ -70,7 +70,7 @@ static bool are_alike(const struct finding *a, const struct finding *b)
         return false;
     if (a->kind == FINDING_HARMLESS_RACE)
         return a->kernel == b->kernel && a->place.name == b->place.name && a->race.excuse == b->race.excuse;
-    if (!is_race(a) && a->kind != FINDING_DIVERGENT_BARRIER)
+    if (!is_race(a) && a->kind != FINDING_DIVERGENT_BARRIER && a->kind != FINDING_SUSPECT_BARRIER)
         return location_equal(x[0].location, y[0].location) && a->place.space == b->place.space;
     bool same_order =
         location_equal(x[0].location, y[0].location) && location_equal(x[1].location, y[1].location);
@@ -222,6 +222,7 @@ const char *finding_words(enum finding_kind kind)
     switch (kind) {
     case FINDING_RACE:
     case FINDING_SUSPECT_RACE: return "a data race";
+    case FINDING_SUSPECT_BARRIER:
     case FINDING_DIVERGENT_BARRIER: return "a divergent barrier";
     case FINDING_UNWRITTEN:
     case FINDING_SUSPECT_READ: return "a read of unwritten memory";

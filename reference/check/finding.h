@@ -16,9 +16,11 @@ enum finding_kind {
     /* Suspects are defects only if they can change the result, which takes further runs to tell. */
     FINDING_SUSPECT_RACE, /* a race of the kind that graph searches have on purpose; see enum flag_use */
     FINDING_SUSPECT_CONVERSION, /* the result of an invalid conversion is only tested or clamped */
+    FINDING_SUSPECT_BARRIER,    /* threads seem to go round it, in optimised code */
     FINDING_SUSPECT_READ,       /* an unwritten value decides a branch or a vote, and has no other effect */
     /* These are no faults of the kernel. */
     FINDING_HARMLESS_RACE, /* one for each kernel, variable and excuse; its site is the excused access */
+    FINDING_EARLY_RETURN,  /* a barrier opened without threads that had done work of their own */
     FINDING_LOST_PRECISION,
     FINDING_APPROXIMATE,
 };

@@ -18,7 +18,7 @@ struct extent {
     size_t lane_stride; /* local memory is a lane's own */
     size_t lane_end;    /* and shared memory a block's */
     const char *name;
-    unsigned short_alignment; /* of a shared variable that may lie off a multiple of 16: as it is declared */
+    unsigned short_alignment; /* of a variable that may lie off a multiple of 16: as it is declared */
 };
 
 static size_t window_size(const struct batch *batch, const struct window *window)
@@ -43,7 +43,14 @@ static inline struct extent find_extent(struct batch *batch, size_t lane, uint64
     uint64_t zone = address >> ZONE_SHIFT;
     if (zone != ZONE_SHARED && zone != ZONE_LOCAL) {
         struct region *region = find_global_region(batch, address);
-        return (struct extent){region, region->address, 0, region->size, 0, MAX_LANES, region->name, 0};
+        return (struct extent){region,
+                               region->address,
+                               0,
+                               region->size,
+                               0,
+                               MAX_LANES,
+                               region->name,
+                               region->assured_alignment ? region->declared_alignment : 0};
     }
 
     const GArray *windows =
@@ -75,6 +82,14 @@ static inline struct extent find_extent(struct batch *batch, size_t lane, uint64
 static inline bool holds(const struct extent *extent, uint64_t at, size_t size)
 {
     return at < extent->size && size <= extent->size - at;
+}
+
+/* `offsets` is the OR of offsets in the region. Libraries choose the width of an asynchronous copy by looking
+ * at the address, so those are taken at their word. */
+static inline bool is_aligned(const struct extent *extent, const struct access *access, uint64_t offsets)
+{
+    uint64_t skew = access->agent == AGENT_THREAD ? extent->region->assured_alignment : 0;
+    return !((offsets | skew) & (access->align - 1));
 }
 
 /* How many addresses from the first on are evenly spaced. */
@@ -136,7 +151,7 @@ static inline bool take_scattered(struct batch *batch, const struct extent *exte
         low_bits |= offsets[i];
     }
     span->offsets = offsets;
-    return holds(extent, furthest, access->size) && !(low_bits & (access->align - 1));
+    return holds(extent, furthest, access->size) && is_aligned(extent, access, low_bits);
 }
 
 static inline bool is_near(uint64_t stride)
@@ -160,7 +175,7 @@ static inline bool take_rows(const struct extent *extent, const struct access *a
     for (size_t i = 0; i < G_N_ELEMENTS(corners); i++)
         fits &= holds(extent, addresses[corners[i]] + access->offset - extent->address, access->size);
     size_t first = extent->offset + addresses[0] + access->offset - extent->address;
-    if (!fits || ((first | stride | pitch) & (access->align - 1)))
+    if (!fits || !is_aligned(extent, access, first | stride | pitch))
         return false;
     span->offset = first;
     span->rows = (struct rows){(uint32_t)length, (ptrdiff_t)stride, (ptrdiff_t)pitch};
@@ -188,10 +203,10 @@ FOLDED bool take_uneven(struct batch *batch, const struct instruction *instructi
 FOLDED struct span take_even(const struct extent *extent, const struct access *access,
                              const uint64_t *addresses, size_t lane, size_t count)
 {
-    uint64_t at = addresses[lane] + access->offset - extent->address, misaligned = access->align - 1;
+    uint64_t at = addresses[lane] + access->offset - extent->address;
     uint64_t stride = count > 1 ? addresses[lane + 1] - addresses[lane] : 0;
-    bool is_first_valid = holds(extent, at, access->size) && !((extent->offset + at) & misaligned);
-    bool are_all_valid = is_first_valid && is_near(stride) && !(stride & misaligned) &&
+    bool is_first_valid = holds(extent, at, access->size) && is_aligned(extent, access, extent->offset + at);
+    bool are_all_valid = is_first_valid && is_near(stride) && is_aligned(extent, access, stride) &&
                          holds(extent, at + (count - 1) * stride, access->size);
     return (struct span){.region = is_first_valid ? extent->region : NULL,
                          .offset = extent->offset + at,

@@ -35,7 +35,7 @@ void execute_branch(struct batch *batch, const struct instruction *instruction)
         (batch->pc + 1 - batch->watchdog.effort_pc) * (batch->active_count + EFFORT_OF_DISPATCH);
     if (instruction->target <= batch->pc)
         count_loop(batch, instruction);
-    if (is_in_callee(batch->program, instruction->target) && !is_in_callee(batch->program, batch->pc))
+    if (is_call(instruction))
         note_call(batch);
     size_t taking = batch->active_count;
     if (instruction->operand_count) {

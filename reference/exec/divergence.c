@@ -3,11 +3,31 @@
  * remembers the last work that it did apart from the others, and when a barrier opens without it, ptx/flow.c
  * says which of the two it was. */
 #include "exec/batch.h"
+#include "ptx/address.h"
 #include "ptx/flow.h"
 
-static uint32_t place_in_kernel(const struct batch *batch, uint32_t at, size_t lane)
+static size_t depth_of(const struct batch *batch, size_t lane)
 {
-    return is_in_callee(batch->program, at) ? batch->divergence.call[lane] : at;
+    return batch->program->call_depth > 1 ? bits_of(batch, SLOT_FRAME)[lane] >> DEPTH_SHIFT : 0;
+}
+
+static struct call_path path_to(const struct batch *batch, size_t lane, uint32_t at)
+{
+    size_t depth = depth_of(batch, lane);
+    struct call_path path = {.length = (uint32_t)MIN(depth + 1, PATH_LENGTH)};
+    for (size_t i = 0; i < path.length; i++)
+        path.steps[i] = i < depth ? batch->divergence.calls[lane][i] : at;
+    return path;
+}
+
+static struct call_path path_to_barrier(const struct batch *batch, size_t lane)
+{
+    return path_to(batch, lane, batch->scheduler.resume_pc[lane] - 1);
+}
+
+static bool paths_equal(const struct call_path *a, const struct call_path *b)
+{
+    return memcmp(a, b, sizeof *a) == 0;
 }
 
 static const struct instruction *waits_at(const struct batch *batch, size_t lane)
@@ -25,8 +45,12 @@ void divergence_begin(struct batch *batch)
 
 void note_call(struct batch *batch)
 {
+    if (!batch->program->has_barrier)
+        return;
+    /* The lanes have stepped into the callee's frame already. */
     FOR_EACH_LANE(lane, batch->active)
-        batch->divergence.call[lane] = batch->pc;
+        if (depth_of(batch, lane) - 1 < PATH_LENGTH)
+            batch->divergence.calls[lane][depth_of(batch, lane) - 1] = batch->pc;
 }
 
 void note_work(struct batch *batch, const struct instruction *instruction)
@@ -35,7 +59,7 @@ void note_work(struct batch *batch, const struct instruction *instruction)
         return;
     batch->divergence.has_work = true;
     FOR_EACH_LANE(lane, batch->active)
-        batch->divergence.last_work[lane] = place_in_kernel(batch, batch->pc, lane);
+        batch->divergence.last_work[lane] = path_to(batch, lane, batch->pc);
 }
 
 static void report(struct batch *batch, enum barrier_fault divergence, const struct instruction *first,
@@ -44,6 +68,9 @@ static void report(struct batch *batch, enum barrier_fault divergence, const str
     struct finding finding = finding_at(batch, FINDING_DIVERGENT_BARRIER, first, lane);
     finding.sites[1] = site_of_thread(batch->launch, second, batch->first_thread + other);
     finding.divergence = divergence;
+    /* The optimiser can give an early return and the kernel's end the same store. */
+    if (divergence == DIVERGENCE_PASSED_BY && !batch->program->is_debug)
+        finding.kind = FINDING_SUSPECT_BARRIER;
     findings_add(batch->launch->machine->findings, &finding);
 }
 
@@ -52,14 +79,21 @@ void report_separate_waits(struct batch *batch, size_t lane, size_t other)
     report(batch, DIVERGENCE_TWO_BARRIERS, waits_at(batch, lane), lane, waits_at(batch, other), other);
 }
 
-static bool went_round(struct batch *batch, uint32_t barrier, uint32_t work)
+/* The question is asked in the innermost function that holds both. */
+static bool went_round(struct batch *batch, const struct call_path *barrier, const struct call_path *work)
 {
+    size_t depth = 0;
+    while (depth + 1 < MIN(barrier->length, work->length) && barrier->steps[depth] == work->steps[depth])
+        depth++;
+    struct barrier_bypass bypass = {depth ? batch->code[barrier->steps[depth - 1]].target
+                                          : batch->program->entry,
+                                    barrier->steps[depth], work->steps[depth]};
     struct divergence_watch *watch = &batch->divergence;
     if (!watch->verdicts)
         watch->verdicts = g_hash_table_new(NULL, NULL);
-    void *key = GSIZE_TO_POINTER((uint64_t)barrier << 32 | work), *verdict = NULL;
+    void *key = GSIZE_TO_POINTER((uint64_t)bypass.barrier << 32 | bypass.work), *verdict = NULL;
     if (!g_hash_table_lookup_extended(watch->verdicts, key, NULL, &verdict)) {
-        verdict = GINT_TO_POINTER(lies_past_barrier(batch->program, barrier, work));
+        verdict = GINT_TO_POINTER(lies_past_barrier(batch->program, bypass));
         g_hash_table_insert(watch->verdicts, key, verdict);
     }
     return verdict != NULL;
@@ -71,32 +105,43 @@ static bool can_meet(const struct batch *batch, size_t lane, size_t other)
     const struct instruction *a = waits_at(batch, lane), *b = waits_at(batch, other);
     if (!a->aligned && !b->aligned)
         return a->target == b->target;
-    uint32_t at = batch->scheduler.resume_pc[lane] - 1;
-    return a == b && place_in_kernel(batch, at, lane) == place_in_kernel(batch, at, other);
+    if (a != b || batch->program->call_depth == 1)
+        return a == b;
+    struct call_path one = path_to_barrier(batch, lane), another = path_to_barrier(batch, other);
+    return paths_equal(&one, &another);
+}
+
+static void check_absent_lanes(struct batch *batch, size_t begin, size_t waiting)
+{
+    struct call_path barrier = path_to_barrier(batch, waiting);
+    const struct call_path *tried = &barrier;
+    for (size_t lane = begin; lane < begin + batch->width; lane++) {
+        const struct call_path *work = &batch->divergence.last_work[lane];
+        if (batch->scheduler.state[lane] != LANE_EXITED || !work->length || paths_equal(work, tried))
+            continue;
+        tried = work;
+        if (went_round(batch, &barrier, work))
+            report(batch, DIVERGENCE_PASSED_BY, waits_at(batch, waiting), waiting,
+                   &batch->code[work->steps[work->length - 1]], lane);
+        else
+            note_once(batch, FINDING_EARLY_RETURN, waits_at(batch, waiting));
+    }
 }
 
 void check_barrier(struct batch *batch, size_t block)
 {
-    size_t begin = block * batch->width, end = begin + batch->width;
-    size_t first =
-        (size_t)((const uint8_t *)memchr(batch->scheduler.state + begin, LANE_AT_BARRIER, batch->width) -
-                 batch->scheduler.state);
-    uint32_t barrier = place_in_kernel(batch, batch->scheduler.resume_pc[first] - 1, first), tried_work = 0;
-    size_t reported = first;
-    for (size_t lane = begin; lane < end; lane++) {
-        if (batch->scheduler.state[lane] == LANE_AT_BARRIER) {
-            bool is_like_reported = reported != first && can_meet(batch, reported, lane);
-            if (!can_meet(batch, first, lane) && !is_like_reported) {
-                report_separate_waits(batch, first, lane);
-                reported = lane;
-            }
+    const uint8_t *states = batch->scheduler.state;
+    size_t begin = block * batch->width;
+    size_t first = (size_t)((const uint8_t *)memchr(states + begin, LANE_AT_BARRIER, batch->width) - states);
+    for (size_t lane = first + 1, reported = first; lane < begin + batch->width; lane++) {
+        if (states[lane] != LANE_AT_BARRIER || can_meet(batch, first, lane) ||
+            can_meet(batch, reported, lane))
             continue;
-        }
-        uint32_t work = batch->divergence.last_work[lane];
-        if (work && work != tried_work && went_round(batch, barrier, work))
-            report(batch, DIVERGENCE_PASSED_BY, waits_at(batch, first), first, &batch->code[work], lane);
-        tried_work = work;
+        report_separate_waits(batch, first, lane);
+        reported = lane;
     }
+    if (batch->divergence.has_work)
+        check_absent_lanes(batch, begin, first);
 }
 
 void check_masks(struct batch *batch, const struct instruction *instruction, const uint64_t *masks)

@@ -6,17 +6,25 @@
 
 struct batch;
 
-/* Kept only for a kernel with barriers. Places are instructions of the kernel itself: for a thread inside a
- * function, the call that led there. */
+enum { PATH_LENGTH = 8 };
+
+/* Where a thread is: the calls that led there, the kernel's first, and then the instruction. Past
+ * PATH_LENGTH, a call stands for all that happens in it. */
+struct call_path {
+    uint32_t length, steps[PATH_LENGTH];
+};
+
+/* Kept only for a kernel with barriers. */
 struct divergence_watch {
-    uint32_t call[MAX_LANES];      /* the last call that the lane made from the kernel */
-    uint32_t last_work[MAX_LANES]; /* its last store or atomic while others waited; 0 before there is one */
+    uint32_t calls[MAX_LANES][PATH_LENGTH]; /* by depth, the last call that the lane made */
+    struct call_path
+        last_work[MAX_LANES]; /* its last store or atomic while others waited; empty before there is one */
     bool has_work;
     GHashTable *verdicts; /* a barrier and some work -> whether that lies past it; NULL until needed */
 };
 
 void divergence_begin(struct batch *batch);
-/* Call for a branch from the kernel into a function, and for every store and atomic. */
+/* Call for every call, and for every store and atomic. */
 void note_call(struct batch *batch);
 void note_work(struct batch *batch, const struct instruction *instruction);
 /* Call when a block's barrier opens, while its lanes still wait there or have exited. */

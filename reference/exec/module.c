@@ -88,6 +88,18 @@ static void initialise(struct region *region, const struct machine_module *modul
     }
 }
 
+/* A GPU packs the variables of one space in an order of its own. */
+static unsigned assured_alignment(const struct ptx_module *ptx, const struct ptx_variable *variable)
+{
+    size_t sizes = WIDEST_ACCESS;
+    for (guint i = 0; i < ptx->variables->len; i++) {
+        const struct ptx_variable *other = ptx->variables->pdata[i];
+        sizes |= other != variable && other->space == variable->space ? other->size : 0;
+    }
+    size_t assured = MAX(variable->align, sizes & -sizes);
+    return assured < WIDEST_ACCESS ? (unsigned)assured : 0;
+}
+
 bool machine_load(struct machine *machine, const struct machine_module *module, GError **error)
 {
     for (guint i = 0; i < module->ptx->variables->len; i++) {
@@ -98,6 +110,8 @@ bool machine_load(struct machine *machine, const struct machine_module *module, 
                               .space = variable->space,
                               .array = -1,
                               .address = module->addresses[i],
+                              .declared_alignment = (unsigned)variable->align,
+                              .assured_alignment = assured_alignment(module->ptx, variable),
                               .size = variable->size};
         struct region *region = global_memory_add(&machine->memory, form, false, error);
         if (!region)

@@ -11,6 +11,8 @@ struct region {
     enum ptx_space space;
     int array;        /* its number among the arrays, or -1 */
     uint64_t address; /* of global memory */
+    unsigned declared_alignment,
+        assured_alignment; /* of a variable that may lie off a multiple of 16; else 0 */
     size_t size, tail_words;
     uint8_t *bytes;
     uint64_t *tails; /* `tail_words` for every 8 bytes */

@@ -1,7 +1,6 @@
 /* Barriers and warp syncs. Lanes that reach one are suspended, and the scheduler releases them once all that
  * they wait for have come. Neither kind waits for threads that have exited. */
 #include "exec/batch.h"
-#include "ptx/flow.h"
 
 uint32_t lanes_in_state(const struct batch *batch, size_t first_lane, unsigned states)
 {
@@ -38,8 +37,9 @@ static void pass_barrier(struct batch *batch, size_t block)
 
 void execute_barrier(struct batch *batch)
 {
-    bool may_be_divergent = is_in_callee(batch->program, batch->pc) ||
-                            (batch->divergence.has_work && batch->scheduler.live_count < batch->lane_count);
+    bool is_in_function = batch->pc < batch->program->entry; /* which threads may reach by different calls */
+    bool may_be_divergent =
+        is_in_function || (batch->divergence.has_work && batch->scheduler.live_count < batch->lane_count);
     batch->pc++;
     if (!all_lanes_active(batch) || may_be_divergent) {
         suspend(batch, LANE_AT_BARRIER, batch->pc);

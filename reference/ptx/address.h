@@ -21,6 +21,8 @@ enum {
     MAX_WINDOW_BYTES = 1 << (WINDOW_SHIFT - 2),
 };
 
+enum { WIDEST_ACCESS = 16 }; /* in bytes, but for the few instructions that take twice that */
+
 enum zone { ZONE_SHARED = 0x101, ZONE_LOCAL, ZONE_FUNCTIONS, ZONE_PARAMETERS };
 
 #define PARAMETERS_ADDRESS (zone_start(ZONE_PARAMETERS) + zone_start(1) / 2)

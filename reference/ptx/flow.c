@@ -19,46 +19,46 @@ static bool mark_reachable(const struct program *program, uint32_t start, uint32
     for (guint next = 0; next < pending->len; next++) {
         for (uint32_t at = g_array_index(pending, uint32_t, next); at != avoided && !is_reached[at]; at++) {
             is_reached[at] = true;
-            exits |= code[at].code == OP_EXIT;
-            bool is_call = code[at].code == OP_BRANCH && is_in_callee(program, code[at].target);
-            if (code[at].code == OP_BRANCH && !is_call)
+            exits |= code[at].code == OP_EXIT || code[at].code == OP_RETURN;
+            if (is_call(&code[at]))
+                continue;
+            if (code[at].code == OP_BRANCH)
                 g_array_append_val(pending, code[at].target);
-            if (ends_flow(&code[at]) && !is_call)
+            if (ends_flow(&code[at]))
                 break;
         }
     }
     return exits;
 }
 
-static bool is_meeting_point(const struct program *program, uint32_t point, uint32_t barrier, uint32_t work,
+static bool is_meeting_point(const struct program *program, uint32_t point, struct barrier_bypass bypass,
                              bool *is_reached)
 {
-    if (mark_reachable(program, barrier, point, is_reached))
+    if (mark_reachable(program, bypass.barrier, point, is_reached))
         return false;
-    mark_reachable(program, program->entry, point, is_reached);
-    if (is_reached[work])
+    mark_reachable(program, bypass.entry, point, is_reached);
+    if (is_reached[bypass.work])
         return false;
     mark_reachable(program, point, NOWHERE, is_reached);
-    return !is_reached[barrier];
+    return !is_reached[bypass.barrier];
 }
 
-bool lies_past_barrier(const struct program *program, uint32_t barrier, uint32_t work)
+bool lies_past_barrier(const struct program *program, struct barrier_bypass bypass)
 {
-    g_assert(!is_in_callee(program, barrier) && !is_in_callee(program, work));
+    const struct instruction *code = &g_array_index(program->instructions, struct instruction, 0);
     guint count = program->instructions->len;
     g_autofree bool *is_untried = g_new(bool, count), *is_reached = g_new(bool, count);
-    mark_reachable(program, barrier, NOWHERE, is_untried);
-    if (!is_untried[work] || work == barrier)
+    mark_reachable(program, bypass.barrier, NOWHERE, is_untried);
+    if (!is_untried[bypass.work] || bypass.work == bypass.barrier)
         return false;
     /* A call may hold both the barrier and the way round it. */
-    const struct instruction *code = &g_array_index(program->instructions, struct instruction, 0);
-    if (code[barrier].code == OP_BRANCH && is_meeting_point(program, barrier + 1, barrier, work, is_reached))
+    if (is_call(&code[bypass.barrier]) && is_meeting_point(program, bypass.barrier + 1, bypass, is_reached))
         return true;
     FOR_EACH_INSTRUCTION(branch, program->instructions) {
         if (branch->code != OP_BRANCH || !is_untried[branch->target])
             continue;
         is_untried[branch->target] = false;
-        if (is_meeting_point(program, branch->target, barrier, work, is_reached))
+        if (is_meeting_point(program, branch->target, bypass, is_reached))
             return true;
     }
     return false;

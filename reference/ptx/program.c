@@ -69,7 +69,6 @@ static size_t lay_out(GArray *windows)
  * declared, or as the sizes of all the others make it. Each gets an address that is no better than that. */
 static void skew_shared_variables(struct program *program)
 {
-    enum { WIDEST_ACCESS = 16 };
     GArray *windows = program->shared_windows;
     for (guint number = 1; number < windows->len; number++) {
         struct window *window = &g_array_index(windows, struct window, number);

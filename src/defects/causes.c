@@ -90,7 +90,7 @@ static bool lacks_fence(const struct finding *finding)
  * write finds nothing written. */
 static bool follows_from(const struct finding *finding, const struct finding *other)
 {
-    bool same_kernel = finding->kernel == other->kernel;
+    bool same_kernel = g_strcmp0(finding->kernel, other->kernel) == 0;
     if (other->kind == FINDING_DIVERGENT_BARRIER && other->divergence != DIVERGENCE_OUTSIDE_MASK) {
         bool is_in_block = finding->kind == FINDING_RACE
                                ? !finding->race.leaves_block

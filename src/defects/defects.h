@@ -17,7 +17,7 @@ void try_suspect_values(struct lab *lab, struct stage *stage, struct simulation 
                         const struct trial *trial);
 
 /* unoptimised.c */
-/* Adds the defects that the optimiser has erased. */
+/* Adds the defects that the optimiser has erased, and decides on each suspect barrier. */
 void recheck_unoptimised(struct study *study);
 
 /* limits.c */

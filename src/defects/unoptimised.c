@@ -1,7 +1,9 @@
-/* The optimiser may erase a bad use of a local array or variable. It may also merge the copies of several
- * elements into one that looks like a struct's. So a -G build runs the start of the case too. Where that
- * build cannot be made or run, the record says so and the run goes on. */
+/* The optimiser may erase a bad use of a local array or variable. It may merge the copies of several elements
+ * into one that looks like a struct's. And it may give an early return the same store as the kernel's end, or
+ * copy the code after a barrier into the way round it. So a -G build runs the start of the case too. Where
+ * that build cannot be made or run, the record says so and the run goes on. */
 #include "defects/defects.h"
+#include "trace/query.h"
 
 #include <math.h>
 
@@ -39,19 +41,56 @@ static bool may_have_been_erased(const struct study *study, const struct finding
 {
     if (!finding_is_defect(finding->kind) || finding->kind == FINDING_INVALID_CONVERSION)
         return false;
+    if (finding->kind == FINDING_DIVERGENT_BARRIER)
+        return finding->divergence == DIVERGENCE_PASSED_BY &&
+               !trial_finding(study->cpu, FINDING_DIVERGENT_BARRIER);
     bool is_variable = finding->place.space == SPACE_REG && !ptx_is(finding->sites[0].opcode, "shfl");
     bool passed_for_padding =
         finding->kind == FINDING_UNWRITTEN && has_undefined_result(study) && !trial_has_defect(study->cpu);
     return finding->place.space == SPACE_LOCAL || is_variable || passed_for_padding;
 }
 
-void recheck_unoptimised(struct study *study)
+static bool is_passed_by(const struct trial *trial, const char *kernel)
+{
+    FOR_EACH_FINDING(finding, trial)
+        if (finding->kind == FINDING_DIVERGENT_BARRIER && finding->divergence == DIVERGENCE_PASSED_BY &&
+            g_str_equal(finding->kernel, kernel))
+            return true;
+    return false;
+}
+
+/* `debug` is NULL if there was no -G run, and then the optimised code is all there is to go by. */
+static void judge_suspect_barriers(struct study *study, const struct trial *debug)
+{
+    FOR_EACH_FINDING(finding, study->cpu)
+        if (finding->kind == FINDING_SUSPECT_BARRIER)
+            finding->kind = !debug || is_passed_by(debug, finding->kernel) ? FINDING_DIVERGENT_BARRIER
+                                                                           : FINDING_EARLY_RETURN;
+}
+
+/* The run goes at least as far as the launches with a suspect barrier. 0 stands for the whole case. */
+static uint64_t threads_to_run(const struct study *study)
 {
     enum { BUDGET = 3000000, SHARE = 1000 };
+    uint64_t threads = study_threads_for(study, fmax(BUDGET, work_of(study->cpu) / SHARE));
+    FOR_EACH_FINDING(finding, study->cpu) {
+        if (threads == 0 || finding->kind != FINDING_SUSPECT_BARRIER)
+            continue;
+        size_t events = MIN(trace_find_launch(study->trace, finding->launch) + 1, study->trace->events->len);
+        uint64_t needed = trace_threads_within(study->trace, events);
+        threads = MAX(threads, needed);
+    }
+    return threads;
+}
+
+void recheck_unoptimised(struct study *study)
+{
     struct lab *lab = study->lab;
     g_autoptr(GError) error = NULL;
     const GPtrArray *programs = lab_programs(lab, lab->stage, DEBUG_BUILD, &error);
-    bool can_hide = programs && has_undefined_result(study);
+    bool has_absent_threads =
+        trial_finding(study->cpu, FINDING_SUSPECT_BARRIER) || trial_finding(study->cpu, FINDING_EARLY_RETURN);
+    bool can_hide = programs && (has_undefined_result(study) || has_absent_threads);
     for (guint i = 0; programs && i < programs->len; i++) {
         struct program *program = programs->pdata[i];
         const struct program *optimised = study->programs->pdata[i];
@@ -67,11 +106,12 @@ void recheck_unoptimised(struct study *study)
     struct simulation debug = {.label = "local arrays",
                                .variant = DEBUG_BUILD,
                                .machine = {.finds_unwritten = true},
-                               .thread_limit =
-                                   study_threads_for(study, fmax(BUDGET, work_of(study->cpu) / SHARE))};
+                               .thread_limit = threads_to_run(study)};
     g_autoptr(trial_t) trial = can_hide ? simulate(lab, &stage, debug, &error) : NULL;
     if (error)
         study->record->defects->debug_build_error = g_intern_string(error->message);
+    bool is_from_source = trial && programs->len && ((const struct program *)programs->pdata[0])->is_debug;
+    judge_suspect_barriers(study, is_from_source ? trial : NULL);
     if (!trial)
         return;
     try_suspect_values(lab, &stage, debug, trial);

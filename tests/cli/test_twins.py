@@ -28,6 +28,7 @@ MISTAKES = {
     "barrier_in_function": ("divergent-barrier", "out of the condition"),
     "work_before_early_return": ("divergent-barrier", "out of the condition"),
     "early_return_with_like_store": ("divergent-barrier", "out of the condition"),
+    "way_round_inside_function": ("divergent-barrier", "out of the condition"),
     "vote_outside_mask": ("divergent-barrier", "every caller"),
     "bytes_as_doubles": ("out-of-bounds", "__align__(8)"),
     "device_variable_as_vectors": ("out-of-bounds", "__align__(16)"),

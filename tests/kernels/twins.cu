@@ -280,6 +280,21 @@ TWINS(early_return_with_like_store)
     out[THREAD] = value;
 }
 
+template <bool BUG> __device__ void smooth(int *out, int *tile, int count)
+{
+    if (T < count || !BUG) {
+        tile[T] = T;
+        __syncthreads();
+    }
+    out[THREAD] = 1;
+}
+
+TWINS(way_round_inside_function)
+{
+    __shared__ int tile[64];
+    smooth<BUG>(out, tile, 40 + flags[0]);
+}
+
 TWINS(vote_outside_mask)
 {
     out[THREAD] = __ballot_sync(BUG ? 0xfffffffe : 0xffffffff, x[T] > 3);
