@@ -37,16 +37,23 @@ static bool is_known(const struct trial *cpu, const struct finding *finding)
     return false;
 }
 
+static bool has_defect_in(const struct trial *trial, const char *kernel)
+{
+    FOR_EACH_FINDING(finding, trial)
+        if (finding_is_defect(finding->kind) && g_str_equal(finding->kernel, kernel))
+            return true;
+    return false;
+}
+
 static bool may_have_been_erased(const struct study *study, const struct finding *finding)
 {
     if (!finding_is_defect(finding->kind) || finding->kind == FINDING_INVALID_CONVERSION)
         return false;
     if (finding->kind == FINDING_DIVERGENT_BARRIER)
-        return finding->divergence == DIVERGENCE_PASSED_BY &&
-               !trial_finding(study->cpu, FINDING_DIVERGENT_BARRIER);
+        return finding->divergence == DIVERGENCE_PASSED_BY && !has_defect_in(study->cpu, finding->kernel);
     bool is_variable = finding->place.space == SPACE_REG && !ptx_is(finding->sites[0].opcode, "shfl");
-    bool passed_for_padding =
-        finding->kind == FINDING_UNWRITTEN && has_undefined_result(study) && !trial_has_defect(study->cpu);
+    bool passed_for_padding = finding->kind == FINDING_UNWRITTEN && has_undefined_result(study) &&
+                              !has_defect_in(study->cpu, finding->kernel);
     return finding->place.space == SPACE_LOCAL || is_variable || passed_for_padding;
 }
 

@@ -43,25 +43,43 @@ MISTAKES = {
 }
 
 
-def run(fpcompare, kernel, bug, *options, status):
-    return fpcompare.json("run", KERNELS / "twins.lua", "--set", f"kernel={kernel}", "--set", f"bug={bug}",
-                          "--device", "emulated", *options, status=status)["cases"][0]
+def lines_by_kernel():
+    """The lines of a device function count for the kernel that follows it."""
+    kernels, lines, name = {}, [], None
+    for number, line in enumerate((KERNELS / "twins.cu").read_text().splitlines(), 1):
+        lines.append(number)
+        if start := re.match(r"TWINS\((\w+)\)", line):
+            name = start[1]
+        if line == "}" and name:
+            kernels[name], lines, name = lines, [], None
+    return kernels
 
 
-def test_every_kernel_has_its_answer():
-    assert re.findall(r"^TWINS\((\w+)\)", (KERNELS / "twins.cu").read_text(), re.MULTILINE) == list(MISTAKES)
+def run(fpcompare, bug, *options, status):
+    return fpcompare.json("run", KERNELS / "twins.lua", "--set", "kernels=" + ",".join(lines_by_kernel()),
+                          "--set", f"bug={bug}", "--device", "emulated", *options, status=status)["cases"][0]
 
 
-@pytest.mark.parametrize("kernel", MISTAKES)
-def test_twins(fpcompare, kernel):
-    [cause] = run(fpcompare, kernel, "true", status=1)["causes"]
+def causes_in(result, kernel):
+    return [cause for cause in result["causes"] if cause["lines"][0] in lines_by_kernel()[kernel]]
+
+
+@pytest.fixture(scope="module")
+def with_mistakes(module_fpcompare):
+    return run(module_fpcompare, "true", status=1)
+
+
+@pytest.mark.parametrize("kernel", lines_by_kernel())
+def test_a_mistake_is_one_finding_with_its_remedy(with_mistakes, kernel):
+    [cause] = causes_in(with_mistakes, kernel)
     assert cause["cause"] == MISTAKES[kernel][0] and MISTAKES[kernel][1] in cause["remedy"]
-    assert run(fpcompare, kernel, "false", status=0)["causes"] == []
 
 
-@pytest.mark.parametrize("kernel, words", [("zeroing_by_everyone", "what other threads store there too"),
-                                           ("test_then_count", "an atomic then checks the value")])
-def test_a_harmless_race_is_a_note_and_under_strict_a_defect(fpcompare, kernel, words):
-    assert any(words in note for note in run(fpcompare, kernel, "false", status=0)["notes"])
-    [cause] = run(fpcompare, kernel, "false", "--strict", status=1)["causes"]
-    assert cause["cause"] == "data-race" and "--strict" in cause["evidence"]
+def test_the_mended_twins_pass_and_their_harmless_races_are_defects_under_strict(fpcompare):
+    harmless = {"zeroing_by_everyone": "what other threads store there too",
+                "test_then_count": "an atomic then checks the value"}
+    notes = [note for note in run(fpcompare, "false", status=0)["notes"] if "harmless race" in note]
+    assert len(notes) == len(harmless) and all(words in " ".join(notes) for words in harmless.values())
+    strict = run(fpcompare, "false", "--strict", status=1)
+    assert [kernel for kernel in lines_by_kernel() if causes_in(strict, kernel)] == list(harmless)
+    assert all(cause["cause"] == "data-race" and "--strict" in cause["evidence"] for cause in strict["causes"])

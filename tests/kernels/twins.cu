@@ -8,10 +8,7 @@
 namespace cg = cooperative_groups;
 #define T ((int)threadIdx.x)
 #define THREAD ((int)(blockIdx.x * blockDim.x + threadIdx.x))
-#define TWINS(name) \
-    template <bool BUG> __global__ void name(int *, const float *, int *, int *); \
-    void *name##_twins[] = {(void *)name<true>, (void *)name<false>}; \
-    template <bool BUG> __global__ void name(int *out, const float *x, int *flags, int *unset)
+#define TWINS(name) __global__ void name(int *out, const float *x, int *flags, int *unset)
 typedef cuda::atomic_ref<int, cuda::thread_scope_device> device_flag;
 
 TWINS(release_of_another_flag)
@@ -280,7 +277,7 @@ TWINS(early_return_with_like_store)
     out[THREAD] = value;
 }
 
-template <bool BUG> __device__ void smooth(int *out, int *tile, int count)
+__device__ void smooth(int *out, int *tile, int count)
 {
     if (T < count || !BUG) {
         tile[T] = T;
@@ -292,7 +289,7 @@ template <bool BUG> __device__ void smooth(int *out, int *tile, int count)
 TWINS(way_round_inside_function)
 {
     __shared__ int tile[64];
-    smooth<BUG>(out, tile, 40 + flags[0]);
+    smooth(out, tile, 40 + flags[0]);
 }
 
 TWINS(vote_outside_mask)
@@ -311,12 +308,12 @@ TWINS(bytes_as_doubles)
     out[THREAD] = ((double *)room)[63 - T] + tag[T % 3];
 }
 
-template <bool BUG> __device__ __align__(BUG ? 4 : 16) float table[256];
+__device__ __align__(BUG ? 4 : 16) float table[256];
 __device__ float table_scale = 2;
 
 TWINS(device_variable_as_vectors)
 {
-    float4 four = ((const float4 *)table<BUG>)[T];
+    float4 four = ((const float4 *)table)[T];
     out[THREAD] = (four.x + four.y + four.z + four.w) * table_scale;
 }
 
