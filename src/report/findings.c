@@ -49,8 +49,7 @@ static void print_cause_lines(const GArray *lines)
     for (guint i = 0; i < shown; i++)
         print_source_line("  ", &g_array_index(lines, struct source_line, i), width);
     if (shown < lines->len)
-        printf("  %s\n",
-               styled(STYLE_DIM, text_format("and %u more lines; --json lists all", lines->len - shown)));
+        printf("  %s\n", styled(STYLE_DIM, text_format("and %u more lines", lines->len - shown)));
 }
 
 static const char *cause_title(const struct cause *cause)

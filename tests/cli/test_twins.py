@@ -19,7 +19,6 @@ MISTAKES = {
     "maximum_of_falling_values": ("data-race", "__sync"),
     "minimum_that_nobody_lowers": ("data-race", "one atomic"),
     "shared_histogram": ("data-race", "atomicAdd"),
-    "test_then_count": ("data-race", "plain access"),
     "waits_for_older_group": ("data-race", "__pipeline_wait_prior"),
     "reads_own_pending_copy": ("data-race", "__pipeline_wait_prior"),
     "copy_bound_to_barrier": ("data-race", "may still be going on"),
@@ -69,7 +68,11 @@ def with_mistakes(module_fpcompare):
     return run(module_fpcompare, "true", status=1)
 
 
-@pytest.mark.parametrize("kernel", lines_by_kernel())
+def test_a_race_that_needs_trying_is_listed_beside_other_races(with_mistakes):
+    assert any("also race on test_then_count_flags" in note for note in with_mistakes["notes"])
+
+
+@pytest.mark.parametrize("kernel", [kernel for kernel in lines_by_kernel() if kernel != "test_then_count"])
 def test_a_mistake_is_one_finding_with_its_remedy(with_mistakes, kernel):
     [cause] = causes_in(with_mistakes, kernel)
     assert cause["cause"] == MISTAKES[kernel][0] and MISTAKES[kernel][1] in cause["remedy"]
