@@ -178,6 +178,7 @@ static void run_program(struct job *job, GError **error)
     if (!program_read(&program, job->invocation, error) || !refuse_case_options(request, error) ||
         !check_tolerances(job->invocation, &request->settings, no_plans, false, error))
         return;
+    request_take_rank(&job->request);
     g_autofree char *name = program_spec_name(&program);
     bool repeats = request->settings.repeat > 1;
     g_autoptr(recording_t) recording =

@@ -11,11 +11,12 @@ static const struct option_spec record_options[] = {
     {0},
 };
 
-static char *choose_path(const struct invocation *invocation, const struct request *request, GError **error)
+static char *choose_path(const struct invocation *invocation, struct request *request, GError **error)
 {
     struct program_spec program;
     if (!program_read(&program, invocation, error))
         return NULL;
+    request_take_rank(request);
     g_autofree char *name = program_spec_name(&program);
     g_autofree char *stem = request_dump_stem(request, name, NULL);
     g_autofree char *path = request_path(request, stem, ".recording.h5");

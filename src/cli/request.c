@@ -1,5 +1,6 @@
 #include "cli/request.h"
 
+#include "base/text.h"
 #include "compile/flags.h"
 #include "reference/numbers.h"
 
@@ -254,6 +255,7 @@ char *request_dump_stem(const struct request *request, const char *name, const G
                 append_assignment(exact, *assignment);
     for (char **define = request->settings.defines; *define; define++)
         append_assignment(exact, *define);
+    g_string_append(exact, request->rank ? request->rank : "");
 
     size_t room = MAX_STEM - MIN(strlen(name), MAX_STEM);
     g_autofree char *plain = g_strndup(exact->str, room);
@@ -262,6 +264,28 @@ char *request_dump_stem(const struct request *request, const char *name, const G
         return g_strconcat(name, plain, NULL);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, exact->str, -1);
     return g_strdup_printf("%s%s.%.*s", name, plain, HASH_DIGITS, hash);
+}
+
+static guint64 number_in(const char *variable)
+{
+    return g_getenv(variable) ? g_ascii_strtoull(g_getenv(variable), NULL, 10) : 0;
+}
+
+void request_take_rank(struct request *request)
+{
+    static const struct {
+        const char *count, *rank;
+    } launchers[] = {{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
+                     {"PMI_SIZE", "PMI_RANK"},
+                     {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"}};
+    for (size_t i = 0; !request->rank && i < G_N_ELEMENTS(launchers); i++)
+        if (number_in(launchers[i].count) > 1)
+            request->rank = text_format(".rank%" G_GUINT64_FORMAT, number_in(launchers[i].rank));
+    if (!request->rank || request_folder(request))
+        return;
+    size_t stem = strlen(request->output) - (g_str_has_suffix(request->output, ".h5") ? strlen(".h5") : 0);
+    request->output =
+        text_format("%.*s%s%s", (int)stem, request->output, request->rank, request->output + stem);
 }
 
 const char *request_folder(const struct request *request)

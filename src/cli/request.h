@@ -11,12 +11,15 @@ extern const struct option_spec side_options[];
 struct request {
     struct settings settings;
     const char *output; /* from -o, or NULL */
+    const char *rank;   /* ".rank3" in the names of its files, for one of a program's MPI ranks; or NULL */
     bool tpb_given, reference_given;
     GPtrArray *parameters, *includes, *defines; /* what the settings' lists borrow */
 };
 
 /* Clear the request afterwards, whether or not this fails. */
 bool request_read(struct request *request, const struct invocation *invocation, GError **error);
+/* Gives this process files of its own, if a launcher such as mpirun has started several. */
+void request_take_rank(struct request *request);
 void request_clear(struct request *request);
 
 /* CASE[.SETTINGS], such as "lbm.nofma.tpb256": a plain file name that tells unlike runs apart.

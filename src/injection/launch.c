@@ -26,6 +26,7 @@ static struct values read_configuration(const struct driver_call *call)
         struct values values;
     } *given = call->arguments;
     const CUlaunchConfig *shape = given->configuration;
+    notice.kind = LAUNCH_PLAIN;
     notice.function = (uint64_t)given->function;
     memcpy(notice.grid, (uint32_t[]){shape->gridDimX, shape->gridDimY, shape->gridDimZ}, sizeof notice.grid);
     memcpy(notice.block, (uint32_t[]){shape->blockDimX, shape->blockDimY, shape->blockDimZ},

@@ -164,6 +164,37 @@ struct location debug_info_line(struct debug_info *info, const struct stack_fram
     return users_place(info, frames, first_frame_of_program(info, frames, count), count).line;
 }
 
+/* Without namespaces and template arguments. */
+static char *plain_name(const char *name)
+{
+    g_autofree char *qualified = g_strndup(name, strcspn(name, "<"));
+    const char *scope = strrchr(qualified, ':');
+    return g_strdup(scope ? scope + 1 : qualified);
+}
+
+struct location debug_info_launch_line(struct debug_info *info, const struct stack_frame *frames,
+                                       size_t count, const char *kernel)
+{
+    g_autofree char *wanted = plain_name(kernel);
+    size_t first = first_frame_of_program(info, frames, count);
+    for (size_t i = first; i < count; i++) {
+        const struct place *place = place_of(info, frames[i].return_address);
+        for (int k = 0; k < place->scope_count; k++) {
+            Dwarf_Die *scope = &place->scopes[k];
+            g_autofree char *name = dwarf_diename(scope) ? plain_name(dwarf_diename(scope)) : NULL;
+            if (g_strcmp0(name, wanted) != 0)
+                continue;
+            struct location caller = dwarf_tag(scope) == DW_TAG_inlined_subroutine
+                                         ? caller_of(scope, &(int){0})
+                                         : (struct location){0};
+            return caller.file ? caller : users_place(info, frames, i + 1, count).line;
+        }
+        if (place->line.file)
+            break;
+    }
+    return users_place(info, frames, first, count).line;
+}
+
 /* Returns false for an entry without a type. Typedefs and qualifiers are peeled off. */
 static bool type_of(Dwarf_Die *entry, Dwarf_Die *type, Dwarf_Word *size)
 {

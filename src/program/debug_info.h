@@ -19,6 +19,10 @@ void debug_info_free(struct debug_info *info);
 
 /* The innermost line of the user's own code on this stack. Its file is NULL if there is none. */
 struct location debug_info_line(struct debug_info *info, const struct stack_frame *frames, size_t count);
+/* The same for a launch. nvcc gives the host a function of the kernel's name, at the kernel's own lines,
+ * which is passed over. */
+struct location debug_info_launch_line(struct debug_info *info, const struct stack_frame *frames,
+                                       size_t count, const char *kernel);
 /* What the user calls the pointer that is kept at `address`, and what it points to. */
 struct host_pointer debug_info_pointer(struct debug_info *info, const struct stack_frame *frames,
                                        size_t count, uint64_t address);

@@ -13,10 +13,23 @@ bool is_source_name(const char *word)
     return g_regex_match_simple("\\.(cu|c|cc|cpp|cxx)\\z", word, G_REGEX_RAW, 0);
 }
 
+/* The script that an interpreter is given, or NULL. */
+static const char *script_among(char *const *command)
+{
+    g_autofree char *name = g_path_get_basename(command[0]);
+    if (!g_regex_match_simple("^(python[0-9.]*|julia)$", name, G_REGEX_RAW, 0))
+        return NULL;
+    while (*++command)
+        if (g_pattern_match_simple("?*.py", *command) || g_pattern_match_simple("?*.jl", *command))
+            break;
+    return *command;
+}
+
 char *program_spec_name(const struct program_spec *spec)
 {
-    char *name = g_path_get_basename(spec->source_count ? spec->sources[0] : spec->arguments[0]);
-    if (spec->source_count)
+    const char *source = spec->source_count ? spec->sources[0] : script_among(spec->arguments);
+    char *name = g_path_get_basename(source ? source : spec->arguments[0]);
+    if (source)
         *strrchr(name, '.') = '\0';
     return name;
 }

@@ -12,7 +12,8 @@ struct program_spec {
 
 /* Whether a word names a file that nvcc compiles. */
 bool is_source_name(const char *word);
-/* What messages and dumps call it: the stem of the first source, or the name of the command. */
+/* What messages and dumps call it: the stem of the first source or of a script, or the name of the command.
+ */
 char *program_spec_name(const struct program_spec *spec);
 /* The command to run, after building the sources, if any, in the toolkit's scratch folder. */
 char **program_spec_command(const struct program_spec *spec, const struct settings *settings,

@@ -57,7 +57,8 @@ static struct location python_line(const char *stack)
     return line;
 }
 
-static struct location line_of(struct watch *watch, const struct call_site *site)
+/* `symbol` is that of a launch's kernel, or empty. */
+static struct location line_of(struct watch *watch, const struct call_site *site, const char *symbol)
 {
     size_t frame_count = MIN(site->frame_count, MOST_FRAMES);
     GString *stack =
@@ -68,9 +69,10 @@ static struct location line_of(struct watch *watch, const struct call_site *site
     const struct location *known = g_hash_table_lookup(watch->lines, key);
     if (known)
         return *known;
-    struct location line =
-        frame_count ? existing(debug_info_line(watch->client->debug_info, site->frames, frame_count))
-                    : python_line(g_bytes_get_data(key, NULL));
+    struct location line = frame_count
+                               ? existing(debug_info_launch_line(watch->client->debug_info, site->frames,
+                                                                 frame_count, source_name_of_symbol(symbol)))
+                               : python_line(g_bytes_get_data(key, NULL));
     g_hash_table_insert(watch->lines, g_steal_pointer(&key), g_memdup2(&line, sizeof line));
     return line;
 }
@@ -95,7 +97,7 @@ static bool serve_allocated(struct watch *watch, const struct call *call, GError
     struct region region = {.allocation = {.address = notice->address, .size = notice->size},
                             .kind = notice->object,
                             .context = given->context,
-                            .origin = line_of(watch, &given->site)};
+                            .origin = line_of(watch, &given->site, "")};
     if (region.origin.file && given->site.frame_count) {
         struct host_pointer pointer =
             debug_info_pointer(call->client->debug_info, given->site.frames,
@@ -109,7 +111,7 @@ static bool serve_allocated(struct watch *watch, const struct call *call, GError
 static bool serve_transfer(struct watch *watch, const struct call *call, GError **error)
 {
     const struct transfer_notice *transfer = payload_of(call, sizeof *transfer, error);
-    return transfer && regions_transfer(watch, transfer, line_of(watch, &transfer->site), error);
+    return transfer && regions_transfer(watch, transfer, line_of(watch, &transfer->site, ""), error);
 }
 
 static bool serve_launching(struct watch *watch, const struct call *call, GError **error)
@@ -121,18 +123,19 @@ static bool serve_launching(struct watch *watch, const struct call *call, GError
     const char *bytes = payload_of(call, parameters_at + notice->parameter_bytes, error);
     if (!bytes || (notice->kind > LAUNCH_OF_GRAPH && !fail_as_garbled(error)))
         return false;
+    const char *symbol = bytes + parameters_at + notice->parameter_bytes;
     g_array_append_vals(g_array_set_size(watch->places, 0), notice + 1, notice->parameter_count);
     g_bytes_unref(watch->launch.bytes);
     watch->launch = (struct event){.kind = EVENT_LAUNCH,
-                                   .origin = line_of(watch, &notice->site),
+                                   .origin = line_of(watch, &notice->site, symbol),
                                    .launch.shared_bytes = notice->shared_bytes,
                                    .bytes = g_bytes_new(bytes + parameters_at, notice->parameter_bytes)};
     memcpy(watch->launch.launch.grid, notice->grid, sizeof notice->grid);
     memcpy(watch->launch.launch.block, notice->block, sizeof notice->block);
     if (watch->session->launches == 0)
         announce_watch_switches(call->client->process_id);
-    return kernels_identify(watch, notice, bytes + parameters_at + notice->parameter_bytes, error) &&
-           regions_before_launch(watch, error) && watch_foretell(watch, &watch->launch, error);
+    return kernels_identify(watch, notice, symbol, error) && regions_before_launch(watch, error) &&
+           watch_foretell(watch, &watch->launch, error);
 }
 
 static bool serve_launched(struct watch *watch, const struct call *call, GError **error)

@@ -10,6 +10,16 @@ static void add_to_headline(struct record *record, const char *sentence)
     record->headline = g_strjoin(" ", headline ? headline : "", sentence, NULL);
 }
 
+static uint64_t opaque_launches(const struct record *record)
+{
+    uint64_t launches = 0;
+    for (guint i = 0; i < record->kernels->len; i++) {
+        const struct kernel_result *kernel = &g_array_index(record->kernels, struct kernel_result, i);
+        launches += kernel->opaque ? kernel->launches : 0;
+    }
+    return launches;
+}
+
 static void word_coverage(struct record *record)
 {
     uint64_t launches = 0, checked = 0;
@@ -17,12 +27,18 @@ static void word_coverage(struct record *record)
         launches += g_array_index(record->kernels, struct kernel_result, i).launches;
         checked += g_array_index(record->kernels, struct kernel_result, i).checked_launches;
     }
+    uint64_t opaque = opaque_launches(record);
+    launches -= opaque;
     if (record->program.is_filtered)
         add_to_headline(record, text_format("That covers only the %s that you chose.",
                                             text_counted(checked, "launch", "launches")));
     else if (checked > 0 && checked < launches && record->verdict != VERDICT_DEFECT)
         add_to_headline(record, text_format("That covers a sample of %s of the %s launches.",
                                             text_count(checked), text_count(launches)));
+    if (opaque)
+        add_to_headline(record,
+                        text_format("%s not checked.", text_counted(opaque, "launch is opaque, and was",
+                                                                    "launches are opaque, and were")));
 }
 
 static void word_round_trips(struct record *record)
@@ -38,6 +54,9 @@ static void word_round_trips(struct record *record)
                      "%s not read at the same size in every run, so there the table shows the replay of the "
                      "device's.",
                      text_counted(facts->arrays_not_live, "array was", "arrays were"));
+    } else if (facts->round_trips && opaque_launches(record) && record->verdict != VERDICT_DEFECT) {
+        add_note(record, "After an opaque launch all sides start again from the GPU's results, so errors "
+                         "were measured between such launches.");
     } else if (facts->round_trips && !facts->is_filtered && record->verdict != VERDICT_DEFECT) {
         add_note(
             record,
