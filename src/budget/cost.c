@@ -8,8 +8,10 @@
 #include <math.h>
 #include <omp.h>
 
-static const double SECONDS_AN_INSTRUCTION = 2e-10, SECONDS_A_FETCHED_VALUE = 8e-9,
-                    SECONDS_A_CONVERTED_VALUE = 1.5e-7;
+static const double SECONDS_AN_INSTRUCTION = 3e-10, SECONDS_A_FETCHED_VALUE = 8e-9,
+                    SECONDS_A_CONVERTED_VALUE = 4e-7;
+/* Sixteen cores are about as good as seven. */
+static const double SCALING_POWER = 0.7;
 
 enum {
     INSTRUCTIONS_AN_OPERATION = 3, /* with the loads and indices around it */
@@ -117,7 +119,7 @@ double estimate_run(const struct lab *lab, const struct kernel_cost *costs, enum
         const struct kernel_cost *cost = &costs[trace_kernel_of(trace, &event->launch)];
         double threads =
             (double)launch_block_count(&event->launch) * (double)launch_block_size(&event->launch);
-        double cores = CLAMP(threads / THREADS_A_CORE, 1, omp_get_max_threads());
+        double cores = pow(CLAMP(threads / THREADS_A_CORE, 1, omp_get_max_threads()), SCALING_POWER);
         seconds += threads * (runs * cost->seconds + seconds_an_operation * cost->work) / cores;
     }
     return seconds;

@@ -234,6 +234,9 @@ struct excerpt *excerpt_run(const struct excerpt_request *request, GError **erro
 
     struct launch_options options = {.block_limit = request->blocks->len,
                                      .blocks = (const uint64_t *)(void *)request->blocks->data};
+    const struct launch *launch = &trace_event(trace_of(excerpt), excerpt->at)->launch;
+    bool keeps_order = request->leader->keeps_order[trace_kernel_of(trace_of(excerpt), launch)];
+    options.keeps_order = &keeps_order;
     if (excerpt->leader->methods->finish(excerpt->leader, &excerpt->leader_failure) &&
         mirror_leader(excerpt, &excerpt->leader_failure))
         replay_event(excerpt->device, trace_event(trace_of(excerpt), excerpt->at), request->images, options,
@@ -264,6 +267,13 @@ const struct machine *excerpt_machine(const struct excerpt *excerpt)
 const GError *excerpt_failure(const struct excerpt *excerpt)
 {
     return excerpt->failure;
+}
+
+bool excerpt_is_sound(const struct excerpt *excerpt)
+{
+    g_autoptr(GArray) findings = machine_findings(excerpt->device->machine);
+    bool has_defect = findings->len && finding_is_defect(g_array_index(findings, struct finding, 0).kind);
+    return !excerpt->failure && !has_defect && !machine_left_range(excerpt->device->machine);
 }
 
 bool excerpt_lacks_input(const struct excerpt *excerpt)

@@ -26,6 +26,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(excerpt_t, excerpt_free)
 const struct machine *excerpt_machine(const struct excerpt *excerpt);
 /* Why its launch failed, or NULL. */
 const GError *excerpt_failure(const struct excerpt *excerpt);
+/* Whether it got to its end with no defect, and within the range of its numbers. */
+bool excerpt_is_sound(const struct excerpt *excerpt);
 /* Whether it reached a variable that the leader could not give, so that nothing follows from it. */
 bool excerpt_lacks_input(const struct excerpt *excerpt);
 

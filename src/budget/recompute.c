@@ -71,13 +71,6 @@ static struct chosen_launch next_launch(const struct recomputation *self, const 
         GPOINTER_TO_SIZE(g_hash_table_lookup(self->chosen, GSIZE_TO_POINTER(replay->next)))};
 }
 
-static bool is_usable(const struct excerpt *excerpt)
-{
-    g_autoptr(GArray) findings = machine_findings(excerpt_machine(excerpt));
-    bool has_defect = findings->len && finding_is_defect(g_array_index(findings, struct finding, 0).kind);
-    return !excerpt_failure(excerpt) && !excerpt_lacks_input(excerpt) && !has_defect;
-}
-
 /* The same blocks in the kernel's own types, and where they can be, in another order. */
 static struct excerpt *run_plainly(const struct recomputation *self, struct excerpt_request request,
                                    const struct machine_kernel *program, GError **error)
@@ -185,7 +178,7 @@ static bool check_reference_launch(void *context, struct replay *replay, GError 
     g_autoptr(excerpt_t) plain = exact ? run_plainly(self, request, chosen.program, error) : NULL;
     if (!plain)
         return false;
-    if (!is_usable(exact))
+    if (!excerpt_is_sound(exact) || excerpt_lacks_input(exact))
         return replay_until(replay, replay->next + 1, error);
 
     note_lost_precision(self, exact);
@@ -226,32 +219,10 @@ static bool measure_device_launch(void *context, struct replay *replay, GError *
     bool is_whole = chosen.block_count == launch_block_count(chosen.launch);
     if (chosen.block_count == 0 || (!is_whole && (chosen.program->has_atomic || chosen.program->has_ordered)))
         return replay_until(replay, replay->next + 1, error);
-    g_autoptr(GArray) blocks =
-        select_stretch(chosen.launch, chosen.program, chosen.block_count, replay->next);
+    g_autoptr(GArray) blocks = select_spread(chosen.launch, chosen.block_count);
     struct excerpt_request request = {replay, false, self->images, self->exact, blocks, NULL};
-    g_autoptr(excerpt_t) exact = excerpt_run(&request, error);
-    bool good = exact && replay_until(replay, replay->next + 1, error);
-    if (!good || !is_usable(exact))
-        return good;
-
-    struct kernel_result *kernel = &g_array_index(self->kernels, struct kernel_result, chosen.kernel);
-    bool has_measured = false;
-    for (guint index = 0; good && index < self->trace->views->len; index++) {
-        const struct view *view = trace_view(self->trace, index);
-        struct changed_elements changed;
-        good = excerpt_changes(exact, view, is_whole, &changed, error);
-        if (good && changed.count)
-            add_own_error(kernel, view,
-                          &(struct array_pair){.type = view->type,
-                                               .count = changed.count,
-                                               .a = changed.leader.values,
-                                               .b = changed.excerpt.values,
-                                               .residual = changed.excerpt.residual});
-        has_measured |= changed.count > 0;
-        changed_elements_clear(&changed);
-    }
-    kernel->measured_launches += has_measured;
-    return good;
+    return measure_own_error(&g_array_index(self->kernels, struct kernel_result, chosen.kernel), replay,
+                             &request, false, error);
 }
 
 struct launch_hook recomputation_of_device(struct recomputation *self, GArray *kernels)

@@ -119,3 +119,16 @@ GArray *select_blocks(const struct launch *launch, const struct machine_kernel *
     add_stretch(blocks, all - at_each_end, at_each_end, all);
     return blocks;
 }
+
+/* A stretch from each of some equal parts of the grid. A fixed place in the part could fall on the same edge
+ * of every row. */
+GArray *select_spread(const struct launch *launch, uint64_t count)
+{
+    enum { MOST_PARTS = 16 };
+    GArray *blocks = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    uint64_t all = launch_block_count(launch), parts = count == all ? 1 : MIN(count, MOST_PARTS);
+    for (uint64_t part = 0; part < parts; part++)
+        add_stretch(blocks, part * (all / parts) + scramble(part) % (all / parts - count / parts + 1),
+                    count / parts, all);
+    return blocks;
+}

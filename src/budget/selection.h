@@ -18,3 +18,5 @@ GArray *select_blocks(const struct launch *launch, const struct machine_kernel *
 /* The same, but one stretch of them. */
 GArray *select_stretch(const struct launch *launch, const struct machine_kernel *program, uint64_t count,
                        uint64_t seed);
+/* The same, but in a few stretches all over the grid, for blocks that never meet. */
+GArray *select_spread(const struct launch *launch, uint64_t count);

@@ -118,7 +118,8 @@ static void find_lone_nonfinite(struct suspects *suspects, const struct study *s
 {
     const struct view *array = trace_view(study->trace, index);
     const struct array_values *cpu = &study->cpu->arrays[index], *truth = &study_truth(study)->arrays[index];
-    for (size_t i = 0; element_is_float(array->type) && i < array->count; i++) {
+    bool has_any = element_is_float(array->type) && trial_gap(study->device, study->cpu, index).mismatched;
+    for (size_t i = 0; has_any && i < array->count; i++) {
         double value = element_value(array->type, study->device->arrays[index].values, i);
         if (isfinite(value) || (cpu->written && !cpu->written[i]))
             continue;

@@ -1,5 +1,6 @@
 #include "pairs/device.h"
 
+#include "base/parallel.h"
 #include "number/pair.h"
 #include "splitmix.h"
 
@@ -311,18 +312,21 @@ FOLDED double settle(struct scalar_type type, void *value, double residual)
 bool pair_device_settle(struct device *device, const struct view *view, size_t first, size_t count,
                         void *values, double *residuals, GError **error)
 {
+    enum { MOST_TASKS = 64 };
     size_t size = element_size(view->type);
     unsigned words = pair_device_words(device);
     uint64_t start = view_offset(view, first), extent = view_offset(view, first + count - 1) + size - start;
-    if (residuals)
-        memset(residuals, 0, count * sizeof *residuals);
-    if (words * size < sizeof(double))
+    if (words * size < sizeof(double)) {
+        if (residuals)
+            memset(residuals, 0, count * sizeof *residuals);
         return true;
+    }
     const uint8_t *tails = pair_device_read_tails(device, view->address + start, extent, error);
     if (!tails)
         return false;
     bool is_dense = extent == count * size;
-#pragma omp taskloop grainsize(1 << 16)
+#pragma omp taskloop num_tasks(count / PIECE_LENGTH < MOST_TASKS ? count / PIECE_LENGTH + 1 \
+                                                                 : MOST_TASKS) if (count > PIECE_LENGTH)
     for (size_t i = 0; i < count; i++) {
         double residual =
             pair_residual_at(tails, words, is_dense ? i * size : view_offset(view, first + i) - start, size);

@@ -5,6 +5,7 @@
  * Some of those are harmless, such as an infinity that is only divided by. So each line is tried alone: the
  * side runs again with 1 in place of what all the other lines make, and the line is the origin if an element
  * of that kind still is not finite. */
+#include "base/parallel.h"
 #include "run/watch.h"
 
 #include <math.h>
@@ -34,8 +35,9 @@ static size_t count_nonfinite(const struct study *study, enum nonfinite_sides si
 {
     const struct view *described = trace_view(study->trace, array);
     const uint8_t *written = study->cpu->arrays[array].written;
-    size_t count = 0;
-    for (size_t i = 0; element_is_float(described->type) && i < described->count; i++)
+    size_t count = 0, floats = element_is_float(described->type) ? described->count : 0;
+#pragma omp parallel for if (floats > PIECE_LENGTH) reduction(+ : count)
+    for (size_t i = 0; i < floats; i++)
         if (!is_finite_at(study, trial, array, i) && (!written || written[i]))
             count += is_on_sides(study, sides, array, i);
     return count;

@@ -2,14 +2,13 @@
  * device's inputs. Unlike the accumulated error it keeps its meaning in a chaotic run, and it belongs to one
  * kernel.
  *
- * A few launches of each kernel are chosen. The CPU side notes which memory they reach and what they cost.
- * When the device comes to one, that memory is copied to a new executor in the reference's numbers, both run
- * the launch, and the floats that it wrote are compared. */
+ * A few launches of each kernel are chosen, and the CPU side notes what they cost. When the device comes to
+ * one, an excerpt runs it in the reference's numbers, and the floats that it wrote are compared. */
 #pragma once
 
+#include "budget/excerpt.h"
 #include "result/kernel.h"
 #include "run/lab.h"
-#include "stats/array.h"
 
 struct own_errors;
 
@@ -24,5 +23,7 @@ struct launch_hook own_errors_measuring(struct own_errors *errors);
 /* Takes the error of a trace's only launch from the two whole sides, which saves running it again. */
 void own_errors_from_sides(struct own_errors *errors, const struct trial *device,
                            const struct trial *reference);
-/* Adds the elements that one launch wrote to a view, on the device and in the reference. */
-void add_own_error(struct kernel_result *kernel, const struct view *view, const struct array_pair *pair);
+/* Runs the launch that the device has come to, and adds its error on the requested blocks. `has_all_inputs`
+ * says that the launch is known to rest on no variable that the device cannot give. */
+bool measure_own_error(struct kernel_result *kernel, struct replay *device,
+                       const struct excerpt_request *request, bool has_all_inputs, GError **error);

@@ -63,7 +63,7 @@ double work_of(const struct trial *trial)
 
 uint64_t study_threads_for(const struct study *study, double budget)
 {
-    const double OPERATIONS_A_SECOND = 2e8;
+    const double OPERATIONS_A_SECOND = 1e7;
     double work = work_of(study->cpu);
     if (study->lab->is_sampled)
         budget = fmin(budget, fmin(OPERATIONS_A_SECOND * SHARE_OF_EXPERIMENT * study->lab->budget, work));

@@ -1,5 +1,6 @@
 #include "stats/array.h"
 
+#include "base/parallel.h"
 #include "reference/floats.h"
 #include "stats/bits.h"
 #include "stats/measure.h"
@@ -47,17 +48,27 @@ static const void *widen(union widened *room, enum element_type type, const void
     return room;
 }
 
-VECTORISED static double scale_of(const struct array_pair *pair)
+/* What the threads share, with a place for each piece's result. */
+struct measuring {
+    const struct array_pair *pair;
+    struct measure measure;
+    double *scales;
+    struct stats *parts;
+};
+
+VECTORISED static void find_scale(void *context, size_t first, size_t end)
 {
+    const struct measuring *job = context;
+    const struct array_pair *pair = job->pair;
     int64_t largest = 0;
     union widened room;
-    for (size_t at = 0; element_is_float(pair->type) && at < pair->count; at += BLOCK_SIZE) {
-        size_t count = MIN(BLOCK_SIZE, pair->count - at);
+    for (size_t at = first; element_is_float(pair->type) && at < end; at += BLOCK_SIZE) {
+        size_t count = MIN(BLOCK_SIZE, end - at);
         const double *b = widen(&room, pair->type, pair->b, pair->written, at, count);
         for (size_t i = 0; i < count; i++)
             largest = MAX(largest, bits_of(finite_magnitude(b[i])));
     }
-    return double_of(largest);
+    job->scales[first / PIECE_LENGTH] = double_of(largest);
 }
 
 static void measure_block_at(struct stats *stats, const struct measure *measure,
@@ -77,16 +88,33 @@ static void measure_block_at(struct stats *stats, const struct measure *measure,
                                   count, at);
 }
 
+static void measure_piece(void *context, size_t first, size_t end)
+{
+    G_STATIC_ASSERT(PIECE_LENGTH % BLOCK_SIZE == 0);
+    const struct measuring *job = context;
+    struct stats stats = {.format = job->measure.format};
+    for (size_t at = first; at < end; at += BLOCK_SIZE)
+        measure_block_at(&stats, &job->measure, job->pair, at);
+    job->parts[first / PIECE_LENGTH] = stats;
+}
+
 struct stats stats_of_judged_arrays(const struct array_pair *pair, struct tolerance tolerance,
                                     const uint8_t *beyond)
 {
-    struct measure measure = {.format = element_format(pair->type),
-                              .tolerance = tolerance,
-                              .scale = scale_of(pair),
-                              .beyond = beyond};
-    struct stats stats = {.format = measure.format};
-    for (size_t at = 0; at < pair->count; at += BLOCK_SIZE)
-        measure_block_at(&stats, &measure, pair, at);
+    size_t pieces = MAX(piece_count(pair->count), 1);
+    g_autofree double *scales = g_new(double, pieces);
+    g_autofree struct stats *parts = g_new(struct stats, pieces);
+    struct measuring job = {pair,
+                            {.format = element_format(pair->type), .tolerance = tolerance, .beyond = beyond},
+                            scales,
+                            parts};
+    for_each_piece(pair->count, find_scale, &job);
+    for (size_t piece = 0; piece < pieces; piece++)
+        job.measure.scale = MAX(job.measure.scale, scales[piece]);
+    for_each_piece(pair->count, measure_piece, &job);
+    struct stats stats = parts[0];
+    for (size_t piece = 1; piece < pieces; piece++)
+        stats_merge(&stats, &parts[piece]);
     size_t left_out = 0;
     for (size_t i = 0; pair->written && i < pair->count; i++)
         left_out += !pair->written[i];
