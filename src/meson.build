@@ -25,6 +25,7 @@ subdir('wording')
 subdir('dump')
 subdir('diff')
 subdir('report')
+subdir('page')
 subdir('cli')
 
 core_needs = [reference, hdf5, lua, json, deflate, format_libraries, dwarf, unpackers, libdl, librt, demangler]

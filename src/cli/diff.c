@@ -5,6 +5,7 @@
 #include "diff/ranks.h"
 #include "diff/slice.h"
 #include "diff/usage.h"
+#include "page/diff_page.h"
 #include "report/diff_report.h"
 #include "report/terminal.h"
 
@@ -207,10 +208,14 @@ static enum status diff(const struct invocation *invocation, GError **error)
     const bool reports = !options.ranks || options.ranks->own == 0;
     terminal.color &= !options.ranks || terminal.color_is_forced;
     struct junit *junit = NULL;
-    if (!*error && reports && !checks_open_junit(invocation, "fpcompare diff", &junit, error))
+    struct page *page = NULL;
+    if (!*error && reports &&
+        !(checks_open_page(invocation, true, &page, error) &&
+          checks_open_junit(invocation, "fpcompare diff", &junit, error)))
         ranks_note_failure(options.ranks, (*error)->message);
     options.keep_all = options.keep_all || choices.verbose || invocation->json;
-    options.wants_hints = !choices.quiet;
+    options.wants_hints = !choices.quiet || page;
+    options.sink = page && !options.ranks ? &page_map_sink : NULL;
     g_autoptr(diff_result) result = compare(&inputs, &options, error);
     diff_options_clear(&options);
     if (!reports) {
@@ -219,12 +224,14 @@ static enum status diff(const struct invocation *invocation, GError **error)
     }
     if (result) {
         print_result(invocation, &inputs, &choices, result);
+        page_add_diff(page, &inputs, result, choices.verbose);
         diff_report_junit(&inputs, result, junit);
     } else {
         junit_add(junit, "fpcompare", "diff", JUNIT_ERROR, (*error)->message);
     }
     bool passed = result && diff_passes(result, error);
     junit_finish(junit, *error ? NULL : error);
+    page_finish(page, error);
     return passed ? STATUS_SAME : STATUS_DIFFERENT;
 }
 

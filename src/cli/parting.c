@@ -3,6 +3,7 @@
 #include "base/progress.h"
 #include "cli/checks.h"
 #include "cli/recordings.h"
+#include "page/parting_page.h"
 #include "recording/file.h"
 #include "report/parting_report.h"
 #include "report/terminal.h"
@@ -24,7 +25,7 @@ static bool check_command_line(const struct invocation *invocation, bool *is_qui
     for (int i = 0; i < invocation->option_count; i++) {
         const struct given_option *option = &invocation->options[i];
         *is_quiet |= option->id == 'q';
-        if (option->id != 'q' && !g_str_equal(option->spelling, "--junit"))
+        if (option->id != 'q' && option->id != OPTION_JUNIT && option->id != OPTION_HTML)
             return fail(error,
                         "recordings are compared bit by bit through their hashes, so %s does not apply",
                         option->spelling);
@@ -68,15 +69,20 @@ enum status diff_recordings(const struct invocation *invocation, GError **error)
     char *const *paths = invocation->operands;
     bool is_quiet = false;
     struct junit *junit = NULL;
+    struct page *page = NULL;
     if (!check_command_line(invocation, &is_quiet, error) ||
-        !checks_open_junit(invocation, "fpcompare diff", &junit, error))
+        !checks_open_page(invocation, false, &page, error) ||
+        !checks_open_junit(invocation, "fpcompare diff", &junit, error)) {
+        page_finish(page, error);
         return STATUS_ERROR;
+    }
     g_autoptr(recording_t) a = read_with_log(paths[0], error);
     g_autoptr(recording_t) b = a ? read_with_log(paths[1], error) : NULL;
     struct parting parting = b ? parting_find(a->log, b->log) : (struct parting){0};
     if (!b || !is_settled(&parting, error)) {
         junit_add(junit, "fpcompare", "diff", JUNIT_ERROR, (*error)->message);
         junit_finish(junit, NULL);
+        page_finish(page, error);
         return STATUS_ERROR;
     }
     if (invocation->json)
@@ -86,6 +92,8 @@ enum status diff_recordings(const struct invocation *invocation, GError **error)
     bool is_same = parting.kind == PARTING_NONE;
     junit_add(junit, "fpcompare", "diff", is_same ? JUNIT_PASSED : JUNIT_FAILED, parting_summary(&parting));
     junit_finish(junit, error);
+    page_add_parting(page, text_format("%s against %s", paths[0], paths[1]), &parting, "The two runs");
+    page_finish(page, error);
     return is_same ? STATUS_SAME : STATUS_DIFFERENT;
 }
 

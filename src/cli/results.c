@@ -1,5 +1,7 @@
 #include "cli/results.h"
 
+#include "page/parting_page.h"
+#include "page/run_page.h"
 #include "report/parting_report.h"
 #include "report/run_report.h"
 #include "report/terminal.h"
@@ -8,6 +10,7 @@ struct results {
     const char *command;
     struct tolerances tolerances;
     struct junit *junit;
+    struct page *page;
     json_object *cases;   /* NULL without --json */
     GPtrArray *summaries; /* one for each dump so far */
     bool passed;
@@ -17,8 +20,10 @@ struct results *results_open(const struct invocation *invocation, const char *co
 {
     struct results results = {.command = command, .passed = true};
     if (!checks_read_tolerances(invocation, &results.tolerances, error) ||
+        !checks_open_page(invocation, false, &results.page, error) ||
         !checks_open_junit(invocation, text_format("fpcompare %s", command), &results.junit, error)) {
         tolerances_clear(&results.tolerances);
+        page_finish(results.page, error);
         return NULL;
     }
     results.summaries = g_ptr_array_new();
@@ -38,6 +43,7 @@ bool results_add(struct results *results, const char *dump_path, GError **error)
         run_report_print(outcome);
         fflush(stdout);
     }
+    page_add_run(results->page, outcome);
     run_report_junit(outcome, results->junit);
     g_ptr_array_add(results->summaries, (char *)run_report_summary(outcome));
     results->passed &= outcome_passes(outcome);
@@ -48,6 +54,7 @@ bool results_add(struct results *results, const char *dump_path, GError **error)
 void results_add_opaque(struct results *results, const char *name, const GArray *kernels)
 {
     g_ptr_array_add(results->summaries, (char *)text_format("%s: not checked", escaped(name)));
+    page_add_opaque(results->page, name, kernels);
     if (!results->cases) {
         opaque_kernels_print(kernels);
         return;
@@ -62,6 +69,9 @@ void results_add_opaque(struct results *results, const char *name, const GArray 
 void results_add_parting(struct results *results, const struct parting *parting, unsigned run,
                          bool is_verdict)
 {
+    const char *runs = text_format(
+        parting->kind == PARTING_NONE ? "All %u runs of the program" : "Runs 1 and %u of the program", run);
+    page_add_parting(results->page, "Repeated runs", parting, runs);
     if (is_verdict) {
         results->passed &= parting->kind == PARTING_NONE;
         junit_add(results->junit, "fpcompare", "repeat",
@@ -73,9 +83,7 @@ void results_add_parting(struct results *results, const struct parting *parting,
         return;
     }
     putchar('\n');
-    parting_print(parting, text_format(parting->kind == PARTING_NONE ? "All %u runs of the program"
-                                                                     : "Runs 1 and %u of the program",
-                                       run));
+    parting_print(parting, runs);
 }
 
 enum status results_close(struct results *results, GError **error)
@@ -86,6 +94,7 @@ enum status results_close(struct results *results, GError **error)
     if (*error)
         junit_add(results->junit, "fpcompare", results->command, JUNIT_ERROR, (*error)->message);
     junit_finish(results->junit, *error ? NULL : error);
+    page_finish(results->page, error);
     if (results->cases && results->summaries->len) {
         json_object *root = json_object_new_object();
         json_set(root, "cases", json_object_get(results->cases));

@@ -40,6 +40,11 @@ static void *append_kernel(void *record)
     return append_zeroed(((struct record *)record)->kernels);
 }
 
+static void *append_listing(void *record)
+{
+    return append_zeroed(((struct record *)record)->listings);
+}
+
 static void *append_experiment(void *record)
 {
     return append_zeroed(((struct record *)record)->experiments);
@@ -58,6 +63,15 @@ static void *append_line_error(void *record)
 static const struct field line_fields[] = {
     {FIELD(TEXT, file)},
     {NAMED("line", INT, number)},
+    {FIELD(TEXT, text)},
+    {0},
+};
+#undef OWNER
+
+#define OWNER struct source_listing
+static const struct field listing_fields[] = {
+    {FIELD(TEXT, file)},
+    {FIELD(INT, first_line)},
     {FIELD(TEXT, text)},
     {0},
 };
@@ -103,9 +117,16 @@ const struct part array_parts[PART_COUNT] = {
 
 #define OWNER struct kernel_result
 static const struct field kernel_fields[] = {
-    {FIELD(TEXT, name)},        {FIELD(UNSIGNED, launches)},          {FIELD(UNSIGNED, checked_launches)},
-    {FIELD(FLAG, opaque)},      {FIELD(UNSIGNED, measured_launches)}, {FIELD(STATS, own_error)},
-    {FIELD(REAL, worst_error)}, {FIELD(TEXT, worst_array)},           {0},
+    {FIELD(TEXT, name)},
+    {FIELD(UNSIGNED, launches)},
+    {FIELD(UNSIGNED, checked_launches)},
+    {FIELD(FLAG, opaque)},
+    {FIELD(UNSIGNED, measured_launches)},
+    {FIELD(STATS, own_error)},
+    {FIELD(REAL, worst_error)},
+    {FIELD(TEXT, worst_array)},
+    {FIELD(UNSIGNED, first_launch), .is_optional = true},
+    {0},
 };
 #undef OWNER
 
@@ -167,6 +188,7 @@ const struct field record_fields[] = {
     {FIELD(LIST, arrays), .members = array_fields, .append = append_array},
     {FIELD(LIST, kernels), .members = kernel_fields, .append = append_kernel, .is_optional = true},
     {FIELD(LIST, causes), .members = cause_fields, .append = append_cause},
+    {FIELD(LIST, listings), .members = listing_fields, .append = append_listing, .is_optional = true},
     {FIELD(TEXTS, notes)},
     {FIELD(FLAG, explained)},
     {FIELD(LIST, experiments), .members = experiment_fields, .append = append_experiment},

@@ -111,17 +111,18 @@ static void add_row(struct table *table, const struct outcome *outcome, const st
 /* `explain` has more to say on its screen, so it lists only the worst few, and all that fail. */
 static bool is_listed(const struct outcome *outcome, const struct measured_array *array)
 {
-    if (!outcome->record->explained || outcome->array_count <= EXPLAINED_ARRAYS + 1 ||
-        *array_complaint(outcome, array) || array->stats[outcome->main].nonfinite_mismatch)
+    const guint most = rows_to_show(EXPLAINED_ARRAYS);
+    if (!outcome->record->explained || outcome->array_count <= most + 1 || *array_complaint(outcome, array) ||
+        array->stats[outcome->main].nonfinite_mismatch)
         return true;
     double error = stats_max_norm_error(&array->stats[outcome->main]);
-    int worse = 0;
+    guint worse = 0;
     for (const struct measured_array *other = outcome->arrays; other < outcome->arrays + outcome->array_count;
          other++) {
         double other_error = stats_max_norm_error(&other->stats[outcome->main]);
         worse += other_error > error || (other_error == error && other < array);
     }
-    return worse < EXPLAINED_ARRAYS;
+    return worse < most;
 }
 
 static void print_errors(const struct outcome *outcome)

@@ -92,10 +92,18 @@ static void print_rows(struct chart *chart)
     putchar('\n');
 }
 
-void chart_print(const unsigned *steps, size_t step_count, const struct curve *curves, int curve_count)
+void growth_clear(struct growth *growth)
 {
-    struct chart chart = {.steps = steps, .step_count = step_count};
-    chart.width = (int)MIN((size_t)terminal.width - LABEL_WIDTH - 2, step_count * MAX_COLUMNS_A_STEP);
+    g_free(growth->steps);
+    g_free(growth->errors);
+}
+
+void chart_print(const struct growth *growth)
+{
+    const struct curve *curves = growth->curves;
+    const int curve_count = growth->curve_count;
+    struct chart chart = {.steps = growth->steps, .step_count = growth->step_count};
+    chart.width = (int)MIN((size_t)terminal.width - LABEL_WIDTH - 2, chart.step_count * MAX_COLUMNS_A_STEP);
     for (int row = 0; row < ROW_COUNT; row++)
         chart.marks[row] = g_strnfill((gsize)chart.width, ' ');
     choose_scale(&chart, curves, curve_count);

@@ -9,5 +9,16 @@ struct curve {
     const double *errors; /* one for each step; NaN where not measured */
 };
 
-/* `steps` ascend. A column shows the largest error of the steps that it covers. */
-void chart_print(const unsigned *steps, size_t step_count, const struct curve *curves, int curve_count);
+enum { MOST_CURVES = 3 };
+
+struct growth {
+    unsigned *steps; /* they ascend */
+    size_t step_count;
+    double *errors; /* what the curves point into */
+    struct curve curves[MOST_CURVES];
+    int curve_count;
+};
+
+void growth_clear(struct growth *growth);
+/* A column shows the largest error of the steps that it covers. */
+void chart_print(const struct growth *growth);

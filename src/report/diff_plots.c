@@ -11,10 +11,10 @@ static void *start_map(int rank, const uint64_t *extent)
 
 static void drop_map(void *map)
 {
-    map_free(map);
+    error_grid_free(map);
 }
 
-const struct error_sink diff_map_sink = {start_map, map_add, drop_map};
+const struct error_sink diff_map_sink = {start_map, error_grid_add, drop_map};
 
 static void print_plot(struct diff_array *array)
 {

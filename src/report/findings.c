@@ -1,5 +1,6 @@
 #include "report/findings.h"
 
+#include "report/quotation.h"
 #include "report/table.h"
 #include "report/terminal.h"
 
@@ -12,44 +13,60 @@ enum {
     MAX_LINES_A_CAUSE = 3,
     MAX_LINE_ERRORS = 3,
     NEGLIGIBLE_RATIO = 20, /* of the worst line's error to another's */
-    MIN_SOURCE_WIDTH = 30
 };
 
-const char *source_place(const struct source_line *line)
+struct findings findings_open(const struct record *record)
 {
-    return text_format("%s:%d", line->file ? line->file : "", line->number);
+    return (struct findings){record, g_hash_table_new(g_str_hash, g_str_equal)};
 }
 
-static void print_title(const char *title)
+void findings_close(struct findings *findings)
 {
-    putchar('\n');
-    print_wrapped(0, styled(STYLE_BOLD, title));
+    g_hash_table_unref(findings->said);
 }
 
-/* `lead`, the place padded to `place_width`, and as much of the line's text as fits. */
-static void print_source_line(const char *lead, const struct source_line *line, int place_width)
+static bool has_said(const struct findings *findings, const char *text)
 {
-    const char *place = escaped(source_place(line));
-    g_autofree char *text = g_strdelimit(g_strdup(line->text ? line->text : ""), "\t", ' ');
-    int column = text_width(lead) + place_width + 3, padding = place_width - text_width(place) + 3;
-    printf("%s%s", lead, styled(STYLE_ACCENT, place));
-    if (*text && terminal.width - column < MIN_SOURCE_WIDTH) {
-        putchar('\n');
-        column = padding = text_width(lead) + 2;
-    }
-    printf("%*s%s\n", *text ? padding : 0, "", text_clipped(escaped(text), terminal.width - column));
+    return g_hash_table_contains(findings->said, text);
 }
 
-static void print_cause_lines(const GArray *lines)
+static void note_said(struct findings *findings, const char *text)
 {
-    guint shown = lines->len > MAX_LINES_A_CAUSE + 1 ? MAX_LINES_A_CAUSE : lines->len;
+    g_hash_table_add(findings->said, (char *)text);
+}
+
+static void print_bold_title(const char *title)
+{
+    print_title(styled(STYLE_BOLD, title));
+}
+
+/* A statement is shown whole the first time. After that, the named line is enough to recognise it. */
+static void quote(struct findings *findings, const char *figure, const struct source_line *line,
+                  int place_width)
+{
+    struct quotation quotation = {.figure = figure,
+                                  .line = line,
+                                  .statement = record_statement_at(findings->record, line),
+                                  .is_listed = record_find_listing(findings->record, line),
+                                  .place_width = place_width};
+    const char *start = source_place(&(struct source_line){line->file, quotation.statement.first_line, NULL});
+    quotation.is_repeated = has_said(findings, start);
+    note_said(findings, start);
+    quotation_print(&quotation);
+    g_strfreev(quotation.statement.lines);
+}
+
+static void print_cause_lines(struct findings *findings, const GArray *lines)
+{
+    const guint most = rows_to_show(MAX_LINES_A_CAUSE), shown = lines->len > most + 1 ? most : lines->len;
     int width = 0;
     for (guint i = 0; i < shown; i++)
         width = MAX(width, text_width(escaped(source_place(&g_array_index(lines, struct source_line, i)))));
     for (guint i = 0; i < shown; i++)
-        print_source_line("  ", &g_array_index(lines, struct source_line, i), width);
+        quote(findings, NULL, &g_array_index(lines, struct source_line, i), width);
     if (shown < lines->len)
-        printf("  %s\n", styled(STYLE_DIM, text_format("and %u more lines", lines->len - shown)));
+        print_wrapped(
+            2, styled(STYLE_DIM, text_format("and %u more lines; --json lists all", lines->len - shown)));
 }
 
 static const char *cause_title(const struct cause *cause)
@@ -60,31 +77,34 @@ static const char *cause_title(const struct cause *cause)
     return *arrays ? text_format("%s in %s", title, escaped(arrays)) : title;
 }
 
-static void print_cause(const struct cause *cause)
+static void print_cause(struct findings *findings, const struct cause *cause)
 {
-    putchar('\n');
-    print_wrapped(0, cause_title(cause));
-    print_cause_lines(cause->lines);
-    const char *sentences[] = {cause->evidence, cause->remedy};
-    for (size_t i = 0; i < G_N_ELEMENTS(sentences); i++)
-        if (sentences[i] && *sentences[i])
-            print_wrapped(2, escaped(sentences[i]));
+    print_title(cause_title(cause));
+    print_cause_lines(findings, cause->lines);
+    if (cause->evidence && *cause->evidence)
+        print_wrapped(2, escaped(cause->evidence));
+    if (cause->remedy && *cause->remedy && !has_said(findings, cause->remedy)) {
+        print_wrapped(2, escaped(cause->remedy));
+        note_said(findings, cause->remedy);
+    }
 }
 
-void findings_print_causes(const struct record *record)
+void findings_print_causes(struct findings *findings)
 {
+    const GArray *causes = findings->record->causes;
+    const guint most = rows_to_show(MAX_CAUSES);
     guint count = 0;
     for (int defects = 1; defects >= 0; defects--) {
-        for (guint i = 0; i < record->causes->len; i++) {
-            const struct cause *cause = &g_array_index(record->causes, struct cause, i);
-            if (cause->active && cause_is_defect(cause->kind) == defects && count++ < MAX_CAUSES)
-                print_cause(cause);
+        for (guint i = 0; i < causes->len; i++) {
+            const struct cause *cause = &g_array_index(causes, struct cause, i);
+            if (cause->active && cause_is_defect(cause->kind) == defects && count++ < most)
+                print_cause(findings, cause);
         }
     }
-    if (count > MAX_CAUSES) {
+    if (count > most) {
         putchar('\n');
         print_wrapped(0, text_format("And %s; --json lists all.",
-                                     text_counted(count - MAX_CAUSES, "more finding", "more findings")));
+                                     text_counted(count - most, "more finding", "more findings")));
     }
 }
 
@@ -96,7 +116,7 @@ void findings_print_latent_causes(const struct record *record)
         if (cause->active)
             continue;
         if (!titled)
-            print_title("Other settings would bring in");
+            print_bold_title("Other settings would bring in");
         titled = true;
         const char *text = escaped(cause->evidence ? cause->evidence : "");
         if (cause->lines->len)
@@ -180,7 +200,7 @@ void findings_print_experiments(const struct record *record)
 {
     if (!experiments_tell(record))
         return;
-    print_title("Results by setting (same letter, same bits)");
+    print_bold_title("Results by setting (same letter, same bits)");
     struct table *table = table_new(2);
     table_add_column(table, "setting", ALIGN_LEFT, 0);
     table_add_column(table, "bits", ALIGN_LEFT, 0);
@@ -194,9 +214,10 @@ void findings_print_experiments(const struct record *record)
     table_finish(table);
 }
 
-void findings_print_line_errors(const struct record *record)
+void findings_print_line_errors(struct findings *findings)
 {
-    guint shown = record->order_dependent ? 0 : MIN(record->line_errors->len, MAX_LINE_ERRORS);
+    const struct record *record = findings->record;
+    guint shown = record->order_dependent ? 0 : MIN(record->line_errors->len, rows_to_show(MAX_LINE_ERRORS));
     const struct line_error *rows = (const struct line_error *)record->line_errors->data;
     while (shown > 1 && NEGLIGIBLE_RATIO * rows[shown - 1].error < rows[0].error)
         shown--;
@@ -204,10 +225,10 @@ void findings_print_line_errors(const struct record *record)
     for (guint i = 0; i < shown; i++)
         width = MAX(width, text_width(escaped(source_place(&rows[i].line))));
     if (shown)
-        print_title(text_format("Where accuracy is lost (each line's own error, %s)",
-                                record->errors_are_absolute ? "absolute" : "rel. to max"));
+        print_bold_title(text_format("Where accuracy is lost (each line's own error, %s)",
+                                     record->errors_are_absolute ? "absolute" : "rel. to max"));
     for (guint i = 0; i < shown; i++)
-        print_source_line(text_format("  %7s   ", text_error(rows[i].error)), &rows[i].line, width);
+        quote(findings, text_error(rows[i].error), &rows[i].line, width);
 }
 
 /* Rounds the bound up to two digits. */
@@ -247,7 +268,7 @@ static void print_tolerances(const struct record *record)
         const char *option = flags->pdata[i], *bound = flags->pdata[i + 1];
         const char *flag = text_format("%s %s", option, escaped(text_shell_word(bound)));
         if (column == 0) {
-            print_title("Tolerances that cover rounding, for fpcompare diff");
+            print_bold_title("Tolerances that cover rounding, for fpcompare diff");
         } else if (column + text_width(flag) + 3 > terminal.width) {
             puts(" \\");
             column = 0;
@@ -259,11 +280,16 @@ static void print_tolerances(const struct record *record)
         putchar('\n');
 }
 
-void findings_print_advice(const struct record *record)
+void findings_print_advice(struct findings *findings)
 {
-    if (record->advice->len)
-        print_title("What to do");
-    for (guint i = 0; i < record->advice->len; i++)
-        print_hanging("  - ", escaped(record->advice->pdata[i]));
-    print_tolerances(record);
+    const GPtrArray *advice = findings->record->advice;
+    for (guint i = 0, printed = 0; i < advice->len; i++) {
+        if (has_said(findings, advice->pdata[i]))
+            continue;
+        if (printed++ == 0)
+            print_bold_title("What to do");
+        print_hanging("  - ", escaped(advice->pdata[i]));
+        note_said(findings, advice->pdata[i]);
+    }
+    print_tolerances(findings->record);
 }

@@ -54,23 +54,14 @@ const char *histogram_sparkline_heading(int span)
     return span == STATS_BINS ? "ULP 0..2^63+" : text_format("ULP 0..%s", edge_text(span - 1));
 }
 
-/* A row shows the bins from `first` up to `end`, or elements that are in no bin. */
-enum row_kind { ROW_BINS, ROW_NEAR_ZERO, ROW_NONFINITE, ROW_OTHER };
-
-struct row {
-    enum row_kind kind;
-    int first, end;
-    const char *label;
-};
-
 struct plot {
     const struct comparison *comparisons;
     int count;
-    struct row rows[STATS_BINS + 3];
+    struct histogram_row rows[HISTOGRAM_MOST_ROWS];
     int row_count, label_width;
 };
 
-static uint64_t row_value(const struct row *row, const struct stats *stats)
+uint64_t histogram_row_count(const struct histogram_row *row, const struct stats *stats)
 {
     switch (row->kind) {
     case ROW_BINS: return sum_of_bins(stats, row->first, row->end);
@@ -80,10 +71,10 @@ static uint64_t row_value(const struct row *row, const struct stats *stats)
     }
 }
 
-static bool row_is_empty(const struct plot *plot, struct row row)
+static bool row_is_empty(const struct plot *plot, struct histogram_row row)
 {
     for (int i = 0; i < plot->count; i++)
-        if (row_value(&row, plot->comparisons[i].stats))
+        if (histogram_row_count(&row, plot->comparisons[i].stats))
             return false;
     return true;
 }
@@ -111,15 +102,16 @@ static void choose_rows(struct plot *plot)
         fractional |= plot->comparisons[i].stats->fractional;
     }
     for (int bin = 0; bin < span; bin++)
-        filled += !row_is_empty(plot, (struct row){ROW_BINS, bin, bin + 1, NULL});
+        filled += !row_is_empty(plot, (struct histogram_row){ROW_BINS, bin, bin + 1, NULL});
     int group = 1 + filled / MAX_ROWS;
     for (int first = 0, end = 1; first < span; first = end, end += group) {
-        while (first && end < span && row_is_empty(plot, (struct row){ROW_BINS, first, end + group, NULL}))
+        while (first && end < span &&
+               row_is_empty(plot, (struct histogram_row){ROW_BINS, first, end + group, NULL}))
             end += group;
         plot->rows[plot->row_count++] =
-            (struct row){ROW_BINS, first, end, bins_label(first, end, fractional)};
+            (struct histogram_row){ROW_BINS, first, end, bins_label(first, end, fractional)};
     }
-    const struct row apart[] = {
+    const struct histogram_row apart[] = {
         {ROW_NEAR_ZERO, 0, 0, "near zero"}, {ROW_NONFINITE, 0, 0, "NaN or inf"}, {ROW_OTHER, 0, 0, "unlike"}};
     for (size_t i = 0; i < G_N_ELEMENTS(apart); i++)
         if (!row_is_empty(plot, apart[i]))
@@ -127,6 +119,14 @@ static void choose_rows(struct plot *plot)
     plot->label_width = (int)strlen("ULP");
     for (int i = 0; i < plot->row_count; i++)
         plot->label_width = MAX(plot->label_width, text_width(plot->rows[i].label));
+}
+
+int histogram_rows(const struct comparison *comparisons, int count, struct histogram_row *rows)
+{
+    struct plot plot = {.comparisons = comparisons, .count = count};
+    choose_rows(&plot);
+    memcpy(rows, plot.rows, (size_t)plot.row_count * sizeof *rows);
+    return plot.row_count;
 }
 
 static const char *bar_text(uint64_t count, uint64_t largest, int width)
@@ -143,14 +143,14 @@ static const char *bar_text(uint64_t count, uint64_t largest, int width)
     return text_format("%s", bar->str);
 }
 
-static const char *panel_cell(const struct plot *plot, const struct row *row, const struct stats *stats,
-                              int width)
+static const char *panel_cell(const struct plot *plot, const struct histogram_row *row,
+                              const struct stats *stats, int width)
 {
-    uint64_t count = row_value(row, stats), largest = 0;
+    uint64_t count = histogram_row_count(row, stats), largest = 0;
     if (!count)
         return "";
     for (int i = 0; i < plot->row_count; i++)
-        largest = MAX(largest, row_value(&plot->rows[i], stats));
+        largest = MAX(largest, histogram_row_count(&plot->rows[i], stats));
     const char *figures = text_format("%*s %*s ", text_width(text_count(largest)), text_count(count),
                                       PERCENT_WIDTH, text_percent(count, stats->count));
     enum style style = row->kind == ROW_BINS        ? STYLE_ACCENT
@@ -166,8 +166,8 @@ const char *comparison_title(const struct comparison *comparison)
 }
 
 /* Prints one line of `count` panels, each `width` wide; the titles when `row` is NULL. */
-static void print_panels(const struct plot *plot, const struct row *row, const struct comparison *comparisons,
-                         int count, int width)
+static void print_panels(const struct plot *plot, const struct histogram_row *row,
+                         const struct comparison *comparisons, int count, int width)
 {
     printf("%*s", plot->label_width, row ? row->label : "ULP");
     int padding = PANEL_GAP;

@@ -16,6 +16,19 @@ struct comparison {
     const struct stats *stats;
 };
 
+/* A row shows the bins from `first` up to `end`, or elements that are in no bin. */
+struct histogram_row {
+    enum { ROW_BINS, ROW_NEAR_ZERO, ROW_NONFINITE, ROW_OTHER } kind;
+    int first, end;
+    const char *label;
+};
+
+enum { HISTOGRAM_MOST_ROWS = STATS_BINS + 3 };
+
+/* Fills in the rows that the comparisons share, and returns their number. */
+int histogram_rows(const struct comparison *comparisons, int count, struct histogram_row *rows);
+uint64_t histogram_row_count(const struct histogram_row *row, const struct stats *stats);
+
 /* "GPU vs reference" */
 const char *comparison_title(const struct comparison *comparison);
 /* Prints bars over the full width: side by side, or one below the other where there is no room. */

@@ -5,12 +5,18 @@
 #include "report/terminal.h"
 #include "result/kernel.h"
 
-enum { MOST_ROWS = 10 };
+enum { MOST_ROWS = 5 };
 
 static int by_falling_error(const void *a, const void *b)
 {
     const struct kernel_result *x = *(const void *const *)a, *y = *(const void *const *)b;
     return (x->worst_error < y->worst_error) - (x->worst_error > y->worst_error);
+}
+
+static int by_first_launch(const void *a, const void *b)
+{
+    const struct kernel_result *x = *(const void *const *)a, *y = *(const void *const *)b;
+    return (x->first_launch > y->first_launch) - (x->first_launch < y->first_launch);
 }
 
 static const char *remark_on(const struct kernel_result *kernel)
@@ -35,20 +41,20 @@ static void add_row(struct table *table, const struct kernel_result *kernel)
     table_add_cell(table, remark_on(kernel));
 }
 
-void kernel_table_print(const struct record *record)
+GPtrArray *kernels_in_order(const struct record *record)
 {
-    g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    bool has_news = false;
+    GPtrArray *kernels = g_ptr_array_new();
     for (guint i = 0; i < record->kernels->len; i++) {
         struct kernel_result *kernel = &g_array_index(record->kernels, struct kernel_result, i);
-        has_news |= kernel->measured_launches > 0 || kernel->opaque;
         if (kernel->launches)
-            g_ptr_array_add(rows, kernel);
+            g_ptr_array_add(kernels, kernel);
     }
-    if (!has_news || rows->len < 2)
-        return;
-    g_ptr_array_sort(rows, by_falling_error);
-    printf("\n%s\n", styled(STYLE_BOLD, "Each kernel's own error, in one launch"));
+    g_ptr_array_sort(kernels, by_first_launch);
+    return kernels;
+}
+
+void kernel_table_print(const GPtrArray *kernels)
+{
     struct table *table = table_new(2);
     table_add_column(table, "kernel", ALIGN_LEFT, 0);
     table_add_column(table, "launches", ALIGN_RIGHT, 1);
@@ -57,11 +63,31 @@ void kernel_table_print(const struct record *record)
     table_add_column(table, "rel. to max", ALIGN_RIGHT, 0);
     table_add_column(table, "in", ALIGN_LEFT, 2);
     table_add_column(table, "", ALIGN_NOTE, 0);
-    for (guint i = 0; i < MIN(rows->len, MOST_ROWS); i++)
-        add_row(table, rows->pdata[i]);
+    for (guint i = 0; i < kernels->len; i++)
+        add_row(table, kernels->pdata[i]);
     table_finish(table);
-    if (rows->len > MOST_ROWS)
-        printf("  and %s; --json lists them all\n", text_counted(rows->len - MOST_ROWS, "more", "more"));
+}
+
+/* An opaque kernel limits what the verdict covers, so a few of those are listed whatever their place. */
+void kernel_table_print_worst(const struct record *record)
+{
+    g_autoptr(GPtrArray) all = kernels_in_order(record), shown = g_ptr_array_new();
+    g_ptr_array_sort(all, by_falling_error);
+    bool has_news = false;
+    for (guint i = 0; i < all->len; i++) {
+        const struct kernel_result *kernel = all->pdata[i];
+        bool is_among_worst = i < MOST_ROWS || all->len == MOST_ROWS + 1;
+        has_news |= kernel->worst_error > 0 || kernel->opaque;
+        if (is_among_worst || (kernel->opaque && shown->len < 2 * MOST_ROWS))
+            g_ptr_array_add(shown, all->pdata[i]);
+    }
+    if (!has_news || all->len < 2)
+        return;
+    print_title(styled(STYLE_BOLD, "Each kernel's own error, in one launch"));
+    kernel_table_print(shown);
+    if (shown->len < all->len)
+        print_wrapped(2, styled(STYLE_DIM, text_format("and %s more, no worse; --html and --json list all",
+                                                       text_count(all->len - shown->len))));
 }
 
 /* Arrays of unlike sizes are merged here, so the error relative to the largest value is that of the worst

@@ -7,9 +7,9 @@
 
 #include <math.h>
 
-static void print_histograms(const struct outcome *outcome, const struct measured_array *array)
+int run_plots_comparisons(const struct outcome *outcome, const struct measured_array *array,
+                          struct comparison *comparisons)
 {
-    struct comparison comparisons[PAIRING_COUNT];
     int count = 0;
     for (enum pairing pairing = 0; pairing < PAIRING_COUNT; pairing++) {
         bool says_nothing =
@@ -24,6 +24,13 @@ static void print_histograms(const struct outcome *outcome, const struct measure
         comparisons[0].a = text_format("%s and CPU", comparisons[0].a);
         memmove(comparisons + 1, comparisons + 2, (size_t)(--count - 1) * sizeof *comparisons);
     }
+    return count;
+}
+
+static void print_histograms(const struct outcome *outcome, const struct measured_array *array)
+{
+    struct comparison comparisons[PAIRING_COUNT];
+    int count = run_plots_comparisons(outcome, array, comparisons);
     const struct shape *shape = &array->recorded->shape;
     histogram_print(comparisons, count);
     putchar('\n');
@@ -35,8 +42,8 @@ static void print_map(const struct outcome *outcome, const struct measured_array
     const struct shape *shape = &array->recorded->shape;
     struct array_pair pair = pairing_arrays(array->recorded, outcome->main);
     struct comparison comparison = outcome_comparison(outcome, array, outcome->main);
-    struct map *map = map_new(shape->rank, shape->extent);
-    errors_of_arrays(&pair, map_add, map);
+    struct error_grid *map = map_new(shape->rank, shape->extent);
+    errors_of_arrays(&pair, error_grid_add, map);
     map_finish(map, &comparison);
 }
 
@@ -47,16 +54,15 @@ static double sample_error(const struct growth_sample *sample, enum pairing pair
                                          : sample->device;
 }
 
-static void print_growth(const struct outcome *outcome, const struct measured_array *array)
+struct growth run_plots_growth(const struct outcome *outcome, const struct measured_array *array)
 {
     static const enum pairing pairings[] = {DEVICE_VS_REFERENCE, CPU_VS_REFERENCE, DEVICE_VS_CPU};
     const char marks[] = {outcome->record->emulated ? 'd' : 'g', 'c', 'x'};
     const GArray *growth = array->recorded->growth;
     const struct growth_sample *samples = (const struct growth_sample *)growth->data;
-    g_autofree unsigned *steps = g_new(unsigned, growth->len);
-    g_autofree double *errors = g_new(double, G_N_ELEMENTS(pairings) * growth->len);
-    struct curve curves[G_N_ELEMENTS(pairings)];
-    int count = 0;
+    unsigned *steps = g_new(unsigned, growth->len);
+    double *errors = g_new(double, G_N_ELEMENTS(pairings) * growth->len);
+    struct growth result = {.steps = steps, .step_count = growth->len, .errors = errors};
     for (size_t which = 0; growth->len && which < G_N_ELEMENTS(pairings); which++) {
         double *curve = errors + which * growth->len;
         bool measured = false;
@@ -67,14 +73,22 @@ static void print_growth(const struct outcome *outcome, const struct measured_ar
         }
         struct comparison names = outcome_comparison(outcome, NULL, pairings[which]);
         if (measured && outcome_shows(outcome, array, pairings[which]))
-            curves[count++] = (struct curve){comparison_title(&names), marks[which], curve};
+            result.curves[result.curve_count++] =
+                (struct curve){comparison_title(&names), marks[which], curve};
     }
-    if (!count) {
+    return result;
+}
+
+static void print_growth(const struct outcome *outcome, const struct measured_array *array)
+{
+    struct growth growth = run_plots_growth(outcome, array);
+    if (growth.curve_count) {
+        print_wrapped(0, "Largest error at each step, rel. to max");
+        chart_print(&growth);
+    } else {
         print_wrapped(0, "Not sampled over time: no step() of the case covers this array.");
-        return;
     }
-    print_wrapped(0, "Largest error at each step, rel. to max");
-    chart_print(steps, growth->len, curves, count);
+    growth_clear(&growth);
 }
 
 void run_plots_print(const struct outcome *outcome, struct plot_choice choice)

@@ -3,6 +3,7 @@
 #include "report/array_table.h"
 #include "report/findings.h"
 #include "report/kernel_table.h"
+#include "report/quotation.h"
 #include "report/terminal.h"
 #include "result/kernel.h"
 
@@ -148,26 +149,30 @@ static void print_verdict(const struct outcome *outcome)
 void run_report_print(const struct outcome *outcome)
 {
     const struct record *record = outcome->record;
+    struct findings findings = findings_open(record);
     run_report_print_heading(record);
     putchar('\n');
     print_verdict(outcome);
-    findings_print_causes(record);
+    findings_print_causes(&findings);
     if (outcome->array_count) {
         putchar('\n');
         array_table_print(outcome);
     }
-    kernel_table_print(record);
+    if (!terminal.medium)
+        kernel_table_print_worst(record);
     findings_print_experiments(record);
     findings_print_latent_causes(record);
-    findings_print_line_errors(record);
-    findings_print_advice(record);
+    findings_print_line_errors(&findings);
+    findings_print_advice(&findings);
+    findings_close(&findings);
     putchar('\n');
     for (guint i = 0; i < record->notes->len; i++)
         print_hanging("Note: ", escaped(record->notes->pdata[i]));
-    printf("%s\n", styled(STYLE_DIM, text_format("Dump: %s", escaped(outcome->path))));
+    if (!terminal.medium)
+        printf("%s\n", styled(STYLE_DIM, text_format("Dump: %s", escaped(outcome->path))));
 }
 
-const char *run_report_summary(const struct outcome *outcome)
+const char *run_report_result(const struct outcome *outcome)
 {
     static const char *const words[] = {[VERDICT_IDENTICAL] = "identical",
                                         [VERDICT_ROUNDING] = "rounding only",
@@ -182,7 +187,13 @@ const char *run_report_summary(const struct outcome *outcome)
         result = "beyond the tolerance";
     else if (passes && record->verdict == VERDICT_UNEXPLAINED)
         result = "within the tolerance";
-    return text_format("%s: %s", escaped(record->name), styled(passes ? STYLE_GOOD : STYLE_BAD, result));
+    return result;
+}
+
+const char *run_report_summary(const struct outcome *outcome)
+{
+    return text_format("%s: %s", escaped(outcome->record->name),
+                       styled(outcome_passes(outcome) ? STYLE_GOOD : STYLE_BAD, run_report_result(outcome)));
 }
 
 static const char *verdict_message(const struct record *record)

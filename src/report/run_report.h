@@ -8,6 +8,8 @@
 void run_report_print(const struct outcome *outcome);
 /* The lines that say what ran, where, and against what. */
 void run_report_print_heading(const struct record *record);
+/* The outcome in a word or three: "rounding only". */
+const char *run_report_result(const struct outcome *outcome);
 /* "lbm: rounding only", for the last line after several cases. */
 const char *run_report_summary(const struct outcome *outcome);
 /* One entry of "cases". The growth over time can be long, so it is left out unless asked for. */

@@ -4,19 +4,6 @@
 
 enum { TIGHT_GAP = 2, WIDE_GAP = 3, NOTE_INDENT = 4 };
 
-struct table_column {
-    const char *heading;
-    enum alignment alignment;
-    int dispensable;
-    int width; /* 0: not printed */
-};
-
-struct table {
-    int indent, gap;
-    GArray *columns;  /* struct table_column */
-    GPtrArray *cells; /* row by row */
-};
-
 struct table *table_new(int indent)
 {
     struct table *table = g_new(struct table, 1);
@@ -106,8 +93,6 @@ static void narrow_first_column(struct table *table, int limit)
 
 static void lay_out(struct table *table)
 {
-    for (guint i = 0; i < table->columns->len; i++)
-        column_at(table, i)->width = natural_width(table, i);
     const struct table_column *last = column_at(table, table->columns->len - 1);
     table->gap = WIDE_GAP;
     if (total_width(table) + (last->alignment == ALIGN_NOTE ? WIDE_GAP + last->width : 0) <= terminal.width)
@@ -146,10 +131,9 @@ static void print_row(const struct table *table, const char *const *cells)
         putchar('\n');
 }
 
-void table_finish(struct table *table)
+static void print_table(struct table *table)
 {
     guint count = table->columns->len;
-    g_assert(count && table->cells->len % count == 0);
     lay_out(table);
     const char **headings = g_new(const char *, count);
     for (guint i = 0; i < count; i++)
@@ -158,6 +142,17 @@ void table_finish(struct table *table)
     g_free(headings);
     for (guint cell = 0; cell < table->cells->len; cell += count)
         print_row(table, (const char *const *)table->cells->pdata + cell);
+}
+
+void table_finish(struct table *table)
+{
+    g_assert(table->columns->len && table->cells->len % table->columns->len == 0);
+    for (guint i = 0; i < table->columns->len; i++)
+        column_at(table, i)->width = natural_width(table, i);
+    if (terminal.medium)
+        terminal.medium->table(table);
+    else
+        print_table(table);
     g_array_unref(table->columns);
     g_ptr_array_unref(table->cells);
     g_free(table);

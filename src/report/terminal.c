@@ -29,11 +29,30 @@ void terminal_detect(enum color_when when)
                                  .utf8 = g_get_charset(NULL)};
 }
 
+static const char *const style_codes[] = {
+    [STYLE_BOLD] = "\033[1m",     [STYLE_DIM] = "\033[2m",    [STYLE_GOOD] = "\033[1;32m",
+    [STYLE_WARNING] = "\033[33m", [STYLE_BAD] = "\033[1;31m", [STYLE_ACCENT] = "\033[36m"};
+
 const char *styled(enum style style, const char *text)
 {
-    static const char *const codes[] = {[STYLE_BOLD] = "1",     [STYLE_DIM] = "2",    [STYLE_GOOD] = "1;32",
-                                        [STYLE_WARNING] = "33", [STYLE_BAD] = "1;31", [STYLE_ACCENT] = "36"};
-    return terminal.color && *text ? text_format("\033[%sm%s\033[0m", codes[style], text) : text;
+    return terminal.color && *text ? text_format("%s%s\033[0m", style_codes[style], text) : text;
+}
+
+int style_of_code(const char **text)
+{
+    const char *code = *text;
+    *text += strcspn(code, "m");
+    *text += **text != '\0';
+    for (int style = 0; style < (int)G_N_ELEMENTS(style_codes); style++)
+        if (g_str_has_prefix(code, style_codes[style]))
+            return style;
+    return -1;
+}
+
+guint rows_to_show(guint on_a_screen)
+{
+    enum { IN_A_MEDIUM = 100 };
+    return terminal.medium ? IN_A_MEDIUM : on_a_screen;
 }
 
 const char *escaped(const char *raw)
@@ -63,8 +82,22 @@ static int print_words(int column, int indent, const char *first_gap, const char
     return column;
 }
 
+void print_title(const char *text)
+{
+    if (terminal.medium) {
+        terminal.medium->heading(text);
+        return;
+    }
+    putchar('\n');
+    print_wrapped(0, text);
+}
+
 void print_hanging(const char *lead, const char *text)
 {
+    if (terminal.medium) {
+        terminal.medium->paragraph(lead, text);
+        return;
+    }
     int indent = text_width(lead);
     fputs(lead, stdout);
     print_words(indent, indent, "", text);
@@ -78,6 +111,10 @@ void print_wrapped(int indent, const char *text)
 
 void print_phrases(int indent, const char *gap, const char *const *phrases)
 {
+    if (terminal.medium) {
+        terminal.medium->phrases(gap, phrases);
+        return;
+    }
     int column = indent;
     printf("%*s", indent, "");
     for (; *phrases; phrases++) {

@@ -8,6 +8,7 @@
 struct kernel_result {
     char *name;
     unsigned launches;
+    unsigned first_launch;     /* its place among all launches, from 1; 0 if that is not known */
     unsigned checked_launches; /* for defects */
     bool opaque;               /* it has no PTX, so what it writes is taken as input */
 

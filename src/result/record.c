@@ -25,6 +25,13 @@ static void clear_line_error(void *element)
     clear_source_line(&((struct line_error *)element)->line);
 }
 
+static void clear_listing(void *element)
+{
+    struct source_listing *listing = element;
+    g_free(listing->file);
+    g_free(listing->text);
+}
+
 static void clear_experiment(void *element)
 {
     g_free(((struct experiment *)element)->label);
@@ -61,6 +68,7 @@ struct record *record_new(void)
         .arrays = list_new(sizeof(struct recorded_array), clear_array),
         .kernels = kernel_results_new(),
         .causes = list_new(sizeof(struct cause), clear_cause),
+        .listings = list_new(sizeof(struct source_listing), clear_listing),
         .notes = g_ptr_array_new_with_free_func(g_free),
         .experiments = list_new(sizeof(struct experiment), clear_experiment),
         .line_errors = list_new(sizeof(struct line_error), clear_line_error),
@@ -86,6 +94,7 @@ void record_free(struct record *record)
     g_array_unref(record->arrays);
     g_array_unref(record->kernels);
     g_array_unref(record->causes);
+    g_array_unref(record->listings);
     g_ptr_array_unref(record->notes);
     g_array_unref(record->experiments);
     g_array_unref(record->line_errors);

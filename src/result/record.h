@@ -45,6 +45,13 @@ struct source_line {
     char *text; /* trimmed; empty when the file cannot be read */
 };
 
+/* Consecutive lines of a source file; see result/listing.h. */
+struct source_listing {
+    char *file;
+    int first_line;
+    char *text;
+};
+
 struct cause {
     enum cause_kind kind;
     bool active;       /* at work under the given settings */
@@ -133,6 +140,7 @@ struct record {
     GArray *arrays;   /* struct recorded_array */
     GArray *kernels;  /* struct kernel_result */
     GArray *causes;   /* struct cause */
+    GArray *listings; /* struct source_listing */
     GPtrArray *notes; /* sentences on how far the run can be trusted */
 
     struct defects *defects;                           /* NULL where the checks did not run, and in a dump */

@@ -1,5 +1,6 @@
 /* A Lua case as a subject. Its script runs again for each block size. */
 #include "case/case.h"
+#include "case/files.h"
 #include "case/hidden_floats.h"
 #include "case/lower.h"
 #include "device/gpu.h"
@@ -90,6 +91,13 @@ static char *source_line(struct subject *subject, struct location location)
     return case_source_line(plan_at((struct case_subject *)subject, 0)->plan, location.file, location.line);
 }
 
+static char *source_text(struct subject *subject, const char *file)
+{
+    const struct plan *plan = plan_at((struct case_subject *)subject, 0)->plan;
+    g_autoptr(GBytes) bytes = case_file_read(file, plan->built_in, NULL);
+    return bytes ? g_strdup(g_bytes_get_data(bytes, NULL)) : NULL;
+}
+
 static void free_case(struct subject *subject)
 {
     struct case_subject *self = (struct case_subject *)subject;
@@ -132,7 +140,8 @@ static bool open_case(struct case_subject *self, struct gpu *gpu, GError **error
 struct subject *case_subject_open(const char *name, const struct settings *settings, struct gpu *gpu,
                                   GError **error)
 {
-    static const struct subject_methods methods = {prepare, trace_at, build_for, source_line, free_case};
+    static const struct subject_methods methods = {prepare,     trace_at,    build_for,
+                                                   source_line, source_text, free_case};
     struct case_subject *self = g_new(struct case_subject, 1);
     *self = (struct case_subject){
         .subject = {.methods = &methods, .other_block_sizes = g_array_new(FALSE, FALSE, sizeof(unsigned))},

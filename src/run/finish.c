@@ -1,4 +1,6 @@
 /* Ends a study: its sides' arrays and samples go into the record. */
+#include "result/kernel.h"
+#include "result/listing.h"
 #include "run/program_facts.h"
 #include "run/study.h"
 #include "wording/wording.h"
@@ -40,6 +42,28 @@ static void move_array(struct study *study, unsigned index)
         array->expected = g_memdup2(source->expected, view_bytes(source));
 }
 
+static void note_first_launches(const struct study *study)
+{
+    GArray *kernels = study->record->kernels;
+    unsigned launches = 0;
+    for (size_t at = 0; kernels->len && at < study->trace->events->len; at++) {
+        const struct event *event = trace_event(study->trace, at);
+        if (event->kind != EVENT_LAUNCH)
+            continue;
+        launches++;
+        struct kernel_result *kernel =
+            &g_array_index(kernels, struct kernel_result, trace_kernel_of(study->trace, &event->launch));
+        if (!kernel->first_launch)
+            kernel->first_launch = launches;
+    }
+}
+
+static char *read_source(void *context, const char *file)
+{
+    struct subject *subject = context;
+    return subject->methods->source_text(subject, file);
+}
+
 static void study_free(struct study *study)
 {
     guint count = study->trace->views->len;
@@ -67,6 +91,8 @@ struct record *study_finish(struct study *study)
     if (study->lab->subject->recording)
         add_program_facts(study);
     struct record *record = study->record;
+    note_first_launches(study);
+    record_add_listings(record, read_source, study->lab->subject);
     study_free(study);
     word_record(record);
     return record;

@@ -25,6 +25,8 @@ struct subject_methods {
                                  const struct variant *variant, GError **error);
     /* Trimmed, and empty when it cannot be read. Free it with g_free. */
     char *(*source_line)(struct subject *subject, struct location location);
+    /* The whole file, or NULL when it cannot be read. Free it with g_free. */
+    char *(*source_text)(struct subject *subject, const char *file);
     void (*free)(struct subject *subject);
 };
 

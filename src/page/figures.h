@@ -1,0 +1,25 @@
+/* The kinds of figure. Each adds itself to a page. `subject` is raw text, such as an array's name. */
+#pragma once
+
+#include "page/page.h"
+#include "report/chart.h"
+#include "report/error_grid.h"
+
+/* Enough to print a count or an index in full, and an error as far as it means anything. */
+enum { WHOLE_DIGITS = 17, ERROR_DIGITS = 6 };
+
+void histogram_figure(struct page *page, const char *subject, const struct comparison *comparisons,
+                      int count);
+
+/* A grid as fine as a figure can show. */
+struct error_grid *map_figure_grid(int rank, const uint64_t *extent);
+/* Adds nothing where there is no error, and a further figure for the profiles along other axes. */
+void map_figure(struct page *page, const char *subject, const struct error_grid *grid,
+                const struct comparison *comparison);
+
+/* `unit` is what the steps count. `labels` name them in the CSV, and may be NULL. */
+void curve_figure(struct page *page, const char *subject, const struct growth *growth, const char *unit,
+                  const char *const *labels);
+
+/* `kernels` are struct kernel_result. Adds nothing if none of them has an error. */
+void kernel_figure(struct page *page, const GPtrArray *kernels);
