@@ -7,14 +7,6 @@
 
 #include <math.h>
 
-static bool has_unset_storage(const struct program *program)
-{
-    FOR_EACH_INSTRUCTION(instruction, program->instructions)
-        if (instruction->code == OP_OPEN_LOCAL || instruction->code == OP_UNDEFINED)
-            return true;
-    return false;
-}
-
 /* Whether the optimised run took anything in a result for padding, or left it unwritten. */
 static bool has_undefined_result(const struct study *study)
 {
@@ -99,11 +91,12 @@ void recheck_unoptimised(struct study *study)
         trial_finding(study->cpu, FINDING_SUSPECT_BARRIER) || trial_finding(study->cpu, FINDING_EARLY_RETURN);
     bool can_hide = programs && (has_undefined_result(study) || has_absent_threads);
     for (guint i = 0; programs && i < programs->len; i++) {
-        struct program *program = programs->pdata[i];
-        const struct program *optimised = study->programs->pdata[i];
-        can_hide |= has_unset_storage(program);
+        struct machine_kernel *program = programs->pdata[i];
+        const struct machine_kernel *optimised = study->programs->pdata[i];
+        can_hide |= program->has_unset_storage;
         /* Without inlining, a wait is hard to tell. */
-        program->has_polling |= optimised->has_polling;
+        if (optimised->has_polling)
+            machine_expect_polling(program);
     }
 
     /* Its kernels stay in order where the real ones do, but what it learns is its own. */
@@ -117,7 +110,8 @@ void recheck_unoptimised(struct study *study)
     g_autoptr(trial_t) trial = can_hide ? simulate(lab, &stage, debug, &error) : NULL;
     if (error)
         study->record->defects->debug_build_error = g_intern_string(error->message);
-    bool is_from_source = trial && programs->len && ((const struct program *)programs->pdata[0])->is_debug;
+    bool is_from_source =
+        trial && programs->len && ((const struct machine_kernel *)programs->pdata[0])->is_debug;
     judge_suspect_barriers(study, is_from_source ? trial : NULL);
     if (!trial)
         return;
