@@ -87,7 +87,7 @@ char *fit_to_pointer(struct plan *plan, struct plan_array *array, const struct c
 {
     const struct cxx_object *target = &pointer->target;
     enum element_type type = array->element->element;
-    array->may_be_written |= !pointer->is_const;
+    array->may_be_written |= !pointer->is_const && target->kind != CXX_BOOL;
     if (target->kind == CXX_POINTER)
         return g_strdup("arrays of pointers cannot be made here; pass the arrays one by one, or in a struct");
     if (array->element->kind == DATA_STRUCT)
