@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.path.abspath(os.environ.get("FPCOMPARE", ROOT / "build" / "fpcompare"))
 SANITISED = b"__asan_init" in Path(PROGRAM).read_bytes()
+LONG_FILES = {"test_answers.py", "test_mutants.py", "test_recipes.py", "test_inlined_math.py"}
 # Tests run side by side, so a thread that waits must leave its core to the others.
 ENVIRONMENT = {"LC_ALL": "C.UTF-8", "COLUMNS": "120", "OMP_WAIT_POLICY": "passive"}
 # Sanitisers exit 1 by default, which would pass for "different".
@@ -25,9 +27,16 @@ def pytest_configure(config):
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def pytest_runtest_setup(item):
-    if SANITISED and item.get_closest_marker("long") and not os.environ.get("FPCOMPARE_TEST_LONG"):
-        pytest.skip("long, so run in the plain build only; FPCOMPARE_TEST_LONG=1 runs it here too")
+def pytest_collection_modifyitems(items):
+    """Under the sanitisers, a long test runs for every fourth of its cases, or not at all if it has but one."""
+    if not SANITISED or os.environ.get("FPCOMPARE_TEST_LONG"):
+        return
+    seen = Counter()
+    for item in items:
+        if item.get_closest_marker("long") or item.path.name in LONG_FILES:
+            seen[item.function] += 1
+            if seen[item.function] % 4 != 2:
+                item.add_marker(pytest.mark.skip("long, so run on the optimised build only"))
 
 
 def reject_constant(name):
