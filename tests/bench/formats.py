@@ -191,7 +191,7 @@ def write_pair(folder: Path, name: str, write: Callable[[Path, bool], Any]) -> l
 
 def measure(form: Format, fpcompare: str, folder: Path, repeats: int) -> Outcome:
     paths = write_pair(folder, f"{form.name}.{form.suffix}",
-                       lambda path, moved: form.write(path, field(0, np.prod(SHAPE), moved).reshape(SHAPE)))
+                       lambda path, moved: form.write(path, field(0, int(np.prod(SHAPE)), moved).reshape(SHAPE)))
     os.sync()
     ours = [fpcompare, "diff", "--rtol", str(RTOL), *form.options.split(), *paths]
     if form.modules == "cdo":
