@@ -147,7 +147,7 @@ def test_a_sample_is_stated_and_gives_the_same_results(own, own_case, module_fpc
                                            ("in_last_step", "data-race"), ("accumulate", "uninitialized")])
 def test_a_sample_finds_defects(own_case, kernel, cause, options):
     case = own_case("run", kernel, "--steps", 5, *options)
-    assert case["verdict"] == "defect" and case["causes"][0][""] == cause
+    assert case["verdict"] == "defect" and case["causes"][0]["cause"] == cause
     assert any(f"stopped before launch {5 if kernel == 'in_last_step' else 1}," in note for note in case["notes"])
 
 
