@@ -9,6 +9,7 @@
 
 enum {
     RESIDENT_THREADS = 1 << 18, /* about what the largest GPUs hold at once */
+    MOST_SHARES = 64,
     IDLE_POLL_LIMIT = 1 << 23,
 };
 
@@ -27,17 +28,23 @@ static struct batch *batch_for_worker(struct running_launch *launch, guint worke
     return *kept;
 }
 
+/* A range of batches, from which workers claim some at a time. It has a cache line to itself. */
+struct share {
+    _Alignas(64) _Atomic uint64_t next;
+    uint64_t end;
+};
+
 /* Where no batch waits for its turn, a worker claims several neighbours, to walk straight through memory. */
-static void work(struct running_launch *launch, guint worker, guint workers)
+static void work_through(struct running_launch *launch, struct share *share, guint worker, guint workers)
 {
-    enum { CLAIMS_A_WORKER = 8, LARGEST_CLAIM = 16 };
+    enum { CLAIMS_A_WORKER = 16, LARGEST_CLAIM = 16 };
     bool takes_turns = order_matters(launch->request);
     uint64_t claim =
         takes_turns ? 1 : CLAMP(launch->batch_count / workers / CLAIMS_A_WORKER, 1, LARGEST_CLAIM);
-    while (launch->next_batch < launch->batch_count && !is_stopped(launch, launch->next_batch)) {
+    while (share->next < share->end && !is_stopped(launch, share->next)) {
         struct batch *batch = batch_for_worker(launch, worker);
-        uint64_t first = batch ? atomic_fetch_add(&launch->next_batch, claim) : launch->batch_count;
-        for (uint64_t index = first; index < MIN(first + claim, launch->batch_count); index++) {
+        uint64_t first = batch ? atomic_fetch_add(&share->next, claim) : share->end;
+        for (uint64_t index = first; index < MIN(first + claim, share->end); index++) {
             batch_begin(batch, launch, index);
             batch->worker = worker;
             if (batch_run(batch) == BATCH_STALLED)
@@ -48,6 +55,16 @@ static void work(struct running_launch *launch, guint worker, guint workers)
                 await_batches_before(batch, launch->batch_count);
         }
     }
+}
+
+/* A thread starts with the same share in every launch, whose memory is then still in its core's cache. When
+ * that is done it helps with the others. */
+static void work(struct running_launch *launch, struct share *shares, guint share_count, guint worker,
+                 guint workers)
+{
+    guint own = (guint)omp_get_thread_num();
+    for (guint i = 0; i < share_count; i++)
+        work_through(launch, &shares[(own + i) % share_count], worker, workers);
 }
 
 /* Dealing atomics out has a cost, so the quicker they are to apply, the more workers share a shard. */
@@ -63,11 +80,18 @@ static unsigned shards_for(unsigned precision, guint workers)
 static void run_in_parallel(struct running_launch *launch, guint workers)
 {
     launch->relay.shard_count = shards_for(launch->machine->options.numbers.precision, workers);
-    for (guint worker = 1; worker < workers; worker++) {
-#pragma omp task
-        work(launch, worker, workers);
+    /* Batches that take turns must start in their order, and so are one share. */
+    struct share shares[MOST_SHARES];
+    guint count = order_matters(launch->request) ? 1 : MIN(workers, MOST_SHARES);
+    for (guint i = 0; i < count; i++) {
+        atomic_init(&shares[i].next, launch->batch_count * i / count);
+        shares[i].end = launch->batch_count * (i + 1) / count;
     }
-    work(launch, 0, workers);
+    for (guint worker = 1; worker < workers; worker++) {
+#pragma omp task shared(shares)
+        work(launch, shares, count, worker, workers);
+    }
+    work(launch, shares, count, 0, workers);
 #pragma omp taskwait
 }
 

@@ -60,7 +60,6 @@ struct running_launch {
     size_t width, blocks_per_batch, batches_per_block;
     uint64_t batch_count;
     bool is_parallel;
-    _Atomic uint64_t next_batch;
     struct relay relay;
 
     uint64_t progress;   /* counts ordered writes that changed memory */

@@ -42,7 +42,7 @@ void mirror_expose(struct allocation *allocation);
 /* Exposes all to which these bytes, on their way to the device, hold a pointer. */
 void mirrors_expose_pointees(const void *bytes, size_t size);
 /* Sends what the host has changed. Call it before work that may use the allocation. */
-void mirror_send(struct allocation *allocation);
+void mirror_send(struct allocation *mirror);
 void mirrors_send(void);
 /* Fetches what the device has changed. Call it when the host has waited for the device. */
 void mirrors_fetch(void);

@@ -152,7 +152,7 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *how, const void *funct
                   is_cooperative);
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): these are what nvcc makes of <<< >>>. */
+/* The next three are what nvcc makes of <<< >>>. */
 
 /* The launch itself is called from generated code, so this call is the one that has the user's line. */
 EXPORTED unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream)
@@ -191,8 +191,6 @@ cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void 
 {
     return cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
 }
-
-/* NOLINTEND(bugprone-reserved-identifier) */
 
 static cudaError_t find(struct kernel **kernel, const void *function)
 {

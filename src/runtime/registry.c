@@ -189,7 +189,6 @@ cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)
 }
 
 /* The rest is what crt/host_runtime.h declares for nvcc's generated code. */
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
 
 EXPORTED void **__cudaRegisterFatBinary(void *wrapper)
 {
@@ -246,5 +245,3 @@ EXPORTED cudaError_t __cudaGetKernel(cudaKernel_t *kernel, const void *host)
     *kernel = (cudaKernel_t)host;
     return cudaSuccess;
 }
-
-/* NOLINTEND(bugprone-reserved-identifier) */

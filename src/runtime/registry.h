@@ -16,5 +16,5 @@ struct kernel {
 struct kernel *registry_kernel(const void *handle);
 /* The next use of each module loads it again, which gives its variables their first values. */
 void registry_reset(void);
-/* The device's address of the variable for which the host has `symbol`, and its size. */
-cudaError_t registry_variable(const void *symbol, char **address, size_t *size);
+/* The device's address of the variable that the host knows as `host`, and its size. */
+cudaError_t registry_variable(const void *host, char **address, size_t *size);

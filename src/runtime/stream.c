@@ -94,12 +94,13 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, i
     TRY(require_value(stream && (flags & ~(unsigned)cudaStreamNonBlocking) == 0));
     priority = priority > LEAST_PRIORITY ? LEAST_PRIORITY : priority;
     priority = priority < GREATEST_PRIORITY ? GREATEST_PRIORITY : priority;
+    static uint32_t last_number = LEGACY_STREAM;
     cudaStream_t made = all_streams;
     while (made && !(made->is_destroyed && made->flags == flags))
         made = made->next;
     if (!made) {
         struct CUstream_st fresh = {
-            .number = all_streams->number + 1, .flags = flags, .is_behind_legacy = true, .next = all_streams};
+            .number = ++last_number, .flags = flags, .is_behind_legacy = true, .next = all_streams};
         made = all_streams = duplicated(&fresh, sizeof fresh);
     }
     made->is_destroyed = false;

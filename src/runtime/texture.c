@@ -94,7 +94,8 @@ static cudaError_t array_of(struct cudaArray *array, const struct cudaResourceDe
         *array = *resource->res.array.array;
     } else if (resource->resType == cudaResourceTypeLinear) {
         TRY(check_format(&resource->res.linear.desc));
-        size_t count = resource->res.linear.sizeInBytes / format_bytes(&resource->res.linear.desc);
+        size_t count =
+            resource->res.linear.sizeInBytes / at_least_one(format_bytes(&resource->res.linear.desc));
         *array = (struct cudaArray){
             {resource->res.linear.devPtr, 0, 0}, resource->res.linear.desc, {count, 0, 0}, 0};
     } else {
