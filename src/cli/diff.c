@@ -163,9 +163,10 @@ static char *describe_command(const struct invocation *invocation)
     GString *text = g_string_new(folder);
     for (char **operand = invocation->operands; *operand; operand++)
         g_string_append_printf(text, "%s\n", *operand);
-    for (const struct given_option *option = invocation->options;
-         option < invocation->options + invocation->option_count; option++)
+    for (int i = 0; i < invocation->option_count; i++) {
+        const struct given_option *option = &invocation->options[i];
         g_string_append_printf(text, "%d=%s\n", option->id, option->value ? option->value : "");
+    }
     return g_string_free(text, false);
 }
 

@@ -118,6 +118,10 @@ struct ranks *ranks_start(const char *command, GError **error)
     struct ranks ranks = {.mpi = family ? load(family, error) : NULL};
     if (!ranks.mpi)
         return NULL;
+    /* On one node, Open MPI need not spend a fifth of a second looking for networks. */
+    if (g_getenv("OMPI_COMM_WORLD_SIZE") &&
+        number_in("OMPI_COMM_WORLD_LOCAL_SIZE") == number_in("OMPI_COMM_WORLD_SIZE"))
+        g_setenv("OMPI_MCA_pml", "ob1", false);
     ranks.mpi->start(&ranks.own, &ranks.count);
     /* A script may give each rank files of its own to compare. */
     g_autoptr(GPtrArray) agreed = ranks.count > 1 ? try_exchange(&ranks, command, NULL, 0) : NULL;
