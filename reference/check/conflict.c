@@ -44,6 +44,11 @@ unsigned rival_classes(enum access_class class, bool same_block)
     return strong >> class & 1 ? rivals & ~strong : rivals;
 }
 
+bool class_writes(enum access_class class)
+{
+    return CLASSES[class].writes;
+}
+
 bool ignores_order(enum access_class a, enum access_class b)
 {
     return a == CLASS_NONCOHERENT_READ || b == CLASS_NONCOHERENT_READ;
@@ -230,6 +235,20 @@ static void note_second_change(const struct comparison *comparison)
         check->report(check, &(struct conflict){.lane = comparison->lane, .earlier = last});
 }
 
+/* The classes whose writes come before the lane's access because a read that precedes it has seen them. That
+ * needs no fence, and is how the last block to take a ticket may reset the counter with a plain store. */
+static unsigned observed_classes(const struct race_check *check, enum access_class class, size_t lane,
+                                 size_t granule)
+{
+    const struct shadow *shadow = check->shadow;
+    bool is_plain = CLASSES[class].strength < STRONG_IN_BLOCK && !ignores_order(class, class);
+    bool has_observer =
+        is_plain && shadow->has_observers && shadow_is_live(shadow, shadow->observers[granule]);
+    if (!has_observer || order_precedence(check->order, shadow->observers[granule], lane) != PRECEDES)
+        return 0;
+    return 1U << CLASS_STRONG_WRITE | 1U << CLASS_BLOCK_WRITE | 1U << CLASS_VOLATILE_WRITE;
+}
+
 bool report_conflicts(const struct race_check *check, enum access_class class, size_t lane, size_t granule)
 {
     struct shadow *shadow = check->shadow;
@@ -237,8 +256,10 @@ bool report_conflicts(const struct race_check *check, enum access_class class, s
     if (class == CLASS_WRITE || class == CLASS_VOLATILE_WRITE)
         note_second_change(&comparison);
 
-    bool is_all_settled = true;
-    for (unsigned rest = rival_classes(class, false) & shadow->used_classes; rest; rest &= rest - 1) {
+    unsigned observed = observed_classes(check, class, lane, granule);
+    bool is_all_settled = !observed;
+    for (unsigned rest = rival_classes(class, false) & shadow->used_classes & ~observed; rest;
+         rest &= rest - 1) {
         comparison.earlier = (enum access_class)__builtin_ctz(rest);
         struct history *history = &shadow->histories[comparison.earlier];
         bool follows_order = !ignores_order(class, comparison.earlier);

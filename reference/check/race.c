@@ -202,6 +202,19 @@ static enum access_class class_of_lane(const struct race_check *check, size_t la
     return stamp_actor(last_write) == check->order->first_thread + lane ? CLASS_READ_OF_OWN_WRITE : class;
 }
 
+static void note_observer(const struct race_check *check, size_t lane, size_t granule)
+{
+    struct shadow *shadow = check->shadow;
+    if (check->access->observes) {
+        if (!shadow->observers)
+            shadow->observers = g_new0(uint64_t, shadow->capacity);
+        shadow->has_observers = true;
+        shadow->observers[granule] = order_stamp(check->order, lane);
+    } else if (shadow->has_observers && class_writes(check->access->class)) {
+        shadow->observers[granule] = 0;
+    }
+}
+
 /* Returns whether the granule was settled for the whole block. */
 static bool check_closely(const struct race_check *check, struct block_view view, size_t lane, size_t granule)
 {
@@ -215,6 +228,7 @@ static bool check_closely(const struct race_check *check, struct block_view view
     }
     bool was_settled = report_conflicts(check, class, lane, granule);
     remember(check, view, class, lane, granule);
+    note_observer(check, lane, granule);
     return was_settled;
 }
 
@@ -256,7 +270,9 @@ static void check_block(const struct race_check *check, struct block_view view, 
         check_broadcast(check, view, begin, end, sweep.first_granule);
         return;
     }
-    bool may_be_quick = is_even && sweep.step != 0 && !check->shadow->names_authors && !access->polls;
+    bool concerns_signal =
+        access->polls || access->observes || (check->shadow->has_observers && class_writes(access->class));
+    bool may_be_quick = is_even && sweep.step != 0 && !check->shadow->names_authors && !concerns_signal;
     if (may_be_quick && remember_sweep(check, sweep, examine_sweep(check, sweep)))
         return;
     for (size_t lane = begin; lane < end; lane++)

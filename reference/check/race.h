@@ -11,6 +11,7 @@ struct access_run {
     enum agent agent;
     uint32_t author;
     bool polls;
+    bool observes; /* it is strong, runs in its turn, and its thread goes on by the value */
     bool keeps_crowds;
     size_t lane, count;
     size_t offset, size;
@@ -49,6 +50,7 @@ bool check_beside_others(const struct race_check *check);
 /* conflict.c */
 /* The set of classes that can race with this one. With `same_block`, in an access of the same block. */
 unsigned rival_classes(enum access_class class, bool same_block);
+bool class_writes(enum access_class class);
 /* Whether the two race even if one happens before the other. */
 bool ignores_order(enum access_class a, enum access_class b);
 /* Reports the races of one lane's access at one granule. Returns whether all earlier accesses there that

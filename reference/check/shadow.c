@@ -27,6 +27,7 @@ void shadow_clear(struct shadow *shadow)
     empty_pool(&shadow->pool);
     g_clear_pointer(&shadow->pool.members, g_array_unref);
     g_clear_pointer(&shadow->polls, g_free);
+    g_clear_pointer(&shadow->observers, g_free);
     shadow->capacity = shadow->used_classes = 0;
 }
 
@@ -44,6 +45,7 @@ void shadow_watch(struct shadow *shadow, size_t size, unsigned granule, uint64_t
     shadow->granule_shift = (unsigned)__builtin_ctz(granule);
     shadow->first_thread = first_thread;
     shadow->used_classes = 0;
+    shadow->has_observers = false;
     shadow->has_changed_twice = shadow->has_equal_stores_across_batches = false;
 }
 

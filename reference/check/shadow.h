@@ -74,6 +74,10 @@ struct shadow {
     struct history histories[ACCESS_CLASSES];
     struct crowd_pool pool;
     uint64_t *polls; /* by granule: the stamp of the last access that waited for it to change */
+    /* By granule: the stamp of a strong read that has seen all strong writes there so far, if the last access
+     * was one. */
+    uint64_t *observers;
+    bool has_observers;
 
     /* Equal stores are told by what memory holds. With both of these, that depends on which batch ran first.
      */

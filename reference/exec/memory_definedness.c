@@ -31,22 +31,33 @@ VECTORISED static bool is_all_written(const struct span *span, size_t size)
     return any == WRITTEN;
 }
 
-/* Padding is shorter than its struct's alignment, and a struct is copied in pieces no smaller than that, or
- * in vectors. So unwritten bytes may be padding if other bytes of the same piece were written. In local
- * memory the optimiser leaves no trace of what was a struct, and only a -G build can tell. */
+static bool has_written_byte(const struct region *region, size_t first, size_t size)
+{
+    for (size_t at = first; at < MIN(first + size, region->size); at++)
+        if (region->states[at] != NEVER_WRITTEN)
+            return true;
+    return false;
+}
+
+/* Unwritten bytes may be padding or an unset member if other bytes of their struct were written. A -G build
+ * shows where the struct lies. In optimised code the evidence is that padding is shorter than its struct's
+ * alignment, and that a struct is copied in pieces no smaller than that, or in vectors. In local memory it
+ * leaves no evidence at all. */
 static bool may_be_padding(const struct batch *batch, const struct access *access,
                            const struct region *region, size_t offset)
 {
-    if (access->copies_struct || (region->space == SPACE_LOCAL && !batch->program->is_debug))
+    enum { REACH_IN_LARGE_STRUCT = 1024 };
+    if (region->space == SPACE_LOCAL && (access->is_in_copy_loop || !batch->program->is_debug))
+        return true;
+    size_t reach = access->is_in_copy_loop ? REACH_IN_LARGE_STRUCT : 0;
+    if (has_written_byte(region, offset - MIN(offset, reach), 2 * reach))
+        return true;
+    if (has_written_byte(region, offset - MIN(offset, access->struct_before), access->struct_size))
         return true;
     size_t piece = MAX(access->size, access->vector_bytes);
     if (region->space == SPACE_SHARED)
         piece = MAX(piece, shared_alignment(batch, offset, access->size));
-    size_t first = offset / piece * piece;
-    for (size_t at = first; at < MIN(first + piece, region->size); at++)
-        if (region->states[at] != NEVER_WRITTEN)
-            return true;
-    return false;
+    return has_written_byte(region, offset / piece * piece, piece);
 }
 
 /* One instruction's loads. All the padding that they read gets one mark, since it is common and no defect. */

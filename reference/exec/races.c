@@ -137,6 +137,7 @@ static struct access_run run_of(const struct batch *batch, const struct instruct
                                .agent = access->strong ? AGENT_THREAD : access->agent,
                                .author = (uint32_t)(instruction - batch->code),
                                .polls = access->polls,
+                               .observes = observes_writes(batch, instruction),
                                .keeps_crowds = batch->program->has_partial_order,
                                .lane = span->lane,
                                .count = span->count,
@@ -146,6 +147,16 @@ static struct access_run run_of(const struct batch *batch, const struct instruct
                                .offsets = span->offsets,
                                .memory = span->region->bytes,
                                .values = bits_of(batch, instruction->operands[1])};
+}
+
+/* Without signals about, a thread that happens to update last has no way to know it, and its result proves
+ * nothing. */
+static bool observes_writes(const struct batch *batch, const struct instruction *instruction)
+{
+    const struct access *access = &instruction->access;
+    bool may_be_deferred = instruction->code == OP_ATOMIC && instruction->atomic == ATOMIC_FLOAT;
+    return batch->program->has_signals && access->ordered && (access->strong || access->polls) &&
+           instruction->result != NO_SLOT && !may_be_deferred;
 }
 
 static void check_span(struct batch *batch, const struct instruction *instruction, const struct span *span,

@@ -183,7 +183,7 @@ void routine_find_polls(const struct routine *routine, struct program *program);
 void routine_find_idioms(const struct routine *routine);
 void routine_find_counted_loops(const struct routine *routine);
 void routine_find_updates(const struct routine *routine);
-void routine_find_struct_copies(const struct routine *routine);
+void routine_find_struct_copies(const struct routine *routine, const struct program *program);
 void routine_find_rounding_idioms(const struct routine *routine, const struct program *program);
 void routine_assign_slots(struct routine *routine);
 void link_routines(struct decoder *decoder);

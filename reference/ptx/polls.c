@@ -82,17 +82,17 @@ void routine_find_polls(const struct routine *routine, struct program *program)
     program->has_polling |= has_poll;
 }
 
-/* Whatever may be a signal must run in its thread's turn. With polls or fences about, that is every integer
+/* Whatever may be a signal must run in its thread's turn. With signals about, that is every integer
  * atomic, even when nothing reads its result. With polls it is every volatile access too. */
 void program_settle_order(struct program *program)
 {
-    bool has_signals = program->has_polling;
+    program->has_signals = program->has_polling;
     FOR_EACH_INSTRUCTION(instruction, program->instructions)
-        has_signals |= instruction->code == OP_FENCE;
+        program->has_signals |= instruction->code == OP_FENCE || instruction->access.ordering.releases;
     FOR_EACH_INSTRUCTION(instruction, program->instructions) {
         struct access *access = &instruction->access;
         if (instruction->code == OP_ATOMIC && instruction->atomic != ATOMIC_FLOAT)
-            access->ordered |= has_signals || instruction->atomic >= ATOMIC_EXCHANGE;
+            access->ordered |= program->has_signals || instruction->atomic >= ATOMIC_EXCHANGE;
         access->ordered |= access->is_volatile && program->has_polling && access->space != SPACE_LOCAL;
         bool may_fail_in_order = instruction->code == OP_TRAP && instruction->target <= TRAP_ASSERTION;
         program->has_ordered |=

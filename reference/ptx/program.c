@@ -136,7 +136,7 @@ static bool decode_routines(struct decoder *decoder, GError **error)
         if (routine->function->is_kernel)
             routine_find_counted_loops(routine);
         if (decoder->module->is_debug)
-            routine_find_struct_copies(routine);
+            routine_find_struct_copies(routine, decoder->program);
         routine_find_rounding_idioms(routine, decoder->program);
         routine_assign_slots(routine);
     }

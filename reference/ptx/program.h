@@ -88,6 +88,7 @@ struct program {
     unsigned max_threads;
     struct write_set writes;
     bool has_barrier, has_atomic, has_ordered, has_polling, has_heap;
+    bool has_signals;       /* it has fences, releases or polls */
     bool has_partial_order; /* threads may be ordered by more than barriers of the whole block */
     bool is_debug;          /* from a -G build, in which variables are as the source has them */
     bool is_narrow;         /* computes in f32 or less */
