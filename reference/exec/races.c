@@ -112,6 +112,16 @@ static void report_conflict(const struct race_check *check, const struct conflic
         note_harmless(batch, check->access->author, place, conflict->excuse);
 }
 
+/* Without signals about, a thread that happens to update last has no way to know it, and its result proves
+ * nothing. */
+static bool observes_writes(const struct batch *batch, const struct instruction *instruction)
+{
+    const struct access *access = &instruction->access;
+    bool may_be_deferred = instruction->code == OP_ATOMIC && instruction->atomic == ATOMIC_FLOAT;
+    return batch->program->has_signals && access->ordered && (access->strong || access->polls) &&
+           instruction->result != NO_SLOT && !may_be_deferred;
+}
+
 static enum access_class class_of(const struct instruction *instruction, const struct region *region)
 {
     const struct access *access = &instruction->access;
@@ -147,16 +157,6 @@ static struct access_run run_of(const struct batch *batch, const struct instruct
                                .offsets = span->offsets,
                                .memory = span->region->bytes,
                                .values = bits_of(batch, instruction->operands[1])};
-}
-
-/* Without signals about, a thread that happens to update last has no way to know it, and its result proves
- * nothing. */
-static bool observes_writes(const struct batch *batch, const struct instruction *instruction)
-{
-    const struct access *access = &instruction->access;
-    bool may_be_deferred = instruction->code == OP_ATOMIC && instruction->atomic == ATOMIC_FLOAT;
-    return batch->program->has_signals && access->ordered && (access->strong || access->polls) &&
-           instruction->result != NO_SLOT && !may_be_deferred;
 }
 
 static void check_span(struct batch *batch, const struct instruction *instruction, const struct span *span,
