@@ -88,10 +88,10 @@ static void try_kernels(const struct trace *trace, struct device *device, const 
     }
 }
 
-struct kernel_cost *estimate_costs(struct lab *lab, GError **error)
+struct kernel_cost *estimate_costs(struct runner *runner, GError **error)
 {
-    const struct trace *trace = lab->stage->trace;
-    const GPtrArray *programs = lab_programs(lab, lab->stage, HOST_BUILD, error);
+    const struct trace *trace = runner->workload->trace;
+    const GPtrArray *programs = runner_programs(runner, runner->workload, HOST_BUILD, error);
     if (!programs)
         return NULL;
     struct kernel_cost *costs = g_new0(struct kernel_cost, trace->kernel_count + 1);
@@ -99,19 +99,20 @@ struct kernel_cost *estimate_costs(struct lab *lab, GError **error)
         executor_new(&(struct machine_options){.numbers = number_native(), .loop_limit = MOST_ROUNDS});
 #pragma omp parallel
 #pragma omp master
-    try_kernels(trace, device, lab_images(lab, lab->stage, HOST_BUILD, NULL), programs, costs);
+    try_kernels(trace, device, runner_images(runner, runner->workload, HOST_BUILD, NULL), programs, costs);
     device_free(device);
     return costs;
 }
 
-double estimate_run(const struct lab *lab, const struct kernel_cost *costs, enum reference_kind reference)
+double estimate_run(const struct runner *runner, const struct kernel_cost *costs,
+                    enum reference_kind reference)
 {
     /* Besides the checked side there are the emulated device, and a run or two that judge it. */
     enum { NATIVE_RUNS = 2, DOUBLE_DOUBLE_RUNS = 2 };
-    const struct trace *trace = lab->stage->trace;
+    const struct trace *trace = runner->workload->trace;
     double runs = NATIVE_RUNS + (reference == REFERENCE_DD ? DOUBLE_DOUBLE_RUNS : 0), seconds = 0;
     double seconds_an_operation =
-        reference == REFERENCE_MPFR ? 1 / number_mpfr_pace(lab->settings->precision) : 0;
+        reference == REFERENCE_MPFR ? 1 / number_mpfr_pace(runner->settings->precision) : 0;
     for (size_t at = 0; at < trace->events->len; at++) {
         const struct event *event = trace_event(trace, at);
         if (event->kind != EVENT_LAUNCH)

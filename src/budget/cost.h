@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "run/lab.h"
+#include "runner/runner.h"
 
 /* Of one thread of a kernel. */
 struct kernel_cost {
@@ -12,10 +12,11 @@ struct kernel_cost {
 };
 
 /* One for each of the trace's kernels. Free them with g_free. */
-struct kernel_cost *estimate_costs(struct lab *lab, GError **error);
+struct kernel_cost *estimate_costs(struct runner *runner, GError **error);
 
 /* The seconds that all sides of a run would take on the CPU, with a reference of this kind. */
-double estimate_run(const struct lab *lab, const struct kernel_cost *costs, enum reference_kind reference);
+double estimate_run(const struct runner *runner, const struct kernel_cost *costs,
+                    enum reference_kind reference);
 
 /* The seconds that one thread adds to an excerpt, which has few blocks and must fetch its memory. `precision`
  * is that of MPFR, or 0 for the checks. */

@@ -2,7 +2,7 @@
 
 #include "pairs/device.h"
 #include "reference/floats.h"
-#include "run/collect.h"
+#include "runner/collect.h"
 
 #include <string.h>
 

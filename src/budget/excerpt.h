@@ -3,7 +3,7 @@
 #pragma once
 
 #include "replay/replay.h"
-#include "run/lab.h"
+#include "runner/runner.h"
 
 struct excerpt;
 

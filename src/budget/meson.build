@@ -1,1 +1,1 @@
-sources += files('cost.c', 'excerpt.c', 'recompute.c', 'selection.c', 'spot_checks.c')
+sources += files('cost.c', 'excerpt.c', 'selection.c', 'spot_checks.c')

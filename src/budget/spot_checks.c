@@ -11,8 +11,8 @@ struct kernel_tally {
 };
 
 struct spot_checks {
-    struct lab *lab;
-    struct stage *stage;
+    struct runner *runner;
+    struct workload *workload;
     struct machine_options options;
     const GPtrArray *images, *programs;
     GHashTable *chosen;
@@ -28,22 +28,22 @@ struct spot_checks {
     size_t followed;               /* the events that are accounted for there */
 };
 
-struct spot_checks *spot_checks_new(struct lab *lab, struct stage *stage, struct machine_options options,
-                                    double seconds)
+struct spot_checks *spot_checks_new(struct runner *runner, struct workload *workload,
+                                    struct machine_options options, double seconds)
 {
     struct spot_checks *checks = g_new(struct spot_checks, 1);
-    *checks = (struct spot_checks){.lab = lab,
-                                   .stage = stage,
+    *checks = (struct spot_checks){.runner = runner,
+                                   .workload = workload,
                                    .options = options,
-                                   .images = lab_images(lab, stage, HOST_BUILD, NULL),
-                                   .programs = lab_programs(lab, stage, HOST_BUILD, NULL),
-                                   .chosen = select_launches(stage->trace, lab->costs, 0, seconds),
+                                   .images = runner_images(runner, workload, HOST_BUILD, NULL),
+                                   .programs = runner_programs(runner, workload, HOST_BUILD, NULL),
+                                   .chosen = select_launches(workload->trace, runner->costs, 0, seconds),
                                    .findings = g_array_new(FALSE, FALSE, sizeof(struct finding)),
-                                   .kernels = g_new0(struct kernel_tally, stage->trace->kernel_count + 1),
+                                   .kernels = g_new0(struct kernel_tally, workload->trace->kernel_count + 1),
                                    .unwritten = interval_map_new()};
     checks->options.numbers = number_native();
-    checks->options.loop_limit = lab->loop_limit;
-    checks->options.is_strict = lab->settings->strict;
+    checks->options.loop_limit = runner->loop_limit;
+    checks->options.is_strict = runner->settings->strict;
     return checks;
 }
 
@@ -68,7 +68,7 @@ static void may_write_near(struct spot_checks *checks, uint64_t address)
 static void follow_launch(struct spot_checks *checks, const struct event *event)
 {
     const struct machine_kernel *program =
-        checks->programs->pdata[trace_kernel_of(checks->stage->trace, &event->launch)];
+        checks->programs->pdata[trace_kernel_of(checks->workload->trace, &event->launch)];
     size_t size = 0;
     const uint64_t *words = g_bytes_get_data(event->bytes, &size);
     for (size_t i = 0; i < size / sizeof *words; i++)
@@ -103,7 +103,7 @@ static void follow_event(struct spot_checks *checks, const struct event *event)
 static GHashTable *unwritten_before(struct spot_checks *checks, size_t at)
 {
     for (; checks->followed < at; checks->followed++)
-        follow_event(checks, trace_event(checks->stage->trace, checks->followed));
+        follow_event(checks, trace_event(checks->workload->trace, checks->followed));
     GHashTable *numbers = g_hash_table_new(NULL, NULL);
     FOR_EACH_INTERVAL(interval, &checks->unwritten)
     g_hash_table_add(numbers, interval->value);
@@ -157,8 +157,8 @@ static bool check_launch(void *context, struct replay *replay, GError **error)
     struct spot_checks *checks = context;
     size_t at = replay->next,
            count = GPOINTER_TO_SIZE(g_hash_table_lookup(checks->chosen, GSIZE_TO_POINTER(at)));
-    const struct launch *launch = &trace_event(checks->stage->trace, at)->launch;
-    unsigned number = trace_kernel_of(checks->stage->trace, launch);
+    const struct launch *launch = &trace_event(checks->workload->trace, at)->launch;
+    unsigned number = trace_kernel_of(checks->workload->trace, launch);
     checks->launches++;
     checks->kernels[number].threads += (double)launch_block_count(launch) * (double)launch_block_size(launch);
     if (count == 0)
@@ -180,7 +180,7 @@ static bool check_launch(void *context, struct replay *replay, GError **error)
 
     count_checked(checks, &checks->kernels[number], excerpt, blocks->len);
     if (take_findings(checks, excerpt)) {
-        replay->segment.end = checks->stage->event_limit = at;
+        replay->segment.end = checks->workload->event_limit = at;
         return true;
     }
     return failure ? fail(error, "%s", failure->message) : replay_until(replay, at + 1, error);
@@ -196,21 +196,21 @@ static int by_kind(const void *a, const void *b)
     return (int)((const struct finding *)a)->kind - (int)((const struct finding *)b)->kind;
 }
 
-void spot_checks_finish(struct spot_checks *checks, struct trial *trial)
+void spot_checks_finish(struct spot_checks *checks, struct side_result *result)
 {
     g_array_sort(checks->findings, by_kind);
-    g_clear_pointer(&trial->findings, g_array_unref);
-    trial->findings = g_array_ref(checks->findings);
-    trial->checked = checks->checked;
-    trial->checked_launches = g_new0(unsigned, checks->stage->trace->kernel_count + 1);
-    trial->work = (struct machine_work){.precision_to_keep_terms = checks->precision_to_keep_terms};
-    for (unsigned number = 0; number < checks->stage->trace->kernel_count; number++) {
+    g_clear_pointer(&result->findings, g_array_unref);
+    result->findings = g_array_ref(checks->findings);
+    result->checked = checks->checked;
+    result->checked_launches = g_new0(unsigned, checks->workload->trace->kernel_count + 1);
+    result->work = (struct machine_work){.precision_to_keep_terms = checks->precision_to_keep_terms};
+    for (unsigned number = 0; number < checks->workload->trace->kernel_count; number++) {
         const struct kernel_tally *kernel = &checks->kernels[number];
         double scale = kernel->threads / (double)MAX(kernel->work.threads, 1);
-        trial->checked_launches[number] = kernel->checked_launches;
-        trial->work.threads += (uint64_t)kernel->threads;
-        trial->work.float_operations += (uint64_t)(scale * (double)kernel->work.float_operations);
-        trial->work.math_calls += (uint64_t)(scale * (double)kernel->work.math_calls);
-        trial->work.longest_loop = MAX(trial->work.longest_loop, kernel->work.longest_loop);
+        result->checked_launches[number] = kernel->checked_launches;
+        result->work.threads += (uint64_t)kernel->threads;
+        result->work.float_operations += (uint64_t)(scale * (double)kernel->work.float_operations);
+        result->work.math_calls += (uint64_t)(scale * (double)kernel->work.math_calls);
+        result->work.longest_loop = MAX(result->work.longest_loop, kernel->work.longest_loop);
     }
 }

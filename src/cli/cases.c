@@ -9,12 +9,13 @@
 #include "io/h5.h"
 #include "recording/file.h"
 #include "run/run.h"
+#include "subject/size.h"
 
 /* One command's work. */
 struct job {
     const struct invocation *invocation;
     struct request request;
-    subject_runner *runner;
+    subject_command *runner;
     struct results *results;
     GPtrArray *dumps; /* the paths of those written so far */
 };
@@ -73,7 +74,7 @@ static bool check_cases(const struct job *job, char *const *names, GError **erro
             return false;
         g_ptr_array_add(plans, plan);
         if (!case_check_block_size(plan, settings->arithmetic.tpb, error) ||
-            !run_check_size(plan, settings, error))
+            !check_plan_size(plan, settings, error))
             return false;
     }
     if (!refuse_program_options(job->invocation, error) ||
@@ -103,10 +104,11 @@ static char *write_dump(struct job *job, struct record *record, const char *orig
     return dump_write(record, request->output, error) ? g_strdup(request->output) : NULL;
 }
 
-/* `lab` is NULL if it could not be opened. A program that failed is an error, unless a defect explains it. */
-static bool run_and_report(struct job *job, struct lab *lab, const char *origin, GError **error)
+/* `runner` is NULL if it could not be opened. A program that failed is an error, unless a defect explains it.
+ */
+static bool run_and_report(struct job *job, struct runner *runner, const char *origin, GError **error)
 {
-    struct record *record = lab ? job->runner(lab, error) : NULL;
+    struct record *record = runner ? job->runner(runner, error) : NULL;
     if (!record)
         return false;
     char *dump = write_dump(job, record, origin, error);
@@ -118,8 +120,8 @@ static bool run_and_report(struct job *job, struct lab *lab, const char *origin,
 
 /* Takes the recording over. `parting` is NULL unless the program was repeated; `run` is the last of those
  * runs. */
-static bool study_recording(struct job *job, struct recording *recording, const char *origin,
-                            const struct parting *parting, unsigned run, GError **error)
+static bool analysis_recording(struct job *job, struct recording *recording, const char *origin,
+                               const struct parting *parting, unsigned run, GError **error)
 {
     g_autoptr(recording_t) owned = recording;
     const GArray *opaque = recording->log->opaque_kernels;
@@ -127,7 +129,7 @@ static bool study_recording(struct job *job, struct recording *recording, const 
     if (is_all_opaque)
         results_add_opaque(job->results, recording->trace->name, opaque);
     else if (!run_and_report(
-                 job, lab_open_recording(g_steal_pointer(&owned), origin, &job->request.settings, error),
+                 job, runner_open_recording(g_steal_pointer(&owned), origin, &job->request.settings, error),
                  origin, error))
         return false;
     if (parting)
@@ -144,12 +146,12 @@ static bool study_recording(struct job *job, struct recording *recording, const 
 static bool run_named(struct job *job, const char *name, GError **error)
 {
     if (!names_recording(name))
-        return run_and_report(job, lab_open_case(name, &job->request.settings, error),
+        return run_and_report(job, runner_open_case(name, &job->request.settings, error),
                               case_is_built_in(name) ? NULL : name, error);
     g_autoptr(recording_t) recording = recording_read(name, error);
     if (!recording || !check_dump(&job->request, recording->trace->name, NULL, error))
         return false;
-    return study_recording(job, g_steal_pointer(&recording), name, NULL, 0, error);
+    return analysis_recording(job, g_steal_pointer(&recording), name, NULL, 0, error);
 }
 
 static void run_cases(struct job *job, char *const *names, GError **error)
@@ -159,7 +161,7 @@ static void run_cases(struct job *job, char *const *names, GError **error)
         going = run_named(job, *name, error);
 }
 
-/* The user who interrupts a program wants no long study of it, but may want what it has done. */
+/* The user who interrupts a program wants no long analysis of it, but may want what it has done. */
 static void keep_interrupted(const struct job *job, const struct recording *recording, GError **error)
 {
     const struct request *request = &job->request;
@@ -193,11 +195,11 @@ static void run_program(struct job *job, GError **error)
         keep_interrupted(job, recording, error);
     else if (recording &&
              (!repeats || repeat_program(job->invocation, request, recording, &parting, &run, error)))
-        study_recording(job, g_steal_pointer(&recording), origin, repeats ? &parting : NULL, run, error);
+        analysis_recording(job, g_steal_pointer(&recording), origin, repeats ? &parting : NULL, run, error);
 }
 
 enum status cases_run(const struct invocation *invocation, const char *command, char *const *names,
-                      subject_runner *runner, GError **error)
+                      subject_command *runner, GError **error)
 {
     g_autoptr(GPtrArray) dumps = g_ptr_array_new_with_free_func(g_free);
     struct job job = {invocation, .runner = runner, .results = results_open(invocation, command, error),

@@ -4,12 +4,12 @@
 #include "cli/cli.h"
 #include "result/record.h"
 
-struct lab;
+struct runner;
 
-/* It takes the lab over. */
-typedef struct record *subject_runner(struct lab *lab, GError **error);
+/* It takes the runner over. */
+typedef struct record *subject_command(struct runner *runner, GError **error);
 
 /* `names` are Lua cases and recordings, and end with NULL; they are not used if the operands are a program.
  * Whatever can be checked is checked before the first case runs. */
 enum status cases_run(const struct invocation *invocation, const char *command, char *const *names,
-                      subject_runner *runner, GError **error);
+                      subject_command *runner, GError **error);

@@ -63,10 +63,10 @@ static enum race_remedy remedy_for(const struct finding *race)
     return remedy_for_unordered(race);
 }
 
-struct defect defect_of(const struct study *study, const struct finding *finding)
+struct defect defect_of(const struct analysis *analysis, const struct finding *finding)
 {
     struct defect defect = {.finding = *finding,
-                            .array = locate_in_array(study->lab->stage->trace, &finding->place),
+                            .array = locate_in_array(analysis->runner->workload->trace, &finding->place),
                             .remedy = remedy_for(finding)};
     defect.finding.kernel = g_intern_string(finding->kernel);
     defect.finding.place.name = g_intern_string(finding->place.name);
@@ -105,9 +105,9 @@ static bool follows_from(const struct finding *finding, const struct finding *ot
             location_equal(other->sites[1].location, finding->sites[0].location));
 }
 
-static bool is_consequence(const struct study *study, const struct finding *finding)
+static bool is_consequence(const struct analysis *analysis, const struct finding *finding)
 {
-    FOR_EACH_FINDING(other, study->cpu)
+    FOR_EACH_FINDING(other, analysis->cpu)
         if (follows_from(finding, other))
             return true;
     return false;
@@ -148,14 +148,14 @@ static bool are_one_mistake(const struct finding *a, const struct finding *b)
 }
 
 /* The findings that are joined to `first`, directly or through others. `is_told` is by finding. */
-static GPtrArray *gather_mistake(const struct study *study, const struct finding *first, bool *is_told)
+static GPtrArray *gather_mistake(const struct analysis *analysis, const struct finding *first, bool *is_told)
 {
-    const struct finding *all = &g_array_index(study->cpu->findings, struct finding, 0);
+    const struct finding *all = &g_array_index(analysis->cpu->findings, struct finding, 0);
     GPtrArray *members = g_ptr_array_new();
     g_ptr_array_add(members, (void *)first);
     is_told[first - all] = true;
     for (guint next = 0; next < members->len; next++) {
-        FOR_EACH_FINDING(finding, study->cpu) {
+        FOR_EACH_FINDING(finding, analysis->cpu) {
             if (is_told[finding - all] || !are_one_mistake(members->pdata[next], finding))
                 continue;
             is_told[finding - all] = true;
@@ -171,51 +171,52 @@ static int by_line(const void *a, const void *b)
     return strcmp(x->file, y->file) ? strcmp(x->file, y->file) : x->number - y->number;
 }
 
-static void add_lines_and_array(const struct study *study, struct cause *cause, const struct defect *defect)
+static void add_lines_and_array(const struct analysis *analysis, struct cause *cause,
+                                const struct defect *defect)
 {
     const struct finding *finding = &defect->finding;
     bool second_is_at_fault =
         finding->kind == FINDING_RACE || finding->kind == FINDING_STREAM_RACE ||
         (finding->kind == FINDING_DIVERGENT_BARRIER && finding->divergence == DIVERGENCE_TWO_BARRIERS);
-    cause_add_line(study, cause, finding->sites[0].location);
+    cause_add_line(analysis, cause, finding->sites[0].location);
     if (second_is_at_fault)
-        cause_add_line(study, cause, finding->sites[1].location);
+        cause_add_line(analysis, cause, finding->sites[1].location);
     if (finding->place.array >= 0)
         cause_add_array(cause, defect->array.name ? defect->array.name : finding->place.name);
 }
 
-static void add_mistake(struct study *study, const GPtrArray *members)
+static void add_mistake(struct analysis *analysis, const GPtrArray *members)
 {
     static const enum cause_kind kinds[] = {
         [FINDING_RACE] = CAUSE_DATA_RACE,           [FINDING_DIVERGENT_BARRIER] = CAUSE_DIVERGENT_BARRIER,
         [FINDING_UNWRITTEN] = CAUSE_UNINITIALIZED,  [FINDING_OUT_OF_BOUNDS] = CAUSE_OUT_OF_BOUNDS,
         [FINDING_MISALIGNED] = CAUSE_OUT_OF_BOUNDS, [FINDING_INVALID_CONVERSION] = CAUSE_INVALID_CONVERSION,
         [FINDING_STREAM_RACE] = CAUSE_STREAM_RACE,  [FINDING_FAILED_LAUNCH] = CAUSE_FAILED_LAUNCH};
-    struct defect shown = defect_of(study, members->pdata[0]);
-    struct cause *cause = record_add_cause(study->record, kinds[shown.finding.kind]);
+    struct defect shown = defect_of(analysis, members->pdata[0]);
+    struct cause *cause = record_add_cause(analysis->record, kinds[shown.finding.kind]);
     cause->active = true;
     for (guint i = 0; i < members->len; i++) {
-        struct defect member = defect_of(study, members->pdata[i]);
-        add_lines_and_array(study, cause, &member);
+        struct defect member = defect_of(analysis, members->pdata[i]);
+        add_lines_and_array(analysis, cause, &member);
         if (member.finding.kind == FINDING_RACE && member.remedy > shown.remedy)
             shown = member;
     }
     g_array_sort(cause->lines, by_line);
-    if (study->lab->subject->recording && shown.finding.launch) {
-        size_t at = trace_find_launch(study->trace, shown.finding.launch);
-        if (at < study->trace->events->len)
-            cause_add_line(study, cause, trace_event(study->trace, at)->origin);
+    if (analysis->runner->subject->recording && shown.finding.launch) {
+        size_t at = trace_find_launch(analysis->trace, shown.finding.launch);
+        if (at < analysis->trace->events->len)
+            cause_add_line(analysis, cause, trace_event(analysis->trace, at)->origin);
     }
-    shown.cause = study->record->causes->len - 1;
-    g_array_append_val(study->record->defects->mistakes, shown);
+    shown.cause = analysis->record->causes->len - 1;
+    g_array_append_val(analysis->record->defects->mistakes, shown);
 }
 
-static void note_movement(struct study *study, const struct trial *trial, bool is_by_order)
+static void note_movement(struct analysis *analysis, const struct side_result *result, bool is_by_order)
 {
-    struct defects *defects = study->record->defects;
-    FOR_EACH_COMPARED(index, study) {
-        double ratio = gap_ratio(trial_gap(trial, study->cpu, index));
-        struct recorded_array *array = study_array(study, index);
+    struct defects *defects = analysis->record->defects;
+    FOR_EACH_COMPARED(index, analysis) {
+        double ratio = gap_ratio(side_result_gap(result, analysis->cpu, index));
+        struct recorded_array *array = analysis_array(analysis, index);
         if (is_by_order)
             array->order_spread = fmax(array->order_spread, ratio);
         if (ratio > defects->moved_by) {
@@ -227,26 +228,27 @@ static void note_movement(struct study *study, const struct trial *trial, bool i
 
 /* Other thread orders show how far a race can move the result. For other defects, other values take the place
  * of the undefined ones until one of them moves it. */
-static void measure_movement(struct study *study)
+static void measure_movement(struct analysis *analysis)
 {
-    bool is_by_order = study->record->order_dependent;
+    bool is_by_order = analysis->record->order_dependent;
     for (unsigned i = 0; i < (is_by_order ? THREAD_ORDERS : LEFTOVER_KINDS); i++) {
-        struct simulation other = {
+        struct side_spec other = {
             .label = "another thread order", .variant = HOST_BUILD, .machine.seed = i + 1};
         if (!is_by_order) {
             other.label = "other leftovers";
             other.machine = (struct machine_options){
-                .finds_unwritten = true, .suspects = study->cpu->findings, .leftover = i};
+                .finds_unwritten = true, .suspects = analysis->cpu->findings, .leftover = i};
         }
-        g_autoptr(trial_t) trial = simulate(study->lab, study->lab->stage, other, NULL);
-        if (trial)
-            note_movement(study, trial, is_by_order);
-        if (work_of(study->cpu) > LONG_RUN_WORK || (!is_by_order && study->record->defects->moved_array))
+        g_autoptr(side_result_t) result = run_side(analysis->runner, analysis->runner->workload, other, NULL);
+        if (result)
+            note_movement(analysis, result, is_by_order);
+        if (work_of(analysis->cpu) > LONG_RUN_WORK ||
+            (!is_by_order && analysis->record->defects->moved_array))
             return;
     }
 }
 
-void report_defects(struct study *study)
+void report_defects(struct analysis *analysis)
 {
     /* Causes come before what they bring with them. */
     static const enum finding_kind order[] = {FINDING_FAILED_LAUNCH,
@@ -257,22 +259,22 @@ void report_defects(struct study *study)
                                               FINDING_MISALIGNED,
                                               FINDING_RACE,
                                               FINDING_UNWRITTEN};
-    const GArray *findings = study->cpu->findings;
+    const GArray *findings = analysis->cpu->findings;
     g_autofree bool *is_told = g_new0(bool, findings->len);
     for (guint i = 0; i < findings->len; i++)
-        is_told[i] = is_consequence(study, &g_array_index(findings, struct finding, i));
+        is_told[i] = is_consequence(analysis, &g_array_index(findings, struct finding, i));
     for (size_t k = 0; k < G_N_ELEMENTS(order); k++) {
         for (guint i = 0; i < findings->len; i++) {
             const struct finding *finding = &g_array_index(findings, struct finding, i);
             if (finding->kind != order[k] || is_told[i])
                 continue;
-            g_autoptr(GPtrArray) members = gather_mistake(study, finding, is_told);
-            add_mistake(study, members);
+            g_autoptr(GPtrArray) members = gather_mistake(analysis, finding, is_told);
+            add_mistake(analysis, members);
         }
     }
     bool is_in_kernel = false;
-    FOR_EACH_FINDING(finding, study->cpu)
+    FOR_EACH_FINDING(finding, analysis->cpu)
         is_in_kernel |= finding->kind < FINDING_FAILED_LAUNCH;
-    if (is_in_kernel && !study->lab->is_sampled)
-        measure_movement(study);
+    if (is_in_kernel && !analysis->runner->is_sampled)
+        measure_movement(analysis);
 }

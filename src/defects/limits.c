@@ -38,10 +38,10 @@ struct demand {
     const struct event *most_shared, *most_threads;
 };
 
-static bool exceeds_shared(const struct study *study, unsigned kernel, const struct launch *launch,
+static bool exceeds_shared(const struct analysis *analysis, unsigned kernel, const struct launch *launch,
                            unsigned architecture, struct refusal *refusal)
 {
-    const struct machine_kernel *program = study->programs->pdata[kernel];
+    const struct machine_kernel *program = analysis->programs->pdata[kernel];
     uint64_t fixed = program->static_shared_bytes;
     if (fixed > MOST_STATIC_SHARED)
         *refusal = (struct refusal){
@@ -66,27 +66,29 @@ static bool exceeds_registers(const struct build *build, const struct launch *la
     return refusal->needed > refusal->available;
 }
 
-static void check_kernel(struct study *study, unsigned kernel, struct demand demand, const GPtrArray *images)
+static void check_kernel(struct analysis *analysis, unsigned kernel, struct demand demand,
+                         const GPtrArray *images)
 {
     const struct launch *launch = &demand.most_shared->launch;
     const struct image *image = images->pdata[launch->module];
     unsigned architecture = (unsigned)g_ascii_strtoull(image->build->arch + strlen("sm_"), NULL, 10);
     struct finding finding = {
         .kind = FINDING_FAILED_LAUNCH,
-        .kernel = trace_module(study->lab->stage->trace, launch->module)->kernels->pdata[launch->kernel],
+        .kernel =
+            trace_module(analysis->runner->workload->trace, launch->module)->kernels->pdata[launch->kernel],
         .place.array = -1};
-    if (exceeds_shared(study, kernel, launch, architecture, &finding.refusal))
+    if (exceeds_shared(analysis, kernel, launch, architecture, &finding.refusal))
         finding.sites[0].location = demand.most_shared->origin;
     else if (exceeds_registers(image->build, &demand.most_threads->launch, &finding.refusal))
         finding.sites[0].location = demand.most_threads->origin;
     else
         return;
-    g_array_append_val(study->cpu->findings, finding);
+    g_array_append_val(analysis->cpu->findings, finding);
 }
 
 /* A program's launch that the runtime refused never ran. That is a defect unless the program looked at the
  * error. */
-static void add_unnoticed_refusals(struct study *study, const struct recording *recording)
+static void add_unnoticed_refusals(struct analysis *analysis, const struct recording *recording)
 {
     for (guint i = 0; i < recording->refusals->len; i++) {
         const struct refused_call *call = &g_array_index(recording->refusals, struct refused_call, i);
@@ -97,16 +99,16 @@ static void add_unnoticed_refusals(struct study *study, const struct recording *
                                   .elements = call->unnoticed,
                                   .refusal = {.reason = REFUSED_BY_RUNTIME, .error = call->error}};
         if (call->unnoticed)
-            g_array_append_val(study->cpu->findings, finding);
+            g_array_append_val(analysis->cpu->findings, finding);
     }
 }
 
-void check_launch_limits(struct study *study)
+void check_launch_limits(struct analysis *analysis)
 {
-    if (study->lab->subject->recording)
-        add_unnoticed_refusals(study, study->lab->subject->recording);
-    struct lab *lab = study->lab;
-    const struct trace *trace = lab->stage->trace;
+    if (analysis->runner->subject->recording)
+        add_unnoticed_refusals(analysis, analysis->runner->subject->recording);
+    struct runner *runner = analysis->runner;
+    const struct trace *trace = runner->workload->trace;
     g_autofree struct demand *demands = g_new0(struct demand, trace->kernel_count + 1);
     for (size_t at = 0; at < trace->events->len; at++) {
         const struct event *event = trace_event(trace, at);
@@ -120,8 +122,9 @@ void check_launch_limits(struct study *study)
             demand->most_threads = event;
     }
     /* Where the device's build fails, running the device says so. */
-    const GPtrArray *images = lab_images(lab, lab->stage, device_build(lab->settings->arithmetic), NULL);
+    const GPtrArray *images =
+        runner_images(runner, runner->workload, device_build(runner->settings->arithmetic), NULL);
     for (unsigned kernel = 0; images && kernel < trace->kernel_count; kernel++)
         if (demands[kernel].most_shared)
-            check_kernel(study, kernel, demands[kernel], images);
+            check_kernel(analysis, kernel, demands[kernel], images);
 }

@@ -3,26 +3,26 @@
 
 #include <math.h>
 
-static struct trial *run_in_order(struct study *study, uint64_t seed, uint64_t thread_limit)
+static struct side_result *run_in_order(struct analysis *analysis, uint64_t seed, uint64_t thread_limit)
 {
-    struct simulation other = {.label = "another thread order",
-                               .variant = HOST_BUILD,
-                               .machine = {.seed = seed, .finds_races = true},
-                               .thread_limit = thread_limit};
-    return simulate(study->lab, study->lab->stage, other, NULL);
+    struct side_spec other = {.label = "another thread order",
+                              .variant = HOST_BUILD,
+                              .machine = {.seed = seed, .finds_races = true},
+                              .thread_limit = thread_limit};
+    return run_side(analysis->runner, analysis->runner->workload, other, NULL);
 }
 
-static bool has_race_in_kernel(const struct trial *trial, const char *kernel)
+static bool has_race_in_kernel(const struct side_result *result, const char *kernel)
 {
-    FOR_EACH_FINDING(finding, trial)
+    FOR_EACH_FINDING(finding, result)
         if (finding->kind == FINDING_RACE && finding->kernel == kernel)
             return true;
     return false;
 }
 
-static bool has_same_excuse(const struct trial *trial, const struct finding *harmless)
+static bool has_same_excuse(const struct side_result *result, const struct finding *harmless)
 {
-    FOR_EACH_FINDING(finding, trial)
+    FOR_EACH_FINDING(finding, result)
         if (finding->kind == FINDING_HARMLESS_RACE && finding->kernel == harmless->kernel &&
             finding->place.name == harmless->place.name && finding->race.excuse == harmless->race.excuse)
             return true;
@@ -37,31 +37,33 @@ static bool takes_part_in_signal(const struct machine_instruction *instruction)
 /* Which accesses a lock orders depends on who takes it first. A thread that lacks its acquire fence, for one,
  * races only if it comes second. So kernels with signals are also run backwards; in a long case, only at its
  * start. */
-static void look_for_races_backwards(struct study *study)
+static void look_for_races_backwards(struct analysis *analysis)
 {
     enum { BUDGET = 10000000, SHARE = 8 };
-    if (!study_has_instruction(study, takes_part_in_signal))
+    if (!analysis_has_instruction(analysis, takes_part_in_signal))
         return;
-    uint64_t thread_limit = study_threads_for(study, fmax(BUDGET, work_of(study->cpu) / SHARE));
-    g_autoptr(trial_t) backwards = run_in_order(study, REVERSED_ORDER, thread_limit);
+    uint64_t thread_limit = analysis_threads_for(analysis, fmax(BUDGET, work_of(analysis->cpu) / SHARE));
+    g_autoptr(side_result_t) backwards = run_in_order(analysis, REVERSED_ORDER, thread_limit);
     if (!backwards)
         return;
     g_autoptr(GArray) news = g_array_new(FALSE, FALSE, sizeof(struct finding));
     FOR_EACH_FINDING(finding, backwards) {
-        bool is_new_race = finding->kind == FINDING_RACE && !has_race_in_kernel(study->cpu, finding->kernel);
-        if (is_new_race || (finding->kind == FINDING_HARMLESS_RACE && !has_same_excuse(study->cpu, finding)))
+        bool is_new_race =
+            finding->kind == FINDING_RACE && !has_race_in_kernel(analysis->cpu, finding->kernel);
+        if (is_new_race ||
+            (finding->kind == FINDING_HARMLESS_RACE && !has_same_excuse(analysis->cpu, finding)))
             g_array_append_val(news, *finding);
     }
-    g_array_append_vals(study->cpu->findings, news->data, news->len);
+    g_array_append_vals(analysis->cpu->findings, news->data, news->len);
 }
 
 /* Float atomics elsewhere in the case may round differently in another order. */
-static bool ends_alike(const struct study *study, const struct trial *trial)
+static bool ends_alike(const struct analysis *analysis, const struct side_result *result)
 {
     enum { ROUNDINGS = 256 };
-    FOR_EACH_COMPARED(index, study) {
-        struct gap gap = trial_gap(trial, study->cpu, index);
-        double allowed = ROUNDINGS * spacing_at(trace_view(study->trace, index)->type, gap.scale);
+    FOR_EACH_COMPARED(index, analysis) {
+        struct gap gap = side_result_gap(result, analysis->cpu, index);
+        double allowed = ROUNDINGS * spacing_at(trace_view(analysis->trace, index)->type, gap.scale);
         if (gap.mismatched || gap.largest > allowed)
             return false;
     }
@@ -69,7 +71,7 @@ static bool ends_alike(const struct study *study, const struct trial *trial)
 }
 
 /* Another order may take a suspect's kernel along a path with a true race. */
-static bool races_beside_suspect(const struct trial *cpu, const struct trial *other)
+static bool races_beside_suspect(const struct side_result *cpu, const struct side_result *other)
 {
     FOR_EACH_FINDING(race, other)
         FOR_EACH_FINDING(suspect, cpu)
@@ -81,20 +83,20 @@ static bool races_beside_suspect(const struct trial *cpu, const struct trial *ot
 
 /* Backwards, a read comes on the other side of each write. In lockstep, the lanes of a warp all read before
  * any of them writes. */
-static bool order_changes_nothing(struct study *study)
+static bool order_changes_nothing(struct analysis *analysis)
 {
     static const uint64_t seeds[THREAD_ORDERS] = {REVERSED_ORDER, 1, 2};
     for (size_t i = 0; i < THREAD_ORDERS; i++) {
-        g_autoptr(trial_t) trial = run_in_order(study, seeds[i], 0);
-        if (!trial || races_beside_suspect(study->cpu, trial) || !ends_alike(study, trial))
+        g_autoptr(side_result_t) result = run_in_order(analysis, seeds[i], 0);
+        if (!result || races_beside_suspect(analysis->cpu, result) || !ends_alike(analysis, result))
             return false;
     }
     return true;
 }
 
-static bool has_race_in_variable(const struct trial *trial, const struct place *place)
+static bool has_race_in_variable(const struct side_result *result, const struct place *place)
 {
-    FOR_EACH_FINDING(finding, trial)
+    FOR_EACH_FINDING(finding, result)
         if (finding->kind == FINDING_RACE && finding->place.name == place->name)
             return true;
     return false;
@@ -103,26 +105,26 @@ static bool has_race_in_variable(const struct trial *trial, const struct place *
 /* Graph searches race on purpose, to mark a node or lower its distance. That is no defect as long as every
  * order ends alike. Beside a true race the orders prove nothing, so only that race's own array is blamed, and
  * the other suspects stay suspects. */
-static void judge_suspect_races(struct study *study)
+static void judge_suspect_races(struct analysis *analysis)
 {
-    if (!trial_finding(study->cpu, FINDING_SUSPECT_RACE))
+    if (!side_result_finding(analysis->cpu, FINDING_SUSPECT_RACE))
         return;
-    bool has_race = trial_finding(study->cpu, FINDING_RACE);
-    bool are_harmless = !has_race && order_changes_nothing(study);
-    FOR_EACH_FINDING(finding, study->cpu) {
+    bool has_race = side_result_finding(analysis->cpu, FINDING_RACE);
+    bool are_harmless = !has_race && order_changes_nothing(analysis);
+    FOR_EACH_FINDING(finding, analysis->cpu) {
         if (finding->kind != FINDING_SUSPECT_RACE)
             continue;
         if (are_harmless) {
             finding->kind = FINDING_HARMLESS_RACE;
             finding->race.excuse = EXCUSE_SAME_IN_OTHER_ORDERS;
-        } else if (!has_race || has_race_in_variable(study->cpu, &finding->place)) {
+        } else if (!has_race || has_race_in_variable(analysis->cpu, &finding->place)) {
             finding->kind = FINDING_RACE;
         }
     }
 }
 
-void recheck_races(struct study *study)
+void recheck_races(struct analysis *analysis)
 {
-    look_for_races_backwards(study);
-    judge_suspect_races(study);
+    look_for_races_backwards(analysis);
+    judge_suspect_races(analysis);
 }

@@ -3,34 +3,35 @@
 
 /* Elements that hold only padding or an unset member are left out of the comparison, so the user should hear
  * of them. An array that began unwritten may simply not have been filled. */
-static void count_left_out(struct study *study)
+static void count_left_out(struct analysis *analysis)
 {
-    FOR_EACH_COMPARED(index, study) {
-        const struct view *array = trace_view(study->trace, index);
-        const uint8_t *written = study->cpu->arrays[index].written;
+    FOR_EACH_COMPARED(index, analysis) {
+        const struct view *array = trace_view(analysis->trace, index);
+        const uint8_t *written = analysis->cpu->arrays[index].written;
         struct array_place left_out = {.name = g_intern_string(array->name)};
-        bool is_of_interest = written && !view_starts_unwritten(study->trace, array);
+        bool is_of_interest = written && !view_starts_unwritten(analysis->trace, array);
         for (size_t i = 0; is_of_interest && i < array->count; i++)
             left_out.count += !written[i];
         if (left_out.count)
-            g_array_append_val(study->record->defects->left_out, left_out);
+            g_array_append_val(analysis->record->defects->left_out, left_out);
     }
 }
 
-void recheck_findings(struct study *study)
+void recheck_findings(struct analysis *analysis)
 {
-    study->record->defects = defects_new();
-    recheck_races(study);
-    try_suspect_values(study->lab, study->lab->stage, (struct simulation){.variant = HOST_BUILD}, study->cpu);
-    recheck_unoptimised(study);
-    check_launch_limits(study);
-    check_streams(study);
-    if (!trial_finding(study->cpu, FINDING_UNWRITTEN))
-        count_left_out(study);
-    FOR_EACH_FINDING(finding, study->cpu) {
+    analysis->record->defects = defects_new();
+    recheck_races(analysis);
+    try_suspect_values(analysis->runner, analysis->runner->workload,
+                       (struct side_spec){.variant = HOST_BUILD}, analysis->cpu);
+    recheck_unoptimised(analysis);
+    check_launch_limits(analysis);
+    check_streams(analysis);
+    if (!side_result_finding(analysis->cpu, FINDING_UNWRITTEN))
+        count_left_out(analysis);
+    FOR_EACH_FINDING(finding, analysis->cpu) {
         if (finding->kind != FINDING_HARMLESS_RACE && !finding_is_suspect(finding->kind))
             continue;
-        struct defect harmless = defect_of(study, finding);
-        g_array_append_val(study->record->defects->harmless, harmless);
+        struct defect harmless = defect_of(analysis, finding);
+        g_array_append_val(analysis->record->defects->harmless, harmless);
     }
 }

@@ -17,7 +17,7 @@ struct work {
 };
 
 struct stream_check {
-    struct study *study;
+    struct analysis *analysis;
     struct stream_order order;
     GQueue *pending; /* by stream: its struct work that the host has not waited for, oldest first */
     struct interval_map allocations; /* struct allocation, of those that are live */
@@ -123,7 +123,7 @@ static void describe_work(const struct stream_check *check, const struct work *w
     if (event->kind == EVENT_LAUNCH) {
         facts->kind = WORK_LAUNCH;
         facts->kernel =
-            trace_module(check->study->trace, event->launch.module)->kernels->pdata[event->launch.kernel];
+            trace_module(check->analysis->trace, event->launch.module)->kernels->pdata[event->launch.kernel];
     } else if (event->kind == EVENT_FILL) {
         facts->kind = WORK_FILL;
     } else if (event->kind == EVENT_FREE) {
@@ -131,7 +131,7 @@ static void describe_work(const struct stream_check *check, const struct work *w
     }
 }
 
-static bool is_reported(const struct trial *cpu, struct location a, struct location b)
+static bool is_reported(const struct side_result *cpu, struct location a, struct location b)
 {
     FOR_EACH_FINDING(known, cpu) {
         struct location x = known->sites[0].location, y = known->sites[1].location;
@@ -145,7 +145,7 @@ static bool is_reported(const struct trial *cpu, struct location a, struct locat
 
 static void compare(const struct stream_check *check, const struct work *earlier, const struct work *later)
 {
-    if (is_reported(check->study->cpu, earlier->event->origin, later->event->origin))
+    if (is_reported(check->analysis->cpu, earlier->event->origin, later->event->origin))
         return;
     for (enum machine_use a = 0; a < MACHINE_USES; a++) {
         for (enum machine_use b = 0; b < MACHINE_USES; b++) {
@@ -155,7 +155,7 @@ static void compare(const struct stream_check *check, const struct work *earlier
             struct finding race = {.kind = FINDING_STREAM_RACE, .place = place_of(check, address)};
             describe_work(check, earlier, a, &race.sites[0], &race.work[0]);
             describe_work(check, later, b, &race.sites[1], &race.work[1]);
-            g_array_append_val(check->study->cpu->findings, race);
+            g_array_append_val(check->analysis->cpu->findings, race);
             return;
         }
     }
@@ -217,7 +217,7 @@ static void follow_allocations(struct stream_check *check, const struct event *e
 static void replay_and_check(struct stream_check *check, struct replay *replay)
 {
     while (!replay_is_over(replay)) {
-        const struct event *event = trace_event(check->study->trace, replay->next);
+        const struct event *event = trace_event(check->analysis->trace, replay->next);
         if (!replay_until(replay, replay->next + 1, NULL))
             return;
         if (stream_order_step(&check->order, event))
@@ -226,21 +226,23 @@ static void replay_and_check(struct stream_check *check, struct replay *replay)
     }
 }
 
-void check_streams(struct study *study)
+void check_streams(struct analysis *analysis)
 {
-    const struct trace *trace = study->trace;
+    const struct trace *trace = analysis->trace;
     if (!trace_has_concurrent_work(trace))
         return;
-    struct lab *lab = study->lab;
+    struct runner *runner = analysis->runner;
     struct stream_check check = {
-        .study = study, .order = stream_order_new(trace), .allocations = interval_map_new()};
+        .analysis = analysis, .order = stream_order_new(trace), .allocations = interval_map_new()};
     check.pending = g_new0(GQueue, check.order.stream_count);
     struct machine_options options = {
-        .numbers = number_native(), .keeps_footprints = true, .loop_limit = lab->loop_limit};
-    struct segment segment = {
-        .trace = trace, .end = trace->events->len, .thread_limit = study_threads_for(study, LONG_RUN_WORK)};
-    struct replay replay = replay_begin(segment, executor_new(&options),
-                                        lab_images(lab, lab->stage, HOST_BUILD, NULL), lab->stage->in_order);
+        .numbers = number_native(), .keeps_footprints = true, .loop_limit = runner->loop_limit};
+    struct segment segment = {.trace = trace,
+                              .end = trace->events->len,
+                              .thread_limit = analysis_threads_for(analysis, LONG_RUN_WORK)};
+    struct replay replay =
+        replay_begin(segment, executor_new(&options),
+                     runner_images(runner, runner->workload, HOST_BUILD, NULL), runner->workload->in_order);
     replay_and_check(&check, &replay);
 
     device_free(replay.device);

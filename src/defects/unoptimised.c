@@ -8,16 +8,16 @@
 #include <math.h>
 
 /* Whether the optimised run took anything in a result for padding, or left it unwritten. */
-static bool has_undefined_result(const struct study *study)
+static bool has_undefined_result(const struct analysis *analysis)
 {
-    FOR_EACH_COMPARED(index, study)
-        if (study->cpu->arrays[index].written)
+    FOR_EACH_COMPARED(index, analysis)
+        if (analysis->cpu->arrays[index].written)
             return true;
     return false;
 }
 
 /* The two builds meet an unwritten variable at different lines. */
-static bool is_known(const struct trial *cpu, const struct finding *finding)
+static bool is_known(const struct side_result *cpu, const struct finding *finding)
 {
     FOR_EACH_FINDING(known, cpu) {
         bool same_origin = location_equal(known->sites[0].location, finding->sites[0].location);
@@ -29,29 +29,29 @@ static bool is_known(const struct trial *cpu, const struct finding *finding)
     return false;
 }
 
-static bool has_defect_in(const struct trial *trial, const char *kernel)
+static bool has_defect_in(const struct side_result *result, const char *kernel)
 {
-    FOR_EACH_FINDING(finding, trial)
+    FOR_EACH_FINDING(finding, result)
         if (finding_is_defect(finding->kind) && g_str_equal(finding->kernel, kernel))
             return true;
     return false;
 }
 
-static bool may_have_been_erased(const struct study *study, const struct finding *finding)
+static bool may_have_been_erased(const struct analysis *analysis, const struct finding *finding)
 {
     if (!finding_is_defect(finding->kind) || finding->kind == FINDING_INVALID_CONVERSION)
         return false;
     if (finding->kind == FINDING_DIVERGENT_BARRIER)
-        return finding->divergence == DIVERGENCE_PASSED_BY && !has_defect_in(study->cpu, finding->kernel);
+        return finding->divergence == DIVERGENCE_PASSED_BY && !has_defect_in(analysis->cpu, finding->kernel);
     bool is_variable = finding->place.space == SPACE_REG && !ptx_is(finding->sites[0].opcode, "shfl");
-    bool passed_for_padding = finding->kind == FINDING_UNWRITTEN && has_undefined_result(study) &&
-                              !has_defect_in(study->cpu, finding->kernel);
+    bool passed_for_padding = finding->kind == FINDING_UNWRITTEN && has_undefined_result(analysis) &&
+                              !has_defect_in(analysis->cpu, finding->kernel);
     return finding->place.space == SPACE_LOCAL || is_variable || passed_for_padding;
 }
 
-static bool is_passed_by(const struct trial *trial, const char *kernel)
+static bool is_passed_by(const struct side_result *result, const char *kernel)
 {
-    FOR_EACH_FINDING(finding, trial)
+    FOR_EACH_FINDING(finding, result)
         if (finding->kind == FINDING_DIVERGENT_BARRIER && finding->divergence == DIVERGENCE_PASSED_BY &&
             g_str_equal(finding->kernel, kernel))
             return true;
@@ -59,40 +59,41 @@ static bool is_passed_by(const struct trial *trial, const char *kernel)
 }
 
 /* `debug` is NULL if there was no -G run, and then the optimised code is all there is to go by. */
-static void judge_suspect_barriers(struct study *study, const struct trial *debug)
+static void judge_suspect_barriers(struct analysis *analysis, const struct side_result *debug)
 {
-    FOR_EACH_FINDING(finding, study->cpu)
+    FOR_EACH_FINDING(finding, analysis->cpu)
         if (finding->kind == FINDING_SUSPECT_BARRIER)
             finding->kind = !debug || is_passed_by(debug, finding->kernel) ? FINDING_DIVERGENT_BARRIER
                                                                            : FINDING_EARLY_RETURN;
 }
 
 /* The run goes at least as far as the launches with a suspect barrier. 0 stands for the whole case. */
-static uint64_t threads_to_run(const struct study *study)
+static uint64_t threads_to_run(const struct analysis *analysis)
 {
     enum { BUDGET = 3000000, SHARE = 1000 };
-    uint64_t threads = study_threads_for(study, fmax(BUDGET, work_of(study->cpu) / SHARE));
-    FOR_EACH_FINDING(finding, study->cpu) {
+    uint64_t threads = analysis_threads_for(analysis, fmax(BUDGET, work_of(analysis->cpu) / SHARE));
+    FOR_EACH_FINDING(finding, analysis->cpu) {
         if (threads == 0 || finding->kind != FINDING_SUSPECT_BARRIER)
             continue;
-        size_t events = MIN(trace_find_launch(study->trace, finding->launch) + 1, study->trace->events->len);
-        uint64_t needed = trace_threads_within(study->trace, events);
+        size_t events =
+            MIN(trace_find_launch(analysis->trace, finding->launch) + 1, analysis->trace->events->len);
+        uint64_t needed = trace_threads_within(analysis->trace, events);
         threads = MAX(threads, needed);
     }
     return threads;
 }
 
-void recheck_unoptimised(struct study *study)
+void recheck_unoptimised(struct analysis *analysis)
 {
-    struct lab *lab = study->lab;
+    struct runner *runner = analysis->runner;
     g_autoptr(GError) error = NULL;
-    const GPtrArray *programs = lab_programs(lab, lab->stage, DEBUG_BUILD, &error);
-    bool has_absent_threads =
-        trial_finding(study->cpu, FINDING_SUSPECT_BARRIER) || trial_finding(study->cpu, FINDING_EARLY_RETURN);
-    bool can_hide = programs && (has_undefined_result(study) || has_absent_threads);
+    const GPtrArray *programs = runner_programs(runner, runner->workload, DEBUG_BUILD, &error);
+    bool has_absent_threads = side_result_finding(analysis->cpu, FINDING_SUSPECT_BARRIER) ||
+                              side_result_finding(analysis->cpu, FINDING_EARLY_RETURN);
+    bool can_hide = programs && (has_undefined_result(analysis) || has_absent_threads);
     for (guint i = 0; programs && i < programs->len; i++) {
         struct machine_kernel *program = programs->pdata[i];
-        const struct machine_kernel *optimised = study->programs->pdata[i];
+        const struct machine_kernel *optimised = analysis->programs->pdata[i];
         can_hide |= program->has_unset_storage;
         /* Without inlining, a wait is hard to tell. */
         if (optimised->has_polling)
@@ -100,23 +101,24 @@ void recheck_unoptimised(struct study *study)
     }
 
     /* Its kernels stay in order where the real ones do, but what it learns is its own. */
-    struct stage stage = *lab->stage;
-    g_autofree bool *in_order = g_memdup2(stage.in_order, (stage.trace->kernel_count + 1) * sizeof *in_order);
-    stage.in_order = in_order;
-    struct simulation debug = {.label = "local arrays",
-                               .variant = DEBUG_BUILD,
-                               .machine = {.finds_unwritten = true},
-                               .thread_limit = threads_to_run(study)};
-    g_autoptr(trial_t) trial = can_hide ? simulate(lab, &stage, debug, &error) : NULL;
+    struct workload workload = *runner->workload;
+    g_autofree bool *in_order =
+        g_memdup2(workload.in_order, (workload.trace->kernel_count + 1) * sizeof *in_order);
+    workload.in_order = in_order;
+    struct side_spec debug = {.label = "local arrays",
+                              .variant = DEBUG_BUILD,
+                              .machine = {.finds_unwritten = true},
+                              .thread_limit = threads_to_run(analysis)};
+    g_autoptr(side_result_t) result = can_hide ? run_side(runner, &workload, debug, &error) : NULL;
     if (error)
-        study->record->defects->debug_build_error = g_intern_string(error->message);
+        analysis->record->defects->debug_build_error = g_intern_string(error->message);
     bool is_from_source =
-        trial && programs->len && ((const struct machine_kernel *)programs->pdata[0])->is_debug;
-    judge_suspect_barriers(study, is_from_source ? trial : NULL);
-    if (!trial)
+        result && programs->len && ((const struct machine_kernel *)programs->pdata[0])->is_debug;
+    judge_suspect_barriers(analysis, is_from_source ? result : NULL);
+    if (!result)
         return;
-    try_suspect_values(lab, &stage, debug, trial);
-    FOR_EACH_FINDING(finding, trial)
-        if (may_have_been_erased(study, finding) && !is_known(study->cpu, finding))
-            g_array_append_val(study->cpu->findings, *finding);
+    try_suspect_values(runner, &workload, debug, result);
+    FOR_EACH_FINDING(finding, result)
+        if (may_have_been_erased(analysis, finding) && !is_known(analysis->cpu, finding))
+            g_array_append_val(analysis->cpu->findings, *finding);
 }

@@ -1,6 +1,8 @@
 #include "explain/atomic_order.h"
 
+#include "defects/defects.h"
 #include "explain/evidence.h"
+#include "judge/envelope.h"
 
 static bool is_atomic_sum(const struct machine_instruction *instruction)
 {
@@ -11,32 +13,33 @@ static bool is_atomic_sum(const struct machine_instruction *instruction)
 /* A GPU often keeps one order from run to run, so the CPU side is run in other orders as well. */
 bool test_atomic_order(struct device_runs *runs, GError **error)
 {
-    struct study *study = runs->study;
-    if (!study_has_atomics(study))
+    struct analysis *analysis = runs->analysis;
+    if (!analysis_has_atomics(analysis))
         return true;
-    const struct trial *again = device_again(runs, error);
+    const struct side_result *again = device_again(runs, error);
     if (!again)
         return false;
-    g_autoptr(trial_t) first_moved = NULL;
-    uint64_t orders = work_of(study->cpu) < LONG_RUN_WORK ? THREAD_ORDERS : 1;
+    g_autoptr(side_result_t) first_moved = NULL;
+    uint64_t orders = work_of(analysis->cpu) < LONG_RUN_WORK ? THREAD_ORDERS : 1;
     for (uint64_t seed = 1; seed <= orders; seed++) {
-        struct simulation other = {
+        struct side_spec other = {
             .label = "another thread order", .variant = HOST_BUILD, .machine.seed = seed};
-        g_autoptr(trial_t) trial = simulate(study->lab, study->lab->stage, other, error);
-        if (!trial)
+        g_autoptr(side_result_t) result =
+            run_side(analysis->runner, analysis->runner->workload, other, error);
+        if (!result)
             return false;
-        widen_envelopes(study, trial);
-        if (!first_moved && !trials_agree(trial, study->cpu))
-            first_moved = g_steal_pointer(&trial);
+        widen_envelopes(analysis, result);
+        if (!first_moved && !side_results_agree(result, analysis->cpu))
+            first_moved = g_steal_pointer(&result);
     }
 
-    const struct trial *moved = first_moved ? first_moved : again;
-    const struct trial *from = first_moved ? study->cpu : study->device;
-    study->record->explanation->order_matters = !trials_agree(moved, from);
-    if (study->order_changes_truth)
+    const struct side_result *moved = first_moved ? first_moved : again;
+    const struct side_result *from = first_moved ? analysis->cpu : analysis->device;
+    analysis->record->explanation->order_matters = !side_results_agree(moved, from);
+    if (analysis->order_changes_truth)
         return true; /* which is more than rounding, and the verdict says so */
-    struct cause *cause = add_effect(study, EFFECT_ATOMIC_ORDER, true, moved, from);
+    struct cause *cause = add_effect(analysis, EFFECT_ATOMIC_ORDER, true, moved, from);
     if (cause)
-        cause_add_lines_of(study, cause, is_atomic_sum);
+        cause_add_lines_of(analysis, cause, is_atomic_sum);
     return true;
 }

@@ -5,17 +5,20 @@
  * is a bug. */
 #include "explain/block_sweep.h"
 
+#include "exact/exact.h"
 #include "explain/block_size.h"
 #include "explain/evidence.h"
+#include "judge/envelope.h"
 
-static bool can_launch(struct lab *lab, struct stage *stage)
+static bool can_launch(struct runner *runner, struct workload *workload)
 {
-    const GPtrArray *programs = lab_programs(lab, stage, HOST_BUILD, NULL);
-    for (size_t at = 0; programs && at < stage->trace->events->len; at++) {
-        const struct event *event = trace_event(stage->trace, at);
+    const GPtrArray *programs = runner_programs(runner, workload, HOST_BUILD, NULL);
+    for (size_t at = 0; programs && at < workload->trace->events->len; at++) {
+        const struct event *event = trace_event(workload->trace, at);
         if (event->kind != EVENT_LAUNCH)
             continue;
-        const struct machine_kernel *program = programs->pdata[trace_kernel_of(stage->trace, &event->launch)];
+        const struct machine_kernel *program =
+            programs->pdata[trace_kernel_of(workload->trace, &event->launch)];
         if (program->max_threads && launch_block_size(&event->launch) > program->max_threads)
             return false;
     }
@@ -23,32 +26,32 @@ static bool can_launch(struct lab *lab, struct stage *stage)
 }
 
 /* The CPU side with its checks; NULL where the case cannot run at that size, or has a defect there. */
-static struct trial *run_checked(struct study *study, unsigned tpb)
+static struct side_result *run_checked(struct analysis *analysis, unsigned tpb)
 {
-    struct stage *stage = lab_stage(study->lab, tpb, NULL);
-    if (!stage || !can_launch(study->lab, stage))
+    struct workload *workload = runner_workload(analysis->runner, tpb, NULL);
+    if (!workload || !can_launch(analysis->runner, workload))
         return NULL;
-    struct simulation cpu = {.label = "another block size",
-                             .variant = HOST_BUILD,
-                             .machine = {.finds_races = true, .finds_unwritten = true}};
-    struct trial *trial = simulate(study->lab, stage, cpu, NULL);
-    if (trial && trial_has_defect(trial))
-        g_clear_pointer(&trial, trial_free);
-    return trial;
+    struct side_spec cpu = {.label = "another block size",
+                            .variant = HOST_BUILD,
+                            .machine = {.finds_races = true, .finds_unwritten = true}};
+    struct side_result *result = run_side(analysis->runner, workload, cpu, NULL);
+    if (result && side_result_has_defect(result))
+        g_clear_pointer(&result, side_result_free);
+    return result;
 }
 
-void sweep_for_hidden_defect(struct study *study)
+void sweep_for_hidden_defect(struct analysis *analysis)
 {
-    struct block_sweep *sweep = &study->record->explanation->sweep;
-    const GArray *sizes = study->lab->subject->other_block_sizes;
-    bool is_quick = work_of(study->cpu) < LONG_RUN_WORK / 100;
+    struct block_sweep *sweep = &analysis->record->explanation->sweep;
+    const GArray *sizes = analysis->runner->subject->other_block_sizes;
+    bool is_quick = work_of(analysis->cpu) < LONG_RUN_WORK / 100;
     sweep->is_complete = is_quick || sizes->len == 0;
     for (guint i = 0; is_quick && i < sizes->len; i++) {
         unsigned tpb = g_array_index(sizes, unsigned, i);
-        g_autoptr(trial_t) trial = run_checked(study, tpb);
-        bool is_clean = trial && !trial_finding(trial, FINDING_SUSPECT_RACE) &&
-                        !trial_finding(trial, FINDING_SUSPECT_READ) &&
-                        !trial_finding(trial, FINDING_SUSPECT_CONVERSION);
+        g_autoptr(side_result_t) result = run_checked(analysis, tpb);
+        bool is_clean = result && !side_result_finding(result, FINDING_SUSPECT_RACE) &&
+                        !side_result_finding(result, FINDING_SUSPECT_READ) &&
+                        !side_result_finding(result, FINDING_SUSPECT_CONVERSION);
         g_array_append_val(is_clean ? sweep->clean : sweep->invalid, tpb);
     }
 }
@@ -62,59 +65,60 @@ struct sweeper {
 /* Adds to `dependent` the names of the arrays whose exact value is another at that size. */
 static bool compare_exact_results(struct sweeper *sweeper, unsigned tpb, GPtrArray *dependent, GError **error)
 {
-    struct study *study = sweeper->runs->study;
-    const struct trial *exact = study_exact(study, error);
+    struct analysis *analysis = sweeper->runs->analysis;
+    const struct side_result *exact = exact_result(analysis, error);
     if (!exact)
         return false;
-    struct exact_at_size other = {
-        tpb, simulate(study->lab, lab_stage(study->lab, tpb, NULL), reference_simulation(study), error)};
-    if (!other.trial)
+    struct exact_at_size other = {tpb,
+                                  run_side(analysis->runner, runner_workload(analysis->runner, tpb, NULL),
+                                           reference_spec(analysis), error)};
+    if (!other.result)
         return false;
-    FOR_EACH_COMPARED(index, study)
-        if (exact_results_differ(study, index, other.trial, exact))
-            g_ptr_array_add(dependent, (void *)g_intern_string(trace_view(study->trace, index)->name));
+    FOR_EACH_COMPARED(index, analysis)
+        if (exact_results_differ(analysis, index, other.result, exact))
+            g_ptr_array_add(dependent, (void *)g_intern_string(trace_view(analysis->trace, index)->name));
     sweeper->exact_is_steady = dependent->len == 0;
     if (sweeper->exact_is_steady) {
-        trial_free(other.trial);
+        side_result_free(other.result);
     } else {
         g_array_append_val(sweeper->moved, other);
-        g_array_append_val(study->record->explanation->sweep.differing, tpb);
+        g_array_append_val(analysis->record->explanation->sweep.differing, tpb);
     }
     return true;
 }
 
-static void leave_out(const struct trial *trial, GPtrArray *names)
+static void leave_out(const struct side_result *result, GPtrArray *names)
 {
-    for (guint i = 0; i < trial->trace->views->len; i++)
-        if (g_ptr_array_find(names, g_intern_string(trace_view(trial->trace, i)->name), NULL))
-            g_clear_pointer(&trial->arrays[i].values, g_free);
+    for (guint i = 0; i < result->trace->views->len; i++)
+        if (g_ptr_array_find(names, g_intern_string(trace_view(result->trace, i)->name), NULL))
+            g_clear_pointer(&result->arrays[i].values, g_free);
 }
 
-static bool has_comparable_array(const struct study *study, const struct trial *trial)
+static bool has_comparable_array(const struct analysis *analysis, const struct side_result *result)
 {
-    FOR_EACH_COMPARED(index, study)
-        if (trial_array(trial, study->trace, index))
+    FOR_EACH_COMPARED(index, analysis)
+        if (side_result_array(result, analysis->trace, index))
             return true;
     return false;
 }
 
 /* Once a move of the bits has proved to be rounding, another within rounding needs no proof. */
-static bool may_compute_otherwise(const struct sweeper *sweeper, const struct trial *cpu)
+static bool may_compute_otherwise(const struct sweeper *sweeper, const struct side_result *cpu)
 {
-    struct study *study = sweeper->runs->study;
-    FOR_EACH_COMPARED(index, study)
-        if (writes_other_elements(study, index, cpu, study->cpu))
+    struct analysis *analysis = sweeper->runs->analysis;
+    FOR_EACH_COMPARED(index, analysis)
+        if (writes_other_elements(analysis, index, cpu, analysis->cpu))
             return true;
-    return !trials_agree(cpu, study->cpu) &&
-           (!sweeper->exact_is_steady || study_exceeds_rounding(study, cpu));
+    return !side_results_agree(cpu, analysis->cpu) &&
+           (!sweeper->exact_is_steady || exceeds_rounding(analysis, cpu));
 }
 
 static bool try_block_size(struct sweeper *sweeper, unsigned tpb, bool is_extreme, GError **error)
 {
-    struct study *study = sweeper->runs->study;
-    struct explanation *explanation = study->record->explanation;
+    struct analysis *analysis = sweeper->runs->analysis;
+    struct explanation *explanation = analysis->record->explanation;
     struct block_sweep *sweep = &explanation->sweep;
-    g_autoptr(trial_t) cpu = run_checked(study, tpb);
+    g_autoptr(side_result_t) cpu = run_checked(analysis, tpb);
     g_array_append_val(cpu ? sweep->clean : sweep->invalid, tpb);
     if (!cpu)
         return true;
@@ -127,21 +131,21 @@ static bool try_block_size(struct sweeper *sweeper, unsigned tpb, bool is_extrem
         if (!g_ptr_array_find(sweep->dependent, dependent->pdata[i], NULL))
             g_ptr_array_add(sweep->dependent, dependent->pdata[i]);
 
-    widen_envelopes(study, cpu);
-    bool has_moved = add_effect(study, EFFECT_TREE_SHAPE, false, cpu, study->cpu) != NULL;
+    widen_envelopes(analysis, cpu);
+    bool has_moved = add_effect(analysis, EFFECT_TREE_SHAPE, false, cpu, analysis->cpu) != NULL;
     struct effect *shape = &explanation->effects[EFFECT_TREE_SHAPE];
     if (has_moved && shape->tpb == 0)
         shape->tpb = tpb;
 
     /* A GPU has a time to show for each size. The emulated device would mostly repeat the CPU side. */
     bool adds_to_table =
-        !study->record->emulated || (!explanation->order_matters && (has_moved || is_extreme));
-    if (!adds_to_table || !has_comparable_array(study, cpu))
+        !analysis->record->emulated || (!explanation->order_matters && (has_moved || is_extreme));
+    if (!adds_to_table || !has_comparable_array(analysis, cpu))
         return true;
     /* A GPU may lack the registers for a large block, which is no fault of the case. */
     struct arithmetic arithmetic = sweeper->runs->chosen;
     arithmetic.tpb = tpb;
-    const struct trial *device = device_with(sweeper->runs, arithmetic, NULL);
+    const struct side_result *device = device_with(sweeper->runs, arithmetic, NULL);
     if (device)
         leave_out(device, dependent);
     return true;
@@ -149,20 +153,20 @@ static bool try_block_size(struct sweeper *sweeper, unsigned tpb, bool is_extrem
 
 static void clear_exact(void *exact)
 {
-    trial_free(((struct exact_at_size *)exact)->trial);
+    side_result_free(((struct exact_at_size *)exact)->result);
 }
 
 bool sweep_block_sizes(struct device_runs *runs, GError **error)
 {
-    struct study *study = runs->study;
-    struct block_sweep *sweep = &study->record->explanation->sweep;
-    const GArray *sizes = study->lab->subject->other_block_sizes;
+    struct analysis *analysis = runs->analysis;
+    struct block_sweep *sweep = &analysis->record->explanation->sweep;
+    const GArray *sizes = analysis->runner->subject->other_block_sizes;
     g_autoptr(GArray) moved = g_array_new(false, false, sizeof(struct exact_at_size));
     g_array_set_clear_func(moved, clear_exact);
     struct sweeper sweeper = {.runs = runs, .moved = moved};
 
     /* A long case tries only the smallest and the largest size, unless its exact result moves. */
-    bool is_long = work_of(study->cpu) > LONG_RUN_WORK;
+    bool is_long = work_of(analysis->cpu) > LONG_RUN_WORK;
     for (guint i = 0; i < sizes->len; i++) {
         bool is_extreme = i == 0 || i + 1 == sizes->len;
         bool is_tried = !is_long || is_extreme || moved->len > 0;
@@ -170,7 +174,7 @@ bool sweep_block_sizes(struct device_runs *runs, GError **error)
             return false;
     }
     sweep->is_complete = sweep->clean->len + sweep->invalid->len == sizes->len;
-    if (moved->len > 0 && !study->order_changes_truth)
-        judge_block_size(study, moved);
+    if (moved->len > 0 && !analysis->order_changes_truth)
+        judge_block_size(analysis, moved);
     return true;
 }

@@ -7,4 +7,4 @@
  * shape follows the block size. */
 bool sweep_block_sizes(struct device_runs *runs, GError **error);
 /* After a defect: only finds the sizes at which the checks would have missed it. */
-void sweep_for_hidden_defect(struct study *study);
+void sweep_for_hidden_defect(struct analysis *analysis);

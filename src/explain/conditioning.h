@@ -2,7 +2,7 @@
  * time. */
 #pragma once
 
-#include "run/study.h"
+#include "analysis/analysis.h"
 
 /* Fills the explanation's `loss` and `first_divergence`. */
-bool test_conditioning(struct study *study, GError **error);
+bool test_conditioning(struct analysis *analysis, GError **error);

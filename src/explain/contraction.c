@@ -1,4 +1,4 @@
-/* The device runs with contraction and without. If that moves the bits, the lines are found in two stages.
+/* The device runs with contraction and without. If that moves the bits, the lines are found in two workloads.
  *
  * The two builds show where contraction happens: on the lines whose arithmetic has a larger share of fused
  * multiply-adds in the fused build. A share, unlike a count, does not change when a loop is unrolled further.
@@ -9,9 +9,9 @@
  * other lines are taken apart. */
 #include "explain/contraction.h"
 
+#include "analysis/observe.h"
 #include "explain/evidence.h"
 #include "explain/lines.h"
-#include "run/watch.h"
 
 #include <math.h>
 
@@ -64,18 +64,18 @@ static void take_apart(G_GNUC_UNUSED void *lines, const struct observation *obse
 
 /* How far the fused build, with the lines taken apart, ends from `from`; 0 only if the bits are the same. The
  * first part of a run keeps all the arrays that it wrote, and they all count. */
-static double distance_if_apart(struct study *study, struct simulation fused, struct line_group lines,
-                                const struct trial *from)
+static double distance_if_apart(struct analysis *analysis, struct side_spec fused, struct line_group lines,
+                                const struct side_result *from)
 {
     fused.machine.observer = take_apart;
     fused.machine.is_observed = is_taken_apart;
     fused.machine.observer_context = &lines;
-    g_autoptr(trial_t) trial = simulate(study->lab, study->lab->stage, fused, NULL);
-    if (!trial)
+    g_autoptr(side_result_t) result = run_side(analysis->runner, analysis->runner->workload, fused, NULL);
+    if (!result)
         return INFINITY; /* the case no longer gets through */
     double distance = 0;
-    for (unsigned index = 0; index < study->trace->views->len; index++) {
-        struct gap gap = trial_gap(trial, from, index);
+    for (unsigned index = 0; index < analysis->trace->views->len; index++) {
+        struct gap gap = side_result_gap(result, from, index);
         if (gap.differing)
             distance = fmax(distance, fmax(gap_ratio(gap), G_MINDOUBLE));
     }
@@ -84,42 +84,45 @@ static double distance_if_apart(struct study *study, struct simulation fused, st
 
 /* Weighs each line by how far its contraction moves the result. The first `separable` can be taken apart.
  * Returns whether that was seen over the whole run, so that a line of weight 0 plays no part. */
-static bool weigh_lines(struct study *study, struct arithmetic with, struct arithmetic without, GArray *lines,
-                        guint separable)
+static bool weigh_lines(struct analysis *analysis, struct arithmetic with, struct arithmetic without,
+                        GArray *lines, guint separable)
 {
-    struct simulation fused = emulation(with, 0), apart = emulation(without, 0);
+    struct side_spec fused = emulation(with, 0), apart = emulation(without, 0);
     fused.label = apart.label = "looking for the fused lines";
-    fused.thread_limit = apart.thread_limit = study_threads_for(study, BUDGET / (lines->len + 3));
-    g_autoptr(trial_t) all_fused = simulate(study->lab, study->lab->stage, fused, NULL);
+    fused.thread_limit = apart.thread_limit = analysis_threads_for(analysis, BUDGET / (lines->len + 3));
+    g_autoptr(side_result_t) all_fused = run_side(analysis->runner, analysis->runner->workload, fused, NULL);
     if (!all_fused)
         return false;
     for (guint i = 0; i < lines->len; i++)
         line_at(lines, i)->weight =
-            distance_if_apart(study, fused, (struct line_group){line_at(lines, i), 1}, all_fused);
+            distance_if_apart(analysis, fused, (struct line_group){line_at(lines, i), 1}, all_fused);
 
     if (separable < lines->len) {
-        g_autoptr(trial_t) none_fused = simulate(study->lab, study->lab->stage, apart, NULL);
+        g_autoptr(side_result_t) none_fused =
+            run_side(analysis->runner, analysis->runner->workload, apart, NULL);
         if (!none_fused)
             return false;
         double remaining =
-            distance_if_apart(study, fused, (struct line_group){line_at(lines, 0), separable}, none_fused);
+            distance_if_apart(analysis, fused, (struct line_group){line_at(lines, 0), separable}, none_fused);
         for (guint i = separable; i < lines->len; i++)
             line_at(lines, i)->weight = fmin(line_at(lines, i)->weight, remaining);
     }
     return fused.thread_limit == 0;
 }
 
-static void name_lines(struct study *study, struct cause *cause, struct arithmetic with,
+static void name_lines(struct analysis *analysis, struct cause *cause, struct arithmetic with,
                        struct arithmetic without)
 {
     /* A GPU runs some builds that the executor cannot, and then the cause stands without lines. */
-    const GPtrArray *fused = lab_programs(study->lab, study->lab->stage, device_build(with), NULL);
-    const GPtrArray *apart = lab_programs(study->lab, study->lab->stage, device_build(without), NULL);
+    const GPtrArray *fused =
+        runner_programs(analysis->runner, analysis->runner->workload, device_build(with), NULL);
+    const GPtrArray *apart =
+        runner_programs(analysis->runner, analysis->runner->workload, device_build(without), NULL);
     if (!fused || !apart)
         return;
     g_autoptr(GArray) with_fma = lines_with(fused, is_fma), lines = lines_new();
     /* Only the CPU side's build tells the user's own sums from those inside a math function. */
-    g_autoptr(GArray) with_sum = lines_with(study->programs, is_sum);
+    g_autoptr(GArray) with_sum = lines_with(analysis->programs, is_sum);
     guint separable = 0;
     for (guint i = 0; i < with_fma->len; i++) {
         struct weighted_line line = *line_at(with_fma, i);
@@ -131,13 +134,13 @@ static void name_lines(struct study *study, struct cause *cause, struct arithmet
             g_array_append_val(lines, line);
     }
 
-    bool is_whole =
-        lines->len > 1 && !study->lab->is_sampled && weigh_lines(study, with, without, lines, separable);
+    bool is_whole = lines->len > 1 && !analysis->runner->is_sampled &&
+                    weigh_lines(analysis, with, without, lines, separable);
     lines_sort(lines);
     bool knows_which_matter = is_whole && line_at(lines, 0)->weight > 0;
     while (knows_which_matter && line_at(lines, lines->len - 1)->weight == 0)
         g_array_set_size(lines, lines->len - 1);
-    cause_add_lines(study, cause, lines);
+    cause_add_lines(analysis, cause, lines);
 }
 
 bool test_contraction(struct device_runs *runs, GError **error)
@@ -148,14 +151,14 @@ bool test_contraction(struct device_runs *runs, GError **error)
     /* Flushing FP64 gets in the way of contraction, so what it would do is tested without. */
     if (!runs->chosen.fma)
         with.ftz = without.ftz = FTZ_OFF;
-    const struct trial *fused = repeatable_device_with(runs, with, error);
+    const struct side_result *fused = repeatable_device_with(runs, with, error);
     if (!fused)
         return false;
-    const struct trial *apart = repeatable_device_with(runs, without, error);
+    const struct side_result *apart = repeatable_device_with(runs, without, error);
     if (!apart)
         return false;
-    struct cause *cause = add_effect(runs->study, EFFECT_CONTRACTION, runs->chosen.fma, fused, apart);
+    struct cause *cause = add_effect(runs->analysis, EFFECT_CONTRACTION, runs->chosen.fma, fused, apart);
     if (cause)
-        name_lines(runs->study, cause, with, without);
+        name_lines(runs->analysis, cause, with, without);
     return true;
 }

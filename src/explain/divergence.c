@@ -3,9 +3,10 @@
  * where their checksums are equal. */
 #include "explain/divergence.h"
 
+#include "analysis/observe.h"
+#include "exact/exact.h"
 #include "explain/probe.h"
 #include "reference/floats.h"
-#include "run/watch.h"
 #include "splitmix.h"
 
 #include <math.h>
@@ -89,7 +90,7 @@ static void record_operation(void *recorder, const struct observation *observati
         record_sum(recorder, observation);
 }
 
-static GHashTable *record_side(struct study *study, struct simulation side, uint64_t thread_limit,
+static GHashTable *record_side(struct analysis *analysis, struct side_spec side, uint64_t thread_limit,
                                GError **error)
 {
     struct recorder recorder = {.histories = g_hash_table_new_full(NULL, NULL, NULL, history_free),
@@ -100,9 +101,9 @@ static GHashTable *record_side(struct study *study, struct simulation side, uint
     side.machine.observer = record_operation;
     side.machine.is_observed = is_recorded;
     side.machine.observer_context = &recorder;
-    g_autoptr(trial_t) trial = simulate(study->lab, study->lab->stage, side, error);
+    g_autoptr(side_result_t) result = run_side(analysis->runner, analysis->runner->workload, side, error);
     g_mutex_clear(&recorder.lock);
-    if (!trial)
+    if (!result)
         g_clear_pointer(&recorder.histories, g_hash_table_unref);
     return recorder.histories;
 }
@@ -134,19 +135,19 @@ static int by_launch(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-bool compare_sides(struct study *study, uint64_t thread_limit, struct side_comparison *comparison,
+bool compare_sides(struct analysis *analysis, uint64_t thread_limit, struct side_comparison *comparison,
                    GError **error)
 {
     *comparison = (struct side_comparison){g_array_new(false, false, sizeof(struct divergence)), lines_new()};
     g_autoptr(GHashTable) cpu =
-        record_side(study, (struct simulation){.variant = HOST_BUILD}, thread_limit, error);
+        record_side(analysis, (struct side_spec){.variant = HOST_BUILD}, thread_limit, error);
     if (!cpu)
         return false;
-    g_autoptr(GHashTable) reference = record_side(study, reference_simulation(study), thread_limit, error);
+    g_autoptr(GHashTable) reference = record_side(analysis, reference_spec(analysis), thread_limit, error);
     if (!reference)
         return false;
 
-    FOR_EACH_KERNEL_INSTRUCTION(instruction, study) {
+    FOR_EACH_KERNEL_INSTRUCTION(instruction, analysis) {
         const struct history *on_cpu = g_hash_table_lookup(cpu, instruction);
         const struct history *in_reference = g_hash_table_lookup(reference, instruction);
         uint64_t launch = on_cpu && in_reference ? first_difference(on_cpu, in_reference) : 0;

@@ -2,7 +2,7 @@
  * shows both. */
 #pragma once
 
-#include "run/study.h"
+#include "analysis/analysis.h"
 
 /* A line with a comparison, or a rounding to an integer, that comes out differently. */
 struct divergence {
@@ -16,7 +16,7 @@ struct side_comparison {
         *cancellations; /* struct weighted_line, by the decimal digits that a sum's terms share on average */
 };
 
-/* `thread_limit` is that of struct simulation. Clear the comparison whatever the outcome. */
-bool compare_sides(struct study *study, uint64_t thread_limit, struct side_comparison *comparison,
+/* `thread_limit` is that of struct side_spec. Clear the comparison whatever the outcome. */
+bool compare_sides(struct analysis *analysis, uint64_t thread_limit, struct side_comparison *comparison,
                    GError **error);
 void side_comparison_clear(struct side_comparison *comparison);

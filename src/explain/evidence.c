@@ -4,12 +4,13 @@
 
 #include <math.h>
 
-struct distance distance_between(const struct study *study, const struct trial *a, const struct trial *b)
+struct distance distance_between(const struct analysis *analysis, const struct side_result *a,
+                                 const struct side_result *b)
 {
     double relative = 0, absolute = 0;
-    FOR_EACH_COMPARED(index, study) {
-        const struct envelope *envelope = &study->envelopes[index];
-        struct gap gap = gap_in(study->trace, index, a, b);
+    FOR_EACH_COMPARED(index, analysis) {
+        const struct envelope *envelope = &analysis->envelopes[index];
+        struct gap gap = gap_in(analysis->trace, index, a, b);
         gap.scale = fmax(gap.scale, envelope->scale);
         bool has_no_scale = envelope->is_zero || gap.scale == 0;
         if (has_no_scale && !gap.mismatched)
@@ -28,16 +29,16 @@ struct cause *find_or_add_cause(struct record *record, enum cause_kind kind)
     return known ? known : record_add_cause(record, kind);
 }
 
-struct cause *add_effect(struct study *study, enum effect_kind kind, bool is_active, const struct trial *a,
-                         const struct trial *b)
+struct cause *add_effect(struct analysis *analysis, enum effect_kind kind, bool is_active,
+                         const struct side_result *a, const struct side_result *b)
 {
-    g_autoptr(GPtrArray) moved = trial_differences(a, b);
+    g_autoptr(GPtrArray) moved = side_result_differences(a, b);
     if (moved->len == 0)
         return NULL;
-    struct record *record = study->record;
+    struct record *record = analysis->record;
     struct effect *effect = &record->explanation->effects[kind];
     if (!effect->is_found)
-        *effect = (struct effect){.is_found = true, .distance = distance_between(study, a, b)};
+        *effect = (struct effect){.is_found = true, .distance = distance_between(analysis, a, b)};
 
     struct cause *cause = find_or_add_cause(record, effect_cause(kind));
     cause->active |= is_active;
@@ -46,15 +47,15 @@ struct cause *add_effect(struct study *study, enum effect_kind kind, bool is_act
     return cause;
 }
 
-void cause_add_lines(const struct study *study, struct cause *cause, const GArray *lines)
+void cause_add_lines(const struct analysis *analysis, struct cause *cause, const GArray *lines)
 {
     for (guint i = 0; i < lines->len && cause->lines->len < MAX_CAUSE_LINES; i++)
-        cause_add_line(study, cause, line_at(lines, i)->location);
+        cause_add_line(analysis, cause, line_at(lines, i)->location);
 }
 
-void cause_add_lines_of(const struct study *study, struct cause *cause,
+void cause_add_lines_of(const struct analysis *analysis, struct cause *cause,
                         bool (*test)(const struct machine_instruction *))
 {
-    g_autoptr(GArray) lines = lines_with(study->programs, test);
-    cause_add_lines(study, cause, lines);
+    g_autoptr(GArray) lines = lines_with(analysis->programs, test);
+    cause_add_lines(analysis, cause, lines);
 }

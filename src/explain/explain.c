@@ -11,7 +11,9 @@
 #include "explain/math_library.h"
 #include "explain/ranking.h"
 #include "explain/summary.h"
+#include "judge/judge.h"
 #include "judge/tolerances.h"
+#include "run/run.h"
 
 static bool has_active_effect(const struct record *record)
 {
@@ -34,21 +36,22 @@ static bool plain_may_differ(const struct explanation *explanation)
 /* Small is not the same as explained: every difference needs an experiment that accounts for it. */
 static bool conclude(struct device_runs *runs, GError **error)
 {
-    struct study *study = runs->study;
-    struct record *record = study->record;
+    struct analysis *analysis = runs->analysis;
+    struct record *record = analysis->record;
     struct explanation *explanation = record->explanation;
-    const struct trial *plain = device_with(runs, runs->plain, error);
+    const struct side_result *plain = device_with(runs, runs->plain, error);
     if (!plain)
         return false;
-    give_verdict(study);
+    give_verdict(analysis);
 
-    bool plain_differs = !plain_may_differ(explanation) && !trials_agree(plain, study->cpu);
+    bool plain_differs = !plain_may_differ(explanation) && !side_results_agree(plain, analysis->cpu);
     if (record_find_cause(record, CAUSE_BLOCK_SIZE)) {
         record->verdict = VERDICT_DEFECT;
     } else if (record->verdict == VERDICT_ROUNDING && (plain_differs || !has_active_effect(record))) {
         record->verdict = VERDICT_UNEXPLAINED;
         explanation->has_remainder = true;
-        explanation->remainder = distance_between(study, plain_differs ? plain : study->device, study->cpu);
+        explanation->remainder =
+            distance_between(analysis, plain_differs ? plain : analysis->device, analysis->cpu);
     }
     return true;
 }
@@ -62,55 +65,55 @@ static int by_importance(const void *a, const void *b)
 
 static void suggest_tolerances_of(const struct device_runs *runs)
 {
-    g_autoptr(GPtrArray) trials = g_ptr_array_new();
+    g_autoptr(GPtrArray) results = g_ptr_array_new();
     for (guint i = 0; i < runs->runs->len; i++)
-        g_ptr_array_add(trials, g_array_index(runs->runs, struct device_run, i).trial);
-    suggest_tolerances(runs->study, trials);
+        g_ptr_array_add(results, g_array_index(runs->runs, struct device_run, i).result);
+    suggest_tolerances(runs->analysis, results);
 }
 
 static bool run_experiments(struct device_runs *runs, GError **error)
 {
-    struct study *study = runs->study;
-    struct record *record = study->record;
+    struct analysis *analysis = runs->analysis;
+    struct record *record = analysis->record;
     /* What needs no further build goes first, while nvcc is at work. */
-    prepare_math_builds(study);
-    if (!test_conditioning(study, error))
+    prepare_math_builds(analysis);
+    if (!test_conditioning(analysis, error))
         return false;
-    record->errors_are_absolute = errs_only_around_zero(study);
-    rank_lines(study);
+    record->errors_are_absolute = errs_only_around_zero(analysis);
+    rank_lines(analysis);
     if (!test_atomic_order(runs, error) || !test_contraction(runs, error) || !test_flushing(runs, error) ||
         !test_math_library(runs, error) || !sweep_block_sizes(runs, error) || !conclude(runs, error))
         return false;
 
     g_array_sort(record->causes, by_importance);
     summarise_runs(runs);
-    if (record->verdict == VERDICT_UNEXPLAINED && !study->lab->is_sampled)
-        find_leads(study);
+    if (record->verdict == VERDICT_UNEXPLAINED && !analysis->runner->is_sampled)
+        find_leads(analysis);
     if (record->verdict != VERDICT_DEFECT && record->verdict != VERDICT_UNEXPLAINED)
         suggest_tolerances_of(runs);
     return true;
 }
 
-struct record *explain_subject(struct lab *lab, GError **error)
+struct record *explain_subject(struct runner *runner, GError **error)
 {
-    const struct settings *settings = lab->settings;
-    study_prepare(lab);
-    lab_prepare(lab, device_build((struct arithmetic){.fma = !settings->arithmetic.fma}));
-    lab_prepare(lab, device_build(flushing_arithmetic(settings->arithmetic)));
-    struct study *study = study_run(lab, true, error);
-    if (!study)
+    const struct settings *settings = runner->settings;
+    prepare_analysis(runner);
+    runner_prepare(runner, device_build((struct arithmetic){.fma = !settings->arithmetic.fma}));
+    runner_prepare(runner, device_build(flushing_arithmetic(settings->arithmetic)));
+    struct analysis *analysis = run_analysis(runner, true, error);
+    if (!analysis)
         return NULL;
 
-    study->record->explained = true;
-    study->record->explanation = explanation_new();
-    if (study->record->verdict == VERDICT_NONE)
-        return study_finish(study);
-    if (study->record->verdict == VERDICT_DEFECT) {
-        sweep_for_hidden_defect(study);
-        return study_finish(study);
+    analysis->record->explained = true;
+    analysis->record->explanation = explanation_new();
+    if (analysis->record->verdict == VERDICT_NONE)
+        return finish_analysis(analysis);
+    if (analysis->record->verdict == VERDICT_DEFECT) {
+        sweep_for_hidden_defect(analysis);
+        return finish_analysis(analysis);
     }
-    struct device_runs runs = device_runs_begin(study);
+    struct device_runs runs = device_runs_begin(analysis);
     bool good = run_experiments(&runs, error);
     device_runs_end(&runs);
-    return good ? study_finish(study) : study_abandon(study);
+    return good ? finish_analysis(analysis) : abandon_analysis(analysis);
 }

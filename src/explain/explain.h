@@ -2,7 +2,7 @@
 #pragma once
 
 #include "result/record.h"
-#include "run/lab.h"
+#include "runner/runner.h"
 
-/* It takes the lab over, whose settings must have the CPU side. */
-struct record *explain_subject(struct lab *lab, GError **error);
+/* It takes the runner over, whose settings must have the CPU side. */
+struct record *explain_subject(struct runner *runner, GError **error);

@@ -1,7 +1,7 @@
 #include "explain/flushing.h"
 
+#include "analysis/observe.h"
 #include "explain/evidence.h"
-#include "run/watch.h"
 
 #include <float.h>
 #include <math.h>
@@ -32,18 +32,19 @@ static bool is_flushing_atomic(const struct machine_instruction *instruction)
     return instruction->kind == INSTRUCTION_ATOMIC && adds_f32 && instruction->space != SPACE_SHARED;
 }
 
-static bool test_flushing_atomics(struct study *study, GError **error)
+static bool test_flushing_atomics(struct analysis *analysis, GError **error)
 {
-    if (!study_has_instruction(study, is_flushing_atomic))
+    if (!analysis_has_instruction(analysis, is_flushing_atomic))
         return true;
-    struct simulation flushing = {
+    struct side_spec flushing = {
         .label = "atomics that flush", .variant = HOST_BUILD, .machine.flushes_atomics = true};
-    g_autoptr(trial_t) flushed = simulate(study->lab, study->lab->stage, flushing, error);
+    g_autoptr(side_result_t) flushed =
+        run_side(analysis->runner, analysis->runner->workload, flushing, error);
     if (!flushed)
         return false;
-    struct cause *cause = add_effect(study, EFFECT_FLUSHED_ATOMICS, true, flushed, study->cpu);
+    struct cause *cause = add_effect(analysis, EFFECT_FLUSHED_ATOMICS, true, flushed, analysis->cpu);
     if (cause)
-        cause_add_lines_of(study, cause, is_flushing_atomic);
+        cause_add_lines_of(analysis, cause, is_flushing_atomic);
     return true;
 }
 
@@ -54,32 +55,33 @@ static bool calls_math_function(const struct machine_instruction *instruction)
 
 bool test_flushing(struct device_runs *runs, GError **error)
 {
-    struct study *study = runs->study;
-    if (!test_flushing_atomics(study, error))
+    struct analysis *analysis = runs->analysis;
+    if (!test_flushing_atomics(analysis, error))
         return false;
-    const struct trial *kept = repeatable_device_with(runs, runs->plain, error);
+    const struct side_result *kept = repeatable_device_with(runs, runs->plain, error);
     if (!kept)
         return false;
-    const struct trial *flushed = repeatable_device_with(runs, flushing_arithmetic(runs->chosen), error);
+    const struct side_result *flushed =
+        repeatable_device_with(runs, flushing_arithmetic(runs->chosen), error);
     if (!flushed)
         return false;
-    if (trials_agree(kept, flushed))
+    if (side_results_agree(kept, flushed))
         return true;
 
     /* The option also picks other code for math functions, so it is the cause only if a value was flushed. */
-    struct simulation cpu = {.label = "looking for subnormals", .variant = HOST_BUILD};
-    g_autoptr(GArray) subnormals = watch_for(study, cpu, touches_subnormal, error);
+    struct side_spec cpu = {.label = "looking for subnormals", .variant = HOST_BUILD};
+    g_autoptr(GArray) subnormals = find_matches(analysis, cpu, touches_subnormal, error);
     if (!subnormals)
         return false;
-    if (subnormals->len == 0 && study_has_instruction(study, calls_math_function))
+    if (subnormals->len == 0 && analysis_has_instruction(analysis, calls_math_function))
         return true;
     bool is_active = runs->chosen.ftz != FTZ_OFF || runs->chosen.fast_math;
-    struct cause *cause = add_effect(study, EFFECT_FLUSHED_VALUES, is_active, flushed, kept);
+    struct cause *cause = add_effect(analysis, EFFECT_FLUSHED_VALUES, is_active, flushed, kept);
     if (subnormals->len > 0) {
         const struct match *first = &g_array_index(subnormals, struct match, 0);
-        cause_add_line(study, cause, first->location);
-        study->record->explanation->effects[EFFECT_FLUSHED_VALUES].step =
-            position_of(study, first->location, first->launch).step;
+        cause_add_line(analysis, cause, first->location);
+        analysis->record->explanation->effects[EFFECT_FLUSHED_VALUES].step =
+            position_of(analysis, first->location, first->launch).step;
     }
     return true;
 }

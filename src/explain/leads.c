@@ -6,16 +6,17 @@
  * slip. */
 #include "explain/leads.h"
 
+#include "analysis/observe.h"
 #include "explain/lines.h"
 #include "explain/mutation.h"
 #include "explain/probe.h"
-#include "run/watch.h"
+#include "judge/envelope.h"
 
 #include <math.h>
 
 /* One array in which the kernel and the user's program disagree. */
 struct disagreement {
-    struct study *study;
+    struct analysis *analysis;
     unsigned array;
     const struct view *described;
     const uint8_t *is_beyond; /* by element: the expected value is beyond rounding */
@@ -30,22 +31,23 @@ static bool differs(const struct disagreement *disagreement, size_t index)
     return disagreement->is_beyond[index] && disagreement->cpu_distances[index] > 0;
 }
 
-static double *distances_from_expected(const struct disagreement *disagreement, const struct trial *trial)
+static double *distances_from_expected(const struct disagreement *disagreement,
+                                       const struct side_result *result)
 {
     const struct view *described = disagreement->described;
-    return element_errors(described->type, described->count, &trial->arrays[disagreement->array],
+    return element_errors(described->type, described->count, &result->arrays[disagreement->array],
                           &(struct array_values){.values = described->expected});
 }
 
 /* A mutant has rounding errors of its own, which may be larger than the kernel's. So it is enough that it
  * comes far closer than the kernel does. */
-static bool gives_expected(const struct disagreement *disagreement, const struct trial *mutant)
+static bool gives_expected(const struct disagreement *disagreement, const struct side_result *mutant)
 {
     const double MARGIN = 4, FAR_CLOSER = 1e-3;
     g_autofree double *distances = distances_from_expected(disagreement, mutant);
     for (size_t i = 0; i < disagreement->described->count; i++) {
         double before = disagreement->cpu_distances[i], after = distances[i];
-        double allowed = allowed_error(disagreement->study, disagreement->array, i);
+        double allowed = allowed_error(disagreement->analysis, disagreement->array, i);
         bool is_within_rounding = after <= (differs(disagreement, i) ? allowed : MARGIN * allowed);
         bool is_far_closer = isfinite(before) && after <= FAR_CLOSER * before;
         if (!is_within_rounding && !is_far_closer)
@@ -66,14 +68,14 @@ static bool take_run(struct disagreement *disagreement)
  * elements that it does not reach. Any other line gets 0. */
 static double suspicion_of(const struct disagreement *disagreement, struct location line)
 {
-    struct study *study = disagreement->study;
+    struct analysis *analysis = disagreement->analysis;
     const struct view *described = disagreement->described;
-    g_autoptr(trial_t) perturbed = run_perturbed(study, line);
+    g_autoptr(side_result_t) perturbed = run_perturbed(analysis, line);
     if (!perturbed)
         return 0;
     g_autofree double *moves =
         element_errors(described->type, described->count, &perturbed->arrays[disagreement->array],
-                       &study->cpu->arrays[disagreement->array]);
+                       &analysis->cpu->arrays[disagreement->array]);
     size_t differing = 0, agreeing = 0, all_agreeing = described->count - disagreement->differing;
     for (size_t i = 0; i < described->count; i++) {
         differing += moves[i] > 0 && differs(disagreement, i);
@@ -88,8 +90,8 @@ static bool mutant_gives_expected(struct disagreement *disagreement, struct muta
 {
     bool drops_either = mutant.mutation == MUTATION_DROP_TERM || mutant.mutation == MUTATION_DROP_FACTOR;
     for (; mutant.kept_operand <= drops_either && take_run(disagreement); mutant.kept_operand++) {
-        g_autoptr(trial_t) trial = run_mutant(disagreement->study, mutant);
-        if (trial && gives_expected(disagreement, trial))
+        g_autoptr(side_result_t) result = run_mutant(disagreement->analysis, mutant);
+        if (result && gives_expected(disagreement, result))
             return true;
     }
     return false;
@@ -102,7 +104,7 @@ static bool mutation_gives_expected(struct disagreement *disagreement, enum muta
 {
     enum { MAX_SINGLY = 6 };
     g_autoptr(GPtrArray) instructions = g_ptr_array_new();
-    FOR_EACH_KERNEL_INSTRUCTION(instruction, disagreement->study)
+    FOR_EACH_KERNEL_INSTRUCTION(instruction, disagreement->analysis)
         if (location_equal(instruction->location, line) && mutation_applies(mutation, instruction))
             g_ptr_array_add(instructions, (void *)instruction);
     struct mutant mutant = {.mutation = mutation, .line = line};
@@ -128,7 +130,7 @@ static bool find_mutation(struct disagreement *disagreement, const GArray *lines
                 mutation_gives_expected(disagreement, mutation, line->location)) {
                 lead->kind = LEAD_MUTATION;
                 lead->mutation = mutation;
-                lead->lines[0] = position_of(disagreement->study, line->location, 0);
+                lead->lines[0] = position_of(disagreement->analysis, line->location, 0);
                 return true;
             }
         }
@@ -143,22 +145,22 @@ static bool stores_globally(const struct machine_instruction *instruction)
 }
 
 /* Of the lines that tie for the first place, the last ones in the source are nearest to the result. */
-static void name_heaviest(const struct study *study, const GArray *lines, struct lead *lead)
+static void name_heaviest(const struct analysis *analysis, const GArray *lines, struct lead *lead)
 {
     guint ties = 0;
     while (ties < lines->len && line_at(lines, ties)->weight == line_at(lines, 0)->weight)
         ties++;
     guint named = MIN(ties, MAX_LEAD_LINES);
     for (guint i = 0; i < named; i++)
-        lead->lines[i] = position_of(study, line_at(lines, ties - named + i)->location, 0);
+        lead->lines[i] = position_of(analysis, line_at(lines, ties - named + i)->location, 0);
 }
 
 static struct lead find_lead(struct disagreement *disagreement)
 {
     const double MOSTLY_SELECTIVE = 1.5;
-    struct study *study = disagreement->study;
+    struct analysis *analysis = disagreement->analysis;
     struct lead lead = {.array = g_intern_string(disagreement->described->name)};
-    g_autoptr(GArray) lines = lines_with(study->programs, machine_computes_floats);
+    g_autoptr(GArray) lines = lines_with(analysis->programs, machine_computes_floats);
     /* These runs may take half of all, and the lines nearest to the result go first. */
     unsigned for_mutants = disagreement->runs_left / 2;
     for (guint i = lines->len; i-- > 0 && disagreement->runs_left > for_mutants && take_run(disagreement);)
@@ -169,30 +171,30 @@ static struct lead find_lead(struct disagreement *disagreement)
 
     if (lines->len > 0 && line_at(lines, 0)->weight > 0) {
         lead.kind = line_at(lines, 0)->weight >= MOSTLY_SELECTIVE ? LEAD_SELECTIVE : LEAD_COMPUTING;
-        name_heaviest(study, lines, &lead);
+        name_heaviest(analysis, lines, &lead);
     } else {
-        g_autoptr(GArray) stores = lines_with(study->programs, stores_globally);
+        g_autoptr(GArray) stores = lines_with(analysis->programs, stores_globally);
         lead.kind = LEAD_STORING;
-        name_heaviest(study, stores, &lead);
+        name_heaviest(analysis, stores, &lead);
     }
     return lead;
 }
 
-void find_leads(struct study *study)
+void find_leads(struct analysis *analysis)
 {
     enum { MAX_ARRAYS = 3, MIN_RUNS = 12, MAX_RUNS = 600 };
-    GArray *leads = study->record->explanation->leads;
-    double affordable_runs = LONG_RUN_WORK / fmax(work_of(study->cpu), 1);
-    FOR_EACH_COMPARED(index, study) {
-        if (!study_array(study, index)->expected_unexplained || leads->len == MAX_ARRAYS)
+    GArray *leads = analysis->record->explanation->leads;
+    double affordable_runs = LONG_RUN_WORK / fmax(work_of(analysis->cpu), 1);
+    FOR_EACH_COMPARED(index, analysis) {
+        if (!analysis_array(analysis, index)->expected_unexplained || leads->len == MAX_ARRAYS)
             continue;
-        struct disagreement disagreement = {.study = study,
+        struct disagreement disagreement = {.analysis = analysis,
                                             .array = index,
-                                            .described = trace_view(study->trace, index),
-                                            .is_beyond = study_array(study, index)->expected_beyond,
+                                            .described = trace_view(analysis->trace, index),
+                                            .is_beyond = analysis_array(analysis, index)->expected_beyond,
                                             .runs_left =
                                                 (unsigned)CLAMP(affordable_runs, MIN_RUNS, MAX_RUNS)};
-        disagreement.cpu_distances = distances_from_expected(&disagreement, study->cpu);
+        disagreement.cpu_distances = distances_from_expected(&disagreement, analysis->cpu);
         for (size_t i = 0; i < disagreement.described->count; i++)
             disagreement.differing += differs(&disagreement, i);
         struct lead lead = disagreement.differing ? find_lead(&disagreement) : (struct lead){0};

@@ -1,5 +1,8 @@
 #include "explain/lost_digits.h"
 
+#include "judge/envelope.h"
+#include "judge/judge.h"
+
 #include <math.h>
 
 /* The elements of one array on one side, beside the reference's. */
@@ -80,21 +83,22 @@ static struct accuracy_loss nonfinite_loss(struct elements elements)
     return loss;
 }
 
-struct accuracy_loss loss_in_array(const struct study *study, const struct trial *side, unsigned array)
+struct accuracy_loss loss_in_array(const struct analysis *analysis, const struct side_result *side,
+                                   unsigned array)
 {
     const double MANY_ELEMENTS = 0.05;
-    const struct envelope *envelope = &study->envelopes[array];
-    g_autofree double *errors = errors_against_truth(study, array, &side->arrays[array]);
-    struct elements elements = {trace_view(study->trace, array), &side->arrays[array],
-                                &study->reference->arrays[array], errors};
-    struct gap gap = trial_gap(side, study->reference, array);
+    const struct envelope *envelope = &analysis->envelopes[array];
+    g_autofree double *errors = errors_against_truth(analysis, array, &side->arrays[array]);
+    struct elements elements = {trace_view(analysis->trace, array), &side->arrays[array],
+                                &analysis->reference->arrays[array], errors};
+    struct gap gap = side_result_gap(side, analysis->reference, array);
     struct accuracy_loss loss = gap.mismatched ? nonfinite_loss(elements) : (struct accuracy_loss){0};
     loss.array = g_intern_string(elements.described->name);
     if (loss.kind != LOSS_NONE || envelope->is_zero || gap.largest == 0)
         return loss;
 
     /* The measure is the CPU's, and grows in proportion to the error. */
-    bool is_large = study_ruin(study, array) * gap.largest > envelope->cpu_error;
+    bool is_large = digit_loss(analysis, array) * gap.largest > envelope->cpu_error;
     if (is_large) {
         loss.kind = LOSS_LARGE_ERROR;
         loss.size = gap.largest / envelope->scale;

@@ -1,8 +1,8 @@
 #include "explain/mutation.h"
 
+#include "analysis/observe.h"
 #include "explain/probe.h"
 #include "reference/floats.h"
-#include "run/watch.h"
 
 #include <math.h>
 
@@ -119,13 +119,13 @@ static void mutate(void *context, const struct observation *observation)
     observed_compute(observation, &op, observation->result.bits, observation->operands);
 }
 
-struct trial *run_mutant(struct study *study, struct mutant mutant)
+struct side_result *run_mutant(struct analysis *analysis, struct mutant mutant)
 {
-    struct simulation cpu = {
+    struct side_spec cpu = {
         .label = "trying small changes",
         .variant = HOST_BUILD,
         .machine = {.observer = mutate, .is_observed = is_mutated, .observer_context = &mutant}};
-    return simulate(study->lab, study->lab->stage, cpu, NULL);
+    return run_side(analysis->runner, analysis->runner->workload, cpu, NULL);
 }
 
 static bool is_perturbed(void *line, const struct machine_instruction *instruction)
@@ -144,11 +144,11 @@ static void perturb(G_GNUC_UNUSED void *line, const struct observation *observat
     }
 }
 
-struct trial *run_perturbed(struct study *study, struct location line)
+struct side_result *run_perturbed(struct analysis *analysis, struct location line)
 {
-    struct simulation cpu = {
+    struct side_spec cpu = {
         .label = "following each line",
         .variant = HOST_BUILD,
         .machine = {.observer = perturb, .is_observed = is_perturbed, .observer_context = &line}};
-    return simulate(study->lab, study->lab->stage, cpu, NULL);
+    return run_side(analysis->runner, analysis->runner->workload, cpu, NULL);
 }

@@ -1,8 +1,8 @@
 /* Runs of the CPU side with a small change to the operations on one line. */
 #pragma once
 
+#include "analysis/analysis.h"
 #include "result/explanation.h"
-#include "run/study.h"
 
 bool mutation_applies(enum mutation mutation, const struct machine_instruction *instruction);
 
@@ -15,6 +15,6 @@ struct mutant {
 };
 
 /* These return NULL if the change makes the case fail. */
-struct trial *run_mutant(struct study *study, struct mutant mutant);
+struct side_result *run_mutant(struct analysis *analysis, struct mutant mutant);
 /* Changes every floating-point result on the line a little, to show which elements the line reaches. */
-struct trial *run_perturbed(struct study *study, struct location line);
+struct side_result *run_perturbed(struct analysis *analysis, struct location line);

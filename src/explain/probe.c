@@ -1,7 +1,7 @@
 #include "explain/probe.h"
 
+#include "analysis/observe.h"
 #include "reference/floats.h"
-#include "run/watch.h"
 
 #include <math.h>
 #include <string.h>
@@ -111,8 +111,8 @@ static enum forced_rounding rounding_in_probe(void *context, const struct machin
     return ((const struct probe *)context)->kind == PROBE_RESULTS ? ROUNDS_RESULT : ROUNDS_OPERANDS_TOO;
 }
 
-struct trial *run_probe(struct study *study, struct simulation exact, enum probe_kind kind,
-                        struct line_group lines)
+struct side_result *run_probe(struct analysis *analysis, struct side_spec exact, enum probe_kind kind,
+                              struct line_group lines)
 {
     struct probe probe = {kind, lines};
     exact.label = "rounding on single lines";
@@ -121,15 +121,15 @@ struct trial *run_probe(struct study *study, struct simulation exact, enum probe
     exact.machine.observer_context = &probe;
     if (kind != PROBE_DECISIONS_ABOVE && kind != PROBE_DECISIONS_BELOW)
         exact.recipe = (struct pair_recipe){.rounding_of = rounding_in_probe, .context = &probe};
-    return simulate(study->lab, study->lab->stage, exact, NULL);
+    return run_side(analysis->runner, analysis->runner->workload, exact, NULL);
 }
 
-double reproduced_error(const struct study *study, struct probe_bounds bounds, const struct trial *probe,
-                        unsigned array)
+double reproduced_error(const struct analysis *analysis, struct probe_bounds bounds,
+                        const struct side_result *probe, unsigned array)
 {
     /* An error this far below the CPU's is only that of the probe's own precision. */
     const double NEGLIGIBLE = 0x1p-40;
-    const struct view *described = trace_view(study->trace, array);
+    const struct view *described = trace_view(analysis->trace, array);
     const struct array_values *own = &probe->arrays[array], *exact = &bounds.exact->arrays[array],
                               *rounded = &bounds.rounded->arrays[array];
     if (!own->values || !exact->values || !rounded->values)

@@ -7,6 +7,7 @@
  * worse half, until that line stands alone. */
 #include "explain/ranking.h"
 
+#include "exact/exact.h"
 #include "explain/evidence.h"
 #include "explain/probe.h"
 
@@ -28,8 +29,8 @@ enum {
 
 /* How probes are run, and what they are compared with. */
 struct meter {
-    struct study *study;
-    struct simulation simulation;
+    struct analysis *analysis;
+    struct side_spec spec;
     struct probe_bounds bounds;
 };
 
@@ -40,18 +41,19 @@ struct measured_group {
 
 /* In the worst array, and relative to its largest value unless the record's errors are absolute. The first
  * part of a run may not have reached any compared array, and then those that it wrote stand in. */
-static double error_of(const struct meter *meter, const struct trial *trial)
+static double error_of(const struct meter *meter, const struct side_result *result)
 {
-    const struct study *study = meter->study;
-    bool is_absolute = study->record->errors_are_absolute, has_compared = false;
+    const struct analysis *analysis = meter->analysis;
+    bool is_absolute = analysis->record->errors_are_absolute, has_compared = false;
     double in_compared = 0, in_others = 0;
-    for (unsigned index = 0; index < study->trace->views->len; index++) {
-        if (!meter->bounds.exact->arrays[index].values || (study->envelopes[index].is_zero && !is_absolute))
+    for (unsigned index = 0; index < analysis->trace->views->len; index++) {
+        if (!meter->bounds.exact->arrays[index].values ||
+            (analysis->envelopes[index].is_zero && !is_absolute))
             continue;
-        bool is_compared = study->lab->stage->compared[index];
-        double error = reproduced_error(study, meter->bounds, trial, index);
-        double scale =
-            is_compared ? study->envelopes[index].scale : trial_gap(trial, meter->bounds.exact, index).scale;
+        bool is_compared = analysis->runner->workload->compared[index];
+        double error = reproduced_error(analysis, meter->bounds, result, index);
+        double scale = is_compared ? analysis->envelopes[index].scale
+                                   : side_result_gap(result, meter->bounds.exact, index).scale;
         if (!is_absolute && scale > 0)
             error /= scale;
         has_compared |= is_compared;
@@ -64,25 +66,25 @@ static double error_of(const struct meter *meter, const struct trial *trial)
 }
 
 /* Goes over to the reference's own numbers for good when a value leaves the range of double-double. */
-static struct trial *run_group(struct meter *meter, struct line_group lines)
+static struct side_result *run_group(struct meter *meter, struct line_group lines)
 {
-    struct trial *trial = run_probe(meter->study, meter->simulation, PROBE_RESULTS, lines);
-    if (!trial || !trial->left_range)
-        return trial;
-    trial_free(trial);
-    if (meter->study->record->reference != REFERENCE_MPFR)
+    struct side_result *result = run_probe(meter->analysis, meter->spec, PROBE_RESULTS, lines);
+    if (!result || !result->left_range)
+        return result;
+    side_result_free(result);
+    if (meter->analysis->record->reference != REFERENCE_MPFR)
         return NULL;
-    uint64_t thread_limit = meter->simulation.thread_limit;
-    meter->simulation = reference_simulation(meter->study);
-    meter->simulation.thread_limit = thread_limit;
-    return run_probe(meter->study, meter->simulation, PROBE_RESULTS, lines);
+    uint64_t thread_limit = meter->spec.thread_limit;
+    meter->spec = reference_spec(meter->analysis);
+    meter->spec.thread_limit = thread_limit;
+    return run_probe(meter->analysis, meter->spec, PROBE_RESULTS, lines);
 }
 
 /* The error is NaN if the probe fails. */
 static struct measured_group measure(struct meter *meter, struct line_group lines)
 {
-    g_autoptr(trial_t) trial = run_group(meter, lines);
-    return (struct measured_group){lines, trial ? error_of(meter, trial) : NAN};
+    g_autoptr(side_result_t) result = run_group(meter, lines);
+    return (struct measured_group){lines, result ? error_of(meter, result) : NAN};
 }
 
 static struct line_group single_line(const GArray *lines, guint index)
@@ -93,9 +95,9 @@ static struct line_group single_line(const GArray *lines, guint index)
 /* Weighs each line by its error in the first `thread_limit` threads, and sorts them. */
 static void forecast(struct meter meter, GArray *lines, uint64_t thread_limit)
 {
-    meter.simulation.thread_limit = thread_limit;
-    g_autoptr(trial_t) exact = run_group(&meter, (struct line_group){0});
-    g_autoptr(trial_t) rounded = run_group(&meter, all_of(lines));
+    meter.spec.thread_limit = thread_limit;
+    g_autoptr(side_result_t) exact = run_group(&meter, (struct line_group){0});
+    g_autoptr(side_result_t) rounded = run_group(&meter, all_of(lines));
     meter.bounds.exact = exact;
     meter.bounds.rounded = rounded;
     for (guint i = 0; exact && rounded && i < lines->len; i++)
@@ -165,30 +167,31 @@ static void isolate_worst_line(struct meter *meter, GArray *groups, guint index)
 
 /* Of one whole probe, in double-double operations. A math function takes far longer there than on the CPU
  * side. */
-static double probe_work(const struct study *study)
+static double probe_work(const struct analysis *analysis)
 {
     enum { OPERATIONS_A_MATH_CALL = 1000 };
-    return (double)study->cpu->work.float_operations +
-           OPERATIONS_A_MATH_CALL * (double)study->cpu->work.math_calls;
+    return (double)analysis->cpu->work.float_operations +
+           OPERATIONS_A_MATH_CALL * (double)analysis->cpu->work.math_calls;
 }
 
 /* Returns a list of struct measured_group in which every line stands once. */
 static GArray *measure_lines(struct meter *meter, GArray *lines, double slowdown)
 {
-    struct study *study = meter->study;
-    double work = probe_work(study);
+    struct analysis *analysis = meter->analysis;
+    double work = probe_work(analysis);
     bool is_affordable = lines->len * work * slowdown <= BUDGET || lines->len <= 2 * (LEADERS + 1);
-    if (study->lab->is_sampled && study->lab->rewriting) {
+    if (analysis->runner->is_sampled && analysis->runner->rewriting) {
         /* A GPU runs whole launches, and each probe has to be assembled first. */
-        is_affordable = lines->len * (SECONDS_TO_ASSEMBLE + study->reference->gpu_seconds) <=
-                            GPU_BUDGETS * study->lab->budget ||
+        is_affordable = lines->len * (SECONDS_TO_ASSEMBLE + analysis->reference->gpu_seconds) <=
+                            GPU_BUDGETS * analysis->runner->budget ||
                         lines->len <= 2 * (LEADERS + 1);
         if (!is_affordable)
-            forecast(*meter, lines, study->cpu->work.threads / lines->len + 1);
+            forecast(*meter, lines, analysis->cpu->work.threads / lines->len + 1);
     } else if (!is_affordable) {
         /* The forecast may take as long as one whole run. */
         double budget = fmax(BUDGET / slowdown, fmin(work, LONG_RUN_WORK));
-        forecast(*meter, lines, study_threads_for(study, work_of(study->cpu) * budget / (work * lines->len)));
+        forecast(*meter, lines,
+                 analysis_threads_for(analysis, work_of(analysis->cpu) * budget / (work * lines->len)));
     }
     GArray *groups = g_array_new(false, false, sizeof(struct measured_group));
     for (guint i = 0; i < (is_affordable ? lines->len : LEADERS); i++) {
@@ -219,10 +222,10 @@ static int by_falling_error(const void *a, const void *b)
 
 /* While errors are small they add up, so the groups' errors together are no less than the CPU's. If they fall
  * far short, it takes the rounding of several lines at once to make the result jump. */
-static void enter_groups(struct study *study, const GArray *groups)
+static void enter_groups(struct analysis *analysis, const GArray *groups)
 {
     enum { FAR_SHORT = 8 };
-    struct record *record = study->record;
+    struct record *record = analysis->record;
     struct ranking *ranking = &record->explanation->ranking;
     double sum = 0;
     for (guint i = 0; i < groups->len; i++) {
@@ -236,7 +239,8 @@ static void enter_groups(struct study *study, const GArray *groups)
             ranking->grouped_lines += group->lines.count;
             ranking->grouped_error += group->error;
         } else if (group->error > 0) {
-            struct line_error entry = {study_source_line(study, group->lines.lines->location), group->error};
+            struct line_error entry = {analysis_source_line(analysis, group->lines.lines->location),
+                                       group->error};
             g_array_append_val(record->line_errors, entry);
         }
     }
@@ -244,33 +248,33 @@ static void enter_groups(struct study *study, const GArray *groups)
     ranking->outcome = FAR_SHORT * sum < ranking->cpu_error ? RANKING_FALLS_SHORT : RANKING_DONE;
 }
 
-void rank_lines(struct study *study)
+void rank_lines(struct analysis *analysis)
 {
-    struct record *record = study->record;
+    struct record *record = analysis->record;
     struct ranking *ranking = &record->explanation->ranking;
-    if (!study_has_instruction(study, machine_computes_floats))
+    if (!analysis_has_instruction(analysis, machine_computes_floats))
         return;
-    if (!study->reference) {
+    if (!analysis->reference) {
         ranking->outcome = RANKING_NEEDS_REFERENCE;
         return;
     }
-    struct meter meter = {study, double_double_simulation(), {study->reference, study->cpu, SLACK}};
-    ranking->cpu_error = error_of(&meter, study->cpu);
+    struct meter meter = {analysis, double_double_spec(), {analysis->reference, analysis->cpu, SLACK}};
+    ranking->cpu_error = error_of(&meter, analysis->cpu);
     if (ranking->cpu_error == 0) {
-        bool is_exact = distance_between(study, study->cpu, study->reference).size == 0;
+        bool is_exact = distance_between(analysis, analysis->cpu, analysis->reference).size == 0;
         ranking->outcome = is_exact ? RANKING_NO_ERROR : RANKING_ONLY_ZEROS;
         return;
     }
 
     /* Whatever costs the CPU most of its digits may cost double-double too many. */
-    g_autoptr(GArray) lines = lines_with(study->programs, can_round);
+    g_autoptr(GArray) lines = lines_with(analysis->programs, can_round);
     double slowdown =
         record->reference == REFERENCE_MPFR ? MPFR_SLOWDOWN * number_mpfr_cost(record->precision) : 1;
-    bool is_small = lines->len * probe_work(study) * slowdown <= BUDGET / 10;
+    bool is_small = lines->len * probe_work(analysis) * slowdown <= BUDGET / 10;
     if (is_small || record->explanation->loss.kind != LOSS_NONE)
-        meter.simulation = reference_simulation(study);
+        meter.spec = reference_spec(analysis);
     else
         slowdown = 1;
     g_autoptr(GArray) groups = measure_lines(&meter, lines, slowdown);
-    enter_groups(study, groups);
+    enter_groups(analysis, groups);
 }

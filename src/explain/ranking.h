@@ -1,7 +1,7 @@
 /* Which source lines lose the accuracy. */
 #pragma once
 
-#include "run/study.h"
+#include "analysis/analysis.h"
 
 /* Fills the record's `line_errors`, and the explanation's `ranking`. */
-void rank_lines(struct study *study);
+void rank_lines(struct analysis *analysis);

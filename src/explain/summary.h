@@ -4,6 +4,6 @@
 #include "explain/device_runs.h"
 
 /* Whether the two sides err only in arrays whose exact value is zero, so that no error can be relative. */
-bool errs_only_around_zero(const struct study *study);
+bool errs_only_around_zero(const struct analysis *analysis);
 /* Fills the explanation's `runs` and its root mean square errors. */
 void summarise_runs(const struct device_runs *runs);

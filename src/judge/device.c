@@ -5,6 +5,8 @@
  *
  * Is its error only rounding? Flushing or fast math can lose all the digits of a small element. That is
  * explained, but the report must not call it rounding, nor the element near zero. */
+#include "defects/defects.h"
+#include "judge/envelope.h"
 #include "judge/judge.h"
 #include "judge/suspects.h"
 
@@ -20,40 +22,40 @@ static const double GPU_MARGIN = 3;
  * run must clear those, and is as long as the device's. */
 static const double SAMPLED_MARGIN = 1024;
 
-static void find_in_device(struct suspects *suspects, struct study *study, const struct trial *peer,
-                           double least_share)
+static void find_in_device(struct suspects *suspects, struct analysis *analysis,
+                           const struct side_result *peer, double least_share)
 {
     g_array_set_size(suspects->list, 0);
-    FOR_EACH_COMPARED(index, study) {
-        bool is_float = element_is_float(trace_view(study->trace, index)->type);
-        if (!study_array(study, index)->judgement.follows_order)
-            suspects_find(suspects, study, index, &study->device->arrays[index],
+    FOR_EACH_COMPARED(index, analysis) {
+        bool is_float = element_is_float(trace_view(analysis->trace, index)->type);
+        if (!analysis_array(analysis, index)->judgement.follows_order)
+            suspects_find(suspects, analysis, index, &analysis->device->arrays[index],
                           peer ? &peer->arrays[index] : NULL, is_float ? least_share : 0);
     }
 }
 
-static bool drop_order_dependent(struct suspects *suspects, struct study *study, GError **error)
+static bool drop_order_dependent(struct suspects *suspects, struct analysis *analysis, GError **error)
 {
     if (suspects->list->len == 0)
         return true;
-    if (!find_order_dependence(study, error))
+    if (!find_order_dependence(analysis, error))
         return false;
-    FOR_EACH_COMPARED(index, study)
-        if (study_array(study, index)->judgement.follows_order)
+    FOR_EACH_COMPARED(index, analysis)
+        if (analysis_array(analysis, index)->judgement.follows_order)
             suspects_drop_array(suspects, index);
     return true;
 }
 
 /* Rounding leaves few elements suspect. If a good share of an array is, its values may have changed places.
  */
-static bool are_widespread(const struct suspects *suspects, const struct study *study)
+static bool are_widespread(const struct suspects *suspects, const struct analysis *analysis)
 {
     enum { SHARE = 16 };
     size_t in_array = 0;
     for (guint i = 0; i < suspects->list->len; i++) {
         unsigned array = suspect_at(suspects, i)->array;
         in_array = i > 0 && suspect_at(suspects, i - 1)->array == array ? in_array + 1 : 1;
-        if (in_array * SHARE > trace_view(study->trace, array)->count)
+        if (in_array * SHARE > trace_view(analysis->trace, array)->count)
             return true;
     }
     return false;
@@ -79,48 +81,50 @@ static bool may_hand_out_places(const struct machine_instruction *instruction)
            instruction->atomic == ATOMIC_COMPARE_AND_SWAP;
 }
 
-static bool cuts_corners(const struct study *study)
+static bool cuts_corners(const struct analysis *analysis)
 {
-    const struct arithmetic *arithmetic = &study->record->arithmetic;
+    const struct arithmetic *arithmetic = &analysis->record->arithmetic;
     return arithmetic->ftz != FTZ_OFF || arithmetic->fast_math || arithmetic->approximate_division ||
-           arithmetic->approximate_sqrt || study_has_instruction(study, may_lose_digits);
+           arithmetic->approximate_sqrt || analysis_has_instruction(analysis, may_lose_digits);
 }
 
 /* If not, the device differs from the CPU only in contraction, its math library and the order of sums. All of
  * that is rounding, and no run is needed to show it. */
-static bool may_stray(const struct study *study)
+static bool may_stray(const struct analysis *analysis)
 {
-    return cuts_corners(study) || study_has_instruction(study, may_hand_out_places);
+    return cuts_corners(analysis) || analysis_has_instruction(analysis, may_hand_out_places);
 }
 
-static bool find_strays(struct study *study, GError **error)
+static bool find_strays(struct analysis *analysis, GError **error)
 {
     enum { PATIENCE = 2 };
-    if (!may_stray(study))
+    if (!may_stray(analysis))
         return true;
     g_auto(suspects_t) strays = suspects_new(STRAY_MARGIN);
-    find_in_device(&strays, study, NULL, STRAY_SHARE);
+    find_in_device(&strays, analysis, NULL, STRAY_SHARE);
     /* Random rounding may shift a queue too, and would then pass for the cause. */
-    if (are_widespread(&strays, study) && !drop_order_dependent(&strays, study, error))
+    if (are_widespread(&strays, analysis) && !drop_order_dependent(&strays, analysis, error))
         return false;
-    suspects_try(&strays, study, widen_by_random_rounding, PATIENCE);
-    if (!drop_order_dependent(&strays, study, error))
+    suspects_try(&strays, analysis, widen_by_random_rounding, PATIENCE);
+    if (!drop_order_dependent(&strays, analysis, error))
         return false;
-    FOR_EACH_COMPARED(index, study)
-        study_array(study, index)->device_beyond = suspects_marks(&strays, study, index);
-    study->record->judgement.device_strays = strays.list->len;
-    study->device_adds_error = strays.list->len > 0;
+    FOR_EACH_COMPARED(index, analysis)
+        analysis_array(analysis, index)->device_beyond = suspects_marks(&strays, analysis, index);
+    analysis->record->judgement.device_strays = strays.list->len;
+    analysis->device_adds_error = strays.list->len > 0;
     return true;
 }
 
 /* Adds the elements that are NaN or infinite on the device, and finite on the CPU and in the truth. */
-static void find_lone_nonfinite(struct suspects *suspects, const struct study *study, unsigned index)
+static void find_lone_nonfinite(struct suspects *suspects, const struct analysis *analysis, unsigned index)
 {
-    const struct view *array = trace_view(study->trace, index);
-    const struct array_values *cpu = &study->cpu->arrays[index], *truth = &study_truth(study)->arrays[index];
-    bool has_any = element_is_float(array->type) && trial_gap(study->device, study->cpu, index).mismatched;
+    const struct view *array = trace_view(analysis->trace, index);
+    const struct array_values *cpu = &analysis->cpu->arrays[index],
+                              *truth = &analysis_truth(analysis)->arrays[index];
+    bool has_any =
+        element_is_float(array->type) && side_result_gap(analysis->device, analysis->cpu, index).mismatched;
     for (size_t i = 0; has_any && i < array->count; i++) {
-        double value = element_value(array->type, study->device->arrays[index].values, i);
+        double value = element_value(array->type, analysis->device->arrays[index].values, i);
         if (isfinite(value) || (cpu->written && !cpu->written[i]))
             continue;
         if (isfinite(element_value(array->type, cpu->values, i)) &&
@@ -129,89 +133,90 @@ static void find_lone_nonfinite(struct suspects *suspects, const struct study *s
     }
 }
 
-static struct trial *widen_by_emulation(struct study *study, struct arithmetic arithmetic, uint64_t seed,
-                                        GError **error)
+static struct side_result *widen_by_emulation(struct analysis *analysis, struct arithmetic arithmetic,
+                                              uint64_t seed, GError **error)
 {
-    struct trial *trial = simulate(study->lab, study->lab->stage, emulation(arithmetic, seed), error);
-    if (trial)
-        widen_envelopes(study, trial);
-    return trial;
+    struct side_result *result =
+        run_side(analysis->runner, analysis->runner->workload, emulation(arithmetic, seed), error);
+    if (result)
+        widen_envelopes(analysis, result);
+    return result;
 }
 
 /* The cheapest and likeliest explanations go first. Most often the GPU has the emulation's very bits. */
-static bool explain_gpu(struct suspects *suspects, struct study *study, GError **error)
+static bool explain_gpu(struct suspects *suspects, struct analysis *analysis, GError **error)
 {
-    find_in_device(suspects, study, NULL, 0);
+    find_in_device(suspects, analysis, NULL, 0);
     if (suspects->list->len == 0)
         return true;
-    struct arithmetic arithmetic = study->record->arithmetic;
+    struct arithmetic arithmetic = analysis->record->arithmetic;
     /* The CPU's order of threads, since it is not yet known that another would move only the last bits. */
-    g_autoptr(trial_t) emulated = widen_by_emulation(study, arithmetic, 0, error);
+    g_autoptr(side_result_t) emulated = widen_by_emulation(analysis, arithmetic, 0, error);
     if (!emulated)
         return false;
-    find_in_device(suspects, study, emulated, 0);
-    suspects_try(suspects, study, widen_by_random_rounding, patience_for(study, RANDOM_ROUNDING_COST));
-    if (!drop_order_dependent(suspects, study, error))
+    find_in_device(suspects, analysis, emulated, 0);
+    suspects_try(suspects, analysis, widen_by_random_rounding, patience_for(analysis, RANDOM_ROUNDING_COST));
+    if (!drop_order_dependent(suspects, analysis, error))
         return false;
 
     /* ptxas fuses more than its model does, and the GPU takes the atomics in an order of its own. */
-    bool has_atomics = study_has_atomics(study);
+    bool has_atomics = analysis_has_atomics(analysis);
     for (unsigned run = 1; run <= (has_atomics ? 2 * THREAD_ORDERS : 1) && suspects->list->len; run++) {
         arithmetic.fma = !arithmetic.fma;
-        g_autoptr(trial_t) other = widen_by_emulation(study, arithmetic, run, error);
+        g_autoptr(side_result_t) other = widen_by_emulation(analysis, arithmetic, run, error);
         if (!other)
             return false;
-        suspects_review(suspects, study);
+        suspects_review(suspects, analysis);
     }
     if (has_atomics)
-        suspects_try(suspects, study, widen_by_reordering, patience_for(study, REORDERING_COST));
+        suspects_try(suspects, analysis, widen_by_reordering, patience_for(analysis, REORDERING_COST));
     return true;
 }
 
 /* A sampled run cannot afford the emulation, so random rounding alone must explain the device. Where that
  * cuts corners there is nothing to hold it to, but for what find_strays reports. */
-static bool explain_by_rounding(struct suspects *suspects, struct study *study, GError **error)
+static bool explain_by_rounding(struct suspects *suspects, struct analysis *analysis, GError **error)
 {
     enum { PATIENCE = 3 };
-    if (cuts_corners(study))
+    if (cuts_corners(analysis))
         return true;
-    find_in_device(suspects, study, NULL, 0);
-    if (are_widespread(suspects, study) && !drop_order_dependent(suspects, study, error))
+    find_in_device(suspects, analysis, NULL, 0);
+    if (are_widespread(suspects, analysis) && !drop_order_dependent(suspects, analysis, error))
         return false;
-    suspects_try(suspects, study, widen_by_random_rounding, PATIENCE);
-    return drop_order_dependent(suspects, study, error);
+    suspects_try(suspects, analysis, widen_by_random_rounding, PATIENCE);
+    return drop_order_dependent(suspects, analysis, error);
 }
 
-static void record_failures(struct study *study, unsigned index, const struct suspects *failures)
+static void record_failures(struct analysis *analysis, unsigned index, const struct suspects *failures)
 {
-    struct recorded_array *array = study_array(study, index);
-    array->judgement.device = suspects_summary(failures, study, index);
+    struct recorded_array *array = analysis_array(analysis, index);
+    array->judgement.device = suspects_summary(failures, analysis, index);
     array->device_unexplained = array->judgement.device.count > 0;
     if (array->device_unexplained) {
         g_free(array->device_beyond);
-        array->device_beyond = suspects_marks(failures, study, index);
+        array->device_beyond = suspects_marks(failures, analysis, index);
     }
 }
 
-bool judge_device(struct study *study, GError **error)
+bool judge_device(struct analysis *analysis, GError **error)
 {
-    bool is_sampled = study->lab->is_sampled;
+    bool is_sampled = analysis->runner->is_sampled;
     g_auto(suspects_t) failures = suspects_new(is_sampled ? SAMPLED_MARGIN : GPU_MARGIN);
-    if (!find_strays(study, error))
+    if (!find_strays(analysis, error))
         return false;
-    if (is_sampled && study->lab->rewriting
-            ? !explain_by_rounding(&failures, study, error)
-            : !study->record->emulated && !explain_gpu(&failures, study, error))
+    if (is_sampled && analysis->runner->rewriting
+            ? !explain_by_rounding(&failures, analysis, error)
+            : !analysis->record->emulated && !explain_gpu(&failures, analysis, error))
         return false;
-    FOR_EACH_COMPARED(index, study) {
-        record_failures(study, index, &failures);
-        if (study_array(study, index)->device_unexplained)
+    FOR_EACH_COMPARED(index, analysis) {
+        record_failures(analysis, index, &failures);
+        if (analysis_array(analysis, index)->device_unexplained)
             continue;
         g_auto(suspects_t) lone = suspects_new(1);
-        find_lone_nonfinite(&lone, study, index);
-        if (!drop_order_dependent(&lone, study, error))
+        find_lone_nonfinite(&lone, analysis, index);
+        if (!drop_order_dependent(&lone, analysis, error))
             return false;
-        record_failures(study, index, &lone);
+        record_failures(analysis, index, &lone);
     }
     return true;
 }

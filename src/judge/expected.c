@@ -1,36 +1,38 @@
 /* Judges the arrays that the user's own program wrote. That program may round, contract and call its math
  * library in its own way, and it may add in one loop what the kernel adds as a tree. Anything else is another
  * computation. */
+#include "judge/envelope.h"
 #include "judge/judge.h"
 #include "judge/suspects.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-static struct array_values expected_of(const struct study *study, unsigned index)
+static struct array_values expected_of(const struct analysis *analysis, unsigned index)
 {
-    return (struct array_values){.values = trace_view(study->trace, index)->expected};
+    return (struct array_values){.values = trace_view(analysis->trace, index)->expected};
 }
 
 /* Adds the elements for which the kernel has no number to offer, though one is expected. An expected NaN asks
  * for none. Nor does a zero where a launch copied unwritten bytes over written ones, as it does a struct's
  * padding. */
-static void find_missing(struct suspects *suspects, struct study *study, unsigned index)
+static void find_missing(struct suspects *suspects, struct analysis *analysis, unsigned index)
 {
-    const struct view *array = trace_view(study->trace, index);
-    const struct array_values *cpu = &study->cpu->arrays[index];
-    const void *truth = study_truth(study)->arrays[index].values,
-               *device = study->device->arrays[index].values;
-    bool starts_unwritten = view_starts_unwritten(study->trace, array);
+    const struct view *array = trace_view(analysis->trace, index);
+    const struct array_values *cpu = &analysis->cpu->arrays[index];
+    const void *truth = analysis_truth(analysis)->arrays[index].values,
+               *device = analysis->device->arrays[index].values;
+    bool starts_unwritten = view_starts_unwritten(analysis->trace, array);
     for (size_t i = 0; i < array->count; i++) {
         double value = element_value(array->type, array->expected, i);
         bool is_missing;
         if (cpu->written && !cpu->written[i])
             is_missing = !isnan(value) && (starts_unwritten || value != 0);
         else
-            is_missing = isfinite(value) && !isfinite(element_value(array->type, cpu->values, i)) &&
-                         !isfinite(element_value(array->type, device, i)) &&
-                         fabs(value - element_value(array->type, truth, i)) <= allowed_error(study, index, i);
+            is_missing =
+                isfinite(value) && !isfinite(element_value(array->type, cpu->values, i)) &&
+                !isfinite(element_value(array->type, device, i)) &&
+                fabs(value - element_value(array->type, truth, i)) <= allowed_error(analysis, index, i);
         if (is_missing)
             g_array_append_val(suspects->list, ((struct suspect){index, i, value, INFINITY}));
     }
@@ -49,10 +51,10 @@ static int by_value(const void *a, const void *b)
 
 /* Whether the expected array holds the truth's values in another order: sorted, they agree within rounding.
  */
-static bool is_permutation(struct study *study, unsigned index)
+static bool is_permutation(struct analysis *analysis, unsigned index)
 {
-    const struct view *array = trace_view(study->trace, index);
-    const struct array_values *truth = &study_truth(study)->arrays[index];
+    const struct view *array = trace_view(analysis->trace, index);
+    const struct array_values *truth = &analysis_truth(analysis)->arrays[index];
     g_autofree struct ranked *own = g_new(struct ranked, array->count + 1),
                              *theirs = g_new(struct ranked, array->count + 1);
     size_t count = 0;
@@ -60,7 +62,7 @@ static bool is_permutation(struct study *study, unsigned index)
         if (truth->written && !truth->written[i])
             continue;
         own[count] =
-            (struct ranked){element_value(array->type, truth->values, i), allowed_error(study, index, i)};
+            (struct ranked){element_value(array->type, truth->values, i), allowed_error(analysis, index, i)};
         theirs[count++] = (struct ranked){element_value(array->type, array->expected, i), 0};
     }
     qsort(own, count, sizeof *own, by_value);
@@ -75,16 +77,16 @@ static bool is_permutation(struct study *study, unsigned index)
     return true;
 }
 
-static bool drop_permuted(struct suspects *suspects, struct study *study, GError **error)
+static bool drop_permuted(struct suspects *suspects, struct analysis *analysis, GError **error)
 {
     if (suspects->list->len == 0)
         return true;
-    if (!find_order_dependence(study, error))
+    if (!find_order_dependence(analysis, error))
         return false;
-    FOR_EACH_COMPARED(index, study) {
-        struct array_judgement *judgement = &study_array(study, index)->judgement;
-        if (judgement->follows_order && suspects_summary(suspects, study, index).count &&
-            is_permutation(study, index)) {
+    FOR_EACH_COMPARED(index, analysis) {
+        struct array_judgement *judgement = &analysis_array(analysis, index)->judgement;
+        if (judgement->follows_order && suspects_summary(suspects, analysis, index).count &&
+            is_permutation(analysis, index)) {
             judgement->is_permuted = true;
             suspects_drop_array(suspects, index);
         }
@@ -93,54 +95,54 @@ static bool drop_permuted(struct suspects *suspects, struct study *study, GError
 }
 
 /* The allowance for the order of sums comes last, so that the report can say which matches rest on it. */
-static void allow_for_order(struct suspects *suspects, struct study *study)
+static void allow_for_order(struct suspects *suspects, struct analysis *analysis)
 {
-    FOR_EACH_COMPARED(index, study)
-        study_array(study, index)->judgement.reordered = suspects_summary(suspects, study, index);
-    suspects_try(suspects, study, widen_by_reordering, patience_for(study, REORDERING_COST));
+    FOR_EACH_COMPARED(index, analysis)
+        analysis_array(analysis, index)->judgement.reordered = suspects_summary(suspects, analysis, index);
+    suspects_try(suspects, analysis, widen_by_reordering, patience_for(analysis, REORDERING_COST));
 }
 
 /* Among many correct elements the worst is further out. The margin is 1 up to 4,096 of them, and 2 at 16
  * million. */
-static double margin_for_many(const struct study *study)
+static double margin_for_many(const struct analysis *analysis)
 {
     enum { FEW_BITS = 12 };
     double count = 1;
-    FOR_EACH_COMPARED(index, study)
-        if (expected_of(study, index).values)
-            count += (double)trace_view(study->trace, index)->count;
+    FOR_EACH_COMPARED(index, analysis)
+        if (expected_of(analysis, index).values)
+            count += (double)trace_view(analysis->trace, index)->count;
     return fmax(1, log2(count) / FEW_BITS);
 }
 
-bool judge_expected(struct study *study, GError **error)
+bool judge_expected(struct analysis *analysis, GError **error)
 {
-    g_auto(suspects_t) suspects = suspects_new(margin_for_many(study));
-    FOR_EACH_COMPARED(index, study) {
-        struct array_values expected = expected_of(study, index);
-        const struct recorded_array *array = study_array(study, index);
-        const struct array_values *device = &study->device->arrays[index];
+    g_auto(suspects_t) suspects = suspects_new(margin_for_many(analysis));
+    FOR_EACH_COMPARED(index, analysis) {
+        struct array_values expected = expected_of(analysis, index);
+        const struct recorded_array *array = analysis_array(analysis, index);
+        const struct array_values *device = &analysis->device->arrays[index];
         if (!expected.values)
             continue;
         /* The expected array may come from a GPU, or from a compiler that contracts as nvcc does. */
         if (!array->device_unexplained && !array->judgement.follows_order)
-            widen_envelope(study, index, device);
-        suspects_find(&suspects, study, index, &expected, device, 0);
+            widen_envelope(analysis, index, device);
+        suspects_find(&suspects, analysis, index, &expected, device, 0);
     }
-    suspects_try(&suspects, study, widen_by_random_rounding, patience_for(study, RANDOM_ROUNDING_COST));
-    const struct rounding_runs *runs = &study->rounding_runs;
-    study->record->judgement.rounding_is_unmeasured = runs->random > 0 && runs->failed == runs->random;
-    if (!drop_permuted(&suspects, study, error))
+    suspects_try(&suspects, analysis, widen_by_random_rounding, patience_for(analysis, RANDOM_ROUNDING_COST));
+    const struct rounding_runs *runs = &analysis->rounding_runs;
+    analysis->record->judgement.rounding_is_unmeasured = runs->random > 0 && runs->failed == runs->random;
+    if (!drop_permuted(&suspects, analysis, error))
         return false;
-    allow_for_order(&suspects, study);
+    allow_for_order(&suspects, analysis);
 
-    FOR_EACH_COMPARED(index, study) {
-        struct recorded_array *array = study_array(study, index);
-        if (!expected_of(study, index).values)
+    FOR_EACH_COMPARED(index, analysis) {
+        struct recorded_array *array = analysis_array(analysis, index);
+        if (!expected_of(analysis, index).values)
             continue;
-        find_missing(&suspects, study, index);
-        array->judgement.expected = suspects_summary(&suspects, study, index);
+        find_missing(&suspects, analysis, index);
+        array->judgement.expected = suspects_summary(&suspects, analysis, index);
         array->expected_unexplained = array->judgement.expected.count > 0;
-        array->expected_beyond = suspects_marks(&suspects, study, index);
+        array->expected_beyond = suspects_marks(&suspects, analysis, index);
     }
     return true;
 }

@@ -1,6 +1,6 @@
 /* How far the emulated device stands for a GPU. It is called exact only where nothing speaks against that. */
+#include "analysis/analysis.h"
 #include "judge/judge.h"
-#include "run/study.h"
 #include "trace/trace.h"
 
 /* The architecture of the GPU against which docs/conformance.md tests the emulation. */
@@ -53,39 +53,40 @@ static bool holds_address(const struct trace *trace, const uint64_t *words, size
     return false;
 }
 
-static void assess_results(struct emulation_facts *facts, const struct study *study)
+static void assess_results(struct emulation_facts *facts, const struct analysis *analysis)
 {
-    FOR_EACH_COMPARED(index, study) {
-        const struct view *array = trace_view(study->trace, index);
+    FOR_EACH_COMPARED(index, analysis) {
+        const struct view *array = trace_view(analysis->trace, index);
         bool fits_address = array->type == ELEMENT_U64 || array->type == ELEMENT_I64;
         if (fits_address &&
-            holds_address(study->device->trace, study->device->arrays[index].values, array->count))
+            holds_address(analysis->device->trace, analysis->device->arrays[index].values, array->count))
             lower(facts, FIDELITY_ADDRESSES, array->name, (struct location){0});
     }
 }
 
-void assess_emulation(struct study *study)
+void assess_emulation(struct analysis *analysis)
 {
-    if (!study->record->emulated || (study->cpu && trial_has_defect(study->cpu)))
+    if (!analysis->record->emulated || (analysis->cpu && side_result_has_defect(analysis->cpu)))
         return;
-    struct emulation_facts *facts = &study->record->judgement.emulation;
+    struct emulation_facts *facts = &analysis->record->judgement.emulation;
     *facts = (struct emulation_facts){.fidelity = FIDELITY_EXACT};
-    struct lab *lab = study->lab;
-    const GPtrArray *programs = lab_programs(lab, lab->stage, device_build(study->record->arithmetic), NULL);
+    struct runner *runner = analysis->runner;
+    const GPtrArray *programs =
+        runner_programs(runner, runner->workload, device_build(analysis->record->arithmetic), NULL);
     for (guint i = 0; i < programs->len; i++)
         assess_program(facts, programs->pdata[i]);
-    assess_results(facts, study);
+    assess_results(facts, analysis);
 
-    const struct finding *approximate = trial_finding(study->device, FINDING_APPROXIMATE);
+    const struct finding *approximate = side_result_finding(analysis->device, FINDING_APPROXIMATE);
     if (approximate)
         lower(facts, FIDELITY_APPROXIMATE, approximate->sites[0].opcode, approximate->sites[0].location);
     /* Without the CPU side, a defect shows only among the device's own findings. */
-    const GArray *findings = (study->cpu ? study->cpu : study->device)->findings;
+    const GArray *findings = (analysis->cpu ? analysis->cpu : analysis->device)->findings;
     for (guint i = 0; i < findings->len; i++) {
         const struct finding *finding = &g_array_index(findings, struct finding, i);
         if (finding_is_defect(finding->kind) || finding_is_suspect(finding->kind))
             lower(facts, FIDELITY_UNDEFINED, NULL, finding->sites[0].location);
     }
-    if (!g_str_has_prefix(study->record->arch, CONFORMING_ARCH))
+    if (!g_str_has_prefix(analysis->record->arch, CONFORMING_ARCH))
         lower(facts, FIDELITY_OTHER_ARCH, NULL, (struct location){0});
 }

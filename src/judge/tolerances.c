@@ -10,6 +10,8 @@
  */
 #include "judge/tolerances.h"
 
+#include "judge/envelope.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -90,18 +92,18 @@ static struct bounds choose_bounds(const struct element *elements, size_t count,
                            fmax(fmin(LOOSE * typical, GROSS / 2), largest_relative)};
 }
 
-static void suggest_for(struct study *study, unsigned index)
+static void suggest_for(struct analysis *analysis, unsigned index)
 {
     enum { MANY = 256 };
-    const struct view *source = trace_view(study->trace, index);
-    const struct array_values *truth = &study_truth(study)->arrays[index];
-    const struct envelope *envelope = &study->envelopes[index];
+    const struct view *source = trace_view(analysis->trace, index);
+    const struct array_values *truth = &analysis_truth(analysis)->arrays[index];
+    const struct envelope *envelope = &analysis->envelopes[index];
     g_autofree struct element *elements = g_new0(struct element, source->count + 1);
     bool has_positive = false, has_negative = false;
     double largest = 0;
     for (size_t i = 0; i < source->count; i++) {
         double value = element_value(source->type, truth->values, i),
-               allowed = allowed_error(study, index, i);
+               allowed = allowed_error(analysis, index, i);
         bool is_always_zero = value == 0 && envelope->spread[i] == 0;
         if (!isfinite(value) || is_always_zero || (truth->written && !truth->written[i]))
             continue;
@@ -114,7 +116,7 @@ static void suggest_for(struct study *study, unsigned index)
     if (element_is_float(source->type))
         bounds = choose_bounds(elements, source->count, has_positive && has_negative && source->count < MANY);
 
-    struct recorded_array *array = study_array(study, index);
+    struct recorded_array *array = analysis_array(analysis, index);
     array->rtol = bounds.rtol > 0 ? bounds.rtol : NAN;
     array->atol = bounds.atol > 0 || bounds.rtol == 0 ? bounds.atol : NAN;
     /* If the bound is gross even beside the largest value, rounding itself is, and no element is guarded. */
@@ -128,18 +130,18 @@ static void suggest_for(struct study *study, unsigned index)
     }
 }
 
-void suggest_tolerances(struct study *study, const GPtrArray *device_trials)
+void suggest_tolerances(struct analysis *analysis, const GPtrArray *device_results)
 {
-    measure_rounding(study);
-    for (guint i = 0; i < device_trials->len; i++)
-        widen_envelopes(study, device_trials->pdata[i]);
-    FOR_EACH_COMPARED(index, study) {
-        struct array_values expected = {.values = trace_view(study->trace, index)->expected};
-        const struct recorded_array *array = study_array(study, index);
+    measure_rounding(analysis);
+    for (guint i = 0; i < device_results->len; i++)
+        widen_envelopes(analysis, device_results->pdata[i]);
+    FOR_EACH_COMPARED(index, analysis) {
+        struct array_values expected = {.values = trace_view(analysis->trace, index)->expected};
+        const struct recorded_array *array = analysis_array(analysis, index);
         if (array->judgement.follows_order || array->device_unexplained || array->expected_unexplained)
             continue;
         if (expected.values)
-            widen_envelope(study, index, &expected);
-        suggest_for(study, index);
+            widen_envelope(analysis, index, &expected);
+        suggest_for(analysis, index);
     }
 }

@@ -1,7 +1,7 @@
 /* The tolerances that `explain` suggests. */
 #pragma once
 
-#include "run/study.h"
+#include "analysis/analysis.h"
 
-/* Gives each array a tolerance that covers rounding, and these runs of the device (struct trial). */
-void suggest_tolerances(struct study *study, const GPtrArray *device_trials);
+/* Gives each array a tolerance that covers rounding, and these runs of the device (struct side_result). */
+void suggest_tolerances(struct analysis *analysis, const GPtrArray *device_results);

@@ -49,7 +49,7 @@ struct emulation_facts {
 };
 
 struct judgement {
-    const char *ruined_array; /* the name of one that has lost more than half its digits, or NULL */
+    const char *array_losing_digits; /* the name of one that has lost more than half its digits, or NULL */
     bool cpu_equals_reference;
     /* Where the device's own arithmetic, such as flushing, takes it far beyond the CPU's rounding: how many
      * elements, and the largest gap to the CPU, relative to its array's largest value. */

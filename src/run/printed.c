@@ -28,7 +28,7 @@ static char **sorted_lines(const char *output)
     return lines;
 }
 
-void show_printed(const struct trial *cpu, const struct trial *emulated)
+void show_printed(const struct side_result *cpu, const struct side_result *emulated)
 {
     const char *on_cpu = cpu ? cpu->output : "", *on_device = emulated ? emulated->output : on_cpu;
     show_lines("the CPU side", on_cpu);
@@ -39,7 +39,7 @@ void show_printed(const struct trial *cpu, const struct trial *emulated)
         show_lines("the emulated device", on_device);
 }
 
-void announce_gpu_printing(const struct trial *cpu)
+void announce_gpu_printing(const struct side_result *cpu)
 {
     if (cpu && *cpu->output)
         progress_note("printf on the GPU:");

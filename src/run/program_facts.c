@@ -94,13 +94,13 @@ static bool take_live_values(const struct recording *recording, const struct vie
 /* Whether rounding explains the sides was judged between round trips, where it can be. The live values show
  * what it adds up to through the host's feedback, and can only take back a claim that the sides are
  * identical. */
-static void use_live_runs(struct study *study, const struct recording *recording)
+static void use_live_runs(struct analysis *analysis, const struct recording *recording)
 {
-    struct record *record = study->record;
-    FOR_EACH_COMPARED(index, study) {
-        const struct view *view = trace_view(study->trace, index);
-        struct allocation allocation = trace_allocation_of(study->trace, view);
-        struct recorded_array *array = study_array(study, index);
+    struct record *record = analysis->record;
+    FOR_EACH_COMPARED(index, analysis) {
+        const struct view *view = trace_view(analysis->trace, index);
+        struct allocation allocation = trace_allocation_of(analysis->trace, view);
+        struct recorded_array *array = analysis_array(analysis, index);
         if (!take_live_values(recording, view, &allocation, array)) {
             record->program.arrays_not_live++;
             continue;
@@ -115,19 +115,19 @@ static void use_live_runs(struct study *study, const struct recording *recording
     }
 }
 
-void add_program_facts(struct study *study)
+void add_program_facts(struct analysis *analysis)
 {
-    const struct recording *recording = study->lab->subject->recording;
-    struct program_facts *facts = &study->record->program;
+    const struct recording *recording = analysis->runner->subject->recording;
+    struct program_facts *facts = &analysis->record->program;
     *facts = (struct program_facts){.arguments = g_strdup(recording->command),
                                     .output = g_strdup(recording->output),
                                     .failure = g_strdup(recording->failure),
                                     .round_trips = count_round_trips(recording->trace),
                                     .is_filtered = recording->is_filtered,
                                     .is_live = recording->cpu_reads != NULL};
-    count_all_launches(recording, study->record->kernels);
-    add_opaque_kernels(recording, study->record->kernels);
+    count_all_launches(recording, analysis->record->kernels);
+    add_opaque_kernels(recording, analysis->record->kernels);
     note_refusals(recording, facts);
     if (facts->is_live)
-        use_live_runs(study, recording);
+        use_live_runs(analysis, recording);
 }

@@ -3,132 +3,140 @@
 
 #include "base/progress.h"
 #include "base/text.h"
-#include "budget/recompute.h"
+#include "budget/shares.h"
+#include "defects/defects.h"
 #include "device/gpu.h"
-#include "run/own_error.h"
+#include "exact/exact.h"
+#include "judge/envelope.h"
+#include "judge/judge.h"
 #include "run/printed.h"
 #include "run/scale.h"
+#include "side/own_error.h"
+#include "side/recompute.h"
 
 #include <math.h>
 
-static struct simulation checked_cpu(bool explains, struct own_errors *own_errors)
+static struct side_spec checked_cpu(bool explains, struct own_errors *own_errors)
 {
-    return (struct simulation){.label = "CPU",
-                               .variant = HOST_BUILD,
-                               .machine = {.finds_races = true, .finds_unwritten = true},
-                               .samples = true,
-                               .launch_hook = own_errors_noting(own_errors),
-                               .stops_after_defect = explains};
+    return (struct side_spec){.label = "CPU",
+                              .variant = HOST_BUILD,
+                              .machine = {.finds_races = true, .finds_unwritten = true},
+                              .samples = true,
+                              .launch_hook = own_errors_noting(own_errors),
+                              .stops_after_defect = explains};
 }
 
-static bool finish_cpu(struct study *study, struct side *cpu, GError **error)
+static bool finish_cpu(struct analysis *analysis, struct side *cpu, GError **error)
 {
-    study->cpu = side_finish(cpu, error);
-    if (!study->cpu)
+    analysis->cpu = side_finish(cpu, error);
+    if (!analysis->cpu)
         return false;
-    study->programs = lab_programs(study->lab, study->lab->stage, HOST_BUILD, NULL);
-    if (study->lab->stage->step_limit) {
-        study->record->judgement.planned_steps = study->trace->steps;
-        study->record->judgement.steps_after_defect = STEPS_AFTER_DEFECT;
+    analysis->programs = runner_programs(analysis->runner, analysis->runner->workload, HOST_BUILD, NULL);
+    if (analysis->runner->workload->step_limit) {
+        analysis->record->judgement.planned_steps = analysis->trace->steps;
+        analysis->record->judgement.steps_after_defect = STEPS_AFTER_DEFECT;
     }
-    if (study->lab->is_sampled)
-        record_coverage(study);
-    recheck_findings(study);
-    study->record->order_dependent =
-        trial_finding(study->cpu, FINDING_RACE) || trial_finding(study->cpu, FINDING_DIVERGENT_BARRIER);
-    begin_envelopes(study);
-    study->lab->loop_limit = lab_loop_limit_after(study->lab, study->cpu->work);
+    if (analysis->runner->is_sampled)
+        record_coverage(analysis);
+    recheck_findings(analysis);
+    analysis->record->order_dependent = side_result_finding(analysis->cpu, FINDING_RACE) ||
+                                        side_result_finding(analysis->cpu, FINDING_DIVERGENT_BARRIER);
+    begin_envelopes(analysis);
+    analysis->runner->loop_limit = runner_loop_limit_after(analysis->runner, analysis->cpu->work);
     return true;
 }
 
-static bool endangers_gpu(const struct trial *cpu)
+static bool endangers_gpu(const struct side_result *cpu)
 {
-    return trial_finding(cpu, FINDING_OUT_OF_BOUNDS) || trial_finding(cpu, FINDING_MISALIGNED) ||
-           trial_finding(cpu, FINDING_DIVERGENT_BARRIER) || trial_finding(cpu, FINDING_FAILED_LAUNCH);
+    return side_result_finding(cpu, FINDING_OUT_OF_BOUNDS) || side_result_finding(cpu, FINDING_MISALIGNED) ||
+           side_result_finding(cpu, FINDING_DIVERGENT_BARRIER) ||
+           side_result_finding(cpu, FINDING_FAILED_LAUNCH);
 }
 
-static struct simulation device_side(const struct study *study, unsigned repeat)
+static struct side_spec device_side(const struct analysis *analysis, unsigned repeat)
 {
-    struct arithmetic arithmetic = study->record->arithmetic;
-    if (!study->record->emulated)
+    struct arithmetic arithmetic = analysis->record->arithmetic;
+    if (!analysis->record->emulated)
         return on_gpu(arithmetic);
-    struct simulation device = emulation(arithmetic, 1 + repeat);
+    struct side_spec device = emulation(arithmetic, 1 + repeat);
     /* Without the CPU side, nothing else would learn which kernels must keep their order. */
-    device.machine.finds_races = !study->cpu;
+    device.machine.finds_races = !analysis->cpu;
     return device;
 }
 
-static bool run_repeats(struct study *study, GError **error)
+static bool run_repeats(struct analysis *analysis, GError **error)
 {
-    study->record->distinct_results = 1;
-    if (study->record->repeat == 1)
+    analysis->record->distinct_results = 1;
+    if (analysis->record->repeat == 1)
         return true;
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_hash_table_add(seen, trial_digest(study->device));
-    for (unsigned repeat = 1; repeat < study->record->repeat; repeat++) {
-        g_autoptr(trial_t) again = simulate(study->lab, study->lab->stage, device_side(study, repeat), error);
+    g_hash_table_add(seen, side_result_digest(analysis->device));
+    for (unsigned repeat = 1; repeat < analysis->record->repeat; repeat++) {
+        g_autoptr(side_result_t) again =
+            run_side(analysis->runner, analysis->runner->workload, device_side(analysis, repeat), error);
         if (!again)
             return false;
-        g_hash_table_add(seen, trial_digest(again));
-        FOR_EACH_COMPARED(index, study) {
-            struct recorded_array *array = study_array(study, index);
+        g_hash_table_add(seen, side_result_digest(again));
+        FOR_EACH_COMPARED(index, analysis) {
+            struct recorded_array *array = analysis_array(analysis, index);
             array->repeat_spread =
-                fmax(array->repeat_spread, gap_ratio(trial_gap(again, study->device, index)));
+                fmax(array->repeat_spread, gap_ratio(side_result_gap(again, analysis->device, index)));
         }
     }
-    study->record->distinct_results = g_hash_table_size(seen);
+    analysis->record->distinct_results = g_hash_table_size(seen);
     return true;
 }
 
-static void choose_device(struct study *study)
+static void choose_device(struct analysis *analysis)
 {
-    struct lab *lab = study->lab;
+    struct runner *runner = analysis->runner;
     /* A sampled run ends before its defect. */
-    bool is_in_danger = study->cpu && endangers_gpu(study->cpu) && !lab->stage->event_limit;
-    study->record->emulated = !lab->gpu || (is_in_danger && !lab->settings->force);
-    study->record->judgement.spares_gpu = lab->gpu && study->record->emulated;
+    bool is_in_danger = analysis->cpu && endangers_gpu(analysis->cpu) && !runner->workload->event_limit;
+    analysis->record->emulated = !runner->gpu || (is_in_danger && !runner->settings->force);
+    analysis->record->judgement.spares_gpu = runner->gpu && analysis->record->emulated;
 }
 
-static bool has_reference(const struct study *study)
+static bool has_reference(const struct analysis *analysis)
 {
-    const struct settings *settings = study->lab->settings;
-    return settings->cpu && settings->reference != REFERENCE_NONE && !study->record->order_dependent &&
-           !study->lab->stage->event_limit;
+    const struct settings *settings = analysis->runner->settings;
+    return settings->cpu && settings->reference != REFERENCE_NONE && !analysis->record->order_dependent &&
+           !analysis->runner->workload->event_limit;
 }
 
-static bool run_device(struct study *study, struct own_errors *own_errors, GError **error)
+static bool run_device(struct analysis *analysis, struct own_errors *own_errors, GError **error)
 {
-    choose_device(study);
-    if (!study->record->emulated)
-        announce_gpu_printing(study->cpu);
-    struct simulation device = device_side(study, 0);
-    device.samples = study->cpu != NULL;
-    bool measures = has_reference(study) && !trial_has_defect(study->cpu);
+    choose_device(analysis);
+    if (!analysis->record->emulated)
+        announce_gpu_printing(analysis->cpu);
+    struct side_spec device = device_side(analysis, 0);
+    device.samples = analysis->cpu != NULL;
+    bool measures = has_reference(analysis) && !side_result_has_defect(analysis->cpu);
     g_autoptr(recomputation_t) sampled =
-        measures && study->lab->is_sampled
-            ? recomputation_new(study->lab, SHARE_OF_OWN_ERRORS * study->lab->budget)
+        measures && analysis->runner->is_sampled
+            ? recomputation_new(analysis->runner, SHARE_OF_OWN_ERRORS * analysis->runner->budget)
             : NULL;
     if (measures)
-        device.launch_hook = sampled ? recomputation_of_device(sampled, study->record->kernels)
+        device.launch_hook = sampled ? recomputation_of_device(sampled, analysis->record->kernels)
                                      : own_errors_measuring(own_errors);
-    study->device = simulate(study->lab, study->lab->stage, device, error);
-    if (study->record->emulated)
-        show_printed(study->cpu, study->device);
-    return study->device != NULL;
+    analysis->device = run_side(analysis->runner, analysis->runner->workload, device, error);
+    if (analysis->record->emulated)
+        show_printed(analysis->cpu, analysis->device);
+    return analysis->device != NULL;
 }
 
 /* The reference takes longest, so it follows the CPU side closely, and goes on while the device runs. They
  * share one team of threads, and each fills the other's gaps. */
-static bool run_sides(struct study *study, bool explains, struct own_errors *own_errors, GError **error)
+static bool run_sides(struct analysis *analysis, bool explains, struct own_errors *own_errors, GError **error)
 {
-    struct lab *lab = study->lab;
-    if (!lab->settings->cpu)
-        return run_device(study, own_errors, error);
-    struct side *cpu = side_new(lab, lab->stage, checked_cpu(explains, own_errors), error), *reference = NULL;
+    struct runner *runner = analysis->runner;
+    if (!runner->settings->cpu)
+        return run_device(analysis, own_errors, error);
+    struct side *cpu = side_new(runner, runner->workload, checked_cpu(explains, own_errors), error),
+                *reference = NULL;
     if (!cpu)
         return false;
-    if (has_reference(study) && !lab->is_sampled && !lab->rewriting) {
-        reference = side_new(lab, lab->stage, first_reference(study), NULL);
+    if (has_reference(analysis) && !runner->is_sampled && !runner->rewriting) {
+        reference = side_new(runner, runner->workload, first_reference(analysis), NULL);
         g_assert(reference); /* It runs the programs that the CPU side has decoded. */
     }
     bool good = false;
@@ -139,112 +147,114 @@ static bool run_sides(struct study *study, bool explains, struct own_errors *own
             side_lead(cpu, reference);
             /* A task of its own, or its launches would wait for the reference too. */
 #pragma omp task if (false)
-        good = finish_cpu(study, cpu, error) && run_device(study, own_errors, error);
-        if (reference && !(good && has_reference(study)))
+        good = finish_cpu(analysis, cpu, error) && run_device(analysis, own_errors, error);
+        if (reference && !(good && has_reference(analysis)))
             side_abandon(reference);
     }
-    if (good && has_reference(study))
-        return compute_reference(study, reference, error);
+    if (good && has_reference(analysis))
+        return compute_reference(analysis, reference, error);
     side_free(reference);
     return good;
 }
 
-static bool run_sides_and_kernels(struct study *study, bool explains, GError **error)
+static bool run_sides_and_kernels(struct analysis *analysis, bool explains, GError **error)
 {
-    struct simulation reference = first_reference(study);
-    struct own_errors *own_errors =
-        own_errors_new(study->lab, has_reference(study) ? &reference : NULL, study->record->kernels);
-    bool good = run_sides(study, explains, own_errors, error);
-    if (good && study->reference && !trial_has_defect(study->cpu))
-        own_errors_from_sides(own_errors, study->device, study->reference);
+    struct side_spec reference = first_reference(analysis);
+    struct own_errors *own_errors = own_errors_new(
+        analysis->runner, has_reference(analysis) ? &reference : NULL, analysis->record->kernels);
+    bool good = run_sides(analysis, explains, own_errors, error);
+    if (good && analysis->reference && !side_result_has_defect(analysis->cpu))
+        own_errors_from_sides(own_errors, analysis->device, analysis->reference);
     own_errors_free(own_errors);
     return good;
 }
 
-static bool record_device(struct study *study, GError **error)
+static bool record_device(struct analysis *analysis, GError **error)
 {
-    struct lab *lab = study->lab;
-    struct record *record = study->record;
-    const struct build *build = lab_build(lab, lab->stage, device_build(lab->settings->arithmetic), NULL);
-    record->device_name = g_strdup(record->emulated ? "emulated device" : gpu_info(lab->gpu)->name);
-    record->driver = g_strdup(record->emulated ? "" : gpu_info(lab->gpu)->driver);
+    struct runner *runner = analysis->runner;
+    struct record *record = analysis->record;
+    const struct build *build =
+        runner_build(runner, runner->workload, device_build(runner->settings->arithmetic), NULL);
+    record->device_name = g_strdup(record->emulated ? "emulated device" : gpu_info(runner->gpu)->name);
+    record->driver = g_strdup(record->emulated ? "" : gpu_info(runner->gpu)->driver);
     record->compiler = g_strdup(build->compiler);
     record->arch = g_strdup(build->arch);
     record->source_hash = g_strdup(build->source_hash);
     record->nvcc_flags = g_strdup(build->flags);
     record->environment_flags = g_strdup(build->environment_flags);
-    record->gpu_seconds = study->device->gpu_seconds;
-    record->steps = study->device->steps;
-    FOR_EACH_COMPARED(index, study) {
-        const struct view *source = trace_view(study->trace, index);
+    record->gpu_seconds = analysis->device->gpu_seconds;
+    record->steps = analysis->device->steps;
+    FOR_EACH_COMPARED(index, analysis) {
+        const struct view *source = trace_view(analysis->trace, index);
         struct recorded_array *array = record_add_array(record, source->name);
         array->type = source->type;
         array->shape = source->shape;
     }
-    if (record->arrays->len == 0 && !study->cpu)
+    if (record->arrays->len == 0 && !analysis->cpu)
         return fail(error, "%s: no launch wrote to any array, so there is nothing to compare",
-                    lab->subject->path);
-    return run_repeats(study, error);
+                    runner->subject->path);
+    return run_repeats(analysis, error);
 }
 
-static struct record *begin_record(const struct lab *lab)
+static struct record *begin_record(const struct runner *runner)
 {
-    const struct subject *subject = lab->subject;
+    const struct subject *subject = runner->subject;
     struct record *record = record_new();
     record->name = g_strdup(subject->name);
     record->source_path = g_strdup(subject->source_path);
-    record->arithmetic = lab->settings->arithmetic;
-    record->repeat = MAX(lab->settings->repeat, 1);
+    record->arithmetic = runner->settings->arithmetic;
+    record->repeat = MAX(runner->settings->repeat, 1);
     record->reference = REFERENCE_NONE;
     for (guint i = 0; i < subject->parameters->len; i++)
         g_ptr_array_add(record->parameters, g_strdup(subject->parameters->pdata[i]));
     return record;
 }
 
-static bool judge(struct study *study, GError **error)
+static bool judge(struct analysis *analysis, GError **error)
 {
-    if (!trial_has_defect(study->cpu))
-        return judge_device(study, error) && judge_expected(study, error) && note_nonfinite(study, error);
-    report_defects(study);
+    if (!side_result_has_defect(analysis->cpu))
+        return judge_device(analysis, error) && judge_expected(analysis, error) &&
+               note_nonfinite(analysis, error);
+    report_defects(analysis);
     return true;
 }
 
-void study_prepare(struct lab *lab)
+void prepare_analysis(struct runner *runner)
 {
-    if (lab->settings->cpu)
-        lab_prepare(lab, HOST_BUILD);
-    lab_prepare(lab, device_build(lab->settings->arithmetic));
-    if (lab->settings->cpu)
-        lab_prepare(lab, DEBUG_BUILD);
+    if (runner->settings->cpu)
+        runner_prepare(runner, HOST_BUILD);
+    runner_prepare(runner, device_build(runner->settings->arithmetic));
+    if (runner->settings->cpu)
+        runner_prepare(runner, DEBUG_BUILD);
 }
 
-struct study *study_run(struct lab *lab, bool explains, GError **error)
+struct analysis *run_analysis(struct runner *runner, bool explains, GError **error)
 {
-    lab->stage = lab_stage(lab, lab->settings->arithmetic.tpb, error);
-    if (!lab->stage) {
-        lab_close(lab);
+    runner->workload = runner_workload(runner, runner->settings->arithmetic.tpb, error);
+    if (!runner->workload) {
+        runner_close(runner);
         return NULL;
     }
-    struct study *study = g_new(struct study, 1);
-    *study = (struct study){.lab = lab,
-                            .trace = lab->stage->trace,
-                            .record = begin_record(lab),
-                            .envelopes = g_new0(struct envelope, lab->stage->trace->views->len)};
-    bool has_cpu = lab->settings->cpu;
-    bool good = choose_scale(study, error) && run_sides_and_kernels(study, explains, error) &&
-                record_device(study, error) && (!has_cpu || judge(study, error));
+    struct analysis *analysis = g_new(struct analysis, 1);
+    *analysis = (struct analysis){.runner = runner,
+                                  .trace = runner->workload->trace,
+                                  .record = begin_record(runner),
+                                  .envelopes = g_new0(struct envelope, runner->workload->trace->views->len)};
+    bool has_cpu = runner->settings->cpu;
+    bool good = choose_scale(analysis, error) && run_sides_and_kernels(analysis, explains, error) &&
+                record_device(analysis, error) && (!has_cpu || judge(analysis, error));
     if (!good) {
-        study_abandon(study);
+        abandon_analysis(analysis);
         return NULL;
     }
-    assess_emulation(study);
-    give_verdict(study);
-    return study;
+    assess_emulation(analysis);
+    give_verdict(analysis);
+    return analysis;
 }
 
-struct record *run_subject(struct lab *lab, GError **error)
+struct record *run_subject(struct runner *runner, GError **error)
 {
-    study_prepare(lab);
-    struct study *study = study_run(lab, false, error);
-    return study ? study_finish(study) : NULL;
+    prepare_analysis(runner);
+    struct analysis *analysis = run_analysis(runner, false, error);
+    return analysis ? finish_analysis(analysis) : NULL;
 }

@@ -1,16 +1,17 @@
 /* `fpcompare run`: a case on the device, on the CPU and in high precision, with a verdict. */
 #pragma once
 
-#include "case/plan.h"
+#include "analysis/analysis.h"
 #include "result/record.h"
-#include "run/lab.h"
 
-/* Fails if the sides of a run would not fit this machine. An outline of the plan is enough. */
-bool run_check_size(const struct plan *plan, const struct settings *settings, GError **error);
+/* Starts the builds that an analysis needs. */
+void prepare_analysis(struct runner *runner);
+/* Takes the runner over. `explains` cuts a long run short after a defect. */
+struct analysis *run_analysis(struct runner *runner, bool explains, GError **error);
+/* Frees the analysis and its runner, and returns its record with the sides' arrays moved in. */
+struct record *finish_analysis(struct analysis *analysis);
+/* The same, but for a failure; returns NULL. */
+struct record *abandon_analysis(struct analysis *analysis);
 
-/* The same for a program's trace, with its views. */
-bool run_check_trace_size(const struct trace *trace, const char *path, const struct settings *settings,
-                          GError **error);
-
-/* It takes the lab over. */
-struct record *run_subject(struct lab *lab, GError **error);
+/* The whole of `run`. It takes the runner over. */
+struct record *run_subject(struct runner *runner, GError **error);

@@ -154,9 +154,9 @@ static const char *agreement_words(const struct record *record)
     for (enum nonfinite_sides sides = 0; sides < NONFINITE_SIDES_COUNT; sides++)
         if (record->nonfinite[sides].array && sides != NONFINITE_IN_REFERENCE)
             return text_format("%s But %s holds NaN or infinity.", pair, record->nonfinite[sides].array);
-    if (judgement->ruined_array)
+    if (judgement->array_losing_digits)
         return text_format("%s But rounding takes both far from %s: %s has lost more than half its digits.",
-                           pair, exact, judgement->ruined_array);
+                           pair, exact, judgement->array_losing_digits);
     if (record->reference == REFERENCE_NONE || record->verdict != VERDICT_IDENTICAL)
         return pair;
     if (judgement->cpu_equals_reference)

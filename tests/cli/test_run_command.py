@@ -26,7 +26,7 @@ def files(folder):
     ("--precision 8", "from 64 to 4096"),
     ("--repeat 0", "--repeat wants"),
     ("--ftz=f16", "off, f32 or all"),
-    ("--reference quad", "mpfr, dd or none"),
+    ("--reference quad", "mpfr, dd, none or gpu"),
     ("--device gpu:x", "auto, gpu, gpu:N or emulated"),
     ("--set steps", "NAME=VALUE"),
     ("-D 1x", "NAME or NAME=VALUE"),

@@ -1,0 +1,1 @@
+sources += files('analysis.c', 'observe.c')

@@ -1,0 +1,1 @@
+sources += files('absorption.c', 'precision_loops.c', 'reference.c', 'settling.c')
