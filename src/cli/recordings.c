@@ -125,12 +125,18 @@ static bool is_built_by_us(const struct program_spec *program)
     return program->source_count || (path && program_keeps_files(path));
 }
 
+static bool changes_arithmetic(const struct settings *settings)
+{
+    return !settings->arithmetic.fma || settings->arithmetic.ftz != FTZ_OFF || settings->arithmetic.fast_math;
+}
+
 /* Our own runtime sees more, such as the order of streams, so it serves the programs that were built for it.
  * Two runs on a GPU are compared by watching, since that hashes their memory where it lies. */
 static bool choose_watching(const struct invocation *invocation, struct recorder_request *wanted,
                             GError **error)
 {
     const struct settings *settings = wanted->session.settings;
+    bool prefers_watching = settings->repeat > 1 && !changes_arithmetic(settings);
     int choice = 0;
     for (int i = 0; i < invocation->option_count; i++)
         if (invocation->options[i].id == OPTION_WATCH || invocation->options[i].id == OPTION_NO_WATCH)
@@ -139,7 +145,7 @@ static bool choose_watching(const struct invocation *invocation, struct recorder
     if (wanted->is_watched && wanted->keeps_last_reads)
         return fail(error, "--live needs fpcompare's own CUDA runtime, so it cannot go with --watch");
     if (choice || wanted->keeps_last_reads || settings->device == DEVICE_EMULATED ||
-        (settings->repeat <= 1 && is_built_by_us(&wanted->session.program)))
+        (!prefers_watching && is_built_by_us(&wanted->session.program)))
         return true;
     return gpu_check_capacity(settings->gpu_index, "", 0, &wanted->is_watched, error);
 }
@@ -153,6 +159,11 @@ struct recording *record_from_command_line(const struct invocation *invocation, 
                                       .budget = MIN(SHARE_OF_MEMORY * memory_limit(), LARGEST_BUDGET)};
     if (!read_options(invocation, &wanted, kernels, error) || !choose_watching(invocation, &wanted, error))
         return NULL;
+    if (wanted.is_watched && purpose.logs_launches && changes_arithmetic(&request->settings)) {
+        fail(error, "a watched program runs as it was built, so --nofma, --ftz and --fast-math cannot change "
+                    "its own results; build it with such flags, or give them to 'run' on its recording");
+        return NULL;
+    }
     wanted.logs_launches = purpose.logs_launches;
     wanted.session.repetition = purpose.repetition;
     if (purpose.only_launch) {

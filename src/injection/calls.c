@@ -5,6 +5,10 @@
 #include <elf.h>
 
 static int captures;
+/* Memory that the program has created and mapped by itself, and has had no access to yet. */
+static struct {
+    uint64_t handle, address, size;
+} fresh;
 static uint64_t asked_size; /* of the cuMemAlloc that is under way */
 
 bool is_capturing(void)
@@ -39,7 +43,9 @@ static void announce_memory(const struct driver_call *call, uint64_t address, ui
 {
     struct call_site site;
     call_site_find(&site);
-    if (call->variant == REGION_DEVICE && !is_capturing() && driver.cuCtxSynchronize() == CUDA_SUCCESS) {
+    bool is_new = call->variant == REGION_DEVICE || (address == fresh.address && size == fresh.size);
+    fresh.size = address == fresh.address ? 0 : fresh.size;
+    if (is_new && !is_capturing() && driver.cuCtxSynchronize() == CUDA_SUCCESS) {
         driver.cuMemsetD8(address, 0, size);
         driver.cuCtxSynchronize();
     }
@@ -76,6 +82,18 @@ static void allocated_with_gap(const struct driver_call *call)
 static void allocated_rows(const struct driver_call *call)
 {
     announce_memory(call, returned(call, 0), returned(call, 1) * argument(call, 3));
+}
+
+static void created(const struct driver_call *call)
+{
+    fresh.handle = returned(call, 0);
+}
+
+static void mapped(const struct driver_call *call)
+{
+    fresh.address = argument(call, 0);
+    fresh.size = argument(call, 3) == fresh.handle ? argument(call, 1) : 0;
+    fresh.handle = 0;
 }
 
 static void made_reachable(const struct driver_call *call)
@@ -284,6 +302,8 @@ const struct handler call_handlers[] = {
     {"cuMemAllocHost", NULL, allocated, REGION_PINNED, ALWAYS},
     {"cuMemHostAlloc", NULL, allocated, REGION_PINNED, ALWAYS},
     {"cuMemHostRegister", NULL, made_reachable, REGION_PINNED, ALWAYS},
+    {"cuMemCreate", NULL, created, 0, ALWAYS},
+    {"cuMemMap", NULL, mapped, 0, ALWAYS},
     {"cuMemSetAccess", NULL, made_reachable, REGION_MAPPED, ALWAYS},
     {"cuIpcOpenMemHandle", NULL, opened_from_other_process, REGION_MAPPED, ALWAYS},
     {"cuMemFree*", freeing, NULL, 0, ALWAYS},

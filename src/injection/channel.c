@@ -61,6 +61,7 @@ void channel_stop_at(struct message notice, const struct iovec *parts, size_t co
     channel_send(notice, parts, count);
     for (;;) {
         struct reply command;
+        await_bytes(connection);
         move_bytes(&command, sizeof command, false);
         if (command.value == COMMAND_GO_ON)
             return;

@@ -5,7 +5,7 @@
 
 extern const char digest_ptx[];
 
-enum { PIECES_FOR_A_GPU = 2048, FEWEST_WORDS = 1 << 13, THREADS = 256 };
+enum { PIECES_FOR_A_GPU = 1024, FEWEST_WORDS = 1 << 13, THREADS = 256 };
 
 /* The words [first, end) of a range, for one block of digest.ptx. */
 struct piece {

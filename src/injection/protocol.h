@@ -9,6 +9,9 @@
 #include "injection/digest.h"
 #include "runtime/protocol.h"
 
+#include <poll.h>
+#include <sched.h>
+
 /* Holds the folders in which to look for CUPTI, with colons between them. */
 #define CUPTI_FOLDERS_VARIABLE "FPCOMPARE_CUPTI"
 
@@ -85,3 +88,11 @@ struct launch_notice {
 };
 
 enum { MOST_PARAMETER_BYTES = 1 << 15 };
+
+/* The other end mostly answers sooner than a sleeping thread would wake, so each looks for a while first. */
+static inline void await_bytes(int socket)
+{
+    enum { LOOKS = 300 };
+    for (int look = 0; look < LOOKS && poll(&(struct pollfd){socket, POLLIN, 0}, 1, 0) == 0; look++)
+        sched_yield();
+}

@@ -16,6 +16,8 @@ enum agreement {
     LACKS_RESULT, /* the leader alone has run a launch that wrote it */
 };
 
+enum { SMALLEST_POOL = 1 << 26 };
+
 struct recorded_kernel {
     unsigned number; /* in the recording's module, which lists only those that are recorded */
     bool is_listed, is_wanted;
@@ -72,7 +74,7 @@ static void add(struct recorder *recorder, const struct event *event)
 /* A pool of many gigabytes is mostly untouched. */
 static uint64_t size_to_restart(const struct recorder *recorder, const struct interval *memory)
 {
-    enum { SMALLEST_POOL = 1 << 26, PAGE = 1 << 21 };
+    enum { PAGE = 1 << 21 };
     if (!recorder->watch || memory->size < SMALLEST_POOL)
         return memory->size;
     return MIN(memory->size, (watch_memory_at(recorder->watch, memory->start).used_size / PAGE + 1) * PAGE);
@@ -340,7 +342,16 @@ static bool after_event(void *context, const struct event *event, GError **error
 }
 
 /* The driver's new memory was zeroed, so that is what an allocation starts with if its writers are not all
- * known. Where no launch is recorded, nothing needs the events at all. */
+ * known. */
+static bool starts_zeroed(const struct recorder *recorder, const struct allocation *allocation)
+{
+    bool has_gaps = recorder->recorded_launches < recorder->launches || recorder->thinning.stride > 1;
+    bool is_restarted_in_part = allocation->size >= SMALLEST_POOL && has_gaps;
+    return allocation->is_zeroed || is_restarted_in_part ||
+           watch_may_have_missed_writes(recorder->watch, allocation->number);
+}
+
+/* Where no launch is recorded, nothing needs the events at all. */
 static void settle_watched_events(const struct recorder *recorder)
 {
     struct trace *trace = recorder->recording->trace;
@@ -354,8 +365,7 @@ static void settle_watched_events(const struct recorder *recorder)
     for (guint at = 0; at < events->len && recorder->recorded_launches > 0; at++) {
         struct event event = *(const struct event *)events->pdata[at];
         if (event.kind == EVENT_ALLOCATE)
-            event.allocation.is_zeroed |=
-                watch_may_have_missed_writes(recorder->watch, event.allocation.number);
+            event.allocation.is_zeroed = starts_zeroed(recorder, &event.allocation);
         trace_add(trace, &event);
     }
     trace_free(old);

@@ -1,4 +1,5 @@
 /* Decides whether a launched kernel can be replayed, and brings its module into the session if so. */
+#include "base/progress.h"
 #include "trace/query.h"
 #include "watch/watcher.h"
 
@@ -104,11 +105,25 @@ static bool join_session(struct watch *watch, struct device_code *code, struct l
     return true;
 }
 
+/* Nothing can be done about a closed library, but the user's own code can be built to keep its PTX. */
+static void advise_on_ptx(struct watch *watch, const struct device_code *code, const char *symbol)
+{
+    const char *advice = NULL;
+    if (strstr(source_name_of_symbol(symbol), "[abi:v"))
+        advice = "give Numba @cuda.jit(lineinfo=True)";
+    else if (*code->path && !strstr(code->path, ".so"))
+        advice = "build the program with nvcc -lineinfo, or with -arch=sm_XX in place of -gencode";
+    if (advice && !watch->has_advised)
+        progress_note("%s has no PTX, so it cannot be checked; %s.", source_name_of_symbol(symbol), advice);
+    watch->has_advised |= advice != NULL;
+}
+
 static struct loaded_module build_module(struct watch *watch, const struct device_code *code,
                                          const char *symbol, GError **why)
 {
     struct loaded_module loaded = {.code = device_code_module(code, symbol)};
     if (!loaded.code) {
+        advise_on_ptx(watch, code, symbol);
         fail(why, NO_PTX);
         return loaded;
     }

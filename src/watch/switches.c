@@ -12,9 +12,11 @@ static const struct {
     {"/cupy/", "CUPY_COMPILE_WITH_PTX", "1", "CuPy shows its PTX"},
     {"/libtorch_cuda", "PYTORCH_NO_CUDA_MEMORY_CACHING", "1",
      "each tensor is an allocation of its own; set it to 0 if the program captures graphs"},
-    {"/jaxlib/", "XLA_PYTHON_CLIENT_ALLOCATOR", "platform", "each array is an allocation of its own"},
-    {"/jaxlib/", "XLA_FLAGS", "--xla_gpu_generate_line_info=true --xla_gpu_enable_command_buffer=",
-     "JAX keeps its PTX and launches its kernels one by one"},
+    {"/jaxlib/", "XLA_PYTHON_CLIENT_ALLOCATOR", "cuda_async", "each array is an allocation of its own"},
+    {"/jaxlib/", "XLA_PYTHON_CLIENT_PREALLOCATE", "false", "JAX takes no pool"},
+    {"/jaxlib/", "XLA_FLAGS",
+     "--xla_gpu_generate_line_info=true --xla_gpu_enable_command_buffer= --xla_gpu_autotune_level=3",
+     "JAX keeps its PTX, launches its kernels one by one, and tunes them with no test data"},
 };
 
 char **add_watch_switches(char **environment, const struct toolkit *toolkit)

@@ -4,12 +4,15 @@
 #include "watch/switches.h"
 #include "watch/watcher.h"
 
+#include <stdio.h>
+
 GBytes *watch_command(struct watch *watch, enum command_kind kind, const void *payload, size_t size,
                       uint64_t *address, GError **error)
 {
     struct message answer;
     g_autoptr(GBytes) bytes = NULL;
     client_reply(watch->client, kind, payload, size);
+    await_bytes(watch->client->socket);
     if (!client_receive(watch->client, &answer, &bytes)) {
         watch->has_faulted = true;
         fail(error, "the program ended in the middle of a call to the GPU");
@@ -55,6 +58,21 @@ static struct location python_line(const char *stack)
             existing((struct location){user_file_name(path, NULL), (int)g_ascii_strtoll(number, NULL, 10)});
     }
     return line;
+}
+
+/* A script's array is named after the variable that its line assigns to. NULL if there is none. */
+static const char *name_assigned_in_script(struct watch *watch, struct location place)
+{
+    char **lines = g_hash_table_lookup(watch->scripts, place.file);
+    if (!lines) {
+        g_autofree char *text = NULL;
+        lines = g_strsplit(g_file_get_contents(place.file, &text, NULL, NULL) ? text : "", "\n", -1);
+        g_hash_table_insert(watch->scripts, (void *)place.file, lines);
+    }
+    char name[64], after[2];
+    bool assigns = place.line >= 1 && (guint)place.line <= g_strv_length(lines) &&
+                   sscanf(lines[place.line - 1], " %63[A-Za-z0-9_.] =%1[^=]", name, after) == 2;
+    return assigns ? g_intern_string(name) : NULL;
 }
 
 /* `symbol` is that of a launch's kernel, or empty. */
@@ -104,6 +122,8 @@ static bool serve_allocated(struct watch *watch, const struct call *call, GError
                                MIN(given->site.frame_count, MOST_FRAMES), notice->source);
         region.allocation.name = pointer.name;
         region.allocation.layout = pointer.layout;
+    } else if (region.origin.file) {
+        region.allocation.name = name_assigned_in_script(watch, region.origin);
     }
     return regions_allocate(watch, region, error);
 }
@@ -199,6 +219,8 @@ static bool serve_notice(void *context, const struct call *call, GError **error)
         if (!serve_stop(watch, call, error))
             return false;
         client_reply(call->client, COMMAND_GO_ON, NULL, 0);
+        if (notice->kind == NOTICE_LAUNCHED)
+            await_bytes(call->client->socket);
         return true;
     }
     if (notice->kind == NOTICE_FAILURE)
@@ -259,6 +281,7 @@ struct watch *watch_new(struct session *session)
         .kernels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .opaque_kernels = g_array_new(FALSE, FALSE, sizeof(struct opaque_kernel)),
         .lines = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free),
+        .scripts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_strfreev),
         .places = g_array_new(FALSE, FALSE, sizeof(struct parameter_place))};
     device_free(session->leader->device);
     session->leader->device = &watch->device;
@@ -277,6 +300,7 @@ void watch_free(struct watch *watch)
     g_hash_table_unref(watch->kernels);
     g_array_unref(watch->opaque_kernels);
     g_hash_table_unref(watch->lines);
+    g_hash_table_unref(watch->scripts);
     g_array_unref(watch->places);
     g_free(watch);
 }

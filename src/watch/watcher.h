@@ -32,7 +32,9 @@ struct watch {
     struct code_library *code;
     GHashTable *kernels; /* "CODE KIND SYMBOL" -> struct launch, with a module and a kernel only */
     GArray *opaque_kernels;
-    GHashTable *lines; /* GBytes of return addresses -> struct location */
+    bool has_advised;    /* on how to get PTX */
+    GHashTable *lines;   /* GBytes of return addresses -> struct location */
+    GHashTable *scripts; /* a file -> its lines */
 
     struct event launch; /* that is under way; its bytes are NULL if none is */
     GArray *places;      /* struct parameter_place, of that launch */

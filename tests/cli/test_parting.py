@@ -1,0 +1,75 @@
+"""The first launch at which two runs part, on fpcompare's own runtime; and the recordings from a real GPU."""
+
+import h5py
+import pytest
+
+SOURCE = r'''#include <cstdlib>
+__global__ void start(float *u, float step) { u[threadIdx.x + 64 * blockIdx.x] = 1 / (step + threadIdx.x + blockIdx.x); }
+__global__ void square(float *u) { float &x = u[threadIdx.x + 64 * blockIdx.x]; x = x * x + 0.1f; }
+__global__ void total(float *sum, const float *u) { atomicAdd(sum, u[threadIdx.x + 64 * blockIdx.x] * (blockIdx.x % 7)); }
+int main(int, char **argv)
+{
+    float *u, *sum, first = atof(argv[2]);
+    cudaMalloc(&u, 4096 * sizeof *u);
+    cudaMalloc(&sum, sizeof *sum);
+    cudaMemcpy(sum, &first, sizeof first, cudaMemcpyHostToDevice);
+    start<<<64, 64>>>(u, atof(argv[1]));
+    square<<<64, 64>>>(u); // SQUARE
+    for (int i = 0; i < atoi(argv[3]); i++)
+        total<<<64, 64>>>(sum, u);
+    cudaMemcpy(&first, sum, sizeof first, cudaMemcpyDeviceToHost);
+}
+'''
+EMULATED = ["--device", "emulated"]
+
+
+@pytest.fixture(scope="module")
+def program(module_fpcompare):
+    (module_fpcompare.folder / "sums.cu").write_text(SOURCE)
+    module_fpcompare("nvcc", "sums.cu", "-o", "sums", status=0)
+    module_fpcompare("record", *EMULATED, "-o", "usual.h5", "--", "./sums", 3, 0, 1, status=0)
+    return module_fpcompare
+
+
+def against_usual(program, *options, arguments=(3, 0, 1), status=1):
+    program("record", *EMULATED, *options, "-o", "other.h5", "--", "./sums", *arguments, status=0)
+    return program.json("diff", "usual.h5", "other.h5", status=status)["first_difference"]
+
+
+def test_equal_runs_are_equal(program):
+    assert against_usual(program, status=0) is None
+
+
+def test_a_flag_parts_the_runs_at_the_first_kernel_that_it_changes(program):
+    found = against_usual(program, "--nofma")
+    assert (found["launch"], found["kernel"], found["array"], found["inputs_equal"]) == (2, "square", "u", True)
+    assert "SQUARE" in SOURCE.splitlines()[found["line"] - 1]
+    assert [found["gap"][key] for key in ["type", "type_is_guessed", "count", "ulp"]] == ["f32", False, 4096, 1]
+
+
+@pytest.mark.parametrize("arguments, launch, unlike", [((4, 0, 1), 1, "numbers"), ((3, 5, 1), 3, "array")])
+def test_unlike_inputs_are_not_blamed_on_the_kernel(program, arguments, launch, unlike):
+    found = against_usual(program, arguments=arguments)
+    assert (found["launch"], found["inputs_equal"], found["unlike_input"]) == (launch, False, unlike)
+
+
+def test_a_longer_run_parts_where_the_shorter_ends(program):
+    found = against_usual(program, arguments=(3, 0, 2))
+    assert (found["kind"], found["launch"], found["kernel"], found["kernel_b"]) == ("kernels", 4, None, "total")
+
+
+def test_repeat_finds_the_atomic_sum(program):
+    text = program("run", *EMULATED, "--repeat", 4, "--", "./sums", 3, 0, 1, status=0).stdout
+    assert "part at launch 3 of 3" in text and "equal, so the difference arises in this kernel" in text
+
+
+def test_recordings_take_no_tolerance_and_no_other_kind_of_file(program):
+    assert "--ulp does not apply" in program.error("diff", "usual.h5", "usual.h5", "--ulp", 4)
+    assert "sums.cu is none" in program.error("diff", "sums.cu", "usual.h5")
+
+
+def test_a_damaged_log_is_refused(program):
+    (program.folder / "damaged.h5").write_bytes((program.folder / "usual.h5").read_bytes())
+    with h5py.File(program.folder / "damaged.h5", "r+") as file:
+        file["launches"][8:16] = 255
+    assert "damaged" in program.error("diff", "usual.h5", "damaged.h5")
