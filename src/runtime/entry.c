@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-enum { ENTRY_PER_THREAD = 1, ENTRY_SURVIVES_FAULTS = 2 };
+enum { ENTRY_PER_THREAD = 1, ENTRY_SURVIVES_FAULTS = 2, ENTRY_DROPS_RESULT = 4 };
 
 /* It is recursive, because a host function in a stream may call CUDA, although it should not. */
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
@@ -42,6 +42,11 @@ bool entry_is_per_thread(void)
     return current_flags & ENTRY_PER_THREAD;
 }
 
+void entry_drops_result(void)
+{
+    current_flags |= ENTRY_DROPS_RESULT;
+}
+
 void entry_concerns_kernel(uint32_t kernel)
 {
     current_kernel = kernel;
@@ -74,7 +79,11 @@ static cudaError_t leave(const char *name, cudaError_t error)
         bool is_new = connection_open() == cudaSuccess && error != connection_fault();
         if (is_new)
             report_failure(name, error);
-        error_keep(error, is_new && current_kernel != NO_KERNEL);
+        bool is_launch = is_new && current_kernel != NO_KERNEL,
+             is_dropped = current_flags & ENTRY_DROPS_RESULT;
+        if (is_launch && !is_dropped)
+            connection_send((struct message){.kind = REQUEST_NOTICED}, NULL, 0);
+        error_keep(error, is_launch && is_dropped);
     }
     entry_unlock();
     return error;

@@ -13,7 +13,7 @@ static _Thread_local struct {
     uint32_t site;
 } configurations[MOST_NESTED_LAUNCHES];
 static _Thread_local size_t configuration_count;
-static _Thread_local uint32_t popped_site;
+static _Thread_local bool has_popped; /* the next launch comes from <<< >>> */
 
 size_t launch_bytes(const struct kernel *kernel)
 {
@@ -124,8 +124,11 @@ cudaError_t cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void *
                              size_t shared_bytes, cudaStream_t stream)
 {
     /* Before CUDA 13, this is what <<< >>> calls. */
-    site_set(popped_site);
-    popped_site = NO_SITE;
+    if (has_popped) {
+        site_set(configurations[configuration_count].site);
+        entry_drops_result();
+    }
+    has_popped = false;
     return launch(function, grid, block, arguments, shared_bytes, stream, false);
 }
 
@@ -182,7 +185,7 @@ EXPORTED cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t 
     *block = configurations[configuration_count].block;
     *shared_bytes = configurations[configuration_count].shared_bytes;
     *stream = configurations[configuration_count].stream;
-    popped_site = configurations[configuration_count].site;
+    has_popped = true;
     return cudaSuccess;
 }
 

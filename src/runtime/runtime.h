@@ -57,6 +57,8 @@ static inline uint64_t hash_with(uint64_t hash, uint64_t word)
 bool entry_is_per_thread(void);
 /* Names the kernel that the current call launches, for the report of its failure. */
 void entry_concerns_kernel(uint32_t kernel);
+/* The current call comes from <<< >>>, which drops its result. */
+void entry_drops_result(void);
 /* For the exports that are written by hand. */
 void entry_lock(void);
 bool entry_try_lock(void);

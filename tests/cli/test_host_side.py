@@ -54,6 +54,13 @@ int main(int, char **argv)
     auto is = [&](const char *mode) { return strcmp(argv[1], mode) == 0; };
     if (is("names"))
         return names(), 0;
+    if (is("unnoticed") || is("asked"))
+        even<<<0, 1>>>(global);
+    if (is("asked"))
+        cudaGetLastError();
+    void *arguments[] = {&global};
+    if (is("returned") && cudaLaunchKernel((void *)even, 0, 1, arguments) == cudaSuccess)
+        return 1;
     const int n = 4096, bytes = n * sizeof(float);
     float *pinned, *device, *managed, sum = 0;
     cudaStream_t stream, other;
@@ -119,3 +126,8 @@ def test_a_host_that_does_not_wait(built, mode, line):
 @pytest.mark.parametrize("mode", ["sound", "by-event", "own-elements"])
 def test_a_host_that_waits(built, mode):
     assert report(built, mode, 0)["verdict"] != "defect"
+
+
+@pytest.mark.parametrize("mode, causes", [("unnoticed", ["failed-launch"]), ("asked", []), ("returned", [])])
+def test_a_refused_launch_is_a_defect_unless_the_program_was_told(built, mode, causes):
+    assert [cause["cause"] for cause in report(built, mode, len(causes))["causes"] if cause["defect"]] == causes
