@@ -40,7 +40,7 @@ case $previous in
     done
     ;;
   -I | --include) _directories ;;
-  -o | --output | --junit | --ref) _files ;;
+  -o | --output | --junit | --html | --ref) _files ;;
   operand)
     if [[ $PREFIX == -* ]]; then
       entries=(${(f)"$($program $command --help 2>/dev/null |

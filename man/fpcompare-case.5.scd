@@ -7,8 +7,10 @@ fpcompare-case - the case files that fpcompare runs, and the dumps that it write
 # DESCRIPTION
 
 A case tells *fpcompare*(1) what to run: a CUDA source, arrays and launches. It
-is a Lua 5.4 script. The script runs once for each block size and only records
-a plan; it never sees device data. Paths are relative to the case file.
+is a Lua 5.4 script. The script only records a plan, and never sees device data.
+It runs at least twice: quickly at first, to find mistakes before any long work,
+and then for each block size. So it must give the same plan every time. Paths
+are relative to the case file.
 
 ```
 source "diffuse.cu"
@@ -281,11 +283,17 @@ attributes.
 */kernels*
 	*name*, *launches*, *checked_launches*, *opaque* and *measured_launches*. Of
 	those: *own_error*, a compound of statistics, and the *worst_error*, relative to
-	the largest value of *worst_array*.
+	the largest value of *worst_array*. *first_launch* is the place of the kernel's
+	first launch among all launches, from 1.
 
 */causes*
 	*cause*, *active*, *arrays*, *evidence* and *remedy*, and a list *lines* with
 	*file*, *line* and *text*.
+
+*/listings*
+	*file*, *first_line* and *text*: the source within 60 lines of those that
+	*/causes* and */line_errors* name. Lines are cut at 500 bytes, and no more are
+	added once there are 256 kB. Older dumps lack this group.
 
 */experiments*
 	*label*, *error*, *gpu_seconds* and *bits_class*. Entries of one class gave

@@ -61,7 +61,7 @@ commands need no CUDA.
 Results go to standard output. Errors go to standard error, and so does progress
 if that is a terminal.
 
-# TOLERANCES AND JUNIT
+# TOLERANCES, JUNIT AND HTML
 
 *run*, *explain*, *report* and *diff* take these. An element passes if it meets
 any bound that is given, bounds included. No bound excuses a NaN against a
@@ -80,6 +80,12 @@ covers only the arrays that the glob names; a glob that names none is an error.
 *--junit* _FILE_
 	Also write the outcome as JUnit XML. A file that holds something else is not
 	replaced.
+
+*--html* _FILE_
+	Also write the report as one web page that loads nothing from outside. It adds
+	histograms, error maps, growth over time, the kernels in order, and the source
+	with each line's error and findings. Each plot can be saved as SVG or CSV.
+	_FILE_ must be new, empty or an earlier page, and none of the inputs.
 
 For a run, tolerances judge the device and the expected arrays against the
 reference, or against the CPU if there is no reference. An expected array that is
@@ -308,22 +314,8 @@ Under *mpirun* the ranks share files and slabs, and print one report.
 
 *-c*, *-N* and *--enable-error-stack* are accepted and change nothing.
 
-## Where the answers differ from h5diff's
-
-- Another shape, type class, kind of object or set of members exits 1, not 0.
-- *-p* is relative to _B_, not _A_, and holds for tiny values too.
-- No tolerance excuses a NaN, an infinity or a fill value on one side, even with
-  *-N*.
-- *-d* and *-p* go together: an element passes if it meets either.
-- A usage error exits 2, not 1.
-- Members match by name, integers of any width and sign compare by value, and
-  unlike floats are rounded to the narrower, unless *-d* or *-p* is given.
-- Packed NetCDF is unpacked, and its axes match by name.
-- A dataset that was never written is compared, as its fill value.
-- The data behind two links is compared even without *--follow-symlinks*.
-- A missing virtual source, or an external file missing on both sides, exits 2.
-- NetCDF's bookkeeping attributes are left out.
-- *-n* limits the list, not the comparison.
+A check that passed under h5diff may fail here, as two datasets of unlike shapes
+do. The page _coming-from-h5diff.md_ of the manual lists where the answers differ.
 
 # ULP
 
@@ -346,7 +338,8 @@ the twelve worst of two files.
 
 *--map*
 	Draw where in the array the error sits. The two longest axes are drawn, and
-	each character shows the largest error that it covers.
+	each character shows the largest error that it covers. Each further axis gets a
+	strip with the largest error at each of its indices.
 
 *--growth*
 	Draw the error over the time steps of a dump.

@@ -14,6 +14,8 @@ void page_add_array(struct page *page, const struct array_figures *array)
         map_figure(page, array->name, array->grid, &array->of_grid);
     if (array->growth && array->growth->curve_count)
         curve_figure(page, array->name, array->growth, "step", NULL);
+    if (array->grid)
+        profile_figure(page, array->name, array->grid, &array->of_grid);
     g_string_append(page->html,
                     "</div>\n<details><summary>Quantiles, bias and the worst element</summary>\n");
     transcript_begin(page, false);

@@ -37,11 +37,13 @@ static void drop_grid(void *started)
 
 const struct error_sink page_map_sink = {start_grid, add_to_grid, drop_grid};
 
-/* The table and the worst element say all there is about a value or two. */
+/* The table and the worst element say all there is about a value or two. A double's ULPs say nothing about
+ * text that has few digits. */
 static bool is_worth_drawing(const struct diff_array *array)
 {
     const struct stats *stats = &array->tally.stats;
-    return stats->differing && stats->count > 2 && array->origin != FROM_ATTRIBUTE &&
+    const bool has_ulps = array->last_digits == 0 && !array->whole_numbers;
+    return has_ulps && stats->differing && stats->count > 2 && array->origin != FROM_ATTRIBUTE &&
            array->topic == TOPIC_RESULT;
 }
 

@@ -13,9 +13,12 @@ void histogram_figure(struct page *page, const char *subject, const struct compa
 
 /* A grid as fine as a figure can show. */
 struct error_grid *map_figure_grid(int rank, const uint64_t *extent);
-/* Adds nothing where there is no error, and a further figure for the profiles along other axes. */
+/* Adds nothing where there is no error. */
 void map_figure(struct page *page, const char *subject, const struct error_grid *grid,
                 const struct comparison *comparison);
+/* Adds nothing where the error is about even along the axes that the map does not draw. */
+void profile_figure(struct page *page, const char *subject, const struct error_grid *grid,
+                    const struct comparison *comparison);
 
 /* `unit` is what the steps count. `labels` name them in the CSV, and may be NULL. */
 void curve_figure(struct page *page, const char *subject, const struct growth *growth, const char *unit,

@@ -139,34 +139,6 @@ static struct figure begin_map(const char *title, const struct shading *shading,
     return figure;
 }
 
-static void add_profiles(struct page *page, const char *subject, const struct error_grid *grid,
-                         const struct shading *shading, const struct comparison *comparison)
-{
-    enum { STRIP_HEIGHT = 28, PITCH = 76 };
-    struct figure figure = begin_map(text_format("%s: along the other axes", subject), shading, comparison);
-    csv_text(&figure, "axis");
-    csv_text(&figure, "index");
-    csv_text(&figure, error_grid_measure(comparison));
-    csv_end_row(&figure);
-    for (const struct profile *profile = grid->profiles; profile < grid->profiles + grid->profile_count;
-         profile++) {
-        figure.bottom = figure.top + STRIP_HEIGHT;
-        draw_cells(&figure, profile->cells, 1, profile->along.cells, shading);
-        draw_ticks(&figure, &profile->along, false);
-        figure_axes(&figure, text_format("axis %d: %s", profile->along.axis, profile_summary(profile)),
-                    figure.bottom + 2 * LINE_HEIGHT, "");
-        figure.top += PITCH;
-        for (int cell = 0; cell < profile->along.cells; cell++) {
-            csv_number(&figure, profile->along.axis, WHOLE_DIGITS);
-            csv_number(&figure, cell * (double)profile->along.step, WHOLE_DIGITS);
-            csv_number(&figure, profile->cells[cell] / error_grid_scale(comparison), ERROR_DIGITS);
-            csv_end_row(&figure);
-        }
-    }
-    figure_end(&figure, page, text_format("%s other axes", subject),
-               fmax(figure.top, (SHADES + 6) * LINE_HEIGHT));
-}
-
 static const char *axis_label(const struct grid_axis *axis)
 {
     const char *name = text_format("axis %d", axis->axis);
@@ -189,6 +161,38 @@ void map_figure(struct page *page, const char *subject, const struct error_grid 
                 figure.bottom + 2 * LINE_HEIGHT + 2, grid->folded ? "first index" : axis_label(&grid->down));
     add_grid_csv(&figure, grid, error_grid_scale(comparison));
     figure_end(&figure, page, text_format("%s map", subject), FIGURE_HEIGHT);
-    if (grid->profile_count)
-        add_profiles(page, subject, grid, &shading, comparison);
+}
+
+void profile_figure(struct page *page, const char *subject, const struct error_grid *grid,
+                    const struct comparison *comparison)
+{
+    enum { STRIP_HEIGHT = 28, PITCH = 76 };
+    bool are_all_even = true;
+    for (int i = 0; i < grid->profile_count; i++)
+        are_all_even &= profile_is_even(&grid->profiles[i]);
+    if (are_all_even)
+        return;
+    const struct shading shading = error_grid_shading(grid, SHADES);
+    struct figure figure = begin_map(text_format("%s: along the other axes", subject), &shading, comparison);
+    csv_text(&figure, "axis");
+    csv_text(&figure, "index");
+    csv_text(&figure, error_grid_measure(comparison));
+    csv_end_row(&figure);
+    for (const struct profile *profile = grid->profiles; profile < grid->profiles + grid->profile_count;
+         profile++) {
+        figure.bottom = figure.top + STRIP_HEIGHT;
+        draw_cells(&figure, profile->cells, 1, profile->along.cells, &shading);
+        draw_ticks(&figure, &profile->along, false);
+        figure_axes(&figure, text_format("axis %d: %s", profile->along.axis, profile_summary(profile)),
+                    figure.bottom + 2 * LINE_HEIGHT, "");
+        figure.top += PITCH;
+        for (int cell = 0; cell < profile->along.cells; cell++) {
+            csv_number(&figure, profile->along.axis, WHOLE_DIGITS);
+            csv_number(&figure, cell * (double)profile->along.step, WHOLE_DIGITS);
+            csv_number(&figure, profile->cells[cell] / error_grid_scale(comparison), ERROR_DIGITS);
+            csv_end_row(&figure);
+        }
+    }
+    figure_end(&figure, page, text_format("%s other axes", subject),
+               fmax(figure.top, (SHADES + 6) * LINE_HEIGHT));
 }

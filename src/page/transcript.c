@@ -45,14 +45,17 @@ static void add_heading(const char *text)
 
 static void add_paragraph(const char *lead, const char *text)
 {
-    const char *label = lead + strspn(lead, " "), *class = "text";
+    const char *label = lead + strspn(lead, " "), *content = html_styled(text);
+    GString *html = caught_up();
     if (transcript.awaits_verdict)
-        class = "verdict";
+        g_string_append_printf(html, "<p class=\"verdict\">%s</p>\n", content);
     else if (g_str_equal(label, "- "))
-        class = "item", label = "";
+        g_string_append_printf(html, "<p class=\"item\">%s</p>\n", content);
+    else if (*label)
+        g_string_append_printf(html, "<p><b>%s</b>%s</p>\n", html_styled(label), content);
+    else
+        g_string_append_printf(html, "<p>%s</p>\n", content);
     transcript.awaits_verdict = false;
-    g_string_append_printf(caught_up(), "<p class=\"%s\">%s%s</p>\n", class,
-                           *label ? text_format("<b>%s</b>", html_styled(label)) : "", html_styled(text));
 }
 
 static void add_phrases(const char *gap, const char *const *phrases)
@@ -97,14 +100,17 @@ static void add_table(const struct table *table)
 
 static void add_quotation(const struct quotation *quotation)
 {
-    GString *html = g_string_append(caught_up(), "<div class=\"quotation\"><span>");
+    enum { WIDEST_PLACE = 32 };
+    GString *html = caught_up();
+    g_string_append(html, "<div class=\"quotation\"><span>");
     if (quotation->figure)
         g_string_append_printf(html, "<b>%s</b> ", html_text(quotation->figure));
     const char *place = html_text(source_place(quotation->line));
     if (quotation->is_listed)
         place =
             text_format("<a href=\"#%s\">%s</a>", source_line_id(transcript.page, quotation->line), place);
-    g_string_append_printf(html, "%s</span><code>", place);
+    g_string_append_printf(html, "<span style=\"min-width:%dch\">%s</span></span><code>",
+                           MIN(quotation->place_width, WIDEST_PLACE), place);
     for (char **line = quotation->statement.lines; *line; line++)
         g_string_append_printf(html, "%s%s", html_text(*line), line[1] ? "\n" : "");
     g_string_append(html, "</code></div>\n");

@@ -205,19 +205,27 @@ const char *error_grid_layout(const struct error_grid *grid)
                        grid->profile_count ? ", the worst along the other axes" : "");
 }
 
-const char *profile_summary(const struct profile *profile)
+bool profile_is_even(const struct profile *profile)
 {
     enum { ABOUT_EVEN = 4 }; /* the ratio of the largest error to the least */
+    double least = INFINITY, most = 0;
+    for (int cell = 0; cell < profile->along.cells; cell++) {
+        least = fmin(least, profile->cells[cell]);
+        most = fmax(most, profile->cells[cell]);
+    }
+    return most <= ABOUT_EVEN * least;
+}
+
+const char *profile_summary(const struct profile *profile)
+{
+    if (profile_is_even(profile))
+        return "about even";
     const struct grid_axis *along = &profile->along;
     int worst = 0, erring = 0;
-    double least = INFINITY;
     for (int cell = 0; cell < along->cells; cell++) {
         worst = profile->cells[cell] > profile->cells[worst] ? cell : worst;
-        least = fmin(least, profile->cells[cell]);
         erring += profile->cells[cell] > 0;
     }
-    if (profile->cells[worst] <= ABOUT_EVEN * least)
-        return "about even";
     uint64_t first = (uint64_t)worst * along->step, last = MIN(first + along->step, along->extent) - 1;
     const char *place = first == last ? text_format("index %" PRIu64, first)
                                       : text_format("indices %" PRIu64 " to %" PRIu64, first, last);

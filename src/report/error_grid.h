@@ -63,5 +63,6 @@ double error_grid_scale(const struct comparison *comparison);
 const char *error_grid_measure(const struct comparison *comparison);
 /* "axis 0 down, axis 1 across, 2x2 a cell" */
 const char *error_grid_layout(const struct error_grid *grid);
+bool profile_is_even(const struct profile *profile);
 /* "largest at index 3", "only at index 3", or "about even" */
 const char *profile_summary(const struct profile *profile);

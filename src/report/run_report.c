@@ -155,6 +155,8 @@ void run_report_print(const struct outcome *outcome)
     print_verdict(outcome);
     findings_print_causes(&findings);
     if (outcome->array_count) {
+        if (terminal.medium)
+            print_title("Each array");
         putchar('\n');
         array_table_print(outcome);
     }
