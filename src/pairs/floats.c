@@ -254,6 +254,8 @@ static void write_float(struct rewriter *rewriter, const struct ptx_operand *res
         bits = new_temporary(rewriter, 32);
         residual = new_temporary(rewriter, 64);
         emit_operation(rewriter, "pack_f32", TEXTS(value.hi, value.lo), TEXTS(bits, residual));
+    } else {
+        residual = operate(rewriter, "pack_f64", value, value).lo;
     }
     emit_resize(rewriter, operand_text(&rewriter->printer, result), width_of(result, type.bits), bits,
                 type.bits);

@@ -38,10 +38,17 @@ template <int slot> FOLDED double double_in()
     return f64_value(word_in<slot>());
 }
 
-template <int slot> FOLDED pair pair_in()
+/* Beside an infinity or a NaN, a sum or a product leaves any low part, and takes any. */
+template <int slot> FOLDED pair raw_pair_in()
 {
     double hi = double_in<slot>();
     return {hi, double_in<slot + 1>()};
+}
+
+template <int slot> FOLDED pair pair_in()
+{
+    pair value = raw_pair_in<slot>();
+    return {value.hi, is_finite(value.hi) ? value.lo : 0};
 }
 
 template <int slot> FOLDED void word_out(uint64_t value)
@@ -89,43 +96,74 @@ FOLDED void report_range(bool has_left)
     }
 
 /* Sums and products are most of the work, and a GPU compares and selects doubles as slowly as it adds them.
- * So here the special values are dealt with by their high words alone, read as floats, which keeps their
- * order. All doubles from 2^1017 on are then infinite, and count as out of range. */
+ * So these two have forms of their own, which look only at high words and select nothing.
+ *
+ * Each is the plain result, less an excess. An excess of zero is +0, so the difference keeps the sign of a
+ * zero. If the plain result is not finite the excess is a NaN, and so is its high word as a float; the
+ * minimum with infinity makes that finite, and leaves any other as it is. */
+FOLDED pair less_excess(double plain, double excess)
+{
+    float high = fminf(__int_as_float(__double2hiint(excess)), INFINITY);
+    excess = __hiloint2double(__float_as_int(high), __double2loint(excess));
+    double hi = plain - excess;
+    return {hi, (plain - hi) - excess};
+}
+
+FOLDED bool is_special(double value)
+{
+    return (~__double2hiint(value) & 0x7ff00000) == 0;
+}
+
+/* As floats, the high words of doubles below 2^1017 keep their order. */
 FOLDED float high_size(double value)
 {
     return fabsf(__int_as_float(__double2hiint(value)));
 }
 
-/* A result that is not ordinary takes the high word of the plain one. Its low word is right already, since
- * the algorithms have made it zero, or a NaN without a payload. */
-FOLDED pair ordinary_or(bool is_ordinary, pair result, double plain, int sign)
+/* The low parts are added plainly, so the error is below 2^-104 of the larger term rather than of the sum.
+ * The terms bring an error of that size with them. */
+template <bool b_is_plain> FOLDED void add_pairs()
 {
-    int hi = (is_ordinary ? __double2hiint(result.hi) : __double2hiint(plain)) | sign;
-    int lo = is_ordinary ? __double2hiint(result.lo) : 0;
-    return {__hiloint2double(hi, __double2loint(result.hi)), __hiloint2double(lo, __double2loint(result.lo))};
+    pair a = raw_pair_in<0>(), b = raw_pair_in<2>();
+    double sum = a.hi + b.hi, b_part = sum - a.hi, low = b_is_plain ? a.lo : a.lo + b.lo;
+    pair_out(less_excess(sum, (((sum - b_part) - a.hi) + (b_part - b.hi)) - low));
+    report_range(is_special(sum) & !is_special(a.hi) & !is_special(b.hi));
 }
 
-/* The sign makes the sum of two negative zeros negative. */
-FOLDED pair guarded_sum(pair sum, double a, double b, struct events *events)
+/* The cross terms are not fused, so that a * b equals b * a. */
+template <bool b_is_plain> FOLDED void multiply_pairs()
 {
-    bool is_ordinary = high_size(sum.hi) < INFINITY;
-    note(&events->out_of_range, !is_ordinary & (high_size(a) < INFINITY) & (high_size(b) < INFINITY));
-    return ordinary_or(is_ordinary, sum, a + b, __double2hiint(a) & __double2hiint(b) & INT32_MIN);
+    pair a = raw_pair_in<0>(), b = raw_pair_in<2>();
+    double product = a.hi * b.hi, excess = fma(-a.hi, b.hi, product);
+    pair_out(
+        less_excess(product, b_is_plain ? fma(-a.lo, b.hi, excess) : excess - (a.hi * b.lo + a.lo * b.hi)));
+    bool overflows = is_special(product) & !is_special(a.hi) & !is_special(b.hi);
+    bool underflows =
+        (high_size(product) < high_size(SMALLEST)) & (fminf(high_size(a.hi), high_size(b.hi)) > 0);
+    report_range(overflows | underflows);
 }
 
-FOLDED pair guarded_product(pair product, double a, double b, struct events *events)
+OPERATION(add)
 {
-    bool is_ordinary = (high_size(product.hi) < INFINITY) & (high_size(product.hi) >= high_size(SMALLEST));
-    bool are_regular =
-        (high_size(a) < INFINITY) & (high_size(a) > 0) & (high_size(b) < INFINITY) & (high_size(b) > 0);
-    note(&events->out_of_range, !is_ordinary & are_regular);
-    return ordinary_or(is_ordinary, product, a * b, 0);
+    add_pairs<false>();
 }
 
-BINARY(add, guarded_sum(regular_sum(a, b), a.hi, b.hi, events))
-BINARY(add_plain, guarded_sum(plus_double(a, b.hi), a.hi, b.hi, events))
-BINARY(multiply, guarded_product(regular_product(a, b), a.hi, b.hi, events))
-BINARY(multiply_plain, guarded_product(times_double(a, b.hi), a.hi, b.hi, events))
+OPERATION(add_plain)
+{
+    add_pairs<true>();
+}
+
+OPERATION(multiply)
+{
+    multiply_pairs<false>();
+}
+
+OPERATION(multiply_plain)
+{
+    multiply_pairs<true>();
+}
+
+UNARY(pack_f64, a)
 BINARY(divide, divide(a, b, events))
 BINARY(minimum, minimum(a, b))
 BINARY(maximum, negated(minimum(negated(a), negated(b))))
@@ -175,7 +213,7 @@ FOLDED pair normalised(double head, double residual)
 
 OPERATION(unpack)
 {
-    pair parts = pair_in<0>();
+    pair parts = raw_pair_in<0>();
     pair_out(normalised(parts.hi, parts.lo));
 }
 
@@ -262,7 +300,7 @@ OPERATION(round_roughly)
 /* What an atomic sum has still to add to the residual: a term, the old head, and the head that it left. */
 OPERATION(atomic_error)
 {
-    pair term = pair_in<0>(), heads = pair_in<2>();
+    pair term = pair_in<0>(), heads = raw_pair_in<2>();
     double error = plus_double(plus_double(term, heads.hi), -heads.lo).hi;
     word_out<0>(is_finite(error) ? f64_bits(error) : 0);
     report_range(is_finite(term.hi) & is_finite(heads.hi) & !is_finite(heads.lo));
@@ -334,7 +372,7 @@ struct place {
 template <int slot> FOLDED cell cell_in()
 {
     uint64_t bits = word_in<slot>();
-    pair residuals = pair_in<slot + 1>();
+    pair residuals = raw_pair_in<slot + 1>();
     return {bits, residuals.hi, residuals.lo};
 }
 

@@ -18,8 +18,9 @@ static const uint64_t LOOP_LIMIT = UINT64_C(1) << 26;
 /* The kernels are not known yet, so the reference is ready for floats too. */
 static struct number_system reference_numbers(const struct settings *settings)
 {
-    return settings->reference == REFERENCE_DD ? number_double_double(true)
-                                               : number_mpfr(settings->precision, true);
+    return settings->reference == REFERENCE_DD || settings->reference == REFERENCE_GPU
+               ? number_double_double(true)
+               : number_mpfr(settings->precision, true);
 }
 
 /* The host's sides keep the order of threads even in a racy kernel, for which they must find its races. */

@@ -38,6 +38,16 @@ KERNEL(decisions)
     y[I] = 1e6f + sum;
 }
 
+KERNEL(special_values)
+{
+    T a = THIRD, zero = a - a, infinite = 1 / zero, minus_zero = -a * zero;
+    T far = (infinite * a + a) * 3 - a, lost = far - infinite;
+    scratch[I] = far;
+    __syncthreads();
+    y[I] = a + (far == infinite) + 2 * (1 / (minus_zero + minus_zero * a) < 0) + 4 * (1 / (minus_zero + zero) > 0) +
+           8 * (lost != lost) + a / scratch[I ^ 1] + fmin(far, a) + exp(-far);
+}
+
 KERNEL(integers)
 {
     long long large = (1LL << 60) + 3 * I + 1;

@@ -3,7 +3,7 @@ local type = param("type", "f64", {"f64", "f32"})
 define("REAL", type == "f64" and "double" or "float")
 local x = array("x", type, {128}, function(i) return (i * 37 % 128 + 0.3) / 129 end)
 local scratch = array("scratch", type, {256})
-local kernels = [[arithmetic decisions integers rounds_on_purpose in_shared in_local shuffled in_a_tile as_vectors as_bytes
+local kernels = [[arithmetic decisions special_values integers rounds_on_purpose in_shared in_local shuffled in_a_tile as_vectors as_bytes
   by_sign_bits in_calls by_function_pointer to_variable from_variable atomic_sums sum_by_swaps largest_by_swaps
   largest_by_bits last_block copied_asynchronously math checks_and_prints]]
 local results = {}
