@@ -1,7 +1,6 @@
 /* What the parts of an analysis ask of it. */
 #include "analysis/analysis.h"
 
-#include "base/text.h"
 #include "budget/shares.h"
 
 #include <math.h>
@@ -32,11 +31,6 @@ double analysis_distance(const struct analysis *analysis, const struct side_resu
 double analysis_error(const struct analysis *analysis, const struct side_result *result)
 {
     return analysis->reference ? analysis_distance(analysis, result, analysis->reference) : NAN;
-}
-
-const char *analysis_device_word(const struct analysis *analysis)
-{
-    return analysis->record->emulated ? "emulated device" : "GPU";
 }
 
 bool analysis_has_instruction(const struct analysis *analysis,
@@ -100,12 +94,6 @@ void cause_add_array(struct cause *cause, const char *name)
 {
     if (!g_ptr_array_find_with_equal_func(cause->arrays, name, g_str_equal, NULL))
         g_ptr_array_add(cause->arrays, g_strdup(name));
-}
-
-const char *place_text(struct location location)
-{
-    g_autofree char *text = location_text(location, "a line of CUDA's own code");
-    return text_format("%s", text);
 }
 
 unsigned analysis_step_of(const struct analysis *analysis, uint64_t launch)

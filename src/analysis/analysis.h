@@ -4,7 +4,7 @@
 #include "result/record.h"
 #include "side/side.h"
 
-/* What rounding can do to one array; see judge/envelope.h. */
+/* What rounding can do to one array; see rounding/envelope.h. */
 struct envelope {
     double scale; /* the largest magnitude of the truth */
     double cpu_error;
@@ -52,8 +52,6 @@ double analysis_error(const struct analysis *analysis, const struct side_result 
 /* The largest distance between two runs, likewise. */
 double analysis_distance(const struct analysis *analysis, const struct side_result *a,
                          const struct side_result *b);
-/* "GPU" or "emulated device". */
-const char *analysis_device_word(const struct analysis *analysis);
 /* Whether any kernel has an instruction that passes the test. */
 bool analysis_has_instruction(const struct analysis *analysis,
                               bool (*test)(const struct machine_instruction *));
@@ -72,7 +70,5 @@ struct growth_sample analysis_growth(const struct analysis *analysis, guint samp
 struct source_line analysis_source_line(const struct analysis *analysis, struct location location);
 void cause_add_line(const struct analysis *analysis, struct cause *cause, struct location location);
 void cause_add_array(struct cause *cause, const char *name);
-/* "file:line" */
-const char *place_text(struct location location);
 /* The time step that a launch belongs to; both count from 1. */
 unsigned analysis_step_of(const struct analysis *analysis, uint64_t launch);

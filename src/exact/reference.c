@@ -2,7 +2,7 @@
 #include "exact/reference.h"
 #include "base/text.h"
 #include "budget/shares.h"
-#include "judge/envelope.h"
+#include "rounding/envelope.h"
 #include "side/recompute.h"
 
 #include <math.h>

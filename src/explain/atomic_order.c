@@ -2,7 +2,7 @@
 
 #include "defects/defects.h"
 #include "explain/evidence.h"
-#include "judge/envelope.h"
+#include "rounding/envelope.h"
 
 static bool is_atomic_sum(const struct machine_instruction *instruction)
 {

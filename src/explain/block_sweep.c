@@ -8,7 +8,7 @@
 #include "exact/exact.h"
 #include "explain/block_size.h"
 #include "explain/evidence.h"
-#include "judge/envelope.h"
+#include "rounding/envelope.h"
 
 static bool can_launch(struct runner *runner, struct workload *workload)
 {

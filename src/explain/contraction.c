@@ -1,4 +1,4 @@
-/* The device runs with contraction and without. If that moves the bits, the lines are found in two workloads.
+/* The device runs with contraction and without. If that moves the bits, the lines are found in two stages.
  *
  * The two builds show where contraction happens: on the lines whose arithmetic has a larger share of fused
  * multiply-adds in the fused build. A share, unlike a count, does not change when a loop is unrolled further.

@@ -10,7 +10,7 @@
 #include "explain/lines.h"
 #include "explain/mutation.h"
 #include "explain/probe.h"
-#include "judge/envelope.h"
+#include "rounding/envelope.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "explain/lost_digits.h"
 
-#include "judge/envelope.h"
 #include "judge/judge.h"
+#include "rounding/envelope.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "explain/summary.h"
 
 #include "explain/evidence.h"
-#include "judge/envelope.h"
+#include "rounding/envelope.h"
 
 #include <math.h>
 

@@ -6,9 +6,9 @@
  * Is its error only rounding? Flushing or fast math can lose all the digits of a small element. That is
  * explained, but the report must not call it rounding, nor the element near zero. */
 #include "defects/defects.h"
-#include "judge/envelope.h"
 #include "judge/judge.h"
 #include "judge/suspects.h"
+#include "rounding/envelope.h"
 
 #include <math.h>
 

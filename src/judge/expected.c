@@ -1,9 +1,9 @@
 /* Judges the arrays that the user's own program wrote. That program may round, contract and call its math
  * library in its own way, and it may add in one loop what the kernel adds as a tree. Anything else is another
  * computation. */
-#include "judge/envelope.h"
 #include "judge/judge.h"
 #include "judge/suspects.h"
+#include "rounding/envelope.h"
 
 #include <math.h>
 #include <stdlib.h>

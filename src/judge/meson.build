@@ -1,2 +1,2 @@
-sources += files('device.c', 'envelope.c', 'expected.c', 'fidelity.c', 'nonfinite.c', 'order.c',
-  'random_rounding.c', 'reordering.c', 'suspects.c', 'tolerances.c', 'verdict.c')
+sources += files('device.c', 'expected.c', 'fidelity.c', 'nonfinite.c', 'order.c', 'suspects.c',
+  'tolerances.c', 'verdict.c')

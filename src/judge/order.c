@@ -3,8 +3,8 @@
 #include "analysis/analysis.h"
 #include "defects/defects.h"
 #include "exact/exact.h"
-#include "judge/envelope.h"
 #include "judge/judge.h"
+#include "rounding/envelope.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "judge/suspects.h"
 
 #include "base/parallel.h"
-#include "judge/envelope.h"
+#include "rounding/envelope.h"
 
 #include <math.h>
 

@@ -10,7 +10,7 @@
  */
 #include "judge/tolerances.h"
 
-#include "judge/envelope.h"
+#include "rounding/envelope.h"
 
 #include <math.h>
 #include <stdlib.h>

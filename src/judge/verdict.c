@@ -1,7 +1,7 @@
 /* The verdict, and the facts that its headline gives. */
 #include "analysis/analysis.h"
-#include "judge/envelope.h"
 #include "judge/judge.h"
+#include "rounding/envelope.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-/* Takes a view's result off a device, into a run. */
+/* Takes a view's values off a device, into a side's result. */
 #pragma once
 
 #include "device/device.h"

@@ -11,10 +11,10 @@
  * The moves are about five times as large as real errors. That puts most of the verdict's margin inside the
  * run, where it also reaches the comparisons: a branch that real rounding could flip is flipped in many runs.
  */
-#include "judge/random_rounding.h"
+#include "rounding/random_rounding.h"
 
-#include "judge/noise.h"
 #include "reference/numbers.h"
+#include "rounding/noise.h"
 
 /* The largest size of each of the two parts, in ULPs. Math libraries differ from each other by more than
  * correctly rounded operations do. */

@@ -1,10 +1,10 @@
-#include "judge/envelope.h"
+#include "rounding/envelope.h"
 
 #include "analysis/analysis.h"
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "judge/random_rounding.h"
-#include "judge/reordering.h"
+#include "rounding/random_rounding.h"
+#include "rounding/reordering.h"
 
 #include <math.h>
 

@@ -17,10 +17,10 @@
  * Not every chain of additions can be reordered. In `y -= k * y` each term needs the total before it. Values
  * therefore have a level, which rises when anything but an addition uses a sum. A term of a higher level may
  * depend on the total that it joins, so that total is closed and counts as one term from then on. */
-#include "judge/reordering.h"
+#include "rounding/reordering.h"
 
-#include "judge/noise.h"
 #include "reference/numbers.h"
+#include "rounding/noise.h"
 
 enum { RUNGS = 9, RUNG_BITS = REORDERING_SEEDS, LONG_SUM = 16 };
 

@@ -1,0 +1,1 @@
+sources += files('envelope.c', 'random_rounding.c', 'reordering.c')
