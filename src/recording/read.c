@@ -42,7 +42,6 @@ static GBytes *read_dataset(hid_t file, const char *name, hid_t type, GError **e
 
 static bool read_log(hid_t file, struct recording *recording, GError **error)
 {
-    recording->log = launch_log_new();
     if (H5Lexists(file, "launches", H5P_DEFAULT) <= 0)
         return true;
     g_autoptr(GBytes) stored = read_dataset(file, "launches", H5T_NATIVE_UINT8, error);

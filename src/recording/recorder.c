@@ -440,7 +440,6 @@ struct recording *record_program(const struct recorder_request *request, GError 
     if (!recorder.session)
         return NULL;
     recorder.recording = recording_new(recorder.session->trace->name);
-    recorder.recording->log = launch_log_new();
     recorder.thinning = thinning_new(request->budget);
     recorder.kernels = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     recorder.memory = interval_map_new();

@@ -22,6 +22,7 @@ struct recording *recording_new(const char *name)
     *recording = (struct recording){.trace = trace_new(name),
                                     .codes = g_ptr_array_new_with_free_func(code_free),
                                     .sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                                    .log = launch_log_new(),
                                     .arithmetic = {.fma = true},
                                     .refusals = g_array_new(FALSE, FALSE, sizeof(struct refused_call))};
     return recording;
@@ -32,6 +33,7 @@ void recording_free(struct recording *recording)
     if (!recording)
         return;
     trace_free(recording->trace);
+    launch_log_free(recording->log);
     g_ptr_array_unref(recording->codes);
     g_hash_table_unref(recording->sources);
     g_array_unref(recording->refusals);

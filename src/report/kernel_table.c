@@ -22,7 +22,7 @@ static int by_first_launch(const void *a, const void *b)
 static const char *remark_on(const struct kernel_result *kernel)
 {
     if (kernel->opaque)
-        return "opaque: its results are taken as input";
+        return "opaque";
     if (kernel->checked_launches < kernel->launches)
         return text_format("%s checked", text_count(kernel->checked_launches));
     return "";

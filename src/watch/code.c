@@ -16,6 +16,7 @@ static void code_free(void *pointer)
 {
     struct device_code *code = pointer;
     g_free(code->path);
+    g_free(code->why_opaque);
     g_ptr_array_unref(code->inputs);
     g_free(code);
 }
@@ -73,7 +74,7 @@ void code_library_load(struct code_library *library, uint64_t handle, bool is_li
                                is_library,
                                g_strdup(g_bytes_get_data(payload, NULL)),
                                g_ptr_array_ref(sources ? sources : given),
-                               -1};
+                               .session_module = -1};
     g_ptr_array_add(library->codes, g_memdup2(&code, sizeof code));
     g_hash_table_insert(library->handles, GSIZE_TO_POINTER(handle), library->codes->pdata[code.serial]);
 }
@@ -150,18 +151,23 @@ static void drop_target_suffixes(GPtrArray *texts)
     }
 }
 
-struct program_module *device_code_module(const struct device_code *code, const char *symbol)
+GPtrArray *device_code_texts(const struct device_code *code)
 {
-    g_autoptr(GPtrArray) no_variables = g_ptr_array_new();
-    bool is_from_nvcc = *code->path && code->inputs->len && is_fatbin(code->inputs->pdata[0]);
-    struct program_module *module =
-        is_from_nvcc ? program_module_new(code->path, code->inputs, no_variables, NULL) : NULL;
-    if (module)
-        return module;
-    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < code->inputs->len; i++)
         add_texts(texts, code->inputs->pdata[i]);
     drop_target_suffixes(texts);
+    return texts;
+}
+
+/* A program's own fat binaries may have more than their PTX, if `fpcompare nvcc` has built it. */
+struct program_module *device_code_module(const struct device_code *code, const GPtrArray *texts,
+                                          const char *symbol)
+{
+    g_autoptr(GPtrArray) no_variables = g_ptr_array_new();
+    bool is_from_nvcc = *code->path && is_fatbin(code->inputs->pdata[0]);
+    struct program_module *module =
+        is_from_nvcc ? program_module_new(code->path, code->inputs, no_variables, NULL) : NULL;
     g_autofree char *name = g_strdup_printf("%.60s.ptx", symbol);
-    return texts->len ? program_module_of_ptx(name, texts) : NULL;
+    return module ? module : program_module_of_ptx(name, texts);
 }

@@ -10,6 +10,7 @@ struct device_code {
     bool is_library;
     char *path;         /* of the file that held it; empty if it was made at run time */
     GPtrArray *inputs;  /* GBytes that end with a NUL: the code itself, or what it was linked from */
+    char *why_opaque;   /* NULL unless all its kernels are known to be */
     int session_module; /* -1 until it has joined the session */
 };
 
@@ -27,5 +28,8 @@ void code_library_unload(struct code_library *library, uint64_t handle);
 
 /* NULL if the handle is not known. */
 struct device_code *code_library_find(const struct code_library *library, uint64_t handle);
-/* Its PTX as a module, or NULL if some or all of it has none. `symbol` names one that came from no file. */
-struct program_module *device_code_module(const struct device_code *code, const char *symbol);
+/* Its PTX, as texts; none if it has none. */
+GPtrArray *device_code_texts(const struct device_code *code);
+/* `symbol` names a module that came from no file. */
+struct program_module *device_code_module(const struct device_code *code, const GPtrArray *texts,
+                                          const char *symbol);

@@ -28,13 +28,10 @@ const char *kernels_launched_name(const struct watch *watch)
 }
 
 /* Fails with the reason why the kernel is opaque. */
-static bool find_kernel(const struct build *build, const struct launch_notice *notice, const char *symbol,
-                        unsigned *kernel, GError **why)
+static bool find_kernel(const struct build *build, const char *symbol, unsigned *kernel, GError **why)
 {
     if (!g_ptr_array_find_with_equal_func(build->kernels, symbol, g_str_equal, kernel))
         return fail(why, NO_PTX);
-    if (build->module->target > notice->architecture)
-        return fail(why, "its PTX is for a later card, and so is not what ran");
     if (strstr(build->ptx, "fpcompare_texture") || strstr(build->ptx, "fpcompare_surface"))
         return fail(why, "its module uses textures, whose contents cannot be watched");
     struct machine_module *trial = machine_module_new(build->module, 0, NULL, 0, (struct decode_options){0});
@@ -118,15 +115,28 @@ static void advise_on_ptx(struct watch *watch, const struct device_code *code, c
     watch->has_advised |= advice != NULL;
 }
 
-static struct loaded_module build_module(struct watch *watch, const struct device_code *code,
-                                         const char *symbol, GError **why)
+/* Libraries carry megabytes of PTX for cards to come, which is not worth parsing. */
+static bool is_for_later_card(const GPtrArray *texts, unsigned architecture)
 {
-    struct loaded_module loaded = {.code = device_code_module(code, symbol)};
-    if (!loaded.code) {
-        advise_on_ptx(watch, code, symbol);
-        fail(why, NO_PTX);
-        return loaded;
+    for (guint i = 0; i < texts->len; i++) {
+        const char *target = strstr(texts->pdata[i], ".target sm_");
+        if (target && g_ascii_strtoull(target + strlen(".target sm_"), NULL, 10) > architecture)
+            return true;
     }
+    return false;
+}
+
+static struct loaded_module build_module(struct watch *watch, const struct device_code *code,
+                                         unsigned architecture, const char *symbol, GError **why)
+{
+    g_autoptr(GPtrArray) texts = device_code_texts(code);
+    if (texts->len == 0)
+        advise_on_ptx(watch, code, symbol);
+    if (texts->len == 0 || is_for_later_card(texts, architecture)) {
+        fail(why, "%s", texts->len ? "its PTX is for a later card" : NO_PTX);
+        return (struct loaded_module){0};
+    }
+    struct loaded_module loaded = {.code = device_code_module(code, texts, symbol)};
     struct variant as_built = {.kind = BUILD_DEVICE, .arithmetic = loaded.code->arithmetic};
     loaded.build = program_module_build(loaded.code, &watch->session->leader->toolkit, &as_built, why);
     return loaded;
@@ -143,16 +153,22 @@ static bool identify_anew(struct watch *watch, struct device_code *code, const s
         *launch = opaque(watch, symbol, reasons[notice->kind]);
         return true;
     }
+    if (code->why_opaque) {
+        *launch = opaque(watch, symbol, code->why_opaque);
+        return true;
+    }
     g_autoptr(GError) why = NULL;
     bool has_joined = code->session_module >= 0;
     struct loaded_module loaded =
         has_joined ? g_array_index(watch->session->modules, struct loaded_module, code->session_module)
-                   : build_module(watch, code, symbol, &why);
-    if (loaded.build && find_kernel(loaded.build, notice, symbol, &launch->kernel, &why)) {
+                   : build_module(watch, code, notice->architecture, symbol, &why);
+    if (loaded.build && find_kernel(loaded.build, symbol, &launch->kernel, &why)) {
         bool good = has_joined || join_session(watch, code, loaded, notice->context, error);
         launch->module = (unsigned)code->session_module;
         return good;
     }
+    if (!loaded.build)
+        code->why_opaque = g_strdup(why->message);
     if (!has_joined) {
         build_free(loaded.build);
         program_module_free(loaded.code);

@@ -1,5 +1,7 @@
 """The first launch at which two runs part, on fpcompare's own runtime; and the recordings from a real GPU."""
 
+from pathlib import Path
+
 import h5py
 import pytest
 
@@ -73,3 +75,33 @@ def test_a_damaged_log_is_refused(program):
     with h5py.File(program.folder / "damaged.h5", "r+") as file:
         file["launches"][8:16] = 255
     assert "damaged" in program.error("diff", "usual.h5", "damaged.h5")
+
+
+def marked_line(root, name, mark):
+    lines = (root / "tests/frameworks" / name).read_text().splitlines()
+    return name, next(number for number, line in enumerate(lines, 1) if line.endswith(mark))
+
+
+@pytest.mark.parametrize("recording, source", [("cuda", "heat.cu"), ("openacc", "heat.f90"), ("cupy", "heat_cupy.py"),
+                                               ("numba", "heat_numba.py"), ("triton", "heat_triton.py")])
+def test_the_race_in_each_language_is_found_at_its_line(fpcompare, root, recording, source):
+    (case,) = fpcompare.json("run", *EMULATED, root / f"data/recordings/{recording}.h5", status=1)["cases"]
+    (race,) = case["causes"]
+    assert race["cause"] == "data-race"
+    assert marked_line(root, source, "RACE") in {(Path(line["file"]).name, line["line"]) for line in race["source"]}
+
+
+@pytest.mark.parametrize("framework, kernel", [("torch", "indexFuncLargeIndex"), ("jax", "scatter")])
+def test_a_frameworks_runs_part_at_its_atomic_sum(fpcompare, root, framework, kernel):
+    runs = [root / f"data/recordings/{framework}-{run}.h5" for run in "ab"]
+    found = fpcompare.json("diff", *runs, status=1)["first_difference"]
+    assert kernel in found["kernel"] and found["inputs_equal"] is not False
+    assert (found["file"], found["line"]) == marked_line(root, f"scatter_{framework}.py", "ATOMIC")
+    assert (found["array"], found["gap"]["type"], found["gap"]["count"]) == ("sums", "f32", 16)
+
+
+def test_jax_has_kernels_of_both_kinds(fpcompare, root):
+    (case,) = fpcompare.json("run", *EMULATED, root / "data/recordings/jax-a.h5", status=0)["cases"]
+    kernels = {kernel["name"]: kernel for kernel in case["kernels"]}
+    assert kernels["stream_executor::gpu::DelayKernel"]["opaque"]
+    assert 0.5 < kernels["wrapped_tanh"]["own_error"]["max_ulp"] < 8
