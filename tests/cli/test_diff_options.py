@@ -174,6 +174,12 @@ def test_text_that_only_looks_like_close_numbers(fpcompare, tmp_path, a, b):
     fpcompare("diff", "a.log", "b.log", "--atol", "1e-9", status=1)
 
 
+def test_a_leader_may_shrink_as_its_number_grows(fpcompare, tmp_path):
+    (tmp_path / "a.log").write_text("energy.......999.9999")
+    (tmp_path / "b.log").write_text("energy......1000.0001")
+    fpcompare("diff", "a.log", "b.log", "--rtol", 1e-6, status=0)
+
+
 def write_log(path, ranks, energy):
     path.write_text(f"Solver version 2.{ranks}.0 on {ranks} ranks\nstarted at 12:0{ranks}:00\n"
                     + "".join(f"step {step} time {step / 2} energy {energy + step} ({ranks * 3.5} ms)\n" for step in range(5))

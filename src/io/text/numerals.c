@@ -416,6 +416,8 @@ void split_numerals(const char *text, size_t start, size_t end, enum decimal_mar
             last = NUMERAL_MARK;
             g_string_append_c(words, last);
             scanner.last_end = at += numeral.length;
+        } else if (text[at] == '.' && words->len >= 2 && memcmp(words->str + words->len - 2, "..", 2) == 0) {
+            at++; /* a leader's length follows the width of its number */
         } else {
             if (after_space && is_word_byte(last) && is_word_byte(text[at]))
                 g_string_append_c(words, ' ');
