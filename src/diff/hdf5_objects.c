@@ -46,9 +46,10 @@ static bool compare_stored(struct traversal *traversal, const struct object obje
         if (error)
             comparison_fail(traversal->comparison, side, name, error->message);
     }
+    const bool are_open = sides.reader[A] && sides.reader[B];
     const bool is_unpacked =
-        !error && (sides.reader[A]->meaning.is_unpacked || sides.reader[B]->meaning.is_unpacked);
-    if (!error) {
+        are_open && (sides.reader[A]->meaning.is_unpacked || sides.reader[B]->meaning.is_unpacked);
+    if (are_open) {
         compare_arrays(traversal->comparison, &sides);
         const hid_t a = h5_stored_type(stored[A]), b = h5_stored_type(stored[B]);
         if (H5Tcommitted(a) > 0 && H5Tcommitted(b) > 0)

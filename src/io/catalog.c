@@ -71,6 +71,7 @@ static struct reader *open_failed(const void *cause, GError **error)
 void catalog_add(struct catalog *catalog, const char *name, const char *attribute, struct reader *reader,
                  GError **error)
 {
+    g_assert(reader || (error && *error));
     if (reader)
         catalog_add_lazily(catalog, name, attribute, open_ready, reader, (GDestroyNotify)reader_unref);
     else

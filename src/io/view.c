@@ -144,7 +144,7 @@ static void describe_runs(struct storage *storage, const struct reader *below)
 
 struct reader *view_permuted(struct reader *below, const int *order)
 {
-    int first[H5S_MAX_RANK], both[H5S_MAX_RANK];
+    int first[H5S_MAX_RANK] = {0}, both[H5S_MAX_RANK] = {0};
     struct reader *stored = view_unpermuted(below, first);
     struct box whole = {.rank = below->whole.rank};
     bool moves = false;
@@ -173,7 +173,7 @@ struct reader *view_permuted(struct reader *below, const int *order)
 
 struct reader *view_transposed(struct reader *below)
 {
-    int order[H5S_MAX_RANK];
+    int order[H5S_MAX_RANK] = {0};
     for (int axis = 0; axis < below->whole.rank; axis++)
         order[axis] = below->whole.rank - 1 - axis;
     return view_permuted(below, order);

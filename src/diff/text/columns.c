@@ -49,6 +49,10 @@ GPtrArray *match_columns(struct text_file *const file[SIDES], const struct diff_
         g_array_append_val(b->columns, (guint){number[B] - 1});
         g_ptr_array_add(names, g_strdup(name));
     }
+    /* Only the number of a header's cells is needed from here on, and a wide table has many. */
+    for (int side = A; side < SIDES; side++)
+        for (guint i = 0; file[side]->dialect.header && i < file[side]->dialect.header->len; i++)
+            g_clear_pointer(&file[side]->dialect.header->pdata[i], g_free);
     return names;
 }
 

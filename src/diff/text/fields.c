@@ -7,8 +7,9 @@
 #include <math.h>
 #include <string.h>
 
-/* Beyond this many, the numbers of a log share a field, and those of a table are packed. */
-enum { MANY_FIELDS = 4096 };
+/* Beyond this many, the numbers of a log share a field. A table with more columns has all but its first
+ * packed. */
+enum { MANY_FIELDS = 4096, FIRST_COLUMNS = 64 };
 enum { ROWS_LISTED = 10, STILL_ROWS_LISTED = 40 };
 
 /* Stands in the lists below for a field that is not compared. */
@@ -63,7 +64,9 @@ static struct field *add_field(struct fields *fields, const char *owner, const c
     struct tolerance tolerance = tolerances_for_part(&fields->options->tolerances, owner, name);
     if (fields->options->system_epsilon)
         tolerance.atol = fmax(tolerance.atol, 0x1p-52);
-    struct field *field = field_new(name, topic, tolerance, fields->all->len >= MANY_FIELDS);
+    const bool is_wide = fields->names && fields->names->len > MANY_FIELDS;
+    struct field *field =
+        field_new(name, topic, tolerance, fields->all->len >= (is_wide ? FIRST_COLUMNS : MANY_FIELDS));
     g_ptr_array_add(fields->all, field);
     return field;
 }

@@ -102,7 +102,7 @@ static struct box cells_of(const struct amrex_box *box, const struct amrex_box *
     struct box cells = {.rank = box->rank};
     for (int axis = 0; axis < box->rank; axis++) {
         cells.start[box->rank - 1 - axis] = (hsize_t)(box->low[axis] - bounds->low[axis]);
-        cells.count[box->rank - 1 - axis] = (hsize_t)(box->high[axis] - box->low[axis] + 1);
+        cells.count[box->rank - 1 - axis] = (hsize_t)(box->high[axis] - box->low[axis]) + 1;
     }
     return cells;
 }

@@ -97,6 +97,7 @@ static void add_array(struct catalog *catalog, const char *name, struct reader *
 
 static void add_arrays(struct catalog *catalog, const struct table *table)
 {
+    g_assert(table->width > 0);
     g_autoptr(Datatype) type = datatype_named("f64", NATIVE_ORDER);
     g_autoptr(Source) values = source_of_memory(table->values->data, table->values->len * sizeof(double));
     struct box shape = {.rank = 1, .count = {table->values->len / table->width, table->width}};

@@ -280,8 +280,7 @@ static struct dataset *new_dataset(hid_t id, bool is_attribute, GError **error)
     dataset->base.null = H5Sget_simple_extent_type(space) == H5S_NULL;
     dataset->base.storage.indivisible = is_attribute;
     H5Iinc_ref(dataset->id = id);
-    dataset->stored_type = stored_type;
-    stored_type = H5I_INVALID_HID;
+    H5Iinc_ref(dataset->stored_type = stored_type);
     return dataset;
 }
 

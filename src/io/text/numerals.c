@@ -276,7 +276,7 @@ static void read_decimal(const struct scanner *scanner, size_t at, size_t mantis
             digits++;
         }
     }
-    numeral->digits = (int)MIN(digits, EXPONENT_CEILING);
+    numeral->digits = (short)MIN(digits, SHRT_MAX);
     if (digits > FAST_DIGITS || !read_quickly(leading, numeral->last_place, &numeral->value))
         numeral->value = read_slowly(scanner, at, end);
     for (size_t i = at; numeral->kind == NUMERAL_INTEGER && i < end; i++)

@@ -19,9 +19,9 @@ struct numeral {
     uint128 integer; /* the magnitude of an integer */
     double value;    /* correctly rounded */
     size_t start, length;
-    int digits;     /* significant ones printed; 0 if that has no meaning */
-    int last_place; /* the power of ten of the last */
-    enum numeral_kind kind;
+    int last_place;    /* the power of ten of the last digit */
+    short digits;      /* significant ones printed; 0 if that has no meaning */
+    uint8_t kind;      /* enum numeral_kind, in a byte since a wide table has many numerals */
     bool may_be_range; /* as 0.5-100 is, by which Fortran would mean 0.5e-100 */
 };
 

@@ -177,7 +177,7 @@ static bool add_cell(struct text_file *file, struct row *row, guint field, GErro
                    notation->given == DECIMAL_POINT ? DECIMAL_POINT : DECIMAL_UNKNOWN, row->words,
                    row->numerals);
     g_string_append_c(row->words, CELL_MARK);
-    struct cell_end end = {row->text->len, row->words->len, row->numerals->len};
+    struct cell_end end = {(uint32_t)row->text->len, (uint32_t)row->words->len, row->numerals->len};
     g_array_append_val(row->cells, end);
     return true;
 }

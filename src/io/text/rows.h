@@ -6,7 +6,7 @@
 
 /* Each part begins where that of the cell before ends. */
 struct cell_end {
-    size_t text, words, numerals;
+    uint32_t text, words, numerals;
 };
 
 struct row {
