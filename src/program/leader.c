@@ -120,7 +120,7 @@ static enum fault fault_of(const struct finding *finding)
                : FAULT_NONE;
 }
 
-enum fault leader_fault(const struct leader *leader, bool has_failed, struct location *place)
+enum fault leader_fault(struct leader *leader, bool has_failed, struct location *place)
 {
     const struct machine *machine = leader->device->machine;
     if (!machine)
@@ -130,9 +130,11 @@ enum fault leader_fault(const struct leader *leader, bool has_failed, struct loc
     g_autoptr(GArray) findings = machine_findings(machine);
     for (unsigned i = 0; i < findings->len; i++) {
         const struct finding *finding = &g_array_index(findings, struct finding, i);
-        *place = finding->sites[0].location;
-        if (fault_of(finding) != FAULT_NONE)
+        if (finding->launch >= leader->first_unjudged && fault_of(finding) != FAULT_NONE) {
+            leader->first_unjudged = finding->launch + 1;
+            *place = finding->sites[0].location;
             return fault_of(finding);
+        }
     }
     return FAULT_NONE;
 }

@@ -14,6 +14,7 @@
 #include <poll.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -29,8 +30,7 @@ static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 struct process {
     struct process_request request;
     pid_t warden;
-    int orders[2];   /* to the warden: a byte for each signal to pass on, with 0 for one that needs no passing
-                      */
+    int orders[2];   /* to the warden: a byte for each signal, as for obey(); or 0, to end the program */
     int reports[2];  /* from it: the errno of exec or 0, and at the end a struct process_ending */
     int output[2];   /* from the program, if it is kept */
     int done[2];     /* closed by the watcher when the program has ended */
@@ -57,7 +57,7 @@ static void on_stop_signal(int number, siginfo_t *info, void *context G_GNUC_UNU
 {
     int saved = errno;
     interruption = number;
-    put(order_pipe, &(char){(char)(info->si_code == SI_KERNEL ? 0 : number)}, 1);
+    put(order_pipe, &(signed char){(signed char)(info->si_code == SI_KERNEL ? -number : number)}, 1);
     errno = saved;
 }
 
@@ -79,33 +79,56 @@ static _Noreturn void become_program(const struct process *process, const sigset
     _exit(127);
 }
 
-/* Kills the processes whose parent is the caller, and returns how many there were. */
-static unsigned kill_children(void)
+/* The start of a file in /proc; empty if there is none. */
+static void read_proc(const char *process, const char *name, char *text, size_t size)
+{
+    char path[300];
+    snprintf(path, sizeof path, "/proc/%s/%s", process, name);
+    memset(text, 0, size);
+    int file = open(path, O_RDONLY);
+    if (file >= 0) {
+        get(file, text, size - 1);
+        close(file);
+    }
+}
+
+/* Sends a signal, which may be 0, to the children of a process, and returns how many there are. */
+static unsigned signal_children(pid_t parent, int signal_number)
 {
     unsigned count = 0;
     DIR *all = opendir("/proc");
     for (const struct dirent *entry; all && (entry = readdir(all));) {
-        char path[300], stat[512] = "";
-        snprintf(path, sizeof path, "/proc/%s/stat", entry->d_name);
-        int file = g_ascii_isdigit(*entry->d_name) ? open(path, O_RDONLY) : -1;
-        if (file < 0)
+        char stat[512];
+        if (!g_ascii_isdigit(*entry->d_name))
             continue;
-        get(file, stat, sizeof stat - 1);
-        close(file);
+        read_proc(entry->d_name, "stat", stat, sizeof stat);
         /* The name, in parentheses, is followed by the state and the parent. */
         const char *name_end = strrchr(stat, ')');
-        if (name_end && strtol(name_end + strlen(") S"), NULL, 10) == getpid())
-            count += kill((pid_t)strtol(entry->d_name, NULL, 10), SIGKILL) == 0;
+        if (name_end && strtol(name_end + strlen(") S"), NULL, 10) == parent)
+            count += kill((pid_t)strtol(entry->d_name, NULL, 10), signal_number) == 0;
     }
     if (all)
         closedir(all);
     return count;
 }
 
+/* A program that catches the signal may be saving its state, and gets all the time that it needs. A shell
+ * catches it too, but only to go on waiting for its children. */
+static bool ends_by_itself(pid_t program, int signal_number)
+{
+    char process[32], status[4096];
+    snprintf(process, sizeof process, "%d", program);
+    read_proc(process, "status", status, sizeof status);
+    const char *caught = strstr(status, "SigCgt:");
+    return caught && (strtoull(caught + strlen("SigCgt:"), NULL, 16) >> (signal_number - 1) & 1) &&
+           signal_children(program, 0) == 0;
+}
+
 struct warden {
     pid_t program;   /* 0 once it has ended */
     gint64 deadline; /* of the next step towards ending it; 0 for none */
     bool was_asked_to_stop;
+    unsigned signal_count; /* that fpcompare has got */
     struct process_ending ending;
 };
 
@@ -134,6 +157,17 @@ static void ask_to_stop(struct warden *warden, int signal_number)
     warden->was_asked_to_stop = true;
 }
 
+/* `order` is a signal, negative if the program has got it already. */
+static void obey(struct warden *warden, int order)
+{
+    bool is_patient =
+        warden->signal_count++ == 0 && warden->program && ends_by_itself(warden->program, abs(order));
+    if (!is_patient)
+        ask_to_stop(warden, MAX(order, 0));
+    else if (order > 0)
+        kill(warden->program, order);
+}
+
 /* A killed process leaves its children to the warden, so the killing goes on until none is left. */
 static void pass_deadline(struct warden *warden)
 {
@@ -143,7 +177,7 @@ static void pass_deadline(struct warden *warden)
         return;
     }
     bool are_stragglers = !warden->program;
-    unsigned killed = kill_children();
+    unsigned killed = signal_children(getpid(), SIGKILL);
     warden->ending.left_over += are_stragglers ? killed : 0;
     warden->deadline = g_get_monotonic_time() + (gint64)LOOK_EVERY_MILLISECONDS * 1000;
 }
@@ -162,11 +196,13 @@ static void guard(struct warden *warden, int orders)
         }
         poll(news, G_N_ELEMENTS(news), warden->deadline ? (int)MIN(left / 1000 + 1, G_MAXINT) : -1);
         get(news[1].fd, &(struct signalfd_siginfo){0}, sizeof(struct signalfd_siginfo));
-        char order = 0;
-        if (news[0].revents && !get(orders, &order, 1))
+        signed char order = 0;
+        if (news[0].revents && get(orders, &order, 1) && order != 0) {
+            obey(warden, order);
+        } else if (news[0].revents) {
             news[0].fd = -1;
-        if (news[0].revents)
-            ask_to_stop(warden, news[0].fd < 0 ? SIGTERM : order);
+            ask_to_stop(warden, SIGTERM);
+        }
     }
 }
 
@@ -284,7 +320,7 @@ struct process_ending process_finish(struct process *process)
 {
     /* A program whose connection has closed flushes its files and exits by itself. */
     if (poll(&(struct pollfd){process->done[READ_END], POLLIN, 0}, 1, STRAGGLERS_GRACE / 1000) == 0)
-        put(process->orders[WRITE_END], &(char){SIGTERM}, 1);
+        put(process->orders[WRITE_END], &(char){0}, 1);
     close(process->finished[WRITE_END]);
     g_thread_join(process->watcher);
     for (size_t i = 0; i < G_N_ELEMENTS(stop_signals); i++)

@@ -6,7 +6,7 @@
  * back.
  *
  * To know when the host has waited, each pending copy has the set of streams and the set of tokens that come
- * after it. Their numbers are taken modulo 64, which can only end the watch early. */
+ * after it. Streams may share a place in a set, and so may events, which can only end the watch early. */
 #include "watch.h"
 
 #include <fcntl.h>
@@ -142,7 +142,8 @@ void watch_copy(char *bytes, size_t size, bool is_written, uint32_t stream)
 
 void watch_order(enum request_kind kind, uint32_t stream, uint32_t token)
 {
-    uint64_t stream_bit = UINT64_C(1) << stream % SET_SIZE, token_bit = UINT64_C(1) << token % SET_SIZE;
+    uint64_t stream_bit = UINT64_C(1) << stream % SET_SIZE,
+             token_bit = token == PASSING_TOKEN ? 1 : UINT64_C(2) << token % (SET_SIZE - 1);
     for (size_t i = pending_count; i-- > 0;) {
         struct pending_copy *copy = &pending[i];
         if (kind == REQUEST_SIGNAL && (copy->later_streams & stream_bit))

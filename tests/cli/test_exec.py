@@ -99,6 +99,16 @@ int main(int argc, char **argv)
         spin<<<1, 1>>>((long long *)r);
     if (is("spin"))
         ready(), cudaDeviceSynchronize();
+    if (is("save")) {
+        static volatile sig_atomic_t is_asked;
+        signal(SIGTERM, [](int) { is_asked = 1; });
+        for (ready(); !is_asked;)
+            usleep(1000);
+        sleep(4);
+        printf("saved %d\n", counted(2));
+    }
+    if (is("wild"))
+        count<<<1, 1>>>(nullptr), puts(cudaGetErrorName(cudaDeviceSynchronize()));
     if (is("deaf"))
         signal(SIGTERM, SIG_IGN);
     if (is("sleep") || is("deaf") || (is("daemon") && fork() == 0 && setsid() && fork() == 0))
@@ -228,6 +238,18 @@ def test_an_interruption(built, mode, number):
     process.send_signal(number)
     assert "p was interrupted" in process.communicate(timeout=60)[1]
     assert process.returncode == 128 + number and is_gone(program)
+
+
+@pytest.mark.long
+def test_a_program_that_catches_the_signal_may_save_its_state(built):
+    process, _ = start(built, "--", "./p", "save")
+    process.terminate()
+    assert process.communicate(timeout=60)[0] == "saved 2\n" and process.returncode == 0
+
+
+def test_one_programs_fault_is_not_the_nexts(built):
+    script = "./p wild; echo 2 | ./p count"
+    assert built(*EXEC, "--", "sh", "-c", script, status=0).stdout.split() == ["cudaErrorIllegalAddress", "2"]
 
 
 def test_nothing_outlives_a_killed_fpcompare(built):
