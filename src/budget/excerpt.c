@@ -9,7 +9,8 @@
 /* A page of the excerpt's memory, and what it held when it was fetched. */
 struct fetched_page {
     struct machine_page now;
-    uint8_t *bytes, *tails;
+    uint8_t *bytes;
+    uint8_t *tails; /* NULL for zeros */
 };
 
 struct excerpt {
@@ -170,27 +171,50 @@ static uint64_t address_on_leader(struct excerpt *excerpt, const struct machine_
     return moved ? moved + page->offset : 0;
 }
 
-static void fill_page(void *context, const struct machine_page *page)
+/* Returns whether the page has the leader's bytes now. Sets *tails if the leader has any. */
+static bool read_leader(struct excerpt *excerpt, const struct machine_page *page, uint8_t **tails)
 {
-    struct excerpt *excerpt = context;
+    g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&excerpt->lock);
     struct device *leader = excerpt->leader;
     uint64_t address = address_on_leader(excerpt, page);
-    const uint8_t *bytes = address && !excerpt->leader_failure
-                               ? leader->methods->read(leader, address, page->size, &excerpt->leader_failure)
-                               : NULL;
+    if (!address || excerpt->leader_failure)
+        return false;
+    const uint8_t *bytes = leader->methods->read(leader, address, page->size, &excerpt->leader_failure);
     if (!bytes)
-        return;
+        return false;
     memcpy(page->bytes, bytes, page->size);
-    if (excerpt->request.options.numbers.tail_words == 0)
+    size_t words = excerpt->request.options.numbers.tail_words ? pair_device_words(leader) : 0;
+    if (words)
+        *tails = g_memdup2(pair_device_read_tails(leader, address, page->size, &excerpt->leader_failure),
+                           words * page->size);
+    return true;
+}
+
+/* Workers take turns only at the leader. The first touch of fresh memory takes longer than that, so it comes
+ * before. */
+static void fill_page(void *context, const struct machine_page *page)
+{
+    enum { SMALLEST_PAGE = 4096 };
+    struct excerpt *excerpt = context;
+    for (size_t offset = 0; offset < page->size; offset += SMALLEST_PAGE)
+        __atomic_fetch_or(page->bytes + offset, 0, __ATOMIC_RELAXED);
+    g_autofree uint8_t *tails = NULL;
+    if (!read_leader(excerpt, page, &tails) || excerpt->request.options.numbers.tail_words == 0)
         return;
-    const uint8_t *tails = pair_device_words(leader)
-                               ? pair_device_read_tails(leader, address, page->size, &excerpt->leader_failure)
-                               : NULL;
     if (tails)
         take_residuals(excerpt, page, tails);
     struct fetched_page fetched = {*page, g_memdup2(page->bytes, page->size),
-                                   g_memdup2(page->tails, tail_bytes_of(excerpt, page))};
+                                   tails ? g_memdup2(page->tails, tail_bytes_of(excerpt, page)) : NULL};
+    g_mutex_lock(&excerpt->lock);
     g_array_append_val(excerpt->pages, fetched);
+    g_mutex_unlock(&excerpt->lock);
+}
+
+static int by_address(const void *a, const void *b)
+{
+    const struct machine_page *x = &((const struct fetched_page *)a)->now,
+                              *y = &((const struct fetched_page *)b)->now;
+    return (x->start + x->offset > y->start + y->offset) - (x->start + x->offset < y->start + y->offset);
 }
 
 static void fetched_page_clear(void *data)
@@ -225,7 +249,7 @@ struct excerpt *excerpt_run(const struct excerpt_request *request, GError **erro
     *excerpt = (struct excerpt){.request = *request,
                                 .leader = request->leader->device,
                                 .at = request->leader->next,
-                                .source = {fill_page, excerpt, &excerpt->lock},
+                                .source = {.fill = fill_page, .context = excerpt},
                                 .pages = g_array_new(FALSE, FALSE, sizeof(struct fetched_page))};
     g_mutex_init(&excerpt->lock);
     g_array_set_clear_func(excerpt->pages, fetched_page_clear);
@@ -241,6 +265,7 @@ struct excerpt *excerpt_run(const struct excerpt_request *request, GError **erro
         mirror_leader(excerpt, &excerpt->leader_failure))
         replay_event(excerpt->device, trace_event(trace_of(excerpt), excerpt->at), request->images, options,
                      &excerpt->failure);
+    g_array_sort(excerpt->pages, by_address);
     if (!excerpt->leader_failure)
         return excerpt;
     g_propagate_error(error, g_steal_pointer(&excerpt->leader_failure));
@@ -285,9 +310,11 @@ static bool has_changed(const struct excerpt *excerpt, const struct fetched_page
                         size_t size)
 {
     size_t words = excerpt->request.options.numbers.tail_words;
+    static const uint8_t zeros[sizeof(uint64_t)];
     bool differs = memcmp(page->bytes + offset, page->now.bytes + offset, size) != 0;
     for (size_t word = 0, place = tail_place(offset, words); word < words; word++, place += 8)
-        differs = differs || memcmp(page->tails + place, page->now.tails + place, size) != 0;
+        differs =
+            differs || memcmp(page->tails ? page->tails + place : zeros, page->now.tails + place, size) != 0;
     return differs;
 }
 

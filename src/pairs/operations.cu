@@ -109,9 +109,10 @@ FOLDED pair less_excess(double plain, double excess)
     return {hi, (plain - hi) - excess};
 }
 
-FOLDED bool is_special(double value)
+/* An overflow makes a term of the excess infinite, where an operand that is not finite makes it a NaN. */
+FOLDED bool shows_overflow(double term)
 {
-    return (~__double2hiint(value) & 0x7ff00000) == 0;
+    return (__double2hiint(term) & INT32_MAX) == 0x7ff00000;
 }
 
 /* As floats, the high words of doubles below 2^1017 keep their order. */
@@ -126,8 +127,9 @@ template <bool b_is_plain> FOLDED void add_pairs()
 {
     pair a = raw_pair_in<0>(), b = raw_pair_in<2>();
     double sum = a.hi + b.hi, b_part = sum - a.hi, low = b_is_plain ? a.lo : a.lo + b.lo;
-    pair_out(less_excess(sum, (((sum - b_part) - a.hi) + (b_part - b.hi)) - low));
-    report_range(is_special(sum) & !is_special(a.hi) & !is_special(b.hi));
+    double b_excess = b_part - b.hi;
+    pair_out(less_excess(sum, (((sum - b_part) - a.hi) + b_excess) - low));
+    report_range(shows_overflow(b_excess));
 }
 
 /* The cross terms are not fused, so that a * b equals b * a. */
@@ -137,10 +139,9 @@ template <bool b_is_plain> FOLDED void multiply_pairs()
     double product = a.hi * b.hi, excess = fma(-a.hi, b.hi, product);
     pair_out(
         less_excess(product, b_is_plain ? fma(-a.lo, b.hi, excess) : excess - (a.hi * b.lo + a.lo * b.hi)));
-    bool overflows = is_special(product) & !is_special(a.hi) & !is_special(b.hi);
     bool underflows =
         (high_size(product) < high_size(SMALLEST)) & (fminf(high_size(a.hi), high_size(b.hi)) > 0);
-    report_range(overflows | underflows);
+    report_range(shows_overflow(excess) | underflows);
 }
 
 OPERATION(add)

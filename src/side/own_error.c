@@ -170,13 +170,14 @@ bool measure_own_error(struct kernel_result *kernel, struct replay *device,
 
 /* Blocks that never meet can be sampled. Otherwise it is all or nothing. */
 static uint64_t affordable_blocks(const struct own_errors *errors, const struct chosen_launch *chosen,
-                                  const struct machine_kernel *program, uint64_t all)
+                                  const struct machine_kernel *program, const struct launch *launch)
 {
-    enum { OVERDRAFT = 8 };
+    enum { OVERDRAFT = 8, ENOUGH_THREADS = 1 << 16 };
+    uint64_t all = launch_block_count(launch), enough = ENOUGH_THREADS / launch_block_size(launch);
     double budget = fmax(LEAST_WORK, SHARE_OF_WORK * errors->work) / g_hash_table_size(errors->chosen);
     if (program->has_atomic || program->has_ordered)
         return chosen->work <= OVERDRAFT * budget ? all : 0;
-    return (uint64_t)ceil((double)all * fmin(budget / chosen->work, 1));
+    return MIN((uint64_t)ceil((double)all * fmin(budget / chosen->work, 1)), enough);
 }
 
 static bool measure_launch(void *context, struct replay *replay, GError **error)
@@ -190,7 +191,7 @@ static bool measure_launch(void *context, struct replay *replay, GError **error)
         return replay_until(replay, at + 1, error);
     const GPtrArray *programs = runner_programs(runner, runner->workload, errors->reference.variant, NULL);
     const struct machine_kernel *program = programs->pdata[trace_kernel_of(errors->trace, &event->launch)];
-    uint64_t count = affordable_blocks(errors, chosen, program, launch_block_count(&event->launch));
+    uint64_t count = affordable_blocks(errors, chosen, program, &event->launch);
     if (count == 0)
         return replay_until(replay, at + 1, error);
 
