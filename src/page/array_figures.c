@@ -13,7 +13,7 @@ void page_add_array(struct page *page, const struct array_figures *array)
     if (array->grid)
         map_figure(page, array->name, array->grid, &array->of_grid);
     if (array->growth && array->growth->curve_count)
-        curve_figure(page, array->name, array->growth, "step", NULL);
+        curve_figure(page, array->growth, growth_words(array->name, "step"));
     if (array->grid)
         profile_figure(page, array->name, array->grid, &array->of_grid);
     g_string_append(page->html,

@@ -57,7 +57,8 @@ static struct plot survey(const struct growth *growth)
 static double x_of(const struct figure *figure, const struct growth *growth, double step)
 {
     enum { INSET = 8 };
-    const double first = growth->steps[0], range = growth->steps[growth->step_count - 1] - first;
+    const double first = (double)growth->steps[0],
+                 range = (double)growth->steps[growth->step_count - 1] - first;
     const double share = range > 0 ? CLAMP((step - first) / range, 0, 1) : 0.5;
     return figure->left + INSET + share * (figure->right - figure->left - 2 * INSET);
 }
@@ -80,7 +81,7 @@ static void draw_curve(struct figure *figure, const struct plot *plot, int curve
         double error = error_at(plot, curve, point);
         if (isnan(error))
             continue;
-        double x = x_of(figure, plot->growth, plot->growth->steps[last_step_of(plot, point)]),
+        double x = x_of(figure, plot->growth, (double)plot->growth->steps[last_step_of(plot, point)]),
                y = y_of(plot, error);
         g_string_append_printf(line, "%c%.1f %.1f", line->len ? 'L' : 'M', x, y);
         if (plot->point_count <= MOST_DOTS)
@@ -94,18 +95,14 @@ static void draw_curve(struct figure *figure, const struct plot *plot, int curve
         series_colour(curve), width, line->str, 2.5 * width, dots->str);
 }
 
-/* At the multiples of 1, 2 or 5 times a power of ten. */
 static void draw_step_ticks(struct figure *figure, const struct growth *growth)
 {
-    enum { MOST_INTERVALS = 5 };
     const uint64_t first = growth->steps[0], last = MAX(first, growth->steps[growth->step_count - 1]);
-    uint64_t interval = 1;
-    for (int turn = 0; last - first > MOST_INTERVALS * interval; turn++)
-        interval = turn % 3 == 1 ? interval / 2 * 5 : interval * 2;
+    const uint64_t interval = tick_interval(last - first);
     for (uint64_t step = (first + interval - 1) / interval * interval; step <= last; step += interval) {
         double x = x_of(figure, growth, (double)step);
         figure_line(figure, x, figure->bottom, x, figure->bottom + 3, false);
-        figure_text(figure, x, figure->bottom + LINE_HEIGHT, ANCHOR_MIDDLE, 0, text_count(step));
+        figure_text(figure, x, figure->bottom + LINE_HEIGHT, ANCHOR_MIDDLE, 0, tick_label(step));
     }
 }
 
@@ -127,21 +124,28 @@ static void add_csv(struct figure *figure, const struct plot *plot, const char *
         if (labels)
             csv_text(figure, labels[last_step_of(plot, point)]);
         else
-            csv_number(figure, growth->steps[last_step_of(plot, point)], WHOLE_DIGITS);
+            csv_number(figure, (double)growth->steps[last_step_of(plot, point)], WHOLE_DIGITS);
         for (int curve = 0; curve < growth->curve_count; curve++)
             csv_number(figure, error_at(plot, curve, point), ERROR_DIGITS);
         csv_end_row(figure);
     }
 }
 
-void curve_figure(struct page *page, const char *subject, const struct growth *growth, const char *unit,
-                  const char *const *labels)
+struct curve_words growth_words(const char *subject, const char *unit)
+{
+    return (struct curve_words){.title = text_format("%s: how the error grows", subject),
+                                .name = text_format("%s growth", subject),
+                                .x_label = unit,
+                                .y_label = "largest error, rel. to max"};
+}
+
+void curve_figure(struct page *page, const struct growth *growth, struct curve_words words)
 {
     struct plot plot = survey(growth);
     const char *names[MOST_CURVES];
     for (int curve = 0; curve < growth->curve_count; curve++)
         names[curve] = growth->curves[curve].name;
-    struct figure figure = figure_begin(text_format("%s: how the error grows", subject));
+    struct figure figure = figure_begin(words.title);
     figure_legend(&figure, names, growth->curve_count);
     plot.low_y = figure.bottom - (plot.has_zero ? 1.5 * EXTRA_ROW : 0);
     plot.high_y = figure.top + (plot.has_infinite ? 1.5 * EXTRA_ROW : 0);
@@ -152,9 +156,9 @@ void curve_figure(struct page *page, const char *subject, const struct growth *g
     if (plot.has_infinite)
         draw_extra_row(&figure, y_of(&plot, INFINITY), "NaN, inf");
     draw_step_ticks(&figure, growth);
-    figure_axes(&figure, unit, FIGURE_HEIGHT - 6, "largest error, rel. to max");
+    figure_axes(&figure, words.x_label, FIGURE_HEIGHT - 6, words.y_label);
     for (int curve = 0; curve < growth->curve_count; curve++)
         draw_curve(&figure, &plot, curve);
-    add_csv(&figure, &plot, unit, labels);
-    figure_end(&figure, page, text_format("%s growth", subject), FIGURE_HEIGHT);
+    add_csv(&figure, &plot, words.x_label, words.step_names);
+    figure_end(&figure, page, words.name, FIGURE_HEIGHT);
 }

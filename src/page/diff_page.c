@@ -85,7 +85,7 @@ static void add_arrays(struct page *page, const struct diff_result *result)
 /* The files of two folders are usually the time steps of two runs. */
 static void add_series(struct page *page, const GPtrArray *files)
 {
-    struct growth growth = {.steps = g_new(unsigned, files->len),
+    struct growth growth = {.steps = g_new(uint64_t, files->len),
                             .step_count = files->len,
                             .errors = g_new(double, files->len),
                             .curve_count = 1};
@@ -102,7 +102,9 @@ static void add_series(struct page *page, const GPtrArray *files)
     page_begin_section(page, "Series");
     page_add_remark(page,
                     text_format("The files are counted from %s to %s.", names[0], names[files->len - 1]));
-    curve_figure(page, "Files", &growth, "file", names);
+    struct curve_words words = growth_words("Files", "file");
+    words.step_names = names;
+    curve_figure(page, &growth, words);
     page_end_section(page);
     growth_clear(&growth);
 }

@@ -95,6 +95,21 @@ void figure_legend(struct figure *figure, const char *const *names, int count)
     figure->top = y + FONT_SIZE;
 }
 
+uint64_t tick_interval(uint64_t range)
+{
+    enum { MOST_INTERVALS = 5 };
+    uint64_t interval = 1;
+    for (int turn = 0; range / interval > MOST_INTERVALS; turn++)
+        interval = turn % 3 == 1 ? interval / 2 * 5 : interval * 2;
+    return interval;
+}
+
+const char *tick_label(uint64_t value)
+{
+    enum { LONGEST = 999999 };
+    return value > LONGEST ? text_format("%.3g", (double)value) : text_count(value);
+}
+
 struct log_scale log_scale_over(double least, double most)
 {
     g_assert(least > 0 && least <= most && isfinite(most));

@@ -4,6 +4,8 @@
 
 #include "page/page.h"
 
+#include <stdint.h>
+
 enum { FIGURE_WIDTH = 420, FIGURE_HEIGHT = 330, FONT_SIZE = 12, LINE_HEIGHT = 16 };
 
 struct figure {
@@ -32,6 +34,10 @@ void figure_axes(struct figure *figure, const char *x_label, double x_label_y, c
 void figure_legend(struct figure *figure, const char *const *names, int count);
 /* Colours that stay apart in both themes, and for colour-blind readers. */
 const char *series_colour(int series);
+
+/* The distance between the ticks of a linear axis: 1, 2 or 5 times a power of ten. */
+uint64_t tick_interval(uint64_t range);
+const char *tick_label(uint64_t value);
 
 /* A logarithmic scale from one power of ten to another. */
 struct log_scale {

@@ -3,19 +3,18 @@
 
 #include "base/text.h"
 
-#include <inttypes.h>
 #include <math.h>
 
-enum { SHADES = 8, LEGEND_WIDTH = 72, SWATCH = 14, MOST_STRETCH = 3, CELL_DIGITS = 3 };
+enum { SHADES = 8, LEGEND_WIDTH = 72, SWATCH = 14, MOST_STRETCH = 3, CELL_DIGITS = 3, FEWEST_ELEMENTS = 4 };
 
 /* From pale to dark, so that they keep their order in grey. The last is for a mismatch. */
-static const char *const colours[SHADES + 1] = {"#fdf0b5", "#fcd47c", "#f9ab5a", "#ee7f51", "#d25560",
+static const char *const colours[SHADES + 1] = {"#fbe9a0", "#fbcd73", "#f9ab5a", "#ee7f51", "#d25560",
                                                 "#a63a73", "#70277b", "#39185f", "#00a8d6"};
 
 struct error_grid *map_figure_grid(int rank, const uint64_t *extent)
 {
     return error_grid_new(
-        rank, extent, (struct grid_room){.rows = 64, .folded_rows = 32, .columns = 96, .profile_cells = 96});
+        rank, extent, (struct grid_room){.rows = 64, .folded_rows = 7, .columns = 96, .profile_cells = 96});
 }
 
 /* Fills the plotting area, on white in either theme. Each shade is one path of horizontal strokes, one for
@@ -57,31 +56,18 @@ static void draw_legend(struct figure *figure, double y, const struct shading *s
             continue;
         figure_box(figure, x, y, SWATCH, LINE_HEIGHT, colours[shade], NULL);
         figure_text(figure, x + SWATCH + 4, y + FONT_SIZE, ANCHOR_START, 0,
-                    is_mismatch ? "NaN, unlike"
-                                : text_format("≤ %s", text_error(shading->edge[shade] / scale)));
+                    is_mismatch ? "mismatch" : text_format("≤ %s", text_error(shading->edge[shade] / scale)));
         y += LINE_HEIGHT;
     }
     figure_box(figure, x, y, SWATCH, LINE_HEIGHT, "#fff", NULL);
     figure_text(figure, x + SWATCH + 4, y + FONT_SIZE, ANCHOR_START, 0, "none");
 }
 
-static const char *index_text(uint64_t index)
-{
-    enum { LONGEST = 999999 };
-    return index > LONGEST ? text_format("%.1e", (double)index) : text_format("%" PRIu64, index);
-}
-
-/* Labels the first index of some cells, and always the first and the last. */
 static void draw_ticks(struct figure *figure, const struct grid_axis *axis, bool is_vertical)
 {
-    enum { INTERVALS = 4 };
-    for (int tick = 0, previous = -1; tick <= INTERVALS; tick++) {
-        int cell = MIN(axis->cells * tick / INTERVALS, axis->cells - 1);
-        if (cell == previous)
-            continue;
-        previous = cell;
-        const double share = (cell + 0.5) / axis->cells;
-        const char *label = index_text((uint64_t)cell * axis->step);
+    for (uint64_t index = 0; index < axis->extent; index += tick_interval(axis->extent - 1)) {
+        const double share = ((double)index + 0.5) / ((double)axis->step * axis->cells);
+        const char *label = tick_label(index);
         if (is_vertical) {
             double y = figure->top + share * (figure->bottom - figure->top);
             figure_line(figure, figure->left - 3, y, figure->left, y, false);
@@ -97,20 +83,14 @@ static void draw_ticks(struct figure *figure, const struct grid_axis *axis, bool
 /* The first row and the first column hold the index at which each cell begins. */
 static void add_grid_csv(struct figure *figure, const struct error_grid *grid, double scale)
 {
-    csv_text(figure, grid->folded ? "index \\ offset"
-                                  : text_format("axis %d \\ axis %d", grid->down.axis, grid->across.axis));
+    csv_text(figure, text_format("axis %d \\ axis %d", grid->down.axis, grid->across.axis));
     for (int column = 0; column < grid->across.cells; column++)
         csv_number(figure, column * (double)grid->across.step, WHOLE_DIGITS);
     csv_end_row(figure);
     for (int row = 0; row < grid->down.cells; row++) {
         csv_number(figure, row * (double)grid->down.step, WHOLE_DIGITS);
-        for (int column = 0; column < grid->across.cells; column++) {
-            bool is_past_the_end =
-                grid->folded &&
-                (uint64_t)row * grid->down.step + (uint64_t)column * grid->across.step >= grid->across.extent;
-            csv_number(figure, is_past_the_end ? NAN : grid->cells[row * grid->across.cells + column] / scale,
-                       CELL_DIGITS);
-        }
+        for (int column = 0; column < grid->across.cells; column++)
+            csv_number(figure, grid->cells[row * grid->across.cells + column] / scale, CELL_DIGITS);
         csv_end_row(figure);
     }
 }
@@ -119,10 +99,8 @@ static void add_grid_csv(struct figure *figure, const struct error_grid *grid, d
 static void fit_area(struct figure *figure, const struct error_grid *grid)
 {
     const double width = figure->right - figure->left, height = figure->bottom - figure->top;
-    double aspect = (double)grid->across.extent / (double)grid->down.extent;
-    if (grid->folded)
-        aspect = (double)grid->across.cells / grid->down.cells;
-    aspect = CLAMP(aspect, 2.0 / MOST_STRETCH, MOST_STRETCH);
+    const double aspect =
+        CLAMP((double)grid->across.extent / (double)grid->down.extent, 2.0 / MOST_STRETCH, MOST_STRETCH);
     figure->right = figure->left + fmin(width, height * aspect);
     figure->bottom = figure->top + fmin(height, width / aspect);
 }
@@ -145,20 +123,48 @@ static const char *axis_label(const struct grid_axis *axis)
     return axis->step > 1 ? text_format("%s (the worst of %s a cell)", name, text_count(axis->step)) : name;
 }
 
+/* The cells of a folded grid lie in the order of the elements. */
+static void add_curve(struct page *page, const char *subject, const struct error_grid *grid,
+                      const struct comparison *comparison)
+{
+    const uint64_t step = grid->across.step, count = (grid->across.extent + step - 1) / step;
+    struct growth curve = {.steps = g_new(uint64_t, count),
+                           .step_count = count,
+                           .errors = g_new(double, count),
+                           .curve_count = 1};
+    curve.curves[0] = (struct curve){.name = error_grid_measure(comparison), .errors = curve.errors};
+    for (uint64_t cell = 0; cell < count; cell++) {
+        curve.steps[cell] = cell * step;
+        curve.errors[cell] = grid->cells[cell] / error_grid_scale(comparison);
+    }
+    curve_figure(
+        page, &curve,
+        (struct curve_words){
+            .title = text_format("%s: where the errors are", subject),
+            .name = text_format("%s map", subject),
+            .x_label = "index",
+            .y_label = step > 1 ? text_format("the worst of each %s elements", text_count(step)) : "error"});
+    growth_clear(&curve);
+}
+
 void map_figure(struct page *page, const char *subject, const struct error_grid *grid,
                 const struct comparison *comparison)
 {
     const struct shading shading = error_grid_shading(grid, SHADES);
-    const bool has_no_shape = grid->down.cells * grid->across.cells < 4;
+    const bool has_no_shape = grid->folded && grid->across.extent < FEWEST_ELEMENTS;
     if (shading_is_blank(&shading) || has_no_shape)
         return;
+    if (grid->folded) {
+        add_curve(page, subject, grid, comparison);
+        return;
+    }
     struct figure figure = begin_map(text_format("%s: where the errors are", subject), &shading, comparison);
     fit_area(&figure, grid);
     draw_cells(&figure, grid->cells, grid->down.cells, grid->across.cells, &shading);
     draw_ticks(&figure, &grid->down, true);
     draw_ticks(&figure, &grid->across, false);
-    figure_axes(&figure, grid->folded ? error_grid_layout(grid) : axis_label(&grid->across),
-                figure.bottom + 2 * LINE_HEIGHT + 2, grid->folded ? "first index" : axis_label(&grid->down));
+    figure_axes(&figure, axis_label(&grid->across), figure.bottom + 2 * LINE_HEIGHT + 2,
+                axis_label(&grid->down));
     add_grid_csv(&figure, grid, error_grid_scale(comparison));
     figure_end(&figure, page, text_format("%s map", subject), FIGURE_HEIGHT);
 }
@@ -172,7 +178,7 @@ void profile_figure(struct page *page, const char *subject, const struct error_g
         are_all_even &= profile_is_even(&grid->profiles[i]);
     if (are_all_even)
         return;
-    const struct shading shading = error_grid_shading(grid, SHADES);
+    const struct shading shading = profiles_shading(grid, SHADES);
     struct figure figure = begin_map(text_format("%s: along the other axes", subject), &shading, comparison);
     csv_text(&figure, "axis");
     csv_text(&figure, "index");

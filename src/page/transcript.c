@@ -68,16 +68,24 @@ static void add_phrases(const char *gap, const char *const *phrases)
     g_string_append(html, "</p>\n");
 }
 
-/* The headings are the row before the first. */
-static void add_row(GString *html, const struct table *table, const char *tag, const char *const *cells)
+/* A phone leaves out the columns that a narrow terminal would leave out first. */
+static const char *class_of(const struct table_column *column)
 {
-    static const char *const classes[] = {
-        [ALIGN_LEFT] = " class=\"left\"", [ALIGN_RIGHT] = "", [ALIGN_NOTE] = " class=\"note\""};
+    enum { MINOR = 4 };
+    static const char *const alignments[] = {
+        [ALIGN_LEFT] = "left", [ALIGN_RIGHT] = "right", [ALIGN_NOTE] = "note"};
+    return text_format("%s%s", alignments[column->alignment], column->dispensable >= MINOR ? " minor" : "");
+}
+
+/* Without `cells`, it is the row of headings. */
+static void add_row(GString *html, const struct table *table, const char *const *cells)
+{
+    const char *tag = cells ? "td" : "th";
     g_string_append(html, "<tr>");
     for (guint i = 0; i < table->columns->len; i++) {
         const struct table_column *column = &g_array_index(table->columns, struct table_column, i);
         if (column->width)
-            g_string_append_printf(html, "<%s%s>%s</%s>", tag, classes[column->alignment],
+            g_string_append_printf(html, "<%s class=\"%s\">%s</%s>", tag, class_of(column),
                                    html_styled(cells ? cells[i] : column->heading), tag);
     }
     g_string_append(html, "</tr>\n");
@@ -88,10 +96,10 @@ static void add_table(const struct table *table)
     enum { MOST_ROWS = 1000 };
     const guint rows = table->cells->len / table->columns->len;
     GString *html = g_string_append(caught_up(), "<div class=\"table\"><table>\n<thead>");
-    add_row(html, table, "th", NULL);
+    add_row(html, table, NULL);
     g_string_append(html, "</thead>\n");
     for (size_t row = 0; row < MIN(rows, MOST_ROWS); row++)
-        add_row(html, table, "td", (const char *const *)table->cells->pdata + row * table->columns->len);
+        add_row(html, table, (const char *const *)table->cells->pdata + row * table->columns->len);
     g_string_append(html, "</table></div>\n");
     if (rows > MOST_ROWS)
         page_add_remark(transcript.page,

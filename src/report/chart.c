@@ -9,7 +9,7 @@ enum { HEIGHT = 12, LABEL_WIDTH = 8, MAX_COLUMNS_A_STEP = 6, OVERLAP = '*' };
 enum { ROW_INFINITE, ROW_TOP, ROW_BOTTOM = ROW_TOP + HEIGHT - 1, ROW_ZERO, ROW_COUNT };
 
 struct chart {
-    const unsigned *steps;
+    const uint64_t *steps;
     size_t step_count;
     double low, high; /* log10 of the errors on the bottom and top rows */
     int width;
@@ -44,8 +44,8 @@ static int row_of(const struct chart *chart, double error)
 
 static int column_of(const struct chart *chart, size_t index)
 {
-    double first = chart->steps[0], range = chart->steps[chart->step_count - 1] - first;
-    double along = range > 0 ? (chart->steps[index] - first) / range : 0;
+    double first = (double)chart->steps[0], range = (double)chart->steps[chart->step_count - 1] - first;
+    double along = range > 0 ? ((double)chart->steps[index] - first) / range : 0;
     return (int)round(CLAMP(along, 0, 1) * (chart->width - 1));
 }
 

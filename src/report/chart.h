@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 struct curve {
     const char *name;
@@ -12,7 +13,7 @@ struct curve {
 enum { MOST_CURVES = 3 };
 
 struct growth {
-    unsigned *steps; /* they ascend */
+    uint64_t *steps; /* they ascend */
     size_t step_count;
     double *errors; /* what the curves point into */
     struct curve curves[MOST_CURVES];

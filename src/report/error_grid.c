@@ -153,14 +153,18 @@ static void widen(struct error_range *range, const _Atomic double *cells, int co
     }
 }
 
-/* The shades are even steps over a narrow range, and else even ratios. */
-struct shading error_grid_shading(const struct error_grid *grid, int count)
+static struct error_range range_of_profiles(const struct error_grid *grid)
 {
-    g_assert(count <= MOST_SHADES);
     struct error_range range = {.least = INFINITY};
-    widen(&range, grid->cells, grid->down.cells * grid->across.cells);
     for (int i = 0; i < grid->profile_count; i++)
         widen(&range, grid->profiles[i].cells, grid->profiles[i].along.cells);
+    return range;
+}
+
+/* The shades are even steps over a narrow range, and else even ratios. */
+static struct shading shading_over(struct error_range range, int count)
+{
+    g_assert(count <= MOST_SHADES);
     struct shading shading = {.count = count, .mismatch = range.mismatch};
     const double least = range.least, most = range.most;
     for (int shade = 0; shade < count && most > 0; shade++) {
@@ -169,6 +173,18 @@ struct shading error_grid_shading(const struct error_grid *grid, int count)
             most / least < 100 ? most * (1 - below) : most * pow(least, below) / pow(most, below);
     }
     return shading;
+}
+
+struct shading error_grid_shading(const struct error_grid *grid, int count)
+{
+    struct error_range range = range_of_profiles(grid);
+    widen(&range, grid->cells, grid->down.cells * grid->across.cells);
+    return shading_over(range, count);
+}
+
+struct shading profiles_shading(const struct error_grid *grid, int count)
+{
+    return shading_over(range_of_profiles(grid), count);
 }
 
 int shade_of(const struct shading *shading, double error)
@@ -221,13 +237,18 @@ const char *profile_summary(const struct profile *profile)
     if (profile_is_even(profile))
         return "about even";
     const struct grid_axis *along = &profile->along;
-    int worst = 0, erring = 0;
-    for (int cell = 0; cell < along->cells; cell++) {
+    int worst = 0;
+    for (int cell = 0; cell < along->cells; cell++)
         worst = profile->cells[cell] > profile->cells[worst] ? cell : worst;
-        erring += profile->cells[cell] > 0;
-    }
+    double next = 0;
+    for (int cell = 0; cell < along->cells; cell++)
+        next = cell == worst ? next : fmax(next, profile->cells[cell]);
     uint64_t first = (uint64_t)worst * along->step, last = MIN(first + along->step, along->extent) - 1;
     const char *place = first == last ? text_format("index %" PRIu64, first)
                                       : text_format("indices %" PRIu64 " to %" PRIu64, first, last);
-    return text_format("%s at %s", erring == 1 ? "only" : "largest", place);
+    if (next == 0)
+        return text_format("only at %s", place);
+    const double ratio = profile->cells[worst] / next;
+    return isfinite(ratio) ? text_format("largest at %s, %s times the next", place, text_error(ratio))
+                           : text_format("a mismatch at %s", place);
 }

@@ -54,6 +54,8 @@ struct shading {
 };
 
 struct shading error_grid_shading(const struct error_grid *grid, int count);
+/* For the profiles alone, whose range is often far narrower. */
+struct shading profiles_shading(const struct error_grid *grid, int count);
 /* Of an error above 0. A mismatch has the shade `count`. */
 int shade_of(const struct shading *shading, double error);
 bool shading_is_blank(const struct shading *shading);
@@ -64,5 +66,5 @@ const char *error_grid_measure(const struct comparison *comparison);
 /* "axis 0 down, axis 1 across, 2x2 a cell" */
 const char *error_grid_layout(const struct error_grid *grid);
 bool profile_is_even(const struct profile *profile);
-/* "largest at index 3", "only at index 3", or "about even" */
+/* "largest at index 3, 12 times the next", "only at index 3", or "about even" */
 const char *profile_summary(const struct profile *profile);

@@ -9,17 +9,15 @@ const char *source_place(const struct source_line *line)
     return text_format("%s:%d", line->file ? line->file : "", line->number);
 }
 
-/* The bytes of `text` that go in a row of this width: up to its last space, if that is not near the start. */
+/* The bytes of a text too wide for one row that go in it: up to the last space that fits, unless that is
+ * early. */
 static size_t row_length(const char *text, int width)
 {
-    const char *clipped = text_clipped(text, width + (int)strlen("..."));
-    size_t length = text_width(text) <= width ? strlen(text) : MIN(strlen(clipped), strlen(text));
-    g_autofree char *row = g_strndup(text, length);
+    g_autofree char *row = g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), width));
     while (text_width(row) > width)
         *g_utf8_prev_char(row + strlen(row)) = '\0';
     const char *space = strrchr(row, ' ');
-    bool is_whole = !text[strlen(row)], has_late_space = space && space - row > width / 2;
-    return !is_whole && has_late_space ? (size_t)(space - row) : strlen(row);
+    return space && space - row > width / 2 ? (size_t)(space - row) : strlen(row);
 }
 
 /* Prints a line of source from `column` on, where the cursor stands, in at most this many rows. */

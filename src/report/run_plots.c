@@ -60,7 +60,7 @@ struct growth run_plots_growth(const struct outcome *outcome, const struct measu
     const char marks[] = {outcome->record->emulated ? 'd' : 'g', 'c', 'x'};
     const GArray *growth = array->recorded->growth;
     const struct growth_sample *samples = (const struct growth_sample *)growth->data;
-    unsigned *steps = g_new(unsigned, growth->len);
+    uint64_t *steps = g_new(uint64_t, growth->len);
     double *errors = g_new(double, G_N_ELEMENTS(pairings) * growth->len);
     struct growth result = {.steps = steps, .step_count = growth->len, .errors = errors};
     for (size_t which = 0; growth->len && which < G_N_ELEMENTS(pairings); which++) {

@@ -175,6 +175,15 @@ def test_diff_draws_its_arrays_and_keeps_its_answer(fpcompare, tmp_path):
     assert [(row[0], row[3]) for row in page.figures()["/u map"][1:] if row[3] != "0"] == [("300", "8.88e-16")]
 
 
+def test_an_array_with_one_axis_gets_a_curve_that_keeps_a_lone_error(fpcompare, tmp_path):
+    steps = np.zeros(100_000)
+    steps[-1] = 1
+    write_pair(tmp_path, steps)
+    _, *calm, (index, error) = page_of(fpcompare, "diff", "a.h5", "b.h5", status=1).figures()["/u map"]
+    assert 400 < len(calm) < 500 and {row[1] for row in calm} == {"0"}
+    assert 99_750 < int(index) < 100_000 and error == "2.22045e-16"
+
+
 def test_two_folders_give_a_series_whose_names_are_no_formulas(fpcompare, tmp_path):
     for side in "ab":
         (tmp_path / side).mkdir()

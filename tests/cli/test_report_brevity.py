@@ -73,7 +73,7 @@ def test_a_remedy_is_given_once(fpcompare):
 
 @pytest.mark.parametrize("shape, where, background, summary", [
     ((64, 64, 9), np.s_[:, :, 4], 0, "along axis 2, 0 to 8: [        ##        ] only at index 4"),
-    ((3, 40, 40), np.s_[1], 1, "along axis 0, 0 to 2: [..##..] largest at index 1"),
+    ((3, 40, 40), np.s_[1], 1, "along axis 0, 0 to 2: [..##..] largest at index 1, 50 times the next"),
     ((40, 2, 40), np.s_[:], 0, "along axis 1, 0 to 1: [####] about even"),
     ((50, 50, 35), np.s_[3, 4, 34], 0, f"along axis 2, 0 to 34: [{' ' * 17}#] only at index 34")])
 def test_a_map_shows_an_error_that_sits_on_a_short_axis(fpcompare, shape, where, background, summary):
