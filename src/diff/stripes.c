@@ -160,7 +160,10 @@ bool compare_in_stripes(const struct array_match *match, int *side, GError **err
     if (!match->pairing || match->reader[A]->null || box_volume(&match->reader[A]->whole) == 0)
         return true;
     struct stripes stripes = {.match = match};
-    tiling_plan(&stripes.tiling, match->reader, !match->options->sink);
+    bool is_mapped = false;
+    for (guint leaf = 0; leaf < match->leaves->len; leaf++)
+        is_mapped |= g_array_index(match->leaves, struct leaf, leaf).array->errors != NULL;
+    tiling_plan(&stripes.tiling, match->reader, !is_mapped);
     uint64_t affordable = CLAMP(MAX_TALLIES / match->leaves->len, 2, MAX_STRIPES);
     stripes.count = CLAMP(stripes.tiling.count, 1, affordable);
     stripes.all = g_new0(struct stripe, stripes.count);

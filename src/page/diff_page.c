@@ -12,10 +12,15 @@
  * To bound the memory, an array that starts while this many cells are in use gets none. */
 enum { MOST_CELLS = 32 << 20 };
 static atomic_int cells_in_use;
+/* A grid needs every element to be read, also where a vast dataset was never written. */
+static const double MOST_ELEMENTS = 0x1p34;
 
 static void *start_grid(int rank, const uint64_t *extent)
 {
-    if (cells_in_use > MOST_CELLS)
+    double elements = 1;
+    for (int axis = 0; axis < rank; axis++)
+        elements *= (double)extent[axis];
+    if (cells_in_use > MOST_CELLS || elements > MOST_ELEMENTS)
         return NULL;
     struct error_grid *grid = map_figure_grid(rank, extent);
     cells_in_use += grid->down.cells * grid->across.cells;

@@ -90,6 +90,8 @@ static const char terms[] =
     "<dt>rel. to max</dt><dd>The largest error in an array, divided by its largest value. Judge by this "
     "where "
     "values cross zero, since ULPs mean little there.</dd>\n"
+    "<dt>own error</dt><dd>What one launch of a kernel, or one line, adds by itself. The errors of the "
+    "arrays are those of the whole run.</dd>\n"
     "<dt>reference</dt><dd>The same computation in much higher precision, which stands for the exact "
     "result.</dd>\n"
     "<dt>emulated device</dt><dd>The GPU's code, run on the CPU with the GPU's arithmetic. No GPU took "

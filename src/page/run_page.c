@@ -17,10 +17,9 @@ static void add_kernels(struct page *page, const struct record *record)
         return;
     const bool is_ordered = ((const struct kernel_result *)kernels->pdata[0])->first_launch > 0;
     page_begin_section(page, "Kernels");
-    page_add_remark(
-        page, text_format("%sA kernel's own error is what one launch adds: the device against the reference, "
-                          "from the same inputs.",
-                          is_ordered ? "They stand in the order of their first launch. " : ""));
+    page_add_remark(page, is_ordered
+                              ? "They stand in the order of their first launch, with any error of their own."
+                              : "The errors are each kernel's own, in one launch.");
     g_string_append(page->html, "<div class=\"beside\">\n");
     transcript_begin(page, false);
     kernel_table_print(kernels);

@@ -184,6 +184,13 @@ def test_an_array_with_one_axis_gets_a_curve_that_keeps_a_lone_error(fpcompare, 
     assert 99_750 < int(index) < 100_000 and error == "2.22045e-16"
 
 
+def test_a_vast_dataset_that_is_hardly_written_is_still_compared_at_once(fpcompare, tmp_path):
+    for side, value in [("a", 1.0), ("b", 2.0)]:
+        with h5py.File(tmp_path / f"{side}.h5", "w") as file:
+            file.create_dataset("u", (10**7, 10**7), "f8", chunks=(100, 100))[5, 5] = value
+    assert list(page_of(fpcompare, "diff", "a.h5", "b.h5", status=1, timeout=60).figures()) == ["/u histogram"]
+
+
 def test_two_folders_give_a_series_whose_names_are_no_formulas(fpcompare, tmp_path):
     for side in "ab":
         (tmp_path / side).mkdir()
