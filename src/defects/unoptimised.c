@@ -67,12 +67,43 @@ static void judge_suspect_barriers(struct analysis *analysis, const struct side_
                                                                            : FINDING_EARLY_RETURN;
 }
 
-/* The run goes at least as far as the launches with a suspect barrier. 0 stands for the whole case. */
+/* In optimised code, the copy of a struct with an unset member can look just like that of an unwritten
+ * element. */
+static bool may_be_unset_member(const struct finding *finding)
+{
+    bool is_from_memory = finding->place.space == SPACE_SHARED || finding->place.space == SPACE_GLOBAL;
+    return finding->kind == FINDING_UNWRITTEN && is_from_memory && finding->sites[1].access == ACCESS_WRITE;
+}
+
+static bool is_borne_out(const struct side_result *debug, const struct finding *finding)
+{
+    FOR_EACH_FINDING(other, debug)
+        if (other->kind == FINDING_UNWRITTEN &&
+            (g_str_equal(other->kernel, finding->kernel) || findings_share_line(other, finding)))
+            return true;
+    return false;
+}
+
+/* `debug` must have run the whole case. */
+static void drop_unset_members(struct analysis *analysis, const struct side_result *debug)
+{
+    GArray *findings = analysis->cpu->findings;
+    for (guint i = findings->len; i-- > 0;) {
+        const struct finding *finding = &g_array_index(findings, struct finding, i);
+        if (may_be_unset_member(finding) && !is_borne_out(debug, finding))
+            g_array_remove_index(findings, i);
+    }
+}
+
+/* The run goes at least as far as the launches with a suspect barrier. It goes to the end for what may be an
+ * unset member, unless the case is long. 0 stands for the whole case. */
 static uint64_t threads_to_run(const struct analysis *analysis)
 {
     enum { BUDGET = 3000000, SHARE = 1000 };
     uint64_t threads = analysis_threads_for(analysis, fmax(BUDGET, work_of(analysis->cpu) / SHARE));
     FOR_EACH_FINDING(finding, analysis->cpu) {
+        if (may_be_unset_member(finding) && work_of(analysis->cpu) < LONG_RUN_WORK)
+            return 0;
         if (threads == 0 || finding->kind != FINDING_SUSPECT_BARRIER)
             continue;
         size_t events =
@@ -118,6 +149,8 @@ void recheck_unoptimised(struct analysis *analysis)
     if (!result)
         return;
     try_suspect_values(runner, &workload, debug, result);
+    if (is_from_source && debug.thread_limit == 0)
+        drop_unset_members(analysis, result);
     FOR_EACH_FINDING(finding, result)
         if (may_have_been_erased(analysis, finding) && !is_known(analysis->cpu, finding))
             g_array_append_val(analysis->cpu->findings, *finding);

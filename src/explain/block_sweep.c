@@ -51,6 +51,7 @@ void sweep_for_hidden_defect(struct analysis *analysis)
         g_autoptr(side_result_t) result = run_checked(analysis, tpb);
         bool is_clean = result && !side_result_finding(result, FINDING_SUSPECT_RACE) &&
                         !side_result_finding(result, FINDING_SUSPECT_READ) &&
+                        !side_result_finding(result, FINDING_SUSPECT_BARRIER) &&
                         !side_result_finding(result, FINDING_SUSPECT_CONVERSION);
         g_array_append_val(is_clean ? sweep->clean : sweep->invalid, tpb);
     }

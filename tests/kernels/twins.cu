@@ -83,6 +83,17 @@ TWINS(one_adder_skips_the_fence)
     }
 }
 
+TWINS(last_block_resets_counter)
+{
+    __shared__ bool is_last;
+    __threadfence();
+    if (T == 0)
+        is_last = atomicInc((unsigned *)flags, 100) == (BUG ? 0 : 1);
+    __syncthreads();
+    if (is_last && T == 5)
+        *flags = 0;
+}
+
 TWINS(reader_outside_the_warp_sync)
 {
     __shared__ int value;
@@ -358,6 +369,25 @@ TWINS(unused_list_entries)
     neighbours other = ((neighbours *)unset)[THREAD ^ 1];
     for (int i = 0; i < (BUG ? 3 : other.count); i++)
         out[THREAD] += other.index[i];
+}
+
+struct ray {
+    float distance, weight, hit;
+};
+
+// With the mistake, one struct is not written at all.
+TWINS(struct_with_unset_member)
+{
+    __shared__ ray rays[64];
+    if (T != 9 || !BUG) {
+        rays[T].weight = x[T];
+        rays[T].hit = T % 2;
+    }
+    if (T % 2 && T != 9)
+        rays[T].distance = x[T];
+    __syncthreads();
+    if (blockIdx.x == 0)
+        ((ray *)out)[T] = rays[63 - T];
 }
 
 TWINS(nan_picks_a_bin)
