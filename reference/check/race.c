@@ -158,7 +158,8 @@ static void add_to_crowd(const struct race_check *check, struct history *history
         unsigned number = order_lane_in_warp(check->order, stamp_thread(stamp));
         size_t in_warp = MIN(count - done, WARP_SIZE - number);
         struct access_record warp = {stamp - stamp_new(AGENT_THREAD, number, 0), record.author};
-        crowd_add(check->shadow, history, granule, warp, UINT32_MAX >> (WARP_SIZE - in_warp) << number);
+        crowd_add(check->shadow, history, granule, warp,
+                  (uint32_t)(((UINT64_C(1) << in_warp) - 1) << number));
         done += in_warp;
     }
 }

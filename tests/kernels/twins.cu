@@ -91,7 +91,7 @@ TWINS(last_block_resets_counter)
         is_last = atomicInc((unsigned *)flags, 100) == (BUG ? 0 : 1);
     __syncthreads();
     if (is_last && T == 5)
-        *flags = 0;
+        *flags = 50;
 }
 
 TWINS(reader_outside_the_warp_sync)

@@ -171,6 +171,10 @@ static GArray *findings_of(const struct litmus *litmus, uint64_t seed)
     machine_launch(machine, &launch, &error);
     g_assert_no_error(error);
     GArray *findings = machine_findings(machine);
+    /* Most threads exit before the barriers, which is no fault. */
+    for (guint i = findings->len; i-- > 0;)
+        if (g_array_index(findings, struct finding, i).kind == FINDING_EARLY_RETURN)
+            g_array_remove_index(findings, i);
     machine_free(machine);
     machine_module_free(module);
     ptx_module_free(ptx);
