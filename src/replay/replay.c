@@ -39,7 +39,7 @@ static bool restart(struct device *device, const struct event *event, GError **e
     if (!device->methods->read(device, address, size, error))
         return false;
     struct machine_range range = machine_range(device->machine, address, size);
-    for (size_t begin = 0, end = 0; begin < size; begin = ++end) {
+    for (size_t begin = 0, end = 0; begin < size; begin = end) {
         while (size - end >= BLOCK && machine_is_written(&range, end, BLOCK))
             end += BLOCK;
         while (end < size && machine_is_written(&range, end, 1))
@@ -47,6 +47,8 @@ static bool restart(struct device *device, const struct event *event, GError **e
         if (end > begin &&
             !device->methods->write(device, address + begin, bytes + begin, end - begin, error))
             return false;
+        while (end < size && !machine_is_written(&range, end, 1))
+            end++;
     }
     return true;
 }
