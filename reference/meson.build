@@ -9,8 +9,10 @@ fuzzing = cc.get_id() == 'clang' and get_option('b_sanitize').contains('address'
 counters = declare_dependency(compile_args: fuzzing ? '-fsanitize-coverage=inline-8bit-counters,pc-table' : [])
 
 reference_needs = [glib, mpfr, openmp, libm, counters]
+# Its users get only the public headers. The tests of single parts also get the private ones.
+reference_parts = declare_dependency(include_directories: '.')
 reference = declare_dependency(
   link_with: static_library('reference', reference_sources, include_directories: 'include',
     dependencies: reference_needs),
-  include_directories: ['include', '.'],
+  include_directories: 'include',
   dependencies: reference_needs)

@@ -8,7 +8,7 @@
 #include "exec/batch.h"
 #include "exec/fetch.h"
 #include "exec/footprint.h"
-#include "number/format.h"
+#include "reference/floats.h"
 
 /* The array or variable that an address points into, or near. */
 struct extent {

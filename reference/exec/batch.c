@@ -23,7 +23,7 @@ static uint64_t *zeroed_words(size_t count)
 struct batch *batch_new(struct running_launch *launch)
 {
     const struct machine_options *options = &launch->machine->options;
-    const struct program *program = launch->request->program;
+    const struct program *program = launch->request->kernel->program;
     struct batch *batch = g_new0(struct batch, 1);
     batch->options = options;
     batch->program = program;

@@ -3,7 +3,7 @@
  * undefined. Conversions in other rounding modes come only from intrinsics such as __float2int_rn, which CUDA
  * defines. */
 #include "exec/batch.h"
-#include "number/format.h"
+#include "reference/floats.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
  * so the members and bit fields of a struct stay apart from its padding however the compiler packs them. Any
  * other instruction spoils the bits of its result that an undefined operand can reach. */
 #include "exec/batch.h"
-#include "number/format.h"
+#include "reference/floats.h"
 
 static struct taint *taint_column(const struct batch *batch, slot_index slot)
 {

@@ -21,8 +21,9 @@ static struct batch *batch_for_worker(struct running_launch *launch, guint worke
     if (!*kept)
         *kept = batch_new(launch);
     if (!*kept) {
-        g_autofree char *message = g_strdup_printf(
-            "not enough memory for the registers and local arrays of %s", launch->request->program->name);
+        g_autofree char *message =
+            g_strdup_printf("not enough memory for the registers and local arrays of %s",
+                            launch->request->kernel->program->name);
         stop_batches(launch, 0, ATTEMPT_FAILED, message);
     }
     return *kept;
@@ -128,7 +129,7 @@ static void run_in_sequence(struct running_launch *launch)
         } else if (launch->idle_polls < IDLE_POLL_LIMIT) {
             stalled = retry_stalled(launch, stalled);
         } else {
-            g_autofree char *place = location_text(launch->last_poll, launch->request->program->name);
+            g_autofree char *place = location_text(launch->last_poll, launch->request->kernel->program->name);
             g_autofree char *message = g_strdup_printf(
                 "%s: deadlock: threads wait here for a write that no running thread will make", place);
             stop_batches(launch, 0, ATTEMPT_FAILED, message);
@@ -140,7 +141,8 @@ void run_batches(struct running_launch *launch)
 {
     const struct machine_launch *request = launch->request;
     guint workers = (guint)MIN((uint64_t)omp_get_num_threads(), launch->batch_count);
-    launch->is_parallel = !request->in_order && !request->program->has_polling && !request->program->has_heap;
+    launch->is_parallel =
+        !request->in_order && !request->kernel->program->has_polling && !request->kernel->program->has_heap;
     if (launch->is_parallel) {
         g_ptr_array_set_size(launch->loaded->batches, (gint)MAX(launch->loaded->batches->len, workers));
         run_in_parallel(launch, workers);

@@ -1,8 +1,8 @@
 /* Finds the barriers and warp syncs that threads do not reach together as CUDA requires. */
 #pragma once
 
-#include "number/lanes.h"
 #include "ptx/instruction.h"
+#include "reference/numbers.h"
 
 struct batch;
 

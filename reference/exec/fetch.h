@@ -2,8 +2,8 @@
  * launch then cost what they touch, however large its arrays are. */
 #pragma once
 
-#include "exec/machine.h"
 #include "exec/region.h"
+#include "reference/machine.h"
 
 /* Call before any access to the spans, from any worker. */
 void fetch_spans(const struct machine_source *source, const struct span *spans, size_t count);

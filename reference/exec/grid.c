@@ -11,7 +11,7 @@ enum {
 /* The cut must not depend on the number of workers, or results would. */
 void cut_into_batches(struct running_launch *launch)
 {
-    const struct program *program = launch->request->program;
+    const struct program *program = launch->request->kernel->program;
     bool is_slow = launch->machine->options.numbers.precision > DOUBLE_DOUBLE_BITS;
     size_t share = launch->block_count * launch->block_size / (is_slow ? 64 : 32) / WARP_SIZE * WARP_SIZE;
     size_t lanes = is_slow ? CLAMP(share, SLOW_BATCH_LANES, BATCH_LANES)
@@ -37,7 +37,7 @@ static uint64_t *shuffle_blocks(const struct running_launch *launch)
 {
     enum { WINDOW_OF_WAITERS = 32 };
     uint64_t count = launch->block_count,
-             window = launch->request->program->has_polling ? WINDOW_OF_WAITERS : count;
+             window = launch->request->kernel->program->has_polling ? WINDOW_OF_WAITERS : count;
     uint64_t *order = g_new0(uint64_t, count);
     uint64_t seed = scramble(scramble(launch->machine->options.seed) + launch->number);
     for (uint64_t i = 0; i < count; i++) {

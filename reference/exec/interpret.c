@@ -35,8 +35,9 @@ void apply_float(struct batch *batch, const struct instruction *instruction, flo
         note_precision_to_keep_terms(batch, precision_to_keep_series(op, lanes, result, operands));
     if (is_observed(batch, instruction))
         options->observer(options->observer_context,
-                          &(struct observation){instruction, lanes, result, operands, batch->tail_words,
-                                                launch->number, batch->first_thread - launch->first_thread});
+                          &(struct observation){&batch->program->description.code[instruction - batch->code],
+                                                lanes, result, operands, batch->tail_words, launch->number,
+                                                batch->first_thread - launch->first_thread});
 }
 
 static void apply_packed(struct batch *batch, const struct instruction *instruction, float_kernel *kernel,

@@ -37,7 +37,9 @@ static struct loaded_program *load_program(struct machine *machine, const struct
         }
         loaded->is_observed[kernel - loaded->kernels] =
             *kernel && options->observer &&
-            (!options->is_observed || options->is_observed(options->observer_context, instruction));
+            (!options->is_observed ||
+             options->is_observed(options->observer_context,
+                                  &program->description.code[kernel - loaded->kernels]));
         kernel++;
     }
     g_hash_table_insert(machine->programs, (void *)program, loaded);
@@ -47,14 +49,14 @@ static struct loaded_program *load_program(struct machine *machine, const struct
 /* Only the race check, and threads that turn out to wait for each other, ever demand order. */
 static bool may_demand_order(const struct machine *machine, const struct machine_launch *request)
 {
-    return !request->in_order && (machine->options.finds_races || request->program->has_ordered);
+    return !request->in_order && (machine->options.finds_races || request->kernel->program->has_ordered);
 }
 
 static uint64_t blocks_to_run(const struct machine_launch *request)
 {
     uint64_t all = (uint64_t)request->grid[0] * request->grid[1] * request->grid[2];
     /* Blocks that wait for each other all run, unless the caller has chosen them. */
-    bool is_limited = request->block_limit && (request->blocks || !request->program->has_polling);
+    bool is_limited = request->block_limit && (request->blocks || !request->kernel->program->has_polling);
     return is_limited ? MIN(all, request->block_limit) : all;
 }
 
@@ -68,7 +70,7 @@ static size_t block_size_of(const struct machine_launch *request)
 static enum attempt_result attempt(struct machine *machine, struct loaded_program *loaded,
                                    const struct machine_launch *request, GError **error)
 {
-    const struct program *program = request->program;
+    const struct program *program = request->kernel->program;
     struct running_launch launch = {.machine = machine,
                                     .request = request,
                                     .loaded = loaded,
@@ -136,7 +138,7 @@ static void roll_back(struct machine *machine, struct loaded_program *loaded, st
 
 static bool set_parameters(struct machine *machine, const struct machine_launch *request, GError **error)
 {
-    const struct program *program = request->program;
+    const struct program *program = request->kernel->program;
     size_t block_size = block_size_of(request);
     if (block_size < 1 || block_size > MAX_LANES || blocks_to_run(request) < 1 ||
         request->shared_bytes > MAX_WINDOW_BYTES || program->parameter_bytes > MAX_PARAMETER_BYTES)
@@ -153,7 +155,7 @@ enum launch_result machine_launch(struct machine *machine, const struct machine_
                                   GError **error)
 {
     machine->stop = STOPPED_BY_US;
-    struct loaded_program *loaded = load_program(machine, request->program, error);
+    struct loaded_program *loaded = load_program(machine, request->kernel->program, error);
     if (!loaded || !set_parameters(machine, request, error))
         return LAUNCH_FAILED;
     machine->launches++;
@@ -162,7 +164,7 @@ enum launch_result machine_launch(struct machine *machine, const struct machine_
     struct machine_launch ordered = *request;
     ordered.in_order = true;
     /* The heap can be put back only to empty, so a launch that could free older blocks is never undone. */
-    bool could_lose_blocks = request->program->has_heap && machine->heap.live_blocks > 0;
+    bool could_lose_blocks = request->kernel->program->has_heap && machine->heap.live_blocks > 0;
     if (could_lose_blocks && may_demand_order(machine, request))
         request = &ordered;
 

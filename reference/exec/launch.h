@@ -1,11 +1,13 @@
 /* A machine's state, and that of the launch which it is running. */
 #pragma once
 
+#include "check/finding.h"
 #include "exec/atomic_log.h"
 #include "exec/global_memory.h"
-#include "exec/machine.h"
 #include "exec/relay.h"
 #include "exec/undo.h"
+#include "ptx/program.h"
+#include "reference/machine.h"
 
 enum { MAX_PARAMETER_BYTES = 1 << 15 };
 
@@ -88,7 +90,7 @@ static inline bool is_stopped(const struct running_launch *launch, uint64_t batc
 
 static inline bool order_matters(const struct machine_launch *request)
 {
-    return request->program->has_atomic || request->program->has_ordered || request->in_order;
+    return request->kernel->program->has_atomic || request->kernel->program->has_ordered || request->in_order;
 }
 
 static inline uint64_t block_at(const struct running_launch *launch, uint64_t place)

@@ -62,16 +62,17 @@ void machine_module_free(struct machine_module *module)
     g_free(module);
 }
 
-const struct program *machine_module_kernel(struct machine_module *module, const char *symbol, GError **error)
+const struct machine_kernel *machine_module_kernel(struct machine_module *module, const char *symbol,
+                                                   GError **error)
 {
     g_autoptr(GMutexLocker) G_GNUC_UNUSED locker = g_mutex_locker_new(&module->lock);
     struct program *program = g_hash_table_lookup(module->programs, symbol);
     if (program)
-        return program;
+        return &program->description;
     program = program_decode(module->ptx, symbol, module->options, error);
     if (program)
         g_hash_table_insert(module->programs, g_strdup(symbol), program);
-    return program;
+    return program ? &program->description : NULL;
 }
 
 static void initialise(struct region *region, const struct machine_module *module,

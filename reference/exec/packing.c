@@ -1,7 +1,7 @@
 /* After threads diverge, the active lanes can be many short runs, and then going from run to run costs more
  * than the work. Loads and high-precision operations are instead done on copies that stand side by side. */
 #include "exec/batch.h"
-#include "number/format.h"
+#include "reference/floats.h"
 
 enum { VECTOR_LANES = 8 };
 

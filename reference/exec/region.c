@@ -2,7 +2,7 @@
  * own, with those as constants, which is what lets the compiler turn it into vector loads and stores. */
 #include "exec/region.h"
 
-#include "number/format.h"
+#include "reference/floats.h"
 
 #include <string.h>
 

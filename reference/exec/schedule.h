@@ -1,7 +1,7 @@
 /* The states of a batch's lanes, and the choice of those that run. */
 #pragma once
 
-#include "number/lanes.h"
+#include "reference/numbers.h"
 #include <stdbool.h>
 
 struct batch;

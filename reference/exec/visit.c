@@ -11,7 +11,7 @@ static unsigned smaller_store(unsigned a, unsigned b)
 
 void resolve_pointers(struct running_launch *launch)
 {
-    const struct program *program = launch->request->program;
+    const struct program *program = launch->request->kernel->program;
     size_t words = MIN(program->parameter_bytes / 8, TRACED_PARAMETER_WORDS);
     for (size_t word = 0; word < words; word++) {
         uint64_t pointer = 0;
@@ -25,10 +25,10 @@ void resolve_pointers(struct running_launch *launch)
 static void watch_if_written(const struct running_launch *launch, struct region *region)
 {
     const struct machine_launch *request = launch->request;
-    const struct write_set *writes = &request->program->writes;
+    const struct write_set *writes = &request->kernel->program->writes;
     bool is_reached_untraced = request->in_order || region->array < 0;
     unsigned granule = is_reached_untraced ? writes->anywhere : writes->untraced;
-    bool is_plainly_used = is_reached_untraced || request->program->has_ordered || writes->untraced;
+    bool is_plainly_used = is_reached_untraced || request->kernel->program->has_ordered || writes->untraced;
     for (size_t word = 0; word < TRACED_PARAMETER_WORDS; word++) {
         if (launch->pointees[word] != region)
             continue;

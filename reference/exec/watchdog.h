@@ -1,8 +1,8 @@
 /* The watch for endless loops. */
 #pragma once
 
-#include "number/lanes.h"
 #include "ptx/instruction.h"
+#include "reference/numbers.h"
 
 struct batch;
 

@@ -4,8 +4,8 @@
  * are carried in doubles, which hold them exactly. */
 #include "number/approximate.h"
 
-#include "number/format.h"
 #include "number/interpolation.h"
+#include "reference/floats.h"
 
 #include <float.h>
 

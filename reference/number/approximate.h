@@ -1,7 +1,7 @@
 /* The instructions for which PTX gives only an error bound, as an H100 computes them. */
 #pragma once
 
-#include "number/number.h"
+#include "reference/numbers.h"
 
 bool is_approximate(const struct float_op *op);
 /* Takes and gives bits. Only a division reads b. */

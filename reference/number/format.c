@@ -1,4 +1,4 @@
-#include "number/format.h"
+#include "reference/floats.h"
 
 double f16_value(uint64_t bits)
 {

@@ -5,7 +5,7 @@
  * doubt, the bits and the tail are those that pair.h gives. */
 #pragma once
 
-#include "number/pair.h"
+#include "reference/pair/pair.h"
 
 #include <glib.h>
 

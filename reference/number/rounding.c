@@ -1,6 +1,6 @@
 #include "number/rounding.h"
 
-#include "number/rounding_constant.h"
+#include "reference/pair/rounding_constant.h"
 
 bool is_rounding_constant(struct scalar_type type, uint64_t bits, bool is_taken_off)
 {

@@ -1,7 +1,7 @@
 /* Comparisons of integers and floats. Two values stand in one of four relations, and each of PTX's
  * comparisons is the set of those that it accepts. */
-#include "number/format.h"
 #include "ptx/decoder.h"
+#include "reference/floats.h"
 
 enum { LT = RELATION_LESS, EQ = RELATION_EQUAL, GT = RELATION_GREATER, UN = RELATION_UNORDERED };
 

@@ -66,22 +66,52 @@ static uint64_t written_parameters(const struct write_set *writes)
     return words;
 }
 
+static struct machine_instruction describe(const struct program *program,
+                                           const struct instruction *instruction)
+{
+    const struct access *access = &instruction->access;
+    bool releases_globally = access->ordering.releases && access->space != SPACE_SHARED;
+    return (struct machine_instruction){.kind = kind_of(instruction),
+                                        .real = instruction->real,
+                                        .atomic = instruction->atomic,
+                                        .space = access->space,
+                                        .is_ordered = access->ordered,
+                                        .is_signal = instruction->code == OP_FENCE || releases_globally,
+                                        .is_result_read = instruction->result != NO_SLOT,
+                                        .reads_block_size = reads_block_size(program, instruction),
+                                        .tag = instruction->result,
+                                        .statement = instruction->statement,
+                                        .location = instruction->location};
+}
+
 void program_describe(struct program *program)
 {
-    FOR_EACH_INSTRUCTION(instruction, program->instructions) {
-        const struct access *access = &instruction->access;
-        instruction->kind = kind_of(instruction);
-        instruction->space = access->space;
-        instruction->is_ordered = access->ordered;
-        instruction->is_signal =
-            instruction->code == OP_FENCE || (access->ordering.releases && access->space != SPACE_SHARED);
-        instruction->is_result_read = instruction->result != NO_SLOT;
-        instruction->reads_block_size = reads_block_size(program, instruction);
-        instruction->tag = instruction->result;
-    }
-    program->code_length = program->instructions->len;
-    program->static_shared_bytes = declared_shared_bytes(program);
-    program->written_parameters = written_parameters(&program->writes);
-    program->writes_elsewhere = program->writes.untraced;
-    program->has_unset_storage = has_unset_storage(program);
+    guint length = program->instructions->len;
+    struct machine_instruction *code = g_new(struct machine_instruction, length);
+    for (guint at = 0; at < length; at++)
+        code[at] = describe(program, &g_array_index(program->instructions, struct instruction, at));
+    program->description = (struct machine_kernel){.name = program->name,
+                                                   .code = code,
+                                                   .code_length = length,
+                                                   .parameter_bytes = program->parameter_bytes,
+                                                   .static_shared_bytes = declared_shared_bytes(program),
+                                                   .shared_bytes = program->shared_bytes,
+                                                   .frame_bytes = program->frame_bytes,
+                                                   .max_threads = program->max_threads,
+                                                   .written_parameters = written_parameters(&program->writes),
+                                                   .writes_elsewhere = program->writes.untraced,
+                                                   .has_atomic = program->has_atomic,
+                                                   .has_ordered = program->has_ordered,
+                                                   .has_polling = program->has_polling,
+                                                   .has_unset_storage = has_unset_storage(program),
+                                                   .is_debug = program->is_debug,
+                                                   .is_narrow = program->is_narrow,
+                                                   .is_fused = program->is_fused,
+                                                   .hardware_register = program->hardware_register,
+                                                   .program = program};
+}
+
+void machine_expect_polling(const struct machine_kernel *kernel)
+{
+    kernel->program->has_polling = kernel->program->description.has_polling = true;
 }

@@ -6,8 +6,8 @@
  * Not modelled: ptxas first unrolls some loops and drops branches on constants, which joins blocks. */
 #include "ptx/fuse.h"
 
-#include "number/format.h"
 #include "ptx/fusion.h"
+#include "reference/floats.h"
 
 /* The facts of a sum's term, if that is a product which may still be fused; else NULL. */
 static struct result_facts *free_product(const struct fusion *fusion, struct producer term)

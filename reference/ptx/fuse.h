@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "ptx/module.h"
+#include "reference/ptx.h"
 
 /* A new array of the function's statements as the GPU runs them. What they point to is put in `owned`, which
  * frees with g_free. Sets *may_fuse where a product can reach a sum, and so the result rests on this model.

@@ -2,8 +2,8 @@
  * one pass in the order of the text keeps the latest writer of each register. A read trusts that writer if
  * the register has no other, or if both are in one basic block. Otherwise the register is merged: the read
  * has an unknown producer, and a product that a block leaves in it must be rounded. */
-#include "number/format.h"
 #include "ptx/fusion.h"
+#include "reference/floats.h"
 
 const char *statement_type_name(const struct ptx_statement *statement)
 {

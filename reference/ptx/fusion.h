@@ -6,7 +6,7 @@
  * of one product name the same statement. */
 #pragma once
 
-#include "ptx/module.h"
+#include "reference/ptx.h"
 
 enum { UNKNOWN = -1 };
 

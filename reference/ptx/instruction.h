@@ -1,7 +1,7 @@
 /* A decoded instruction: one result, a few operands, no guard. All are slots of the register file. */
 #pragma once
 
-#include "ptx/module.h"
+#include "reference/kernel.h"
 
 typedef uint32_t slot_index;
 #define NO_SLOT UINT32_MAX
@@ -85,15 +85,6 @@ enum trap {
 enum integer_opcode { INTEGER_OPS(AS_ENUM) INTEGER_OPCODE_COUNT };
 #undef AS_ENUM
 
-enum atomic_opcode {
-    ATOMIC_INTEGER, /* `integer` of the old value and the operand */
-    ATOMIC_FLOAT,   /* `real` likewise */
-    ATOMIC_INCREMENT,
-    ATOMIC_DECREMENT,
-    ATOMIC_EXCHANGE,
-    ATOMIC_COMPARE_AND_SWAP,
-};
-
 enum collective_opcode {
     SHUFFLE_UP, /* value, mask, lane, clamp; with a one-bit result: whether the source was in range */
     SHUFFLE_DOWN,
@@ -146,24 +137,7 @@ struct access {
     enum update update;
 };
 
-enum instruction_kind {
-    INSTRUCTION_OTHER,
-    INSTRUCTION_FLOAT,
-    INSTRUCTION_LOAD,
-    INSTRUCTION_STORE,
-    INSTRUCTION_ATOMIC,
-    INSTRUCTION_DIVISION,
-    INSTRUCTION_ACTIVE_MASK,
-    INSTRUCTION_MALLOC,
-};
-
 struct instruction {
-    /* Temporary: what describe.c tells the executor's users. */
-    enum instruction_kind kind;
-    enum ptx_space space;
-    bool is_ordered, is_signal, is_result_read, reads_block_size;
-    uint32_t tag;
-
     enum opcode code;
     slot_index result;
     slot_index operands[MAX_FLOAT_OPERANDS];

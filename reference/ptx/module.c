@@ -1,6 +1,6 @@
-#include "ptx/module.h"
+#include "reference/ptx.h"
 
-#include "number/format.h"
+#include "reference/floats.h"
 
 #include <string.h>
 

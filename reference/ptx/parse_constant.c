@@ -1,8 +1,8 @@
 /* Constant expressions. They have C's operators, on 64-bit integers and on doubles, and are worked out as
  * they are parsed. Where C leaves a result open, PTX's rules hold: a remainder is unsigned, and a shift wraps
  * at 64. */
-#include "number/format.h"
 #include "ptx/parser.h"
+#include "reference/floats.h"
 
 #include <string.h>
 

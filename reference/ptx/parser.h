@@ -11,7 +11,7 @@
 #pragma once
 
 #include "ptx/lex.h"
-#include "ptx/module.h"
+#include "reference/ptx.h"
 
 /* The names that a module, a function or a block in braces declares. */
 struct scope {

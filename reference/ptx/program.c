@@ -178,6 +178,7 @@ void program_free(struct program *program)
 {
     if (!program)
         return;
+    g_free((void *)program->description.code);
     g_array_unref(program->instructions);
     g_ptr_array_unref(program->owned);
     g_array_unref(program->presets);
@@ -186,7 +187,7 @@ void program_free(struct program *program)
     g_free(program);
 }
 
-bool program_check(const struct ptx_module *module, const char *kernel, GError **error)
+bool machine_can_run(const struct ptx_module *module, const char *kernel, GError **error)
 {
     struct program *program = program_decode(module, kernel, (struct decode_options){0}, error);
     bool is_supported = program != NULL;

@@ -71,11 +71,7 @@ struct write_set {
 };
 
 struct program {
-    /* Temporary: what describe.c tells the executor's users. */
-    size_t code_length, static_shared_bytes;
-    uint64_t written_parameters;
-    bool writes_elsewhere, has_unset_storage;
-
+    struct machine_kernel description; /* its `code` runs parallel to `instructions` */
     const char *name;
     GArray *instructions; /* struct instruction */
     GPtrArray *owned;     /* what fusion added, which instructions point to */
@@ -97,19 +93,12 @@ struct program {
     bool is_fused; /* its results rest on the model of ptxas's fusion */
 };
 
-struct decode_options {
-    bool fuse;                          /* contract products and sums that ptxas would */
-    bool is_lenient;                    /* what is not supported fails only once a thread reaches it */
-    const uint64_t *variable_addresses; /* for each of the module's; NULL if the program will never run */
-};
-
 /* Fails, naming the source line, on anything that the executor cannot run. */
 struct program *program_decode(const struct ptx_module *module, const char *kernel,
                                struct decode_options options, GError **error);
 /* Fills in what the executor's users may know of a finished program. */
 void program_describe(struct program *program);
 void program_free(struct program *program);
-bool program_check(const struct ptx_module *module, const char *kernel, GError **error);
 
 /* The generic address of a global or constant variable, or of a function; 0 if there is none. */
 uint64_t symbol_address(const struct ptx_module *module, const uint64_t *variable_addresses,

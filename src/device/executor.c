@@ -56,7 +56,8 @@ static bool launch(struct device *device, const struct event *event, struct laun
     const GPtrArray *images = ((struct executor *)device)->images;
     const struct launch *wanted = &event->launch;
     g_assert(wanted->module < images->len && images->pdata[wanted->module]);
-    const struct program *program = image_program(images->pdata[wanted->module], wanted->kernel, error);
+    const struct machine_kernel *program =
+        image_program(images->pdata[wanted->module], wanted->kernel, error);
     if (!program)
         return false;
     size_t given = g_bytes_get_size(event->bytes);
@@ -64,7 +65,7 @@ static bool launch(struct device *device, const struct event *event, struct laun
     if (given)
         memcpy(parameters, g_bytes_get_data(event->bytes, NULL), given);
     /* Sides that run at the same time share a kernel's flag. */
-    struct machine_launch request = {.program = program,
+    struct machine_launch request = {.kernel = program,
                                      .shared_bytes = wanted->shared_bytes,
                                      .heap_bytes = (size_t)wanted->heap_kilobytes << 10,
                                      .parameters = parameters,

@@ -1,7 +1,7 @@
 #include "pairs/device.h"
 
 #include "base/parallel.h"
-#include "number/pair.h"
+#include "reference/pair/pair.h"
 #include "splitmix.h"
 
 #include <string.h>

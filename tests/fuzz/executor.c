@@ -1,6 +1,6 @@
 /* The decoder and the executor, on any PTX. A kernel runs or fails, and touches no memory but its own.
  * Start from PTX files of one small kernel each. */
-#include "exec/machine.h"
+#include "reference/machine.h"
 #include "splitmix.h"
 
 #include <string.h>
@@ -45,7 +45,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsi
 
 enum mode { DOUBLE_DOUBLE, MPFR, LOCKSTEP, CHECKED, CHECKED_UNWRITTEN, MODE_COUNT };
 
-static void launch(const struct machine_module *module, const struct program *program, enum mode mode)
+static void launch(const struct machine_module *module, const struct machine_kernel *program, enum mode mode)
 {
     const uint64_t address = UINT64_C(1) << 45;
     struct machine_options options = {.numbers = mode == DOUBLE_DOUBLE
@@ -62,7 +62,7 @@ static void launch(const struct machine_module *module, const struct program *pr
     uint64_t parameters[MOST_BYTES / 8];
     for (size_t i = 0; i * 8 < program->parameter_bytes; i++)
         parameters[i] = address + i % 2 * ARRAY_BYTES / 2;
-    struct machine_launch request = {.program = program,
+    struct machine_launch request = {.kernel = program,
                                      .grid = {2, 1, 1},
                                      .block = {34, 1, 1},
                                      .shared_bytes = 256,
@@ -87,7 +87,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct machine_module *module = machine_module_new(ptx, 0, NULL, 0, options);
     for (guint i = 0; bytes < MOST_BYTES && i < ptx->functions->len; i++) {
         const struct ptx_function *function = ptx->functions->pdata[i];
-        const struct program *program = machine_module_kernel(module, function->name, NULL);
+        const struct machine_kernel *program = machine_module_kernel(module, function->name, NULL);
         if (program && program->parameter_bytes <= MOST_BYTES)
             launch(module, program, size % MODE_COUNT);
     }

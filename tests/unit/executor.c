@@ -67,11 +67,11 @@ static enum launch_result launch(const struct fixture *fixture, unsigned module,
                                  unsigned blocks, unsigned threads, uint64_t a, uint64_t b)
 {
     const uint64_t parameters[] = {a, b};
-    struct machine_launch request = {.program = machine_module_kernel(fixture->modules[module], kernel, NULL),
+    struct machine_launch request = {.kernel = machine_module_kernel(fixture->modules[module], kernel, NULL),
                                      .grid = {blocks, 1, 1},
                                      .block = {threads, 1, 1},
                                      .parameters = parameters};
-    assert_non_null(request.program);
+    assert_non_null(request.kernel);
     enum launch_result result = LAUNCH_FAILED;
 #pragma omp parallel
 #pragma omp master

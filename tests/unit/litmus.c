@@ -161,7 +161,7 @@ static GArray *findings_of(const struct litmus *litmus, uint64_t seed)
                                                                     .finds_races = true,
                                                                     .is_strict = true,
                                                                     .loop_limit = 1 << 20});
-    struct machine_launch launch = {.program = machine_module_kernel(module, "litmus", &error),
+    struct machine_launch launch = {.kernel = machine_module_kernel(module, "litmus", &error),
                                     .grid = {2, 1, 1},
                                     .block = {64, 1, 1},
                                     .parameters = &address};

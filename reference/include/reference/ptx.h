@@ -2,7 +2,7 @@
 #pragma once
 
 #include "error.h"
-#include "number/number.h"
+#include "reference/floats.h"
 
 enum ptx_space {
     SPACE_GENERIC,

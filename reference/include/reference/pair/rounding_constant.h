@@ -8,7 +8,7 @@
 #pragma once
 
 #ifndef __CUDACC__
-#include "number/format.h"
+#include "reference/floats.h"
 #endif
 
 /* `bits` are those of an f64, or of an f32. */

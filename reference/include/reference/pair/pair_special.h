@@ -2,7 +2,7 @@
  * within 2^-90 of its value; near a zero of lgamma, that bounds the absolute error. */
 #pragma once
 
-#include "number/pair_elementary.h"
+#include "reference/pair/pair_elementary.h"
 
 #define PAIR_TWO_BY_ROOT_PI ((struct pair){0x1.20dd750429b6dp+0, 0x1.1ae3a914fed80p-56})
 #define PAIR_ROOT_HALF ((struct pair){0x1.6a09e667f3bcdp-1, -0x1.bdd3413b26456p-55})

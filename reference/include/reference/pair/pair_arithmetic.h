@@ -6,7 +6,7 @@
 #pragma once
 
 #ifndef __CUDACC__
-#include "number/format.h"
+#include "reference/floats.h"
 #endif
 
 struct pair {

@@ -2,7 +2,8 @@
  * the value were positive; an f32 keeps the residual's halves in two words. */
 #pragma once
 
-#include "number/pair_arithmetic.h"
+#include "reference/numbers.h"
+#include "reference/pair/pair_arithmetic.h"
 
 FOLDED struct pair round_to_whole(struct pair a, enum rounding rounding)
 {

@@ -6,7 +6,7 @@
  * A result or an argument that a double-double cannot deal with is noted as out of range. */
 #pragma once
 
-#include "number/pair_arithmetic.h"
+#include "reference/pair/pair_arithmetic.h"
 
 /* The head of a function that is too long to copy into its callers, and of a table. */
 #ifdef __CUDACC__

@@ -1,4 +1,0 @@
-/* Temporary: include reference/numbers.h instead. */
-#pragma once
-
-#include "reference/numbers.h"

@@ -1,4 +1,0 @@
-/* Temporary: include reference/ptx.h instead. */
-#pragma once
-
-#include "reference/ptx.h"
