@@ -135,7 +135,7 @@ const char *pair_function_for(const struct float_op *op)
 {
     static const char *const symbols[] = {
 #define PAIR(symbol, value) #symbol,
-#include "number/pair_functions.def"
+#include "reference/pair/pair_functions.def"
     };
     if (op->code != FLOAT_MATH)
         return function_of_instruction(op->code);

@@ -10,8 +10,8 @@
 #define f64_bits(value) ((uint64_t)__double_as_longlong(value))
 #define f64_value(bits) __longlong_as_double((long long)(bits))
 
-#include "number/pair_special.h"
-#include "number/rounding_constant.h"
+#include "reference/pair/pair_special.h"
+#include "reference/pair/rounding_constant.h"
 #include "pairs/tails.h"
 
 extern "C" {
@@ -184,7 +184,7 @@ UNARY(round_up, negated(round_down(negated(a))))
         double low_bits[1]; \
         return value; \
     }
-#include "number/pair_functions.def"
+#include "reference/pair/pair_functions.def"
 
 struct math_result {
     pair value;
