@@ -121,7 +121,8 @@ expected array that rounding does not explain.
 	The same as *--set steps=*_N_.
 
 *--repeat* _N_
-	Run the device _N_ times, and show how far the results spread.
+	Run the device _N_ times, and show how far the results spread. A program is also
+	run up to _N_ times itself, to find the first launch at which two runs part.
 
 *--reference* _KIND_
 	*mpfr* (the default); *dd*, double-double, which is quicker; or *none*, to
@@ -182,6 +183,16 @@ If the program fails, the exit status is 2, unless a defect was found. *--tpb*,
 *--timeout* _SECONDS_
 	End the program if it runs for longer.
 
+*--watch*, *--no-watch*
+	Watch the program on its own GPU and CUDA runtime, or run it on fpcompare's. With
+	a GPU, a command is watched unless *fpcompare nvcc* built it. It may then be in any
+	language. A kernel with no PTX is opaque: it is listed, and what it writes is taken
+	as input. If all are opaque, the exit status is 2, or with *--repeat* 1 if the runs
+	part and 0 if not.
+
+Under *mpirun* or *srun* each rank's files have its number in their names, as in
+solver.rank3.h5.
+
 # RECORD
 
 Runs a program once and writes a recording, which *run* and *explain* take as a
@@ -232,6 +243,9 @@ may be of unlike formats. _OBJECT_ limits it to one group or array, which is
 _OBJECT_B_ in _B_. Chunking, compression and byte order are no difference, and
 packed NetCDF is unpacked. Members of a compound are arrays named like
 /x.gas.rho, and attributes are named like /x@units.
+
+Of two recordings, *diff* names the first launch whose results differ, and says
+whether its inputs were equal. That is by hashes, so no tolerance applies.
 
 Under *mpirun* the ranks share files and slabs, and print one report.
 
@@ -328,7 +342,8 @@ ULPs, the digits they have in common, their bits and their exact values. It exit
 
 # REPORT
 
-*report* prints the report of each dump again, and exits as its run would.
+*report* prints the report of each dump again, and exits as its run would. A
+folder stands for the dumps in it, and those of one program's MPI ranks are merged.
 
 # HIST
 
@@ -390,6 +405,10 @@ fpcompare-out/_CASE_[._SETTINGS_].h5
 *FPCOMPARE_NVCC*
 	The nvcc to use. Otherwise it is sought in *PATH*, then under *CUDA_HOME*,
 	*CUDA_PATH* and /usr/local/cuda.
+
+*FPCOMPARE_CUPTI*
+	The folders, with colons between them, in which to look for libcupti when a
+	program is watched. Otherwise it is sought in the toolkit.
 
 *NVCC_PREPEND_FLAGS*, *NVCC_APPEND_FLAGS*
 	More flags for nvcc. Those that choose arithmetic (*-fmad*, *-ftz*, *-prec-div*,

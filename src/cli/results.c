@@ -3,6 +3,7 @@
 #include "page/parting_page.h"
 #include "page/run_page.h"
 #include "report/parting_report.h"
+#include "report/rank_report.h"
 #include "report/run_report.h"
 #include "report/terminal.h"
 
@@ -51,6 +52,35 @@ bool results_add(struct results *results, const char *dump_path, GError **error)
     return true;
 }
 
+static json_object *last_case(const struct results *results)
+{
+    return json_object_array_get_idx(results->cases, json_object_array_length(results->cases) - 1);
+}
+
+/* One dump at a time is in memory. The worst fails if any does, so it decides the status. */
+bool results_add_ranks(struct results *results, const GArray *dumps, GError **error)
+{
+    struct rank_report *report = rank_report_new();
+    bool good = true;
+    for (guint i = 0; good && i < dumps->len; i++) {
+        const struct rank_dump *dump = &g_array_index(dumps, struct rank_dump, i);
+        struct outcome *outcome = outcome_read(dump->path, &results->tolerances, error);
+        good = outcome != NULL;
+        if (good)
+            rank_report_add(report, dump->rank, outcome);
+        g_clear_pointer(&outcome, outcome_free);
+    }
+    if (good && !results->cases) {
+        fputs(results->summaries->len ? "\n\n" : "", stdout);
+        rank_report_print(report);
+    }
+    good = good && results_add(results, rank_report_worst_dump(report), error);
+    if (good && results->cases)
+        rank_report_add_json(report, last_case(results));
+    rank_report_free(report);
+    return good;
+}
+
 void results_add_opaque(struct results *results, const char *name, const GArray *kernels)
 {
     g_ptr_array_add(results->summaries, (char *)text_format("%s: not checked", escaped(name)));
@@ -78,8 +108,7 @@ void results_add_parting(struct results *results, const struct parting *parting,
                   parting->kind == PARTING_NONE ? JUNIT_PASSED : JUNIT_FAILED, parting_summary(parting));
     }
     if (results->cases) {
-        json_set(json_object_array_get_idx(results->cases, json_object_array_length(results->cases) - 1),
-                 "first_difference", parting_json(parting));
+        json_set(last_case(results), "first_difference", parting_json(parting));
         return;
     }
     putchar('\n');

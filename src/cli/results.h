@@ -9,6 +9,13 @@ struct results;
 struct results *results_open(const struct invocation *invocation, const char *command, GError **error);
 /* Reads a dump and reports on it. */
 bool results_add(struct results *results, const char *dump_path, GError **error);
+struct rank_dump {
+    unsigned rank;
+    const char *path;
+};
+
+/* Reports on the dumps of one program's ranks as one case. */
+bool results_add_ranks(struct results *results, const GArray *dumps, GError **error);
 /* Reports on a program that has only opaque kernels, and so no dump. */
 void results_add_opaque(struct results *results, const char *name, const GArray *kernels);
 /* Says where a program's repeated runs part, after its own report. That decides the status only if

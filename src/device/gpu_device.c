@@ -51,7 +51,9 @@ static bool load(struct device *device, const struct image *image, GError **erro
         return false;
     const void *code = build->cubin ? g_bytes_get_data(build->cubin, NULL) : build->ptx;
     if (!CALL(gpu, error, cuModuleLoadData, &module->handle, code)) {
-        g_prefix_error(error, "the driver (%s) cannot load what %s built, and may need an older nvcc: ",
+        g_prefix_error(error,
+                       "the driver (%s) cannot load what %s built, so name an nvcc of that version or older "
+                       "in FPCOMPARE_NVCC, or update the driver: ",
                        gpu->info.driver, build->compiler);
         return false;
     }

@@ -4,8 +4,11 @@
 
 bool is_recording(const char *path)
 {
+    h5_guard(path);
     g_auto(h5_id) file = h5_has_signature(path) ? h5_open(path, NULL) : H5I_INVALID_HID;
-    return file >= 0 && own_file_bears(file, RECORDING_MARK);
+    bool bears_mark = file >= 0 && own_file_bears(file, RECORDING_MARK);
+    h5_guard(NULL);
+    return bears_mark;
 }
 
 /* Its values must be in this file itself, so that reading opens no other, and stored as large as they claim

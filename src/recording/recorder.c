@@ -298,6 +298,12 @@ static void add_read(struct recorder *recorder, const struct event *event)
 
 static void add_write(struct recorder *recorder, const struct event *event)
 {
+    /* A restart is due anyway, and fetches the bytes if a recorded launch ever follows. So a long run of
+     * opaque kernels keeps no uploads. */
+    if (recorder->has_foreign_results && agreement_at(recorder, event->area.address) != HAS_OWN) {
+        set_agreement(recorder, event->area.address, LACKS_RESULT);
+        return;
+    }
     struct event write = *event;
     if (is_echo(recorder, event, &write.digest)) {
         write.kind = EVENT_ECHO;

@@ -15,6 +15,7 @@ sources += files(
   'outcome.c',
   'parting_report.c',
   'quotation.c',
+  'rank_report.c',
   'run_json.c',
   'run_plots.c',
   'run_report.c',

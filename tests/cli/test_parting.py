@@ -1,5 +1,7 @@
 """The first launch at which two runs part, on fpcompare's own runtime; and the recordings from a real GPU."""
 
+import json
+import subprocess
 from pathlib import Path
 
 import h5py
@@ -105,3 +107,26 @@ def test_jax_has_kernels_of_both_kinds(fpcompare, root):
     kernels = {kernel["name"]: kernel for kernel in case["kernels"]}
     assert kernels["stream_executor::gpu::DelayKernel"]["opaque"]
     assert 0.5 < kernels["wrapped_tanh"]["own_error"]["max_ulp"] < 8
+
+
+def test_a_toolkit_that_has_dropped_the_card_gets_advice(fpcompare, nvcc):
+    if "compute_70" in subprocess.run([nvcc, "--list-gpu-arch"], capture_output=True, text=True, check=True).stdout:
+        pytest.skip("this nvcc still compiles for sm_70")
+    assert "an nvcc of CUDA 12 in FPCOMPARE_NVCC" in fpcompare.error("run", "decay", *EMULATED, "--arch", "sm_70")
+
+
+def test_each_rank_has_a_dump_and_report_merges_their_folder(program):
+    cases = []
+    for rank, step in [(0, 3), (1, 1e-3), (10, 7)]:
+        result = program("run", *EMULATED, "--json", "-o", "ranks/", "--", "./sums", step, 0, 1, status=0,
+                         env={"OMPI_COMM_WORLD_SIZE": 11, "OMPI_COMM_WORLD_RANK": rank})
+        cases.append(json.loads(result.stdout)["cases"][0])
+    (merged,) = program.json("report", "ranks", status=0)["cases"]
+    assert [(rank["rank"], rank["dump"]) for rank in merged["ranks"]] == [
+        (rank, f"ranks/sums.emulated.rank{rank}.h5") for rank in (0, 1, 10)]
+    (array,) = merged["merged_arrays"]
+    errors = [case["arrays"][0]["device_vs_reference"]["max_ulp"] for case in cases]
+    assert (array["name"], array["stats"]["count"], array["stats"]["max_ulp"]) == ("sum", 3, max(errors))
+    assert array["worst_rank"] == (0, 1, 10)[errors.index(max(errors))]
+    text = program("report", "ranks", "--ulp", (min(errors) + max(errors)) // 2, status=1).stdout
+    assert "3 ranks, merged" in text and f"The worst is rank {array['worst_rank']}:" in text

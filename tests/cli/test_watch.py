@@ -151,6 +151,7 @@ def test_opaque_kernels_graphs_threads_and_a_second_gpu_feed_the_kernels_that_ar
         following, shared = gpu.upload(start), gpu.allocate(256, call="cuMemAllocManaged")
         diffuse(256, following, u, n)
         opaque("square", lambda x: numpy.square(x, out=x))(128, following)
+        gpu.copy(u, start / 3)
         thread = threading.Thread(target=diffuse, args=(256, u, following, n))
         thread.start(), thread.join()
         gpu.done("cuStreamBeginCapture_v2", 1, 0)
