@@ -2,6 +2,7 @@
 #include "analysis/analysis.h"
 
 #include "budget/shares.h"
+#include "result/listing.h"
 
 #include <math.h>
 
@@ -72,9 +73,9 @@ uint64_t analysis_threads_for(const struct analysis *analysis, double budget)
 
 struct source_line analysis_source_line(const struct analysis *analysis, struct location location)
 {
-    return (struct source_line){
-        g_strdup(location.file), location.line,
-        analysis->runner->subject->methods->source_line(analysis->runner->subject, location)};
+    struct subject *subject = analysis->runner->subject;
+    g_autofree char *text = location.file ? subject->methods->source_text(subject, location.file) : NULL;
+    return (struct source_line){g_strdup(location.file), location.line, line_in_text(text, location.line)};
 }
 
 void cause_add_line(const struct analysis *analysis, struct cause *cause, struct location location)

@@ -1,5 +1,7 @@
 #include "analysis/observe.h"
 
+#include "result/listing.h"
+
 #include <math.h>
 
 #include "reference/numbers.h"
@@ -112,11 +114,11 @@ struct position position_of(const struct analysis *analysis, struct location loc
     bool is_in_a_step = analysis->trace->steps > 1 && step <= analysis->trace->steps;
     struct position position = {.line = location.line, .step = is_in_a_step ? step : 0};
     if (location.file) {
-        struct source_line line = analysis_source_line(analysis, location);
-        position.file = g_intern_string(line.file);
-        position.text = g_intern_string(line.text);
-        g_free(line.file);
-        g_free(line.text);
+        struct subject *subject = analysis->runner->subject;
+        g_autofree char *text = subject->methods->source_text(subject, location.file);
+        g_autofree char *statement = statement_in_text(text, location.file, location.line);
+        position.file = g_intern_string(location.file);
+        position.text = g_intern_string(statement);
     }
     return position;
 }

@@ -200,14 +200,3 @@ bool case_check_parameters(const struct plan *const *plans, size_t count, const 
     }
     return true;
 }
-
-char *case_source_line(const struct plan *plan, const char *file, int line)
-{
-    g_autoptr(GBytes) bytes = file && line > 0 ? case_file_read(file, plan->built_in, NULL) : NULL;
-    const char *text = bytes ? g_bytes_get_data(bytes, NULL) : "";
-    for (int i = 1; i < line && *text; i++) {
-        text += strcspn(text, "\n");
-        text += *text == '\n';
-    }
-    return g_strstrip(g_utf8_make_valid(text, (gssize)strcspn(text, "\n")));
-}

@@ -22,7 +22,3 @@ bool case_check_block_size(const struct plan *plan, unsigned tpb, GError **error
 /* Fails, with a suggestion, if the settings set a parameter that none of the plans read. */
 bool case_check_parameters(const struct plan *const *plans, size_t count, const struct settings *settings,
                            GError **error);
-
-/* The trimmed text of a line of the case's source, or of a file that it includes; `file` as a location
- * spells it. Empty when it cannot be read. Free it with g_free. */
-char *case_source_line(const struct plan *plan, const char *file, int line);

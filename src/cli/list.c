@@ -5,13 +5,15 @@
 #include "reference/machine.h"
 #include "report/json.h"
 #include "report/terminal.h"
+#include "result/listing.h"
 
 #include <string.h>
 
 /* The comment on a line of the case file, or "". */
 static const char *comment_on(const struct plan *plan, int line)
 {
-    g_autofree char *text = case_source_line(plan, plan->case_path, line);
+    g_autoptr(GBytes) script = case_file_read(plan->case_path, plan->built_in, NULL);
+    g_autofree char *text = line_in_text(script ? g_bytes_get_data(script, NULL) : NULL, line);
     char *comment = strstr(text, "-- ");
     return comment ? text_format("%s", g_strchug(comment + strlen("--"))) : "";
 }

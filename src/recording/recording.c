@@ -133,14 +133,3 @@ struct build *recorded_code_build(const struct recorded_code *code, const struct
         g_clear_pointer(&build, build_free);
     return build;
 }
-
-char *recording_source_line(const struct recording *recording, struct location location)
-{
-    g_autofree char *path = location.file ? g_canonicalize_filename(location.file, NULL) : NULL;
-    const char *text = path ? g_hash_table_lookup(recording->sources, path) : NULL;
-    for (int line = 1; text && line < location.line; line++) {
-        text = strchr(text, '\n');
-        text = text ? text + 1 : NULL;
-    }
-    return g_strstrip(text ? g_strndup(text, strcspn(text, "\n")) : g_strdup(""));
-}

@@ -49,5 +49,3 @@ const char *variant_name(const struct variant *variant);
 /* The caller frees the build. A recording from a file has only the variants that were stored in it. */
 struct build *recorded_code_build(const struct recorded_code *code, const struct toolkit *toolkit,
                                   const struct variant *variant, GError **error);
-/* Trimmed, and empty if it is not known. Free it with g_free. */
-char *recording_source_line(const struct recording *recording, struct location location);

@@ -28,15 +28,15 @@ static const char *remark_on(const struct kernel_result *kernel)
     return "";
 }
 
-static void add_row(struct table *table, const struct kernel_result *kernel)
+static void add_row(struct table *table, const struct kernel_result *kernel, const char *unmeasured)
 {
     enum { LONGEST_NAME = 60 };
     bool is_measured = kernel->measured_launches > 0;
     table_add_cell(table, text_clipped(escaped(kernel->name), LONGEST_NAME));
     table_add_cell(table, text_count(kernel->launches));
-    table_add_cell(table, is_measured ? text_ulp(kernel->own_error.max_ulp, false) : "-");
-    table_add_cell(table, is_measured ? text_ulp(stats_mean_ulp(&kernel->own_error), false) : "-");
-    table_add_cell(table, is_measured ? text_error(kernel->worst_error) : "-");
+    table_add_cell(table, is_measured ? text_ulp(kernel->own_error.max_ulp, false) : unmeasured);
+    table_add_cell(table, is_measured ? text_ulp(stats_mean_ulp(&kernel->own_error), false) : unmeasured);
+    table_add_cell(table, is_measured ? text_error(kernel->worst_error) : unmeasured);
     table_add_cell(table, kernel->worst_array ? escaped(kernel->worst_array) : "");
     table_add_cell(table, remark_on(kernel));
 }
@@ -55,6 +55,9 @@ GPtrArray *kernels_in_order(const struct record *record)
 
 void kernel_table_print(const GPtrArray *kernels)
 {
+    bool any_is_measured = false;
+    for (guint i = 0; i < kernels->len; i++)
+        any_is_measured |= ((const struct kernel_result *)kernels->pdata[i])->measured_launches > 0;
     struct table *table = table_new(2);
     table_add_column(table, "kernel", ALIGN_LEFT, 0);
     table_add_column(table, "launches", ALIGN_RIGHT, 1);
@@ -64,7 +67,7 @@ void kernel_table_print(const GPtrArray *kernels)
     table_add_column(table, "in", ALIGN_LEFT, 2);
     table_add_column(table, "", ALIGN_NOTE, 0);
     for (guint i = 0; i < kernels->len; i++)
-        add_row(table, kernels->pdata[i]);
+        add_row(table, kernels->pdata[i], any_is_measured ? "-" : "");
     table_finish(table);
 }
 

@@ -181,9 +181,9 @@ static char **without_shared_indentation(char **lines, int count)
     return copy;
 }
 
-struct statement record_statement_at(const struct record *record, const struct source_line *line)
+/* `listing` may be NULL, and otherwise holds the line. */
+static struct statement statement_in(const struct source_listing *listing, const struct source_line *line)
 {
-    const struct source_listing *listing = record_find_listing(record, line);
     bool is_c = listing && !g_regex_match_simple("\\.(lua|py|jl|f\\d*|cuf)$", line->file,
                                                  G_REGEX_RAW | G_REGEX_CASELESS, 0);
     if (is_c) {
@@ -197,4 +197,31 @@ struct statement record_statement_at(const struct record *record, const struct s
     }
     g_autofree char *alone = g_strdup(line->text ? line->text : "");
     return (struct statement){line->number, without_shared_indentation(&alone, 1)};
+}
+
+struct statement record_statement_at(const struct record *record, const struct source_line *line)
+{
+    return statement_in(record_find_listing(record, line), line);
+}
+
+char *line_in_text(const char *text, int number)
+{
+    for (int line = 1; text && line < number; line++) {
+        text = strchr(text, '\n');
+        text = text ? text + 1 : NULL;
+    }
+    return text && number > 0 ? g_strstrip(g_utf8_make_valid(text, (gssize)strcspn(text, "\n")))
+                              : g_strdup("");
+}
+
+char *statement_in_text(const char *text, const char *file, int number)
+{
+    g_autofree char *alone = line_in_text(text, number);
+    const struct source_listing whole = {(char *)file, 1, (char *)text};
+    const struct source_line line = {(char *)file, number, alone};
+    g_auto(GStrv) lines = statement_in(listing_holds(&whole, &line) ? &whole : NULL, &line).lines;
+    for (char **part = lines; *part; part++)
+        g_strstrip(*part);
+    g_autofree char *joined = g_strjoinv(" ", lines);
+    return g_utf8_make_valid(joined, -1);
 }

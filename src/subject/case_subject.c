@@ -85,11 +85,6 @@ static const struct build *build_for(struct subject *subject, const struct trace
     return compiler_get(self->compiler, plan_at(self, index)->plan, variant, error);
 }
 
-static char *source_line(struct subject *subject, struct location location)
-{
-    return case_source_line(plan_at((struct case_subject *)subject, 0)->plan, location.file, location.line);
-}
-
 static char *source_text(struct subject *subject, const char *file)
 {
     const struct plan *plan = plan_at((struct case_subject *)subject, 0)->plan;
@@ -139,8 +134,7 @@ static bool open_case(struct case_subject *self, struct gpu *gpu, GError **error
 struct subject *case_subject_open(const char *name, const struct settings *settings, struct gpu *gpu,
                                   GError **error)
 {
-    static const struct subject_methods methods = {prepare,     trace_at,    build_for,
-                                                   source_line, source_text, free_case};
+    static const struct subject_methods methods = {prepare, trace_at, build_for, source_text, free_case};
     struct case_subject *self = g_new(struct case_subject, 1);
     *self = (struct case_subject){
         .subject = {.methods = &methods, .other_block_sizes = g_array_new(FALSE, FALSE, sizeof(unsigned))},

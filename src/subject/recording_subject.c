@@ -144,11 +144,6 @@ static const struct trace *trace_at(struct subject *subject, G_GNUC_UNUSED unsig
     return self->trace;
 }
 
-static char *source_line(struct subject *subject, struct location location)
-{
-    return recording_source_line(subject->recording, location);
-}
-
 static char *source_text(struct subject *subject, const char *file)
 {
     g_autofree char *path = g_canonicalize_filename(file, NULL);
@@ -171,8 +166,8 @@ static void free_recording_subject(struct subject *subject)
 struct subject *recording_subject_open(struct recording *recording, const char *path,
                                        const struct settings *settings, struct gpu *gpu, GError **error)
 {
-    static const struct subject_methods methods = {prepare,     trace_at,    build_for,
-                                                   source_line, source_text, free_recording_subject};
+    static const struct subject_methods methods = {prepare, trace_at, build_for, source_text,
+                                                   free_recording_subject};
     struct recording_subject *self = g_new(struct recording_subject, 1);
     *self =
         (struct recording_subject){.recording = recording,

@@ -30,8 +30,6 @@ struct subject_methods {
     const struct trace *(*trace)(struct subject *subject, unsigned tpb, GError **error);
     const struct build *(*build)(struct subject *subject, const struct trace *trace, unsigned module,
                                  const struct variant *variant, GError **error);
-    /* Trimmed, and empty when it cannot be read. Free it with g_free. */
-    char *(*source_line)(struct subject *subject, struct location location);
     /* The whole file, or NULL when it cannot be read. Free it with g_free. */
     char *(*source_text)(struct subject *subject, const char *file);
     void (*free)(struct subject *subject);

@@ -101,7 +101,8 @@ def test_the_page_has_the_terminals_words_and_changes_none_of_them(fpcompare, ex
 def test_the_figures_hold_the_errors(fpcompare, explained):
     figures = page_of(fpcompare, "report", explained).figures()
     assert figures["u histogram"][0][3] == "device vs reference"
-    assert [row[:4] for row in figures["u histogram"][1:] if row[3] != "0"] == [["0 - 0.5", "", "0.5", "1799"], ["2 - 4", "2", "4", "1"]]
+    filled = [row[:4] for row in figures["u histogram"][1:] if row[3] != "0"]
+    assert filled == [["0 - 0.5", "", "0.5", "1799"], ["2 - 4", "2", "4", "1"]]
     heading, *rows = figures["u map"]
     assert [(row[0], heading[column]) for row in rows for column in range(1, 31) if float(row[column])] == [("7", "11")]
     assert float(rows[7][12]) == pytest.approx(3 * 2.0**-52 / 1.75, rel=0.01, abs=0)

@@ -81,3 +81,10 @@ def test_a_map_shows_an_error_that_sits_on_a_short_axis(fpcompare, shape, where,
     ulps[where] = 50
     path = dumps.write(fpcompare.folder / "demo.h5", {"u": sides(shape, ulps)})
     assert summary in fpcompare("hist", path, "--map", env={"LC_ALL": "C"}).stdout.splitlines()
+
+
+def test_a_sentence_quotes_the_whole_statement(fpcompare):
+    source = "__global__ void k(double *u) {\n    u[0] = 2 *\n        sqrt(u[0]) +\n        1;\n}"
+    case = fpcompare.own_case(source, 'launch("k", {grid = 1, block = 1}, array("u", "f64", {1}, -1))')
+    notes = fpcompare.json("explain", case, "--device", "emulated")["cases"][0]["notes"]
+    assert any(note.endswith("own.cu:3: u[0] = 2 * sqrt(u[0]) + 1;") for note in notes), notes
