@@ -1,8 +1,8 @@
 #include "infer/history.h"
 
-enum { LARGEST_SMALL_RESULT = 256, BUDGET_BYTES = 4 << 20 };
+enum { LARGEST_SMALL_RESULT = 256, BUDGET_BYTES = 4 << 20, WANDERING_ADDRESSES = 5 };
 
-/* All the reads of some bytes. */
+/* All the reads of some bytes, or of one role. */
 struct repeated_read {
     uint64_t size;
     GArray *events;  /* size_t: those that saw a new result */
@@ -13,9 +13,19 @@ struct repeated_read {
 };
 
 struct histories {
-    GHashTable *by_area;         /* the bytes of a struct area -> struct repeated_read */
+    GHashTable *groups; /* the bytes of a struct area or a struct read_role -> struct repeated_read */
     GHashTable *rows, *replaced; /* the number of an event -> its struct history */
 };
+
+/* A read's place in the program's rhythm. Reads with the same role fetch the same kind of result, wherever it
+ * lies. Its bytes are a key, so it has no padding. */
+struct read_role {
+    const char *file;
+    uint64_t line, size;
+    uint64_t kernel, ordinal; /* the last that was launched, and the reads since */
+};
+
+G_STATIC_ASSERT(sizeof(struct read_role) != sizeof(struct area)); /* So the two kinds of key never meet. */
 
 static void repeated_read_free(void *data)
 {
@@ -42,17 +52,65 @@ static bool is_row_of_copy(const struct trace *trace, size_t at)
     return false;
 }
 
-static void add_read(struct histories *histories, const struct trace *trace, size_t at)
+static GHashTable *table_by_bytes(GDestroyNotify free_value)
+{
+    return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, free_value);
+}
+
+/* Moves the role on to the event. Returns whether that is a read which can have a history. */
+static bool follow_role(struct read_role *role, const struct trace *trace, size_t at)
+{
+    const struct event *event = trace_event(trace, at);
+    if (event->kind == EVENT_LAUNCH)
+        *role = (struct read_role){.kernel = trace_kernel_of(trace, &event->launch)};
+    if (event->kind != EVENT_READ || event->area.rows != 1 || event->area.row_size == 0)
+        return false;
+    *role = (struct read_role){event->origin.file, (uint64_t)event->origin.line, event->area.row_size,
+                               role->kernel, role->ordinal + 1};
+    return true;
+}
+
+/* For the role of each small read, the set of the first few addresses that it has read from. */
+static GHashTable *find_addresses_by_role(const struct trace *trace)
+{
+    GHashTable *by_role = table_by_bytes((GDestroyNotify)g_hash_table_unref);
+    struct read_role role = {0};
+    for (size_t at = 0; at < trace->events->len; at++) {
+        const struct event *read = trace_event(trace, at);
+        if (!follow_role(&role, trace, at) || role.size > LARGEST_SMALL_RESULT || read->is_implicit ||
+            is_row_of_copy(trace, at))
+            continue;
+        g_autoptr(GBytes) key = g_bytes_new(&role, sizeof role);
+        GHashTable *addresses = g_hash_table_lookup(by_role, key);
+        if (!addresses) {
+            addresses = g_hash_table_new(NULL, NULL);
+            g_hash_table_insert(by_role, g_steal_pointer(&key), addresses);
+        }
+        if (g_hash_table_size(addresses) < WANDERING_ADDRESSES)
+            g_hash_table_add(addresses, GSIZE_TO_POINTER(read->area.address));
+    }
+    return by_role;
+}
+
+/* The role if its reads wander, and else the area. */
+static GBytes *group_of(GHashTable *addresses_by_role, const struct read_role *role, const struct area *area)
+{
+    g_autoptr(GBytes) key = g_bytes_new(role, sizeof *role);
+    GHashTable *addresses = g_hash_table_lookup(addresses_by_role, key);
+    bool wanders = addresses && g_hash_table_size(addresses) == WANDERING_ADDRESSES;
+    return wanders ? g_steal_pointer(&key) : g_bytes_new(area, sizeof *area);
+}
+
+static void add_read(struct histories *histories, const struct trace *trace, size_t at, GBytes *key)
 {
     const struct event *read = trace_event(trace, at);
-    g_autoptr(GBytes) key = g_bytes_new(&read->area, sizeof read->area);
-    struct repeated_read *reads = g_hash_table_lookup(histories->by_area, key);
+    struct repeated_read *reads = g_hash_table_lookup(histories->groups, key);
     if (!reads) {
         reads = g_new(struct repeated_read, 1);
         *reads = (struct repeated_read){.size = read->area.row_size,
                                         .events = g_array_new(FALSE, FALSE, sizeof at),
                                         .repeats = g_array_new(FALSE, FALSE, sizeof at)};
-        g_hash_table_insert(histories->by_area, g_steal_pointer(&key), reads);
+        g_hash_table_insert(histories->groups, g_bytes_ref(key), reads);
     }
     /* Managed memory is fetched whenever the host waits, whether or not anything has changed it. */
     bool is_repeat = read->is_implicit && reads->events->len && read->digest == reads->last_digest;
@@ -86,16 +144,18 @@ static void choose_rows(struct histories *histories, struct repeated_read *reads
 struct histories *histories_find(const struct trace *trace)
 {
     struct histories *histories = g_new(struct histories, 1);
-    *histories = (struct histories){
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, repeated_read_free),
-        g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+    *histories = (struct histories){table_by_bytes(repeated_read_free), g_hash_table_new(NULL, NULL),
+                                    g_hash_table_new(NULL, NULL)};
+    g_autoptr(GHashTable) addresses_by_role = find_addresses_by_role(trace);
+    struct read_role role = {0};
     for (size_t at = 0; at < trace->events->len; at++) {
-        const struct event *event = trace_event(trace, at);
-        if (event->kind == EVENT_READ && event->area.rows == 1 && event->area.row_size > 0)
-            add_read(histories, trace, at);
+        if (!follow_role(&role, trace, at))
+            continue;
+        g_autoptr(GBytes) key = group_of(addresses_by_role, &role, &trace_event(trace, at)->area);
+        add_read(histories, trace, at, key);
     }
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, histories->by_area);
+    g_hash_table_iter_init(&iterator, histories->groups);
     for (struct repeated_read *reads; g_hash_table_iter_next(&iterator, NULL, (void **)&reads);)
         if (reads->events->len > 1 && !reads->is_row_of_copy)
             choose_rows(histories, reads);
@@ -104,7 +164,7 @@ struct histories *histories_find(const struct trace *trace)
 
 void histories_free(struct histories *histories)
 {
-    g_hash_table_unref(histories->by_area);
+    g_hash_table_unref(histories->groups);
     g_hash_table_unref(histories->rows);
     g_hash_table_unref(histories->replaced);
     g_free(histories);

@@ -3,7 +3,10 @@
  * the rows of an array, the *history* of those bytes.
  *
  * A small result's history has a row for every read. A large one stays an array of its own, and its history
- * has as many of the earlier reads, evenly spread, as fit a budget. */
+ * has as many of the earlier reads, evenly spread, as fit a budget.
+ *
+ * A small result may lie somewhere else each time: in a temporary of Thrust's, or wherever the largest
+ * element is. Such reads share one history if they come at the same point of the program. */
 #pragma once
 
 #include "trace/trace.h"

@@ -325,6 +325,42 @@ static const char *name_from_caller(struct debug_info *info, const struct stack_
     return name_assigned_at(caller.line, caller.column);
 }
 
+/* The last variable that the line declares before the call's column. */
+static bool find_declared(const struct place *place, Dwarf_Die *found)
+{
+    Dwarf_Word nearest = 0;
+    Dwarf_Die variable;
+    for (int scope = 0; scope < place->scope_count; scope++) {
+        FOR_EACH_CHILD(&variable, &place->scopes[scope]) {
+            Dwarf_Word column = number_of(&variable, DW_AT_decl_column);
+            bool is_on_line = dwarf_tag(&variable) == DW_TAG_variable &&
+                              number_of(&variable, DW_AT_decl_line) == (Dwarf_Word)place->line.line;
+            if (is_on_line && column > nearest && column <= (Dwarf_Word)place->column &&
+                is_users(&variable)) {
+                nearest = column;
+                *found = variable;
+            }
+        }
+    }
+    return nearest > 0;
+}
+
+/* A Thrust vector gets its pointer from deep inside the library, so it is known by its declaration. Its first
+ * template argument is the type of its elements. */
+static struct host_pointer find_vector(const struct place *place)
+{
+    Dwarf_Die variable, type, argument;
+    if (!find_declared(place, &variable) || !type_of(&variable, &type, &(Dwarf_Word){0}) ||
+        !dwarf_diename(&type) || !strstr(dwarf_diename(&type), "_vector<"))
+        return (struct host_pointer){0};
+    g_autoptr(GPtrArray) pool = data_pool_new();
+    const struct data_type *element = NULL;
+    FOR_EACH_CHILD(&argument, &type)
+        if (!element && dwarf_tag(&argument) == DW_TAG_template_type_parameter)
+            element = debug_type_of(pool, &argument);
+    return (struct host_pointer){g_intern_string(dwarf_diename(&variable)), layout_of(element)};
+}
+
 struct host_pointer debug_info_pointer(struct debug_info *info, const struct stack_frame *frames,
                                        size_t count, uint64_t address)
 {
@@ -344,5 +380,6 @@ struct host_pointer debug_info_pointer(struct debug_info *info, const struct sta
         }
     }
     struct place place = users_place(info, frames, first, count);
-    return (struct host_pointer){name_allocated_at(place.line, place.column), NULL};
+    struct host_pointer vector = find_vector(&place);
+    return vector.name ? vector : (struct host_pointer){name_allocated_at(place.line, place.column), NULL};
 }

@@ -38,8 +38,6 @@ const char *name_allocated_at(struct location line, int column)
 {
     g_autofree char *text = text_of(line);
     const char *name = name_by("\\w*[aA]lloc\\w*\\s*\\(\\s*" CAST "&\\s*\\(?\\s*" PATH, text, column);
-    if (!name && strstr(text, "_vector<"))
-        name = name_by("(?:>|\\),)\\s*(\\w+)\\s*[({=]", text, column);
     return name ? name : name_by(PATH "\\.resize\\(", text, column);
 }
 

@@ -1,4 +1,4 @@
-/* Names of arrays that only the text of a line shows: a member of an object on the heap, a Thrust vector, or
+/* Names of arrays that only the text of a line shows: a member of an object on the heap, a resized vector, or
  * the variable that takes what a helper function returns. */
 #pragma once
 

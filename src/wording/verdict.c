@@ -190,8 +190,11 @@ static void word_allowances(struct record *record, const struct recorded_array *
                  array->name, text_counted(judgement->reordered.count, "element", "elements"),
                  judgement->reordered.count == 1 ? "needs" : "need",
                  worst_words(record, array, &judgement->reordered));
-    if (judgement->unguarded == 0)
-        return;
+}
+
+static void word_loose_tolerance(struct record *record, const struct recorded_array *array)
+{
+    const struct array_judgement *judgement = &array->judgement;
     if (judgement->tolerance_exceeds_values)
         add_advice(record, "The tolerance for %s is larger than its values, so it would pass a real bug too.",
                    array->name);
@@ -202,6 +205,25 @@ static void word_allowances(struct record *record, const struct recorded_array *
             "a real bug too. A case with expect() judges each element by its own rounding.",
             array->name, text_counted(judgement->unguarded, "element", "elements"),
             element_words(array, judgement->first_unguarded));
+}
+
+/* The first few get a sentence each, and the rest one together. */
+static void word_loose_tolerances(struct record *record)
+{
+    enum { MOST_SENTENCES = 3 };
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    unsigned count = 0;
+    for (guint i = 0; i < record->arrays->len; i++) {
+        const struct recorded_array *array = array_at(record, i);
+        if (array->judgement.unguarded == 0)
+            continue;
+        if (count++ < MOST_SENTENCES)
+            word_loose_tolerance(record, array);
+        else
+            g_ptr_array_add(others, array->name);
+    }
+    if (others->len)
+        add_advice(record, "The tolerance for %s could pass a real bug too.", text_listed(others));
 }
 
 static void word_emulation(struct record *record)
@@ -260,6 +282,7 @@ void word_verdict(struct record *record)
         record->headline = g_strdup(headline_of(record, failure));
     for (guint i = 0; i < record->arrays->len; i++)
         word_allowances(record, array_at(record, i));
+    word_loose_tolerances(record);
     if (judgement->steps_after_defect)
         add_note(record, "The case has %s; it was stopped %u after the first defect.",
                  text_counted(judgement->planned_steps, "step", "steps"), judgement->steps_after_defect);

@@ -94,6 +94,29 @@ def test_a_result_that_is_later_overwritten_is_compared_too(study):
     assert case["arrays"]["y:earlier"]["device_vs_cpu"]["differing"] > 0 and case["verdict"] == "rounding"
 
 
+def test_a_result_in_a_new_temporary_each_time_is_one_array(study, tmp_path):
+    assert list(study("temporaries", "-o", "out.h5")["arrays"]) == ["result"]
+    with h5py.File(tmp_path / "out.h5") as dump:
+        assert np.array_equal(dump["cpu/result"][...].ravel(), 1.1 * START[:40] + 0.3)
+
+
+@pytest.mark.long
+def test_a_vector_of_thrust_has_its_name_and_its_members(fpcompare, tmp_path):
+    (tmp_path / "cells.cu").write_text("""
+        #include <thrust/device_vector.h>
+        struct cell { double mass; float heat; int kind; };
+        __global__ void fill(cell *cells) { cells[threadIdx.x] = {threadIdx.x / 3.0, threadIdx.x / 7.0f, 1}; }
+        int main() {
+            cell host[8] = {};
+            thrust::device_vector<cell> before(host, host + 8), after(host, host + 8), unused(host, host + 8);
+            fill<<<1, 8>>>(after.data().get());
+            thrust::copy(after.begin(), after.end(), host);
+        }""")
+    case = json.loads(fpcompare("run", *EMULATED, "--json", "cells.cu", status=0).stdout)["cases"][0]
+    assert {array["name"]: array["type"] for array in case["arrays"]} == {
+        "after.mass": "f64", "after.heat": "f32", "after.kind": "i32"}
+
+
 def test_a_restart_does_not_hide_an_earlier_difference(study):
     case = study("late feedback")
     assert case["program"]["round_trips"] == 1 and case["arrays"]["y"]["device_vs_cpu"]["differing"] > 0

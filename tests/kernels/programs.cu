@@ -176,6 +176,15 @@ int main(int, char **argv)
         scale<<<1, N>>>(y, x, 2, 0);
         download(y);
     }
+    if (is("temporaries")) {
+        for (int step = 0; step < 40; step++) {
+            double *result;
+            cudaMalloc(&result, sizeof(double));
+            scale<<<1, 1>>>(result, x + step, 1.1, 0.3);
+            cudaMemcpy(host, result, sizeof(double), cudaMemcpyDeviceToHost);
+            cudaFree(result);
+        }
+    }
     if (is("late feedback")) {
         int *numbers, first;
         cudaMalloc(&numbers, N * sizeof(int));
