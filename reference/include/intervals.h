@@ -36,9 +36,11 @@ const struct interval *interval_overlapping(const struct interval_map *map, uint
 /* The first that starts at `address` or later. */
 const struct interval *interval_from(const struct interval_map *map, uint64_t address);
 
-#define FOR_EACH_INTERVAL(interval, map) /* NOLINT(bugprone-macro-parentheses): it declares the name */ \
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares the name
+#define FOR_EACH_INTERVAL(interval, map) \
     for (const struct interval *interval = interval_from(map, 0); interval; \
          (interval) = interval_from(map, (interval)->start + 1))
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* The number of bytes by which an address misses an interval; 0 if it lies inside. */
 uint64_t interval_distance(const struct interval *interval, uint64_t address);

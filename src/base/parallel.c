@@ -8,7 +8,9 @@
 
 static void share_pieces(size_t length, piece_work *work, void *context)
 {
-#pragma omp taskloop num_tasks(4 * omp_get_num_threads())
+    /* clang 14 crashes on a call in the clause. */
+    int tasks = 4 * omp_get_num_threads();
+#pragma omp taskloop num_tasks(tasks)
     for (size_t piece = 0; piece < piece_count(length); piece++)
         work(context, piece * PIECE_LENGTH, MIN((piece + 1) * PIECE_LENGTH, length));
 }

@@ -47,7 +47,7 @@ static void meet(lua_State *lua, struct fingerprint *print)
     lua_Number number = lua_type(lua, -1) == LUA_TNUMBER ? lua_tonumber(lua, -1) : lua_toboolean(lua, -1);
     uint64_t bits;
     memcpy(&bits, &number, sizeof bits);
-    mix(print, (uint64_t)(2 * lua_type(lua, -1) + lua_isinteger(lua, -1)));
+    mix(print, 2 * (uint64_t)lua_type(lua, -1) + (uint64_t)lua_isinteger(lua, -1));
     mix(print, lua_isinteger(lua, -1) ? (uint64_t)lua_tointeger(lua, -1) : bits ^ (uintptr_t)address);
     if (address && lua_rawgetp(lua, print->seen, address) == LUA_TNIL) {
         lua_pushvalue(lua, -2);

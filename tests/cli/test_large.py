@@ -78,7 +78,8 @@ __global__ void smooth(double *y, const double *x, int n, int) { y[I] = (x[I] + 
 __global__ void tiny(double *y, const double *x, int, int) { y[I] = x[I] * 1e-200 * 1e-100 + 1; }
 __global__ void bessel(double *y, const double *x, int, int) { y[I] = j0(x[I]); }
 __global__ void halved(double *y, const double *x, int, int) { y[I] = __half2float(__float2half(x[I])); }
-__global__ void on_heap(double *y, const double *x, int, int) { double *p = new double(x[I]); y[I] = *(volatile double *)p; delete p; }
+__global__ void on_heap(double *y, const double *x, int, int) {
+    double *p = new double(x[I]); y[I] = *(volatile double *)p; delete p; }
 __global__ void tie(double *y, const double *x, int, int) { double third = x[I] / 3; y[I] = 1e9 + ((third + 1e-40) > third); }
 __global__ void overrun(double *y, const double *x, int, int) { y[I] = x[I + 1]; }
 __global__ void across_blocks(double *y, const double *x, int n, int) { y[I] = threadIdx.x ? x[I] : y[(I + n - 1) % n] + 1; }
