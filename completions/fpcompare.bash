@@ -5,7 +5,7 @@ _fpcompare_words() {
   local program=$1 command=$2 previous=$3 current=$4 word
   case $previous in
     --color) printf '%s\n' auto always never ;;
-    --reference) printf '%s\n' mpfr dd none ;;
+    --reference) printf '%s\n' mpfr dd gpu none ;;
     --device) printf '%s\n' auto gpu emulated ;;
     --side) printf '%s\n' device cpu reference ;;
     --decimal) printf '%s\n' point comma ;;

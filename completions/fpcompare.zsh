@@ -27,7 +27,7 @@ fi
 
 case $previous in
   --color) compadd auto always never ;;
-  --reference) compadd mpfr dd none ;;
+  --reference) compadd mpfr dd gpu none ;;
   --device) compadd auto gpu emulated ;;
   --side) compadd device cpu reference ;;
   --decimal) compadd point comma ;;

@@ -243,6 +243,9 @@ did not run.
 *emulated*, *device_name*, *driver*, *arch*, *gpu_seconds*, *distinct_results*
 	The device, its time, and how many of the repeats had different bits.
 
+*reference_gpu_seconds*
+	The GPU's time for the reference, if it computed it.
+
 *compiler*, *source_path*, *source_hash*
 	What was built.
 
@@ -254,7 +257,7 @@ did not run.
 	The case's file as seen from the dump's folder, unless *-o* named the dump.
 
 *reference_kind*, *precision*, *settling*
-	*mpfr*, *dd* or *none*, and its bits. *settling* is *settled* if a run at
+	*mpfr*, *dd*, *gpu* or *none*, and its bits. *settling* is *settled* if a run at
 	twice the precision gave the same result, *unsettled* if none did, *limited* if
 	a note says where the reference is not exact, or *not-tried*.
 

@@ -125,8 +125,15 @@ expected array that rounding does not explain.
 	run up to _N_ times itself, to find the first launch at which two runs part.
 
 *--reference* _KIND_
-	*mpfr* (the default); *dd*, double-double, which is quicker; or *none*, to
-	compare the device with the CPU only.
+	*mpfr* (the default); *dd*, double-double, which is quicker; *gpu*,
+	double-double on the GPU, for large runs; or *none*, to compare the device with
+	the CPU only. *gpu* implies *--budget 10*, and needs twice the device memory, or
+	three times with f32. Under *exec* and *--live* it means *dd*.
+
+*--budget* _SECONDS_
+	If the whole run would take the CPU longer than this, check a seeded sample of
+	the launches and blocks of every kernel. The verdict states the coverage. A GPU
+	then computes the reference and the CPU side's values too.
 
 *--precision* _BITS_
 	The precision of MPFR, from 64 to 4096. The default is 256.
