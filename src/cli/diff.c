@@ -76,7 +76,7 @@ struct command_choices {
 
 static bool add_slice(struct diff_options *options, const char *argument, GError **error)
 {
-    struct slice *slice = slice_parse(argument, error);
+    struct array_slice *slice = slice_parse(argument, error);
     if (!options->slices)
         options->slices = g_ptr_array_new_with_free_func((GDestroyNotify)slice_free);
     if (slice)

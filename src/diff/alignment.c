@@ -99,7 +99,7 @@ void align_axes(struct array_match *match)
 
 void align_part(struct array_match *match, int side, const struct box *part, const uint64_t *steps)
 {
-    struct numbering *numbering = &match->numbering;
+    struct element_numbering *numbering = &match->numbering;
     for (int axis = 0; side == A && axis < part->rank; axis++) {
         numbering->first += part->start[axis] * numbering->stride[axis];
         numbering->stride[axis] *= steps[axis];
@@ -109,7 +109,7 @@ void align_part(struct array_match *match, int side, const struct box *part, con
 
 void align_slice(struct array_match *match)
 {
-    const struct slice *slice = slice_for(match->options->slices, match->name);
+    const struct array_slice *slice = slice_for(match->options->slices, match->name);
     struct box part[SIDES];
     uint64_t steps[SIDES][H5S_MAX_RANK];
     for (int side = A; slice && side < SIDES; side++)
@@ -131,7 +131,7 @@ void align_to_storage(struct array_match *match)
     if (!stored[A] || !stored[B] || memcmp(order[A], order[B], (size_t)rank * sizeof(int)) != 0 ||
         match->options->sink)
         return;
-    const struct numbering shown = match->numbering;
+    const struct element_numbering shown = match->numbering;
     for (int axis = 0; axis < rank; axis++)
         match->numbering.stride[order[A][axis]] = shown.stride[axis];
     for (int side = A; side < SIDES; side++)

@@ -32,7 +32,7 @@ static bool check_shapes(const struct array_match *match)
     return false;
 }
 
-static bool may_hint(struct comparison *comparison, const struct array_match *match)
+static bool may_hint(struct file_comparison *comparison, const struct array_match *match)
 {
     return comparison->options->wants_hints && match->origin == FROM_DATASET &&
            !match->reader[A]->type->indirect && comparison->hint_attempts++ < MOST_HINT_ATTEMPTS;
@@ -46,7 +46,7 @@ static bool any_fails(const struct array_match *match)
     return fails;
 }
 
-static void compare_aligned(struct comparison *comparison, struct array_match *match)
+static void compare_aligned(struct file_comparison *comparison, struct array_match *match)
 {
     match_types(match);
     struct array_match as_stored = *match;
@@ -65,7 +65,7 @@ static void compare_aligned(struct comparison *comparison, struct array_match *m
 }
 
 /* The same bytes are the same objects. Of unlike bytes nothing can be said. */
-static void compare_pickles(struct comparison *comparison, const struct array_match *match)
+static void compare_pickles(struct file_comparison *comparison, const struct array_match *match)
 {
     if (!box_equal(&match->reader[A]->whole, &match->reader[B]->whole) || !match_passes(match))
         comparison_fail(
@@ -74,7 +74,8 @@ static void compare_pickles(struct comparison *comparison, const struct array_ma
 }
 
 /* Returns false, with a finding, if a side cannot be read. */
-static bool align(struct comparison *comparison, const struct array_sides *sides, struct array_match *match)
+static bool align(struct file_comparison *comparison, const struct array_sides *sides,
+                  struct array_match *match)
 {
     align_forms(match, sides->has_loose_shape);
     if (match->origin == FROM_DATASET)
@@ -87,7 +88,7 @@ static bool align(struct comparison *comparison, const struct array_sides *sides
     return true;
 }
 
-void compare_arrays(struct comparison *comparison, const struct array_sides *sides)
+void compare_arrays(struct file_comparison *comparison, const struct array_sides *sides)
 {
     struct reader *a = sides->reader[A], *b = sides->reader[B];
     const bool is_picked = diff_picks(comparison->options, sides->name, a->type) ||

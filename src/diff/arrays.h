@@ -9,11 +9,11 @@ struct array_sides {
     const char *attribute; /* its own name, without its owner's; NULL for an array */
     struct reader *reader[SIDES];
     bool has_loose_shape; /* as an attribute of NetCDF, which is the same as a scalar and as a list of one */
-    const struct keys *keys; /* that match rows; may be NULL */
+    const struct row_keys *keys; /* that match rows; may be NULL */
     /* As in struct array_match. */
     void (*on_references)(void *data, const char *name, const struct datatype *const type[SIDES],
                           const uint8_t *const element[SIDES]);
     void *data;
 };
 
-void compare_arrays(struct comparison *comparison, const struct array_sides *sides);
+void compare_arrays(struct file_comparison *comparison, const struct array_sides *sides);

@@ -12,12 +12,12 @@
 /* The entries that one name has on the two sides. One of them may be NULL. */
 struct entry_pair {
     char *name;
-    const struct entry *entry[SIDES];
+    const struct catalog_entry *entry[SIDES];
     bool is_unpacked;
 };
 
 struct catalog_match {
-    struct comparison comparison;
+    struct file_comparison comparison;
     struct catalog *const *catalog;
     char *object[SIDES];            /* the path of what is compared on each side; empty for all */
     char *root;                     /* its name in the result */
@@ -51,7 +51,7 @@ static bool is_excluded(const struct diff_options *options, const char *name)
 }
 
 /* Takes `name` over. */
-static void add_to_pair(struct catalog_match *match, int side, const struct entry *entry, char *name)
+static void add_to_pair(struct catalog_match *match, int side, const struct catalog_entry *entry, char *name)
 {
     struct entry_pair *pair = g_hash_table_lookup(match->by_name, name);
     if (pair) {
@@ -69,7 +69,7 @@ static void pair_arrays(struct catalog_match *match, int side)
 {
     const GPtrArray *entries = match->catalog[side]->entries;
     for (guint i = 0; i < entries->len; i++) {
-        const struct entry *entry = entries->pdata[i];
+        const struct catalog_entry *entry = entries->pdata[i];
         g_autofree char *name = entry->attribute ? NULL : shown_name(match, side, entry->name);
         if (name && !is_excluded(match->comparison.options, name))
             add_to_pair(match, side, entry, g_steal_pointer(&name));
@@ -106,11 +106,11 @@ static void pair_attributes(struct catalog_match *match, int side)
     const struct diff_options *options = match->comparison.options;
     const struct catalog *catalog = match->catalog[side];
     for (guint i = 0; !options->no_attributes && i < catalog->entries->len; i++) {
-        const struct entry *entry = catalog->entries->pdata[i];
+        const struct catalog_entry *entry = catalog->entries->pdata[i];
         if (!entry->attribute)
             continue;
         g_autofree char *own = entry_owner(entry);
-        const struct entry *array = g_hash_table_lookup(catalog->by_name, own);
+        const struct catalog_entry *array = g_hash_table_lookup(catalog->by_name, own);
         const struct entry_pair *pair = g_hash_table_lookup(match->by_entry, array);
         if (array && !(pair && pair->entry[A] && pair->entry[B]))
             continue;
@@ -133,9 +133,9 @@ static int open_pair(const struct entry_pair *pair, struct reader *reader[SIDES]
     return side;
 }
 
-static void compare_pair(struct catalog_match *match, struct entry_pair *pair, const struct keys *keys)
+static void compare_pair(struct catalog_match *match, struct entry_pair *pair, const struct row_keys *keys)
 {
-    struct comparison *comparison = &match->comparison;
+    struct file_comparison *comparison = &match->comparison;
     const int present = pair->entry[A] ? A : B;
     if (!pair->entry[present])
         return;
@@ -161,7 +161,7 @@ static void compare_pair(struct catalog_match *match, struct entry_pair *pair, c
 static void compare_attribute_pairs(struct catalog_match *match)
 {
     enum { NAMES_SHOWN = 4 };
-    const struct format *a = match->catalog[A]->format, *b = match->catalog[B]->format;
+    const struct file_format *a = match->catalog[A]->format, *b = match->catalog[B]->format;
     const bool all_count = a == b || (a->has_user_attributes && b->has_user_attributes);
     g_autoptr(GPtrArray) left_out = g_ptr_array_new();
     for (guint i = 0; i < match->attributes->len; i++) {
@@ -178,13 +178,13 @@ static void compare_attribute_pairs(struct catalog_match *match)
 }
 
 /* A key serves even if it is not compared itself. */
-static struct keys *find_keys(struct catalog_match *match)
+static struct row_keys *find_keys(struct catalog_match *match)
 {
     const char *key = match->comparison.options->key;
-    struct keys *keys = key ? keys_new() : NULL;
+    struct row_keys *keys = key ? keys_new() : NULL;
     const GPtrArray *entries = match->catalog[A]->entries;
     for (guint i = 0; key && i < entries->len; i++) {
-        const struct entry *entry = entries->pdata[i];
+        const struct catalog_entry *entry = entries->pdata[i];
         const struct entry_pair *paired = g_hash_table_lookup(match->by_entry, entry);
         struct entry_pair pair = {
             entry->name, {entry, g_hash_table_lookup(match->catalog[B]->by_name, entry->name)}, false};
@@ -204,16 +204,17 @@ static bool has_group(const struct catalog *catalog, const char *path)
     g_autofree char *prefix = g_strconcat(path, "/", NULL);
     bool has = false;
     for (guint i = 0; !has && i < catalog->entries->len; i++)
-        has = g_str_has_prefix(((const struct entry *)catalog->entries->pdata[i])->name, prefix);
+        has = g_str_has_prefix(((const struct catalog_entry *)catalog->entries->pdata[i])->name, prefix);
     return has;
 }
 
 /* The array that stands against one without a name: the only one, or the only one that --only picks. */
-static const struct entry *only_array(const struct catalog *catalog, const struct diff_options *options)
+static const struct catalog_entry *only_array(const struct catalog *catalog,
+                                              const struct diff_options *options)
 {
-    const struct entry *found = NULL;
+    const struct catalog_entry *found = NULL;
     for (guint i = 0; i < catalog->entries->len; i++) {
-        const struct entry *entry = catalog->entries->pdata[i];
+        const struct catalog_entry *entry = catalog->entries->pdata[i];
         if (entry->attribute || !(catalog->is_lone || diff_wants(options, entry->name, entry->name)))
             continue;
         if (found)
@@ -231,7 +232,7 @@ static char *find_object(const struct catalog_match *match, int side, GError **e
     const bool faces_lone = other->is_lone && other->format != catalog->format;
     if ((catalog->is_lone && (given || other->is_lone || other->format != catalog->format)) ||
         (!given && faces_lone)) {
-        const struct entry *entry = only_array(catalog, match->comparison.options);
+        const struct catalog_entry *entry = only_array(catalog, match->comparison.options);
         if (!entry)
             fail(error, "%s is one array, so name the one of %s to compare it with, after the two files",
                  match->comparison.inputs->path[!side], path);
@@ -242,7 +243,7 @@ static char *find_object(const struct catalog_match *match, int side, GError **e
         return g_strdup("");
     if (has_group(catalog, object))
         return g_steal_pointer(&object);
-    const struct entry *entry = catalog_find(catalog, object);
+    const struct catalog_entry *entry = catalog_find(catalog, object);
     g_autofree char *hint = entry ? NULL : catalog_suggest(catalog, object);
     if (!entry)
         fail(error, "%s has no object %s%s", path, object, hint);

@@ -3,7 +3,7 @@
 #include "diff/ranks.h"
 #include "io/conventions.h"
 
-void comparison_clear(struct comparison *comparison)
+void comparison_clear(struct file_comparison *comparison)
 {
     for (int side = A; side < SIDES; side++)
         g_clear_pointer(&comparison->own_files[side], g_hash_table_unref);
@@ -11,7 +11,7 @@ void comparison_clear(struct comparison *comparison)
     g_clear_pointer(&comparison->shared_names, g_ptr_array_unref);
 }
 
-void comparison_fail(struct comparison *comparison, int side, const char *name, const char *what)
+void comparison_fail(struct file_comparison *comparison, int side, const char *name, const char *what)
 {
     g_autofree char *message = g_strdup_printf("%s: %s %s", comparison->inputs->path[side], name, what);
     diff_add_finding(comparison->result, FINDING_ERROR, name, "%s", message);

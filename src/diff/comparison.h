@@ -4,7 +4,7 @@
 #include "diff/result.h"
 
 /* All but the first three start zeroed. */
-struct comparison {
+struct file_comparison {
     const struct diff_inputs *inputs;
     const struct diff_options *options;
     struct diff_result *result;
@@ -16,12 +16,12 @@ struct comparison {
     int hint_attempts;
 };
 
-void comparison_clear(struct comparison *comparison);
-typedef struct comparison Comparison;
+void comparison_clear(struct file_comparison *comparison);
+typedef struct file_comparison Comparison;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Comparison, comparison_clear)
 
 /* Records that `name` on one side could not be read. `what` follows the name in a sentence. */
-void comparison_fail(struct comparison *comparison, int side, const char *name, const char *what);
+void comparison_fail(struct file_comparison *comparison, int side, const char *name, const char *what);
 /* Whether an attribute, whose whole name is `name`, is compared. */
 bool attribute_counts(const struct diff_options *options, const char *attribute, const char *name,
                       bool owner_is_unpacked);

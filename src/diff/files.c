@@ -21,7 +21,7 @@ static bool is_raw(const char *path, const struct diff_options *options)
 
 bool diff_reads_as_arrays(const char *path, const struct diff_options *options)
 {
-    const struct format *format = format_of(path);
+    const struct file_format *format = format_of(path);
     const bool is_text_too = format == &vtk_xml_format || format == &vtk_legacy_format ||
                              format == &xdmf_format || format == &json_index_format;
     return format ? !(options->as_log && is_text_too) : is_raw(path, options);

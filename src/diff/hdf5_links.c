@@ -15,7 +15,7 @@
 
 enum { MAX_DEPTH = 1000 };
 
-struct visit {
+struct visited_pair {
     struct identity object[SIDES];
     bool by_reference;
     char name[];
@@ -39,18 +39,19 @@ static guint hash_identity(struct identity identity)
 
 static bool same_object(const void *a, const void *b, int side)
 {
-    struct identity x = ((const struct visit *)a)->object[side], y = ((const struct visit *)b)->object[side];
+    struct identity x = ((const struct visited_pair *)a)->object[side],
+                    y = ((const struct visited_pair *)b)->object[side];
     return x.address == y.address && x.file == y.file;
 }
 
 static guint hash_a(const void *visit)
 {
-    return hash_identity(((const struct visit *)visit)->object[A]);
+    return hash_identity(((const struct visited_pair *)visit)->object[A]);
 }
 
 static guint hash_b(const void *visit)
 {
-    return hash_identity(((const struct visit *)visit)->object[B]);
+    return hash_identity(((const struct visited_pair *)visit)->object[B]);
 }
 
 static guint hash_both(const void *visit)
@@ -76,11 +77,11 @@ static gboolean same_both(const void *a, const void *b)
 /* Returns false for a pair that was met before. */
 static bool visit(struct traversal *traversal, struct identity a, struct identity b, const char *name)
 {
-    const struct visit key = {{a, b}, traversal->by_reference};
+    const struct visited_pair key = {{a, b}, traversal->by_reference};
     if (g_hash_table_contains(traversal->visits, &key))
         return false;
     size_t size = strlen(name) + 1;
-    struct visit *entry = g_malloc(sizeof key + size);
+    struct visited_pair *entry = g_malloc(sizeof key + size);
     *entry = key;
     memcpy(entry->name, name, size);
     g_hash_table_add(traversal->visits, entry);
@@ -90,9 +91,10 @@ static bool visit(struct traversal *traversal, struct identity a, struct identit
     return true;
 }
 
-static const struct visit *first_visit(const struct traversal *traversal, int side, struct identity identity)
+static const struct visited_pair *first_visit(const struct traversal *traversal, int side,
+                                              struct identity identity)
 {
-    return g_hash_table_lookup(traversal->reached[side], &(struct visit){{identity, identity}, false});
+    return g_hash_table_lookup(traversal->reached[side], &(struct visited_pair){{identity, identity}, false});
 }
 
 static struct task *defer(GQueue *queue, enum task_kind kind, const char *name, const struct object *held)
@@ -372,10 +374,10 @@ static void follow_references(struct traversal *traversal, const struct task *ta
                         "is a reference that cannot be followed on either side");
 
     if (a.object.id && b.object.id) {
-        const struct visit *in_a = first_visit(traversal, A, a.object.identity);
-        const struct visit *in_b = first_visit(traversal, B, b.object.identity);
+        const struct visited_pair *in_a = first_visit(traversal, A, a.object.identity);
+        const struct visited_pair *in_b = first_visit(traversal, B, b.object.identity);
         bool both_named = in_a && in_b && !in_a->by_reference && !in_b->by_reference;
-        const struct visit pair = {{a.object.identity, b.object.identity}, false};
+        const struct visited_pair pair = {{a.object.identity, b.object.identity}, false};
         if (both_named && !g_hash_table_contains(traversal->visits, &pair))
             diff_add_finding(traversal->comparison->result, FINDING_REFERENCE, task->name,
                              "the reference leads to %s in A, %s in B", in_a->name, in_b->name);

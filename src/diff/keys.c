@@ -22,7 +22,7 @@ struct key {
     GArray *picks[SIDES]; /* the rows that are compared, in A's order; NULL for all in their own order */
 };
 
-struct keys {
+struct row_keys {
     GArray *all;
 };
 
@@ -48,15 +48,15 @@ static void clear_key(void *data)
         g_clear_pointer(&key->picks[side], g_array_unref);
 }
 
-struct keys *keys_new(void)
+struct row_keys *keys_new(void)
 {
-    struct keys *keys = g_new(struct keys, 1);
+    struct row_keys *keys = g_new(struct row_keys, 1);
     keys->all = g_array_new(false, false, sizeof(struct key));
     g_array_set_clear_func(keys->all, clear_key);
     return keys;
 }
 
-void keys_free(struct keys *keys)
+void keys_free(struct row_keys *keys)
 {
     g_array_unref(keys->all);
     g_free(keys);
@@ -160,7 +160,8 @@ static struct key match_rows(struct ids ids[SIDES], const char *name)
     return key;
 }
 
-static void report_unmatched(struct comparison *comparison, const struct ids *ids, int side, const char *name)
+static void report_unmatched(struct file_comparison *comparison, const struct ids *ids, int side,
+                             const char *name)
 {
     if (!ids->unmatched_count)
         return;
@@ -198,7 +199,7 @@ static struct reader *open_key(const char *key, const char *name, struct reader 
     return NULL;
 }
 
-void keys_add(struct keys *keys, struct comparison *comparison, const char *name,
+void keys_add(struct row_keys *keys, struct file_comparison *comparison, const char *name,
               struct reader *const reader[SIDES])
 {
     const char *wanted = comparison->options->key;
@@ -243,7 +244,7 @@ static int axis_of_rows(const struct key *key, struct reader *const reader[SIDES
     return a->count[last] == key->length[A] && b->count[last] == key->length[B] ? last : -1;
 }
 
-bool keys_align(const struct keys *keys, struct comparison *comparison, struct array_match *match)
+bool keys_align(const struct row_keys *keys, struct file_comparison *comparison, struct array_match *match)
 {
     /* VTK keeps the points apart from their data. */
     g_autoptr(GString) path = g_string_new(match->name);

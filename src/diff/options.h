@@ -30,7 +30,7 @@ struct diff_options {
     bool no_attributes;
     bool follow_links, refuse_dangling;
 
-    GPtrArray *slices; /* struct slice */
+    GPtrArray *slices; /* struct array_slice */
     bool transpose;
     const char *key;
     const char *join;             /* an axis, by number or by name */

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Where in the types the match has got to. */
-struct position {
+struct type_position {
     const char *name;
     int rank;
     uint64_t extent[2 * H5S_MAX_RANK], inner;
@@ -67,7 +67,7 @@ static void choose_markers(struct leaf *leaf, const struct array_match *match)
 }
 
 static void add_leaf(struct array_match *match, const struct datatype *a, const struct datatype *b,
-                     const struct position *at)
+                     const struct type_position *at)
 {
     if (!diff_wants(match->options, match->name, at->name))
         return;
@@ -99,7 +99,7 @@ static void add_leaf(struct array_match *match, const struct datatype *a, const 
 }
 
 static struct pairing *pair_types(struct array_match *match, const struct datatype *a,
-                                  const struct datatype *b, struct position at);
+                                  const struct datatype *b, struct type_position at);
 
 static bool is_picked(const struct array_match *match, const char *name, const struct datatype *type)
 {
@@ -112,7 +112,7 @@ static void add_part(struct pairing *pairing, struct pairing *part)
         g_ptr_array_add(pairing->parts, part);
 }
 
-static void pair_members(struct array_match *match, struct pairing *pairing, struct position at)
+static void pair_members(struct array_match *match, struct pairing *pairing, struct type_position at)
 {
     const char *owner = at.name;
     for (int side = A; side < SIDES; side++) {
@@ -131,7 +131,7 @@ static void pair_members(struct array_match *match, struct pairing *pairing, str
     }
 }
 
-static void pair_elements(struct array_match *match, struct pairing *pairing, struct position at)
+static void pair_elements(struct array_match *match, struct pairing *pairing, struct type_position at)
 {
     const struct datatype *a = pairing->type[A], *b = pairing->type[B];
     if (a->rank != b->rank || memcmp(a->extent, b->extent, sizeof a->extent) != 0) {
@@ -152,7 +152,7 @@ static void pair_elements(struct array_match *match, struct pairing *pairing, st
 }
 
 static struct pairing *pair_types(struct array_match *match, const struct datatype *a,
-                                  const struct datatype *b, struct position at)
+                                  const struct datatype *b, struct type_position at)
 {
     if (!is_picked(match, at.name, a) && !is_picked(match, at.name, b))
         return NULL;
@@ -176,9 +176,9 @@ static struct pairing *pair_types(struct array_match *match, const struct dataty
     return pairing;
 }
 
-struct numbering numbering_of(const struct box *whole)
+struct element_numbering numbering_of(const struct box *whole)
 {
-    struct numbering numbering = {.reported = *whole};
+    struct element_numbering numbering = {.reported = *whole};
     box_strides(whole, 1, numbering.stride);
     return numbering;
 }
@@ -186,7 +186,7 @@ struct numbering numbering_of(const struct box *whole)
 void match_types(struct array_match *match)
 {
     const struct box *reported = &match->numbering.reported;
-    struct position at = {
+    struct type_position at = {
         .name = match->name, .rank = match->reader[A]->null ? 1 : reported->rank, .inner = 1};
     for (int axis = 0; axis < reported->rank; axis++)
         at.extent[axis] = reported->count[axis];

@@ -23,7 +23,7 @@ struct pairing {
 
 /* Reports name elements by their place in A as it is stored, also where a slice or another order is compared.
  * The index of a point is `first`, plus each of its coordinates times that axis's stride. */
-struct numbering {
+struct element_numbering {
     struct box reported;
     uint64_t first, stride[H5S_MAX_RANK];
 };
@@ -36,7 +36,7 @@ struct array_match {
     enum array_origin origin;
     bool exact; /* no tolerance applies */
     struct reader *reader[SIDES];
-    struct numbering numbering;
+    struct element_numbering numbering;
     bool stops_at_failure; /* only whether all passes is of interest */
 
     struct pairing *pairing; /* NULL when nothing can be compared */
@@ -52,6 +52,6 @@ void match_types(struct array_match *match);
 /* Frees them, and hands the leaves' arrays to the result if `complete`. */
 void match_finish(struct array_match *match, bool complete);
 /* Numbers the points of `whole` in C order. */
-struct numbering numbering_of(const struct box *whole);
+struct element_numbering numbering_of(const struct box *whole);
 /* "4x6". Free with g_free. */
 char *shape_text(int rank, const uint64_t *extent);

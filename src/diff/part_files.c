@@ -51,7 +51,8 @@ static const char *objection_to(struct part_file part, const char *own, const ch
     return is_with_theirs && !g_path_is_absolute(part.path) ? of_other : NULL;
 }
 
-static bool check_part_file(struct comparison *comparison, int side, struct part_file part, const char *name)
+static bool check_part_file(struct file_comparison *comparison, int side, struct part_file part,
+                            const char *name)
 {
     GHashTable **own_files = &comparison->own_files[side];
     if (!*own_files)
@@ -70,7 +71,7 @@ static bool check_part_file(struct comparison *comparison, int side, struct part
 }
 
 /* Whether the two sides name the same files, all by absolute paths, and neither has a copy of its own. */
-static bool are_shared(const struct comparison *comparison, const GArray *const files[SIDES])
+static bool are_shared(const struct file_comparison *comparison, const GArray *const files[SIDES])
 {
     bool are = files[A] && files[B] && files[A]->len && files[A]->len == files[B]->len;
     for (guint i = 0; are && i < files[A]->len; i++) {
@@ -90,7 +91,7 @@ static bool are_shared(const struct comparison *comparison, const GArray *const 
     return !each_has_copy && g_strcmp0(real_a, real_b) != 0;
 }
 
-bool check_part_files(struct comparison *comparison, const GArray *const files[SIDES], const char *name)
+bool check_part_files(struct file_comparison *comparison, const GArray *const files[SIDES], const char *name)
 {
     for (int side = A; side < SIDES; side++)
         for (guint i = 0; files[side] && i < files[side]->len; i++)
@@ -109,7 +110,7 @@ bool check_part_files(struct comparison *comparison, const GArray *const files[S
     return true;
 }
 
-void count_compared_array(struct comparison *comparison, const char *name)
+void count_compared_array(struct file_comparison *comparison, const char *name)
 {
     /* What lies in a shared group is compared right after the link to it is checked. */
     const GPtrArray *shared = comparison->shared_names;
@@ -118,7 +119,7 @@ void count_compared_array(struct comparison *comparison, const char *name)
     comparison->own_array_count += !is_shared;
 }
 
-void report_shared_files(struct comparison *comparison)
+void report_shared_files(struct file_comparison *comparison)
 {
     const GPtrArray *files = comparison->shared_files, *names = comparison->shared_names;
     if (!files)

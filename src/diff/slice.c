@@ -22,12 +22,12 @@ static bool parse_axis(struct slice_axis *axis, const char *text)
     return count <= FIELDS && values[STEP] != 0 && (count > 1 || given[START]);
 }
 
-struct slice *slice_parse(const char *argument, GError **error)
+struct array_slice *slice_parse(const char *argument, GError **error)
 {
     const char *equals = strrchr(argument, '=');
     g_autofree char *body = g_strdelimit(g_strdup(equals ? equals + 1 : argument), "[]", ' ');
     g_auto(GStrv) items = g_strsplit(body, ",", -1);
-    struct slice slice = {.text = argument, .ellipsis = -1};
+    struct array_slice slice = {.text = argument, .ellipsis = -1};
     bool ok = *items && equals != argument;
     for (char **item = items; ok && *item; item++) {
         if (g_str_equal(g_strstrip(*item), "...") && slice.ellipsis < 0)
@@ -44,17 +44,17 @@ struct slice *slice_parse(const char *argument, GError **error)
     return g_memdup2(&slice, sizeof slice);
 }
 
-void slice_free(struct slice *slice)
+void slice_free(struct array_slice *slice)
 {
     g_free(slice->glob);
     g_free(slice);
 }
 
-const struct slice *slice_for(const GPtrArray *slices, const char *name)
+const struct array_slice *slice_for(const GPtrArray *slices, const char *name)
 {
-    const struct slice *found = NULL;
+    const struct array_slice *found = NULL;
     for (guint i = 0; slices && i < slices->len; i++) {
-        const struct slice *slice = slices->pdata[i];
+        const struct array_slice *slice = slices->pdata[i];
         if (slice->glob ? glob_matches(slice->glob, name) : !found || !found->glob)
             found = slice;
     }
@@ -84,7 +84,8 @@ static uint64_t resolve_axis(const struct slice_axis *axis, int64_t length, hsiz
     return (uint64_t)count;
 }
 
-bool slice_resolve(const struct slice *slice, const struct box *whole, struct box *part, uint64_t *steps)
+bool slice_resolve(const struct array_slice *slice, const struct box *whole, struct box *part,
+                   uint64_t *steps)
 {
     if (slice->count > whole->rank || whole->rank == 0)
         return false;

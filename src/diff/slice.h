@@ -11,7 +11,7 @@ struct slice_axis {
     bool is_index; /* `start` alone */
 };
 
-struct slice {
+struct array_slice {
     const char *text; /* the whole argument, which is borrowed */
     char *glob;       /* NULL for all arrays */
     int count;
@@ -20,10 +20,11 @@ struct slice {
 };
 
 /* `argument` is "1:-1,::2" or "GLOB=1:-1,::2". */
-struct slice *slice_parse(const char *argument, GError **error);
-void slice_free(struct slice *slice);
+struct array_slice *slice_parse(const char *argument, GError **error);
+void slice_free(struct array_slice *slice);
 /* The last of `slices` whose glob matches, or else the last without one. `slices` may be NULL. */
-const struct slice *slice_for(const GPtrArray *slices, const char *name);
+const struct array_slice *slice_for(const GPtrArray *slices, const char *name);
 /* Sets the start, count and step along each axis. The elements are taken in rising order whatever the step's
  * sign. Returns false if the array has too few axes, or if nothing of it would be left. */
-bool slice_resolve(const struct slice *slice, const struct box *whole, struct box *part, uint64_t *steps);
+bool slice_resolve(const struct array_slice *slice, const struct box *whole, struct box *part,
+                   uint64_t *steps);

@@ -6,7 +6,7 @@
 #include "io/hdf5/object.h"
 
 struct traversal {
-    struct comparison *comparison;
+    struct file_comparison *comparison;
     const char *root; /* the name of the objects that it began at */
     bool is_netcdf;   /* either file is */
     int depth;

@@ -10,7 +10,7 @@ static GPtrArray *texts_to_meet(const struct diff_options *options)
 {
     GPtrArray *texts = options->only ? g_ptr_array_copy(options->only, NULL, NULL) : g_ptr_array_new();
     for (guint i = 0; options->slices && i < options->slices->len; i++)
-        g_ptr_array_add(texts, (char *)((const struct slice *)options->slices->pdata[i])->text);
+        g_ptr_array_add(texts, (char *)((const struct array_slice *)options->slices->pdata[i])->text);
     if (options->key)
         g_ptr_array_add(texts, (char *)options->key);
     return texts;
@@ -58,7 +58,7 @@ bool check_options_applied(const struct diff_inputs *inputs, const struct diff_o
     if (result->difference_count)
         return true;
     for (guint i = 0; options->slices && i < options->slices->len; i++) {
-        const char *text = ((const struct slice *)options->slices->pdata[i])->text;
+        const char *text = ((const struct array_slice *)options->slices->pdata[i])->text;
         if (!g_hash_table_contains(options->met, text))
             return fail(
                 error,

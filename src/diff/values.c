@@ -14,7 +14,7 @@ static uint64_t whole_index(const struct comparer *comparer, uint64_t in_box)
     hsize_t point[H5S_MAX_RANK];
     uint64_t inner = comparer->leaf->inner;
     box_point(comparer->box, in_box / inner, point);
-    const struct numbering *numbering = &comparer->match->numbering;
+    const struct element_numbering *numbering = &comparer->match->numbering;
     uint64_t index = numbering->first;
     for (int axis = 0; axis < comparer->box->rank; axis++)
         index += point[axis] * numbering->stride[axis];

@@ -15,7 +15,8 @@
 static struct reader *open_listed(const struct catalog *catalog, const char *path, const char *name,
                                   GError **error)
 {
-    const struct entry *entry = catalog->is_lone ? catalog->entries->pdata[0] : catalog_find(catalog, name);
+    const struct catalog_entry *entry =
+        catalog->is_lone ? catalog->entries->pdata[0] : catalog_find(catalog, name);
     if (!entry) {
         g_autofree char *hint = catalog_suggest(catalog, name);
         fail(error, "%s has no dataset %s%s", path, name, hint);
@@ -29,7 +30,7 @@ static struct reader *open_listed(const struct catalog *catalog, const char *pat
 
 static struct reader *open_whole(const char *path, const char *name, GError **error)
 {
-    const struct format *format = format_of(path);
+    const struct file_format *format = format_of(path);
     if (format == &hdf5_format)
         return hdf5_open_array(path, name, error);
     struct raw_layout layout;

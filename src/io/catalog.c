@@ -8,7 +8,7 @@
 
 static void entry_free(void *data)
 {
-    struct entry *entry = data;
+    struct catalog_entry *entry = data;
     entry->free_data(entry->data);
     g_free(entry->name);
     g_free(entry);
@@ -50,8 +50,8 @@ void catalog_add_lazily(struct catalog *catalog, const char *name, const char *a
     for (size_t length = full->len, copy = 2; g_hash_table_contains(catalog->by_name, full->str);
          copy = copy < 9 ? copy + 1 : MAX(copy + 1, catalog->entries->len))
         g_string_append_printf(g_string_truncate(full, length), " (%zu)", copy);
-    struct entry *entry = g_new(struct entry, 1);
-    *entry = (struct entry){g_string_free(full, false), NULL, open, data, free_data, catalog->file};
+    struct catalog_entry *entry = g_new(struct catalog_entry, 1);
+    *entry = (struct catalog_entry){g_string_free(full, false), NULL, open, data, free_data, catalog->file};
     entry->attribute = attribute ? entry->name + owner_length + 1 : NULL;
     g_ptr_array_add(catalog->entries, entry);
     g_hash_table_insert(catalog->by_name, entry->name, entry);
@@ -104,7 +104,7 @@ void catalog_add_note(struct catalog *catalog, const char *format, ...)
     va_end(arguments);
 }
 
-struct reader *entry_open(const struct entry *entry, GError **error)
+struct reader *entry_open(const struct catalog_entry *entry, GError **error)
 {
     struct reader *reader = entry->open(entry->data, error);
     if (reader && entry->file.path)
@@ -112,19 +112,19 @@ struct reader *entry_open(const struct entry *entry, GError **error)
     return reader;
 }
 
-char *entry_owner(const struct entry *entry)
+char *entry_owner(const struct catalog_entry *entry)
 {
     return g_strndup(entry->name, (size_t)(entry->attribute - 1 - entry->name));
 }
 
-const struct entry *catalog_find(const struct catalog *catalog, const char *name)
+const struct catalog_entry *catalog_find(const struct catalog *catalog, const char *name)
 {
     g_autofree char *path = g_canonicalize_filename(name + strspn(name, "/"), "/");
-    const struct entry *found = g_hash_table_lookup(catalog->by_name, path);
+    const struct catalog_entry *found = g_hash_table_lookup(catalog->by_name, path);
     if (found)
         return found;
     for (guint i = 0; i < catalog->entries->len; i++) {
-        const struct entry *entry = catalog->entries->pdata[i];
+        const struct catalog_entry *entry = catalog->entries->pdata[i];
         if (entry->attribute || !g_str_has_suffix(entry->name, path))
             continue;
         if (found)
@@ -139,7 +139,7 @@ char *catalog_suggest(const struct catalog *catalog, const char *name)
     enum { NAMES_SHOWN = 6 };
     g_autoptr(GPtrArray) paths = g_ptr_array_new(), names = g_ptr_array_new();
     for (guint i = 0; i < catalog->entries->len; i++) {
-        const struct entry *entry = catalog->entries->pdata[i];
+        const struct catalog_entry *entry = catalog->entries->pdata[i];
         if (!entry->attribute) {
             g_ptr_array_add(paths, entry->name);
             g_ptr_array_add(names, strrchr(entry->name, '/') + 1);

@@ -11,7 +11,7 @@
 /* Makes the reader of an entry, where that costs too much to be done for all of them at once. */
 typedef struct reader *entry_opener(const void *data, GError **error);
 
-struct entry {
+struct catalog_entry {
     char *name;
     const char *attribute; /* the part of `name` after the @; NULL for an array */
     entry_opener *open;
@@ -21,10 +21,10 @@ struct entry {
 };
 
 struct catalog {
-    GPtrArray *entries;  /* struct entry, in the order of the file */
-    GHashTable *by_name; /* name -> struct entry */
+    GPtrArray *entries;  /* struct catalog_entry, in the order of the file */
+    GHashTable *by_name; /* name -> struct catalog_entry */
     GPtrArray *notes;    /* sentences on what is left out */
-    const struct format *format;
+    const struct file_format *format;
     bool is_lone; /* its one array has no name of its own */
 
     /* While a file that the main one names is being listed: */
@@ -50,11 +50,11 @@ void catalog_add_text(struct catalog *catalog, const char *name, const char *att
 void catalog_add_note(struct catalog *catalog, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Returns a new reference, or NULL on failure. */
-struct reader *entry_open(const struct entry *entry, GError **error);
+struct reader *entry_open(const struct catalog_entry *entry, GError **error);
 /* The name of the array or group that an attribute belongs to. Free with g_free. */
-char *entry_owner(const struct entry *entry);
+char *entry_owner(const struct catalog_entry *entry);
 /* The array with this path, or else the only one whose path ends with it, or else NULL. */
-const struct entry *catalog_find(const struct catalog *catalog, const char *name);
+const struct catalog_entry *catalog_find(const struct catalog *catalog, const char *name);
 /* As suggest(), among the arrays, or else names a few of them. */
 char *catalog_suggest(const struct catalog *catalog, const char *name);
 

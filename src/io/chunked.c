@@ -2,7 +2,7 @@
 
 /* The chunk that a thread decoded last, which neighbouring boxes often need again. */
 struct chunk_cache {
-    struct decoder decoder;
+    struct chunk_decoder decoder;
     struct box chunk;
     bool is_loaded;
 };

@@ -9,7 +9,7 @@ enum chunk_status { CHUNK_LOADED, CHUNK_ABSENT, CHUNK_FAILED };
 struct chunk_methods {
     /* Decodes a chunk, at its full size, into `decoder->chunk`. `cursor` is for its own use. */
     enum chunk_status (*load)(const struct reader *reader, struct cursor *cursor, const struct box *chunk,
-                              struct decoder *decoder, GError **error);
+                              struct chunk_decoder *decoder, GError **error);
     /* Puts the elements of a part of an absent chunk into `out`. */
     bool (*read_absent)(const struct reader *reader, const struct box *part, uint8_t *out, GError **error);
 };

@@ -32,13 +32,13 @@ enum { CHECKSUM_SIZE = 4 };
 struct transfer {
     uint8_t *in, *out;
     size_t size, room, width;
-    struct decoder *decoder;
+    struct chunk_decoder *decoder;
 };
 
 /* Returns the decoded size, or a negative number for data that is damaged or does not fit the room. */
 typedef gssize decode_function(const struct transfer *transfer);
 
-void decoder_clear(struct decoder *decoder)
+void decoder_clear(struct chunk_decoder *decoder)
 {
     libdeflate_free_decompressor(decoder->inflater);
 #ifdef HAVE_ZSTD
@@ -146,7 +146,7 @@ static gssize decode_delta(const struct transfer *transfer)
 
 static gssize inflate_with(__typeof__(libdeflate_zlib_decompress) *inflate, const struct transfer *transfer)
 {
-    struct decoder *decoder = transfer->decoder;
+    struct chunk_decoder *decoder = transfer->decoder;
     if (!decoder->inflater)
         decoder->inflater = libdeflate_alloc_decompressor();
     size_t size;
@@ -187,7 +187,7 @@ static gssize decode_lzf(const struct transfer *transfer)
 #ifdef HAVE_ZSTD
 static gssize decode_zstd(const struct transfer *transfer)
 {
-    struct decoder *decoder = transfer->decoder;
+    struct chunk_decoder *decoder = transfer->decoder;
     if (!decoder->zstd)
         decoder->zstd = ZSTD_createDCtx();
     size_t size =
@@ -314,7 +314,7 @@ enum outcome { DECODED, DAMAGED_OR_TOO_LARGE, FAILED };
 
 /* Undoes one codec on the `*size` bytes of the decoder's chunk. Unless that succeeds, they stay as they are.
  */
-static enum outcome undo(struct decoder *decoder, struct codec codec, size_t *size, size_t room,
+static enum outcome undo(struct chunk_decoder *decoder, struct codec codec, size_t *size, size_t room,
                          GError **error)
 {
     if (codec.id == CODEC_FLETCHER32 || codec.id == CODEC_CRC32C) {
@@ -343,7 +343,7 @@ static bool fail_for(enum outcome outcome, GError **error)
     return outcome != FAILED && fail(error, "has a chunk whose compressed data is damaged");
 }
 
-bool decoder_run(struct decoder *decoder, const struct pipeline *pipeline, uint32_t skipped,
+bool decoder_run(struct chunk_decoder *decoder, const struct pipeline *pipeline, uint32_t skipped,
                  size_t stored_size, size_t size, GError **error)
 {
     g_assert(decoder->chunk.bytes);
@@ -358,7 +358,7 @@ bool decoder_run(struct decoder *decoder, const struct pipeline *pipeline, uint3
     return held == size || fail(error, "has a damaged chunk, of %zu bytes where %zu belong", held, size);
 }
 
-bool decoder_run_unsized(struct decoder *decoder, const struct pipeline *pipeline, size_t *size,
+bool decoder_run_unsized(struct chunk_decoder *decoder, const struct pipeline *pipeline, size_t *size,
                          GError **error)
 {
     enum { GROWTH = 8, FIRST_ROOM = 1 << 12, MOST_INFLATION = 1 << 16, MOST_ROOM = 1 << 30 };

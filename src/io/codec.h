@@ -38,17 +38,17 @@ struct pipeline {
 bool codec_is_built(enum codec_id id, GError **error);
 
 /* One thread's working memory. Starts zeroed. */
-struct decoder {
+struct chunk_decoder {
     struct buffer chunk, spare;
     struct libdeflate_decompressor *inflater;
     struct ZSTD_DCtx_s *zstd;
 };
 
-void decoder_clear(struct decoder *decoder);
+void decoder_clear(struct chunk_decoder *decoder);
 /* Replaces the `stored_size` bytes of `decoder->chunk` by the `size` bytes that they encode. Bit i of
  * `skipped` is set if codec i was not applied. */
-bool decoder_run(struct decoder *decoder, const struct pipeline *pipeline, uint32_t skipped,
+bool decoder_run(struct chunk_decoder *decoder, const struct pipeline *pipeline, uint32_t skipped,
                  size_t stored_size, size_t size, GError **error);
 /* The same where the decoded size is not known beforehand. `size` is the stored one, and then that. */
-bool decoder_run_unsized(struct decoder *decoder, const struct pipeline *pipeline, size_t *size,
+bool decoder_run_unsized(struct chunk_decoder *decoder, const struct pipeline *pipeline, size_t *size,
                          GError **error);

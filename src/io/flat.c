@@ -29,11 +29,12 @@ static bool read_runs(const struct flat_reader *reader, struct cursor *cursor, u
 {
     const uint64_t together = stride - size <= SMALL_GAP ? MAX(WINDOW / stride, 1) : 1;
     for (uint64_t done = 0; done < count; done += together) {
-        uint64_t runs = MIN(together, count - done), span = (runs - 1) * stride + size;
+        uint64_t runs = MIN(together, count - done), covered = (runs - 1) * stride + size;
         if (runs > 1 && !buffer_reserve(&cursor->scratch, WINDOW, error))
             return false;
         uint8_t *target = runs > 1 ? cursor->scratch.bytes : out + done * size;
-        if (!source_read(reader->source, cursor_inner(cursor), offset + done * stride, span, target, error))
+        if (!source_read(reader->source, cursor_inner(cursor), offset + done * stride, covered, target,
+                         error))
             return false;
         if (runs > 1)
             box_gather(out + done * size, &(struct box){.rank = 1, .count = {runs}}, target, &stride, size);

@@ -34,7 +34,7 @@ static struct reader *open_joined(const void *data, GError **error)
     bool is_attribute = false;
     for (guint i = 0; i < joined->pieces->len; i++) {
         const struct catalog *piece = joined->pieces->pdata[i];
-        const struct entry *entry = g_hash_table_lookup(piece->by_name, joined->name);
+        const struct catalog_entry *entry = g_hash_table_lookup(piece->by_name, joined->name);
         struct reader *reader = entry ? entry_open(entry, error) : NULL;
         if (entry && !reader) {
             g_prefix_error(error, "has a piece, number %u of %u, that ", i + 1, joined->pieces->len);
@@ -53,7 +53,7 @@ static bool any_array_has_axis(const GPtrArray *pieces, const char *axis)
     for (guint i = 0; i < pieces->len; i++) {
         const GPtrArray *entries = ((const struct catalog *)pieces->pdata[i])->entries;
         for (guint j = 0; j < entries->len; j++) {
-            const struct entry *entry = entries->pdata[j];
+            const struct catalog_entry *entry = entries->pdata[j];
             g_autoptr(Reader) reader = entry->attribute ? NULL : entry_open(entry, NULL);
             /* One that cannot be opened gives its own error later. */
             if (!entry->attribute && (!reader || find_axis(reader, axis) >= 0))
@@ -80,7 +80,7 @@ struct catalog *catalog_join(GPtrArray *pieces, const char *axis, GError **error
         const struct catalog *piece = pieces->pdata[i];
         catalog->is_lone &= piece->is_lone;
         for (guint j = 0; j < piece->entries->len; j++) {
-            const struct entry *entry = piece->entries->pdata[j];
+            const struct catalog_entry *entry = piece->entries->pdata[j];
             if (g_hash_table_contains(catalog->by_name, entry->name))
                 continue;
             g_autofree char *name = entry->attribute ? entry_owner(entry) : g_strdup(entry->name);

@@ -9,7 +9,7 @@
 enum { PIECE_CURSORS = 64 };
 enum { LARGEST_CHUNK = 1 << 19, MAX_WRITTEN_PARTS = 1 << 15 };
 
-struct placement {
+struct piece_placement {
     struct box whole;
     GArray *bounds; /* hsize_t: for each piece, its start and then its count */
     size_t count;
@@ -19,9 +19,9 @@ struct placement {
     GHashTable *by_cell; /* a cell's number -> GArray of the pieces (guint) that meet it */
 };
 
-struct placement *placement_new(const struct box *whole)
+struct piece_placement *placement_new(const struct box *whole)
 {
-    struct placement *placement = g_atomic_rc_box_new0(struct placement);
+    struct piece_placement *placement = g_atomic_rc_box_new0(struct piece_placement);
     placement->whole = *whole;
     placement->bounds = g_array_new(false, false, sizeof(hsize_t));
     for (int axis = 0; axis < whole->rank; axis++)
@@ -29,7 +29,7 @@ struct placement *placement_new(const struct box *whole)
     return placement;
 }
 
-void placement_add(struct placement *placement, const struct box *box)
+void placement_add(struct piece_placement *placement, const struct box *box)
 {
     g_assert(!placement->by_cell && box->rank == placement->whole.rank);
     g_array_append_vals(placement->bounds, box->start, (guint)box->rank);
@@ -40,24 +40,24 @@ void placement_add(struct placement *placement, const struct box *box)
         placement->cell_shape[axis] = MAX(placement->cell_shape[axis], box->count[axis]);
 }
 
-const struct box *placement_whole(const struct placement *placement)
+const struct box *placement_whole(const struct piece_placement *placement)
 {
     return &placement->whole;
 }
 
 static void clear_placement(void *data)
 {
-    struct placement *placement = data;
+    struct piece_placement *placement = data;
     g_array_unref(placement->bounds);
     g_clear_pointer(&placement->by_cell, g_hash_table_unref);
 }
 
-void placement_unref(struct placement *placement)
+void placement_unref(struct piece_placement *placement)
 {
     g_atomic_rc_box_release_full(placement, clear_placement);
 }
 
-static void box_of_piece(const struct placement *placement, size_t index, struct box *box)
+static void box_of_piece(const struct piece_placement *placement, size_t index, struct box *box)
 {
     box->rank = placement->whole.rank;
     for (int axis = 0; axis < box->rank; axis++) {
@@ -67,7 +67,7 @@ static void box_of_piece(const struct placement *placement, size_t index, struct
     }
 }
 
-static void index_pieces(struct placement *placement)
+static void index_pieces(struct piece_placement *placement)
 {
     placement->by_cell = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     box_cells(&placement->cells, &placement->whole, placement->cell_shape);
@@ -96,7 +96,7 @@ static int ascending(const void *a, const void *b)
 }
 
 /* The pieces that may meet the box, in order. One may be there several times. */
-static GArray *pieces_near(const struct placement *placement, const struct box *box)
+static GArray *pieces_near(const struct piece_placement *placement, const struct box *box)
 {
     GArray *near = g_array_new(false, false, sizeof(guint));
     struct box cells;
@@ -115,7 +115,7 @@ static GArray *pieces_near(const struct placement *placement, const struct box *
 
 struct mosaic {
     struct reader base;
-    struct placement *placement;
+    struct piece_placement *placement;
     piece_opener *open;
     void *pieces;
     GDestroyNotify free_pieces;
@@ -181,7 +181,7 @@ static const uint8_t *fetch_mosaic(const struct reader *base, struct cursor *cur
 
 static GArray *written_pieces(const struct reader *base)
 {
-    const struct placement *placement = ((const struct mosaic *)base)->placement;
+    const struct piece_placement *placement = ((const struct mosaic *)base)->placement;
     if (placement->covered > box_volume(&base->whole) / 2 || placement->count > MAX_WRITTEN_PARTS)
         return NULL;
     GArray *parts = g_array_new(false, false, sizeof(struct box));
@@ -201,7 +201,7 @@ static void clear_mosaic(struct reader *base)
     mosaic->free_pieces(mosaic->pieces);
 }
 
-struct reader *mosaic_new(struct datatype *type, struct placement *placement, const void *gap,
+struct reader *mosaic_new(struct datatype *type, struct piece_placement *placement, const void *gap,
                           piece_opener *open, void *pieces, GDestroyNotify free_pieces)
 {
     static const struct reader_methods methods = {fetch_mosaic, written_pieces, clear_mosaic};

@@ -7,17 +7,17 @@
 typedef struct reader *piece_opener(const void *pieces, size_t index, struct cursor *cursor, GError **error);
 
 /* Where the pieces lie. It can serve many arrays, and counts its references. */
-struct placement;
+struct piece_placement;
 
-struct placement *placement_new(const struct box *whole);
+struct piece_placement *placement_new(const struct box *whole);
 /* The box lies within the whole. Where pieces overlap, the later one is read. */
-void placement_add(struct placement *placement, const struct box *box);
-const struct box *placement_whole(const struct placement *placement);
-void placement_unref(struct placement *placement);
-typedef struct placement Placement;
+void placement_add(struct piece_placement *placement, const struct box *box);
+const struct box *placement_whole(const struct piece_placement *placement);
+void placement_unref(struct piece_placement *placement);
+typedef struct piece_placement Placement;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Placement, placement_unref)
 
 /* Piece i has `type`, and the shape of box i. Takes `pieces` over. The placement must not change afterwards.
  * Points that no piece covers hold `gap`, which is one element. */
-struct reader *mosaic_new(struct datatype *type, struct placement *placement, const void *gap,
+struct reader *mosaic_new(struct datatype *type, struct piece_placement *placement, const void *gap,
                           piece_opener *open, void *pieces, GDestroyNotify free_pieces);

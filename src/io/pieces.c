@@ -54,7 +54,7 @@ static GPtrArray *of_one_type(const GPtrArray *readers, GError **error)
     return g_steal_pointer(&pieces);
 }
 
-struct reader *pieces_placed(struct placement *placement, const GPtrArray *readers, const void *gap,
+struct reader *pieces_placed(struct piece_placement *placement, const GPtrArray *readers, const void *gap,
                              GError **error)
 {
     g_assert(readers->len > 0);

@@ -5,7 +5,7 @@
 #include "io/mosaic.h"
 
 /* With a NULL `gap`, points that no piece covers are zero. */
-struct reader *pieces_placed(struct placement *placement, const GPtrArray *readers, const void *gap,
+struct reader *pieces_placed(struct piece_placement *placement, const GPtrArray *readers, const void *gap,
                              GError **error);
 /* The readers one after another along `axis`. They must agree along the other axes. */
 struct reader *pieces_along(const GPtrArray *readers, int axis, GError **error);

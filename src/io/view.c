@@ -5,20 +5,20 @@
 /* A slice with steps reads all that lies between its elements, but no more than this many bytes at once. */
 enum { MAX_COVERED = 4 << 20 };
 
-struct view {
+struct stacked_reader {
     struct reader base;
     struct reader *below;
 };
 
 static void clear_view(struct reader *base)
 {
-    reader_unref(((struct view *)base)->below);
+    reader_unref(((struct stacked_reader *)base)->below);
 }
 
 static void *new_view(size_t struct_size, const struct reader_methods *methods, struct reader *below,
                       const struct box *whole, bool same_axes)
 {
-    struct view *view = reader_new(struct_size, methods, below->type, whole);
+    struct stacked_reader *view = reader_new(struct_size, methods, below->type, whole);
     view->below = reader_ref(below);
     view->base.storage = below->storage;
     reader_inherit(&view->base, below, same_axes);
@@ -36,7 +36,7 @@ static bool fetch_into(const struct reader *reader, struct cursor *cursor, const
 }
 
 struct sliced_view {
-    struct view view;
+    struct stacked_reader view;
     uint64_t start[H5S_MAX_RANK], step[H5S_MAX_RANK];
 };
 
@@ -88,7 +88,7 @@ struct reader *view_sliced(struct reader *below, const struct box *part, const u
 }
 
 struct permuted_view {
-    struct view view;
+    struct stacked_reader view;
     int order[H5S_MAX_RANK];
 };
 
@@ -220,8 +220,8 @@ static const uint8_t *fetch_reshaped(const struct reader *base, struct cursor *c
     box_point(box, 0, point);
     uint8_t *next = out;
     do {
-        if (!fetch_run(((const struct view *)base)->below, cursor, box_offset(&base->whole, point), run, next,
-                       error))
+        if (!fetch_run(((const struct stacked_reader *)base)->below, cursor, box_offset(&base->whole, point),
+                       run, next, error))
             return NULL;
         next += run * base->type->size;
     } while (box_advance(box, axes, point));
@@ -232,14 +232,14 @@ struct reader *view_reshaped(struct reader *below, const struct box *whole)
 {
     static const struct reader_methods methods = {fetch_reshaped, NULL, clear_view};
     g_assert(box_volume(whole) == box_volume(&below->whole));
-    struct view *view = new_view(sizeof *view, &methods, below, whole, false);
+    struct stacked_reader *view = new_view(sizeof *view, &methods, below, whole, false);
     view->base.storage.hidden_chunks |= below->storage.chunked;
     view->base.storage.chunked = false;
     return &view->base;
 }
 
 struct picked_view {
-    struct view view;
+    struct stacked_reader view;
     int axis;
     GArray *picks;
     struct buffer all;

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (int i = 0; i < pipeline.count; i++)
         pipeline.codecs[i] = (struct codec){data[i] % CODEC_COUNT, (size_t)data[WIDTH] + 1};
     size_t stored = size - HEADER, wanted = data[SIZE_LOW] | (size_t)data[SIZE_HIGH] << 8;
-    struct decoder decoder = {0};
+    struct chunk_decoder decoder = {0};
     g_autoptr(GError) error = NULL;
     buffer_reserve(&decoder.chunk, stored, NULL);
     memcpy(decoder.chunk.bytes, data + HEADER, stored);

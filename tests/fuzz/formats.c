@@ -72,7 +72,7 @@ static void read_corners(const struct reader *reader)
 static void read_all(const char *path)
 {
     const struct raw_layout records = {"f64", .has_records = true};
-    const struct format *format = format_of(path);
+    const struct file_format *format = format_of(path);
     if (format == &hdf5_format)
         return;
     g_autoptr(GError) error = NULL;

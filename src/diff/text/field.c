@@ -13,7 +13,7 @@
  * its words, and then those words that are not zero. */
 enum { ARRAY_WORDS = sizeof(struct diff_array) / sizeof(uint64_t), MASK_WORDS = (ARRAY_WORDS + 63) / 64 };
 
-struct field {
+struct text_field {
     struct diff_array *array; /* NULL if it is packed */
     uint64_t *packed;
     struct tolerance tolerance;
@@ -28,7 +28,7 @@ struct measured_pair {
     struct diff_array *array;
 };
 
-static void pack(struct field *field, const struct diff_array *array)
+static void pack(struct text_field *field, const struct diff_array *array)
 {
     uint64_t words[ARRAY_WORDS], packed[MASK_WORDS + ARRAY_WORDS] = {0};
     memcpy(words, array, sizeof words);
@@ -41,7 +41,7 @@ static void pack(struct field *field, const struct diff_array *array)
     field->packed = memcpy(g_renew(uint64_t, field->packed, count), packed, count * sizeof *packed);
 }
 
-static void unpack(const struct field *field, struct diff_array *array)
+static void unpack(const struct text_field *field, struct diff_array *array)
 {
     uint64_t words[ARRAY_WORDS];
     const uint64_t *next = field->packed + MASK_WORDS;
@@ -50,24 +50,24 @@ static void unpack(const struct field *field, struct diff_array *array)
     memcpy(array, words, sizeof words);
 }
 
-struct field *field_new(const char *name, enum topic topic, struct tolerance tolerance, bool packed)
+struct text_field *field_new(const char *name, enum topic topic, struct tolerance tolerance, bool packed)
 {
     const struct diff_array array = {
         .name = g_strdup(name), .origin = FROM_TEXT, .topic = topic, .rank = 1, .whole_numbers = true};
-    struct field *field = g_new(struct field, 1);
-    *field = (struct field){packed ? NULL : g_memdup2(&array, sizeof array), .tolerance = tolerance,
-                            .topic = topic};
+    struct text_field *field = g_new(struct text_field, 1);
+    *field = (struct text_field){packed ? NULL : g_memdup2(&array, sizeof array), .tolerance = tolerance,
+                                 .topic = topic};
     if (packed)
         pack(field, &array);
     return field;
 }
 
-enum topic field_topic(const struct field *field)
+enum topic field_topic(const struct text_field *field)
 {
     return field->topic;
 }
 
-bool field_is_packed(const struct field *field)
+bool field_is_packed(const struct text_field *field)
 {
     return !field->array;
 }
@@ -143,7 +143,7 @@ static bool read_exactly(const struct numeral_pair *pair, struct number exact[SI
     return (numeral[A]->integer | numeral[B]->integer) >> 53;
 }
 
-static void note_last_digits(struct field *field, struct diff_array *array, const struct numeral *a,
+static void note_last_digits(struct text_field *field, struct diff_array *array, const struct numeral *a,
                              const struct numeral *b)
 {
     if (!isfinite(a->value - b->value) || (a->kind == NUMERAL_INTEGER && b->kind == NUMERAL_INTEGER))
@@ -157,7 +157,7 @@ static void note_last_digits(struct field *field, struct diff_array *array, cons
         array->last_digits = 0;
 }
 
-static void measure_pair(const struct field *field, struct measured_pair *measured)
+static void measure_pair(const struct text_field *field, struct measured_pair *measured)
 {
     const struct numeral *a = measured->pair->numeral[A], *b = measured->pair->numeral[B];
     struct tally *tally = &measured->array->tally;
@@ -175,7 +175,7 @@ static void measure_pair(const struct field *field, struct measured_pair *measur
         measure_floats(&tally->stats, &measure, &a->value, &b->value, 1, measured->pair->row[A]->line);
 }
 
-static enum pair_outcome compare_into(struct field *field, struct diff_array *array,
+static enum pair_outcome compare_into(struct text_field *field, struct diff_array *array,
                                       const struct numeral_pair *pair)
 {
     const struct numeral *a = pair->numeral[A], *b = pair->numeral[B];
@@ -196,7 +196,7 @@ static enum pair_outcome compare_into(struct field *field, struct diff_array *ar
     return stats->failing > failing ? PAIR_FAILS : PAIR_DIFFERS;
 }
 
-enum pair_outcome field_compare(struct field *field, const struct numeral_pair *pair)
+enum pair_outcome field_compare(struct text_field *field, const struct numeral_pair *pair)
 {
     if (field->array)
         return compare_into(field, field->array, pair);
@@ -207,7 +207,7 @@ enum pair_outcome field_compare(struct field *field, const struct numeral_pair *
     return outcome;
 }
 
-void field_finish(struct field *field, struct diff_result *result)
+void field_finish(struct text_field *field, struct diff_result *result)
 {
     if (!field->array)
         unpack(field, field->array = g_new(struct diff_array, 1));

@@ -15,15 +15,15 @@ struct numeral_pair {
 
 enum pair_outcome { PAIR_EQUAL, PAIR_DIFFERS, PAIR_FAILS };
 
-struct field;
+struct text_field;
 
 /* A `packed` field takes a third of the memory, and more time. */
-struct field *field_new(const char *name, enum topic topic, struct tolerance tolerance, bool packed);
-enum topic field_topic(const struct field *field);
-bool field_is_packed(const struct field *field);
-enum pair_outcome field_compare(struct field *field, const struct numeral_pair *pair);
+struct text_field *field_new(const char *name, enum topic topic, struct tolerance tolerance, bool packed);
+enum topic field_topic(const struct text_field *field);
+bool field_is_packed(const struct text_field *field);
+enum pair_outcome field_compare(struct text_field *field, const struct numeral_pair *pair);
 /* Hands the array to the result, and frees the field. */
-void field_finish(struct field *field, struct diff_result *result);
+void field_finish(struct text_field *field, struct diff_result *result);
 
 /* The words that a table's row begins with, or NULL. Free with g_free. */
 char *row_label(const struct row *row);

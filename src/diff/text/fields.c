@@ -14,7 +14,7 @@ enum { ROWS_LISTED = 10, STILL_ROWS_LISTED = 40 };
 
 /* Stands in the lists below for a field that is not compared. */
 static max_align_t left_out;
-#define LEFT_OUT ((struct field *)&left_out)
+#define LEFT_OUT ((struct text_field *)&left_out)
 
 /* The last line of a log that had no numbers. */
 struct heading {
@@ -27,10 +27,10 @@ struct fields {
     const struct diff_options *options;
     struct diff_result *result;
     const GPtrArray *names;
-    GPtrArray *all;      /* struct field, in the order met */
-    GHashTable *by_name; /* name -> struct field */
-    GHashTable *by_line; /* a log row's words -> GPtrArray of struct field */
-    GPtrArray *by_cell;  /* struct field, for a table's cells or the words of the heading */
+    GPtrArray *all;      /* struct text_field, in the order met */
+    GHashTable *by_name; /* name -> struct text_field */
+    GHashTable *by_line; /* a log row's words -> GPtrArray of struct text_field */
+    GPtrArray *by_cell;  /* struct text_field, for a table's cells or the words of the heading */
     struct heading heading;
     bool has_any_row;
 };
@@ -57,7 +57,8 @@ struct fields *fields_new(const struct diff_options *options, struct diff_result
 }
 
 /* `owner` is a shorter name that options may use. */
-static struct field *add_field(struct fields *fields, const char *owner, const char *name, enum topic topic)
+static struct text_field *add_field(struct fields *fields, const char *owner, const char *name,
+                                    enum topic topic)
 {
     if (!diff_wants(fields->options, owner, name))
         return LEFT_OUT;
@@ -65,15 +66,16 @@ static struct field *add_field(struct fields *fields, const char *owner, const c
     if (fields->options->system_epsilon)
         tolerance.atol = fmax(tolerance.atol, 0x1p-52);
     const bool is_wide = fields->names && fields->names->len > MANY_FIELDS;
-    struct field *field =
+    struct text_field *field =
         field_new(name, topic, tolerance, fields->all->len >= (is_wide ? FIRST_COLUMNS : MANY_FIELDS));
     g_ptr_array_add(fields->all, field);
     return field;
 }
 
-static struct field *field_named(struct fields *fields, const char *owner, const char *name, enum topic topic)
+static struct text_field *field_named(struct fields *fields, const char *owner, const char *name,
+                                      enum topic topic)
 {
-    struct field *field = g_hash_table_lookup(fields->by_name, name);
+    struct text_field *field = g_hash_table_lookup(fields->by_name, name);
     if (!field)
         g_hash_table_insert(fields->by_name, g_strdup(name), field = add_field(fields, owner, name, topic));
     return field;
@@ -96,7 +98,7 @@ static GPtrArray *fields_of_line(struct fields *fields, const struct row *row)
     g_hash_table_insert(fields->by_line, g_strdup(row->words->str), found);
     g_autoptr(GArray) places = places_in(row);
     for (guint i = 0; i < places->len; i++) {
-        const struct place *place = &g_array_index(places, struct place, i);
+        const struct numeral_place *place = &g_array_index(places, struct numeral_place, i);
         const bool has_words = strchr(place->name, '#'),
                    is_taken = g_hash_table_contains(fields->by_name, place->name);
         g_autofree char *name =
@@ -110,8 +112,8 @@ static GPtrArray *fields_of_line(struct fields *fields, const struct row *row)
     return found;
 }
 
-static void compare_numerals(struct fields *fields, struct row_pair *rows, struct field *field, size_t in_a,
-                             size_t in_b)
+static void compare_numerals(struct fields *fields, struct row_pair *rows, struct text_field *field,
+                             size_t in_a, size_t in_b)
 {
     if (field == LEFT_OUT)
         return;
@@ -146,7 +148,7 @@ static void report_unlike_cells(struct fields *fields, struct row_pair *rows, gu
     rows->outcome[TOPIC_RESULT] = PAIR_FAILS;
 }
 
-static struct field *field_of_cell(struct fields *fields, guint cell)
+static struct text_field *field_of_cell(struct fields *fields, guint cell)
 {
     if (cell >= fields->names->len)
         return field_named(fields, "", cell_name(fields, cell), TOPIC_RESULT);
@@ -207,7 +209,7 @@ static guint count_under_heading(const struct heading *heading, const struct row
     return own->len == width ? width - 1 : 0;
 }
 
-static struct field *field_under_heading(struct fields *fields, guint word)
+static struct text_field *field_under_heading(struct fields *fields, guint word)
 {
     const GPtrArray *words = fields->heading.words;
     if (word >= fields->by_cell->len)
@@ -227,7 +229,7 @@ static bool compare_line(struct fields *fields, struct row_pair *rows)
     const GPtrArray *of_line = under || !count ? NULL : fields_of_line(fields, row);
     fields->result->is_table |= is_in_table;
     for (guint i = 0; i < count; i++) {
-        struct field *field;
+        struct text_field *field;
         if (under)
             field =
                 field_under_heading(fields, i < count - under ? 0 : fields->heading.words->len - (count - i));
@@ -265,8 +267,8 @@ bool fields_pick_row(struct fields *fields, const struct row *row)
         picks |= picks_any_word(options, fields->heading.words);
     g_autoptr(GArray) places = places_in(row);
     for (guint i = 0; i < places->len; i++)
-        picks |= diff_wants(options, g_array_index(places, struct place, i).owner,
-                            g_array_index(places, struct place, i).name);
+        picks |= diff_wants(options, g_array_index(places, struct numeral_place, i).owner,
+                            g_array_index(places, struct numeral_place, i).name);
     return picks;
 }
 

@@ -58,8 +58,8 @@ static char *word_before(const GString *pattern, size_t end)
 
 static void clear_place(void *place)
 {
-    g_free(((struct place *)place)->name);
-    g_free(((struct place *)place)->owner);
+    g_free(((struct numeral_place *)place)->name);
+    g_free(((struct numeral_place *)place)->owner);
 }
 
 /* A date, or a time of day. */
@@ -72,12 +72,12 @@ static bool is_stamp(const struct row *row, const struct numeral *numeral)
 
 GArray *places_in(const struct row *row)
 {
-    GArray *places = g_array_new(false, false, sizeof(struct place));
+    GArray *places = g_array_new(false, false, sizeof(struct numeral_place));
     g_array_set_clear_func(places, clear_place);
     size_t at[MAX_PLACES] = {0};
     g_autoptr(GString) pattern = line_pattern(row, at);
     for (size_t i = 0; i < MIN(row->numerals->len, MAX_PLACES); i++) {
-        struct place place = {
+        struct numeral_place place = {
             i + 1 == MAX_PLACES ? g_strdup("further columns") : place_name(pattern, at[i], i),
             word_before(pattern, at[i]),
             is_stamp(row, numeral_at(row, i)) ? TOPIC_BANNER : topic_of_number(pattern->str, at[i])};

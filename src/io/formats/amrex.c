@@ -136,4 +136,4 @@ static bool list_plotfile(struct catalog *catalog, const char *path, GError **er
     return true;
 }
 
-const struct format amrex_format = {"an AMReX plotfile", list_plotfile, .has_own_groups = true};
+const struct file_format amrex_format = {"an AMReX plotfile", list_plotfile, .has_own_groups = true};

@@ -34,7 +34,7 @@ struct multifab {
     struct datatype *type;
 };
 
-struct component {
+struct fab_component {
     struct multifab *multifab;
     uint64_t number;
 };
@@ -109,7 +109,7 @@ static struct box cells_of(const struct amrex_box *box, const struct amrex_box *
 
 static struct reader *open_fab(const void *data, size_t index, struct cursor *cursor, GError **error)
 {
-    const struct component *component = data;
+    const struct fab_component *component = data;
     const struct multifab *multifab = component->multifab;
     const struct fab *fab = &g_array_index(multifab->fabs, struct fab, index);
     struct amrex_box grown = fab->box, stated;
@@ -149,7 +149,7 @@ static void clear_multifab(void *data)
 
 static void free_component(void *component)
 {
-    g_atomic_rc_box_release_full(((struct component *)component)->multifab, clear_multifab);
+    g_atomic_rc_box_release_full(((struct fab_component *)component)->multifab, clear_multifab);
     g_free(component);
 }
 
@@ -238,8 +238,8 @@ static bool read_header(struct multifab *multifab, const char *header, GError **
     return input_close(&input, error);
 }
 
-static struct placement *place_fabs(const struct multifab *multifab, const struct amrex_box *domain,
-                                    GError **error)
+static struct piece_placement *place_fabs(const struct multifab *multifab, const struct amrex_box *domain,
+                                          GError **error)
 {
     const struct fab *fabs = &g_array_index(multifab->fabs, struct fab, 0);
     struct amrex_box bounds = domain && domain->rank == fabs->box.rank ? *domain : fabs->box;
@@ -252,7 +252,7 @@ static struct placement *place_fabs(const struct multifab *multifab, const struc
     const struct box whole = cells_of(&bounds, &bounds);
     if (!array_size(multifab->type, &whole, &(uint64_t){0}, error))
         return NULL;
-    struct placement *placement = placement_new(&whole);
+    struct piece_placement *placement = placement_new(&whole);
     for (guint i = 0; i < multifab->fabs->len; i++) {
         const struct box cells = cells_of(&fabs[i].box, &bounds);
         placement_add(placement, &cells);
@@ -270,7 +270,7 @@ static bool add_components(struct catalog *catalog, struct multifab *multifab, c
     uint8_t gap[sizeof(double)];
     encode_float(multifab->type, marker, gap);
     for (guint number = 0; placement && number < multifab->component_count; number++) {
-        struct component component = {g_atomic_rc_box_acquire(multifab), number};
+        struct fab_component component = {g_atomic_rc_box_acquire(multifab), number};
         struct reader *reader = mosaic_new(multifab->type, placement, gap, open_fab,
                                            g_memdup2(&component, sizeof component), free_component);
         if (reader->meaning.gap_count)

@@ -12,7 +12,7 @@
 enum { INTEGERS, REALS, KINDS };
 enum { MAX_LEVELS = 64 };
 
-struct batch {
+struct grid_particles {
     struct source *file;
     uint64_t count, offset;
 };
@@ -25,7 +25,7 @@ struct species {
     uint64_t count;
 };
 
-struct component {
+struct particle_component {
     struct species *species;
     int kind;
     guint number;
@@ -44,7 +44,7 @@ static void clear_species(void *data)
 
 static void free_component(void *component)
 {
-    g_atomic_rc_box_release_full(((struct component *)component)->species, clear_species);
+    g_atomic_rc_box_release_full(((struct particle_component *)component)->species, clear_species);
     g_free(component);
 }
 
@@ -56,9 +56,9 @@ static uint64_t record_size(const struct species *species, int kind)
 static struct reader *open_batch(const void *data, size_t index, struct cursor *cursor G_GNUC_UNUSED,
                                  GError **error)
 {
-    const struct component *component = data;
+    const struct particle_component *component = data;
     const struct species *species = component->species;
-    const struct batch *batch = &g_array_index(species->batches, struct batch, index);
+    const struct grid_particles *batch = &g_array_index(species->batches, struct grid_particles, index);
     struct datatype *type = species->type[component->kind];
     const uint64_t start =
         batch->offset + (component->kind == REALS ? batch->count * record_size(species, INTEGERS) : 0);
@@ -104,7 +104,7 @@ static void read_batches(struct input *input, struct species *species, const cha
                            offset = input_count(input);
             if (count == 0)
                 continue;
-            struct batch batch = {data_file(species, folder, level, number), count, offset};
+            struct grid_particles batch = {data_file(species, folder, level, number), count, offset};
             if (!batch.file || offset + (uint128)count * size > batch.file->size)
                 input_fail(input, "claims more than its data files hold; one is missing or cut short");
             g_array_append_val(species->batches, batch);
@@ -139,12 +139,12 @@ static void add_components(struct catalog *catalog, struct species *species, con
     g_autoptr(Placement) placement = placement_new(&(struct box){.rank = 1, .count = {species->count}});
     struct box place = {.rank = 1};
     for (guint i = 0; i < species->batches->len; i++, place.start[0] += place.count[0]) {
-        place.count[0] = g_array_index(species->batches, struct batch, i).count;
+        place.count[0] = g_array_index(species->batches, struct grid_particles, i).count;
         placement_add(placement, &place);
     }
     for (int kind = 0; kind < KINDS; kind++) {
         for (guint number = 0; number < species->names[kind]->len; number++) {
-            struct component component = {g_atomic_rc_box_acquire(species), kind, number};
+            struct particle_component component = {g_atomic_rc_box_acquire(species), kind, number};
             g_autofree char *name = g_strconcat(group, "/", species->names[kind]->pdata[number], NULL);
             catalog_add(catalog, name, NULL,
                         mosaic_new(species->type[kind], placement, NULL, open_batch,
@@ -161,7 +161,7 @@ bool amrex_list_particles(struct catalog *catalog, const char *folder, const cha
     bool ok = file;
     if (ok) {
         struct species *species = g_atomic_rc_box_new0(struct species);
-        species->batches = g_array_new(false, false, sizeof(struct batch));
+        species->batches = g_array_new(false, false, sizeof(struct grid_particles));
         species->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)source_unref);
         for (int kind = 0; kind < KINDS; kind++)
             species->names[kind] = g_ptr_array_new_with_free_func(g_free);

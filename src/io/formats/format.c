@@ -33,7 +33,7 @@ static bool refuse_adios(struct catalog *catalog G_GNUC_UNUSED, const char *path
     return fail(error, "is ADIOS2 data, which is not read; write it with ADIOS2's HDF5 engine");
 }
 
-const struct format adios_format = {"ADIOS2", refuse_adios, false, false};
+const struct file_format adios_format = {"ADIOS2", refuse_adios, false, false};
 
 static bool holds(const char *folder, const char *name)
 {
@@ -41,7 +41,7 @@ static bool holds(const char *folder, const char *name)
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-static const struct format *format_of_folder(const char *path)
+static const struct file_format *format_of_folder(const char *path)
 {
     if (holds(path, "zarr.json") || holds(path, ".zarray") || holds(path, ".zgroup"))
         return &zarr_format;
@@ -65,7 +65,7 @@ static bool begins_with_npy_member(const struct head *head)
            memcmp(head->bytes + end - SUFFIX, ".npy", SUFFIX) == 0;
 }
 
-static const struct format *format_by_signature(const struct head *head)
+static const struct file_format *format_by_signature(const struct head *head)
 {
     const struct signature *signature = signature_of(head->bytes, head->size);
     switch (signature ? signature->id : SIGNATURE_NOT_READ) {
@@ -78,7 +78,7 @@ static const struct format *format_by_signature(const struct head *head)
     }
 }
 
-static const struct format *format_by_structure(const struct head *head)
+static const struct file_format *format_by_structure(const struct head *head)
 {
     enum { LENGTH = 8 };
     if (head->size > LENGTH + 1 && head->bytes[LENGTH] == '{' && head->bytes[LENGTH + 1] == '"' &&
@@ -94,11 +94,11 @@ static const struct format *format_by_structure(const struct head *head)
     return NULL;
 }
 
-static const struct format *format_by_name(const char *path)
+static const struct file_format *format_by_name(const char *path)
 {
     static const struct {
         const char *suffixes;
-        const struct format *format;
+        const struct file_format *format;
     } known[] = {
         {" .h5 .hdf5 .hdf .he5 .nc .nc4 .jld2 ", &hdf5_format},
         {" .npy ", &npy_format},
@@ -118,13 +118,13 @@ static const struct format *format_by_name(const char *path)
     return NULL;
 }
 
-const struct format *format_of(const char *path)
+const struct file_format *format_of(const char *path)
 {
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
         return format_of_folder(path);
     struct head head;
     read_head(&head, path);
-    const struct format *format = format_by_signature(&head);
+    const struct file_format *format = format_by_signature(&head);
     format = format ? format : format_by_structure(&head);
     if (!format && h5_has_signature(path))
         return &hdf5_format;
@@ -139,7 +139,8 @@ bool is_unknown_binary(const char *path)
 }
 
 /* Each file that is being listed is on the catalog's list, so that one that names itself is caught. */
-static bool list_file(struct catalog *catalog, const struct format *format, const char *path, GError **error)
+static bool list_file(struct catalog *catalog, const struct file_format *format, const char *path,
+                      GError **error)
 {
     char *real = realpath(path, NULL);
     if (!real)
@@ -162,7 +163,7 @@ static bool list_file(struct catalog *catalog, const struct format *format, cons
 struct catalog *catalog_open(const char *path, GError **error)
 {
     g_autoptr(Catalog) catalog = catalog_new();
-    const struct format *format = format_of(path);
+    const struct file_format *format = format_of(path);
     catalog->format = format ? format : &table_format;
     return list_file(catalog, catalog->format, path, error) ? g_steal_pointer(&catalog) : NULL;
 }
@@ -171,7 +172,7 @@ bool catalog_nest(struct catalog *catalog, const char *group, const char *naming
                   GError **error)
 {
     g_autofree char *path = path_of_part(naming_path, name);
-    const struct format *format = format_of(path);
+    const struct file_format *format = format_of(path);
     const struct part_file outer_file = catalog->file;
     const size_t outer_length = catalog->prefix->len;
     catalog->file = (struct part_file){g_intern_string(path), g_path_is_absolute(name)};

@@ -3,7 +3,7 @@
 
 #include "io/catalog.h"
 
-struct format {
+struct file_format {
     const char *name;
     /* The message of an error continues a sentence that begins with the path: "is cut short". */
     bool (*list)(struct catalog *catalog, const char *path, GError **error);
@@ -11,13 +11,13 @@ struct format {
     bool has_own_groups;      /* it puts arrays into groups that the user did not name */
 };
 
-extern const struct format adios_format, amrex_format, hdf5_format, json_index_format, netcdf_format,
+extern const struct file_format adios_format, amrex_format, hdf5_format, json_index_format, netcdf_format,
     npy_format, npz_format, safetensors_format, table_format, vtk_legacy_format, vtk_xml_format, xdmf_format,
     zarr_format;
 
 /* By its contents, or else by its name, so that a file whose start is damaged is not taken for text. NULL for
  * text, for unknown binary, and for an ordinary folder. */
-const struct format *format_of(const char *path);
+const struct file_format *format_of(const char *path);
 /* Whether it is a regular file that is neither text nor of a format that is known by name. */
 bool is_unknown_binary(const char *path);
 

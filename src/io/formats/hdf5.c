@@ -13,7 +13,7 @@
 enum { MAX_DEPTH = 1000 };
 
 /* An object is opened again when its turn comes, since each open dataset has a cache of its own. */
-struct location {
+struct h5_location {
     hid_t file;
     char *path, *attribute;
     bool is_netcdf;
@@ -21,7 +21,7 @@ struct location {
 
 static void free_location(void *data)
 {
-    struct location *location = data;
+    struct h5_location *location = data;
     h5_release(location->file);
     g_free(location->path);
     g_free(location->attribute);
@@ -39,7 +39,7 @@ static struct reader *open_variable(const struct object *object, bool is_netcdf,
 
 static struct reader *open_location(const void *data, GError **error)
 {
-    const struct location *location = data;
+    const struct h5_location *location = data;
     struct object object;
     if (!object_adopt(&object, H5Oopen(location->file, location->path, H5P_DEFAULT))) {
         h5_fail(error, "cannot be opened");
@@ -65,7 +65,7 @@ static void add_entry(const struct lister *lister, const char *path, const char 
     g_autoptr(GString) name = g_string_new(path);
     g_string_replace(name, "/_nc4_non_coord_", "/", 1);
     H5Iinc_ref(lister->file);
-    struct location location = {lister->file, g_strdup(path), g_strdup(attribute), lister->is_netcdf};
+    struct h5_location location = {lister->file, g_strdup(path), g_strdup(attribute), lister->is_netcdf};
     catalog_add_lazily(lister->catalog, name->str, attribute, open_location,
                        g_memdup2(&location, sizeof location), free_location);
 }
@@ -171,7 +171,7 @@ static bool list_hdf5(struct catalog *catalog, const char *path, GError **error)
     return true;
 }
 
-const struct format hdf5_format = {"HDF5", list_hdf5, .has_user_attributes = true};
+const struct file_format hdf5_format = {"HDF5", list_hdf5, .has_user_attributes = true};
 
 static bool open_named_dataset(hid_t file, const char *path, const char *name, struct object *object,
                                GError **error)

@@ -42,4 +42,4 @@ static bool list_index(struct catalog *catalog, const char *path, GError **error
     return fail(error, "names no files");
 }
 
-const struct format json_index_format = {"an index of files", list_index, false, false};
+const struct file_format json_index_format = {"an index of files", list_index, false, false};

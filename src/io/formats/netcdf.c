@@ -269,4 +269,4 @@ static bool list_netcdf(struct catalog *catalog, const char *path, GError **erro
     return true;
 }
 
-const struct format netcdf_format = {"classic NetCDF", list_netcdf, .has_user_attributes = true};
+const struct file_format netcdf_format = {"classic NetCDF", list_netcdf, .has_user_attributes = true};

@@ -103,4 +103,4 @@ static bool list_npy(struct catalog *catalog, const char *path, GError **error)
     return true;
 }
 
-const struct format npy_format = {"npy", list_npy, false, false};
+const struct file_format npy_format = {"npy", list_npy, false, false};

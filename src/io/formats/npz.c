@@ -139,4 +139,4 @@ static bool list_npz(struct catalog *catalog G_GNUC_UNUSED, const char *path G_G
 }
 #endif
 
-const struct format npz_format = {"npz", list_npz, false, false};
+const struct file_format npz_format = {"npz", list_npz, false, false};

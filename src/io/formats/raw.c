@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-static const struct format raw_format = {"raw binary", NULL, false, false};
+static const struct file_format raw_format = {"raw binary", NULL, false, false};
 
 bool raw_layout_parse(struct raw_layout *layout, const char *text)
 {

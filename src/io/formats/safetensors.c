@@ -50,4 +50,4 @@ static bool list_safetensors(struct catalog *catalog, const char *path, GError *
     return header;
 }
 
-const struct format safetensors_format = {"safetensors", list_safetensors, false, false};
+const struct file_format safetensors_format = {"safetensors", list_safetensors, false, false};

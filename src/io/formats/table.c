@@ -10,7 +10,7 @@
 #include <math.h>
 #include <string.h>
 
-struct table {
+struct text_table {
     struct text_file file;
     GPtrArray *names;    /* of the columns; empty without a header */
     guint width;         /* 0 before the first row */
@@ -24,7 +24,7 @@ static bool is_double(const struct numeral *numeral)
 }
 
 /* An empty cell is NaN. */
-static void add_cell(struct table *table, const struct row *row, guint column, struct cell_end start,
+static void add_cell(struct text_table *table, const struct row *row, guint column, struct cell_end start,
                      struct cell_end end)
 {
     const size_t word_count = end.words - start.words, numeral_count = end.numerals - start.numerals;
@@ -35,7 +35,7 @@ static void add_cell(struct table *table, const struct row *row, guint column, s
     g_array_append_val(table->values, (double){numeral ? numeral->value : NAN});
 }
 
-static bool add_row(struct table *table, const struct row *row, GError **error)
+static bool add_row(struct text_table *table, const struct row *row, GError **error)
 {
     const bool is_delimited = row->cells->len;
     const guint width = is_delimited ? row->cells->len : row->numerals->len;
@@ -56,7 +56,7 @@ static bool add_row(struct table *table, const struct row *row, GError **error)
     return true;
 }
 
-static bool read_rows(struct table *table, GError **error)
+static bool read_rows(struct text_table *table, GError **error)
 {
     const struct dialect *dialect = &table->file.dialect;
     if (dialect->notation.delimiter) {
@@ -95,7 +95,7 @@ static void add_array(struct catalog *catalog, const char *name, struct reader *
     catalog_add(catalog, name, NULL, reader, &cause);
 }
 
-static void add_arrays(struct catalog *catalog, const struct table *table)
+static void add_arrays(struct catalog *catalog, const struct text_table *table)
 {
     g_assert(table->width > 0);
     g_autoptr(Datatype) type = datatype_named("f64", NATIVE_ORDER);
@@ -119,7 +119,7 @@ static bool list_table(struct catalog *catalog, const char *path, GError **error
 {
     g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
     g_autoptr(GHashTable) inexact = g_hash_table_new(NULL, NULL);
-    struct table table = {
+    struct text_table table = {
         .names = g_ptr_array_new_with_free_func(g_free), .values = values, .inexact = inexact};
     bool ok = text_file_open(&table.file, (const char *[]){path, NULL}, NULL, DECIMAL_UNKNOWN, error) &&
               read_rows(&table, error) &&
@@ -131,4 +131,4 @@ static bool list_table(struct catalog *catalog, const char *path, GError **error
     return ok;
 }
 
-const struct format table_format = {"text", list_table, false, false};
+const struct file_format table_format = {"text", list_table, false, false};

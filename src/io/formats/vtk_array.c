@@ -59,7 +59,7 @@ struct blocks {
 };
 
 struct block_cache {
-    struct decoder decoder;
+    struct chunk_decoder decoder;
     uint64_t start, end; /* of the decoded block */
 };
 

@@ -13,7 +13,7 @@
 
 #include <string.h>
 
-struct parser {
+struct legacy_parser {
     struct input input;
     struct source *file;
     struct catalog *catalog;
@@ -34,7 +34,7 @@ static bool is_word(const char *word, const char *keyword)
 }
 
 /* Takes the next word if it is this keyword. */
-static bool accept(struct parser *parser, const char *keyword)
+static bool accept(struct legacy_parser *parser, const char *keyword)
 {
     uint64_t start = input_offset(&parser->input);
     char bytes[32] = "";
@@ -49,7 +49,7 @@ static bool accept(struct parser *parser, const char *keyword)
 }
 
 /* Names have their odd characters written as %20 and the like. Free with g_free. */
-static char *read_name(struct parser *parser)
+static char *read_name(struct legacy_parser *parser)
 {
     const char *word = input_word(&parser->input);
     char *name = g_uri_unescape_string(word, NULL);
@@ -73,7 +73,7 @@ static struct datatype *type_named(const char *word)
 }
 
 /* In ASCII a string is a line. In binary its length comes first, in as many bytes as its top two bits say. */
-static struct reader *read_strings(struct parser *parser, uint64_t count)
+static struct reader *read_strings(struct legacy_parser *parser, uint64_t count)
 {
     struct input *input = &parser->input;
     g_autoptr(GPtrArray) strings = g_ptr_array_new_with_free_func(g_free);
@@ -92,7 +92,7 @@ static struct reader *read_strings(struct parser *parser, uint64_t count)
 }
 
 /* Passes over the names of components, and other notes, which end at a blank line. */
-static void skip_metadata(struct parser *parser, uint64_t components)
+static void skip_metadata(struct legacy_parser *parser, uint64_t components)
 {
     if (!accept(parser, "METADATA"))
         return;
@@ -105,7 +105,7 @@ static void skip_metadata(struct parser *parser, uint64_t components)
 }
 
 /* Reads the array that follows the line at hand. Returns NULL on failure. */
-static struct reader *read_array(struct parser *parser, const char *type_name, struct box shape,
+static struct reader *read_array(struct legacy_parser *parser, const char *type_name, struct box shape,
                                  uint64_t components)
 {
     struct input *input = &parser->input;
@@ -145,8 +145,8 @@ static struct box one_axis(uint64_t count)
 }
 
 /* Takes `reader` over, which may be NULL. `name` may be NULL for a section that is one array. */
-static void add_array(struct parser *parser, const char *section, const char *name, enum vtk_place place,
-                      struct reader *reader)
+static void add_array(struct legacy_parser *parser, const char *section, const char *name,
+                      enum vtk_place place, struct reader *reader)
 {
     GString *path = g_string_new(NULL);
     g_string_printf(path, "/%s%s%s", section, name ? "/" : "", name ? name : "");
@@ -160,8 +160,8 @@ static void add_array(struct parser *parser, const char *section, const char *na
     g_hash_table_add(parser->names, g_string_free(path, false));
 }
 
-static void read_tuples(struct parser *parser, const char *section, const char *name, enum vtk_place place,
-                        const char *type_name, uint64_t count, uint64_t components)
+static void read_tuples(struct legacy_parser *parser, const char *section, const char *name,
+                        enum vtk_place place, const char *type_name, uint64_t count, uint64_t components)
 {
     struct box shape = one_axis(count);
     if (parser->is_structured && place < VTK_IN_SEQUENCE) {
@@ -172,7 +172,7 @@ static void read_tuples(struct parser *parser, const char *section, const char *
     add_array(parser, section, name, place, read_array(parser, own_type_name, shape, components));
 }
 
-static void read_cells(struct parser *parser, const char *section)
+static void read_cells(struct legacy_parser *parser, const char *section)
 {
     struct input *input = &parser->input;
     const uint64_t count = input_count(input), size = input_count(input);
@@ -195,7 +195,7 @@ static void read_cells(struct parser *parser, const char *section)
     }
 }
 
-static void read_field(struct parser *parser)
+static void read_field(struct legacy_parser *parser)
 {
     struct input *input = &parser->input;
     input_word(input);
@@ -209,7 +209,7 @@ static void read_field(struct parser *parser)
 }
 
 /* SCALARS name type [components], and then LOOKUP_TABLE name. */
-static void read_scalars(struct parser *parser)
+static void read_scalars(struct legacy_parser *parser)
 {
     struct input *input = &parser->input;
     g_autofree char *name = read_name(parser), *type_name = read_name(parser);
@@ -222,7 +222,7 @@ static void read_scalars(struct parser *parser)
 }
 
 /* Returns false unless the keyword begins an array of point or cell data. */
-static bool read_attribute(struct parser *parser, const char *keyword)
+static bool read_attribute(struct legacy_parser *parser, const char *keyword)
 {
     static const struct {
         const char *keyword;
@@ -249,7 +249,7 @@ static bool read_attribute(struct parser *parser, const char *keyword)
     return true;
 }
 
-static void read_dimensions(struct parser *parser)
+static void read_dimensions(struct legacy_parser *parser)
 {
     double volume = 1;
     for (int axis = 0; axis < VTK_AXES; axis++) {
@@ -261,7 +261,7 @@ static void read_dimensions(struct parser *parser)
         volume > 0 && (volume < 0x1p62 || input_fail(&parser->input, "has a grid that is too large"));
 }
 
-static void read_vector(struct parser *parser, const char *attribute)
+static void read_vector(struct legacy_parser *parser, const char *attribute)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     for (int axis = 0; axis < VTK_AXES; axis++)
@@ -278,7 +278,7 @@ static const char *translate(const char *keyword, const char *const (*pairs)[2])
 }
 
 /* Returns false unless the keyword says something of the grid itself. */
-static bool read_geometry(struct parser *parser, const char *keyword)
+static bool read_geometry(struct legacy_parser *parser, const char *keyword)
 {
     static const char *const types[][2] = {{"STRUCTURED_POINTS", "ImageData"},
                                            {"STRUCTURED_GRID", "StructuredGrid"},
@@ -318,7 +318,7 @@ static bool read_geometry(struct parser *parser, const char *keyword)
     return true;
 }
 
-static void read_section(struct parser *parser, const char *keyword)
+static void read_section(struct legacy_parser *parser, const char *keyword)
 {
     static const char *const sections[][2] = {
         {"POINT_DATA", "PointData"}, {"CELL_DATA", "CellData"}, {"ROW_DATA", "RowData"}, {NULL, NULL}};
@@ -337,7 +337,7 @@ static void read_section(struct parser *parser, const char *keyword)
     }
 }
 
-static void read_preamble(struct parser *parser)
+static void read_preamble(struct legacy_parser *parser)
 {
     static const char signature[] = "# vtk DataFile Version";
     struct input *input = &parser->input;
@@ -360,12 +360,12 @@ static bool list_vtk_legacy(struct catalog *catalog, const char *path, GError **
     if (!file)
         return false;
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct parser parser = {.file = file,
-                            .catalog = catalog,
-                            .grid = vtk_grid_new(),
-                            .names = names,
-                            .section = "FieldData",
-                            .place = VTK_IN_EACH_PIECE};
+    struct legacy_parser parser = {.file = file,
+                                   .catalog = catalog,
+                                   .grid = vtk_grid_new(),
+                                   .names = names,
+                                   .section = "FieldData",
+                                   .place = VTK_IN_EACH_PIECE};
     input_open(&parser.input, file);
     read_preamble(&parser);
     for (const char *word; *(word = input_word(&parser.input));) {
@@ -377,4 +377,4 @@ static bool list_vtk_legacy(struct catalog *catalog, const char *path, GError **
     return ok;
 }
 
-const struct format vtk_legacy_format = {"legacy VTK", list_vtk_legacy, .has_own_groups = true};
+const struct file_format vtk_legacy_format = {"legacy VTK", list_vtk_legacy, .has_own_groups = true};

@@ -13,7 +13,7 @@
 static const char *const cell_sections[] = {"Cells", "Verts", "Lines", "Strips", "Polys", NULL};
 
 /* One dataset, as its pieces are read. */
-struct dataset {
+struct vtk_dataset {
     struct vtk_grid *grid;
     uint64_t points;                               /* in the pieces so far */
     uint64_t corners[G_N_ELEMENTS(cell_sections)]; /* likewise, the length of each section's connectivity */
@@ -22,7 +22,7 @@ struct dataset {
     GHashTable *names;                             /* of that piece's arrays */
 };
 
-struct piece {
+struct vtk_piece {
     const struct vtk_extent *extent; /* NULL unless the grid is structured */
     int64_t point_count, cell_count; /* -1 if they are not stated */
 };
@@ -50,8 +50,8 @@ static enum vtk_place place_in(const char *section, guint number)
 }
 
 /* A name that a piece uses twice gets a number. */
-static const char *name_array(struct dataset *dataset, const char *section, const struct xml_element *array,
-                              enum vtk_place place)
+static const char *name_array(struct vtk_dataset *dataset, const char *section,
+                              const struct xml_element *array, enum vtk_place place)
 {
     GString *name = g_string_new(NULL);
     if (place >= VTK_ALONG_X && place < VTK_IN_SEQUENCE)
@@ -67,7 +67,7 @@ static const char *name_array(struct dataset *dataset, const char *section, cons
     return owned;
 }
 
-static struct reader *open_array(const struct dataset *dataset, const struct piece *piece,
+static struct reader *open_array(const struct vtk_dataset *dataset, const struct vtk_piece *piece,
                                  const struct xml_element *array, enum vtk_place place, GError **error)
 {
     const int64_t count = place == VTK_AT_POINTS ? piece->point_count : piece->cell_count;
@@ -94,7 +94,7 @@ static struct reader *shifted(struct reader *reader, uint64_t offset)
     return convert_shifted(below, offset);
 }
 
-static void list_section(struct dataset *dataset, const struct piece *piece,
+static void list_section(struct vtk_dataset *dataset, const struct vtk_piece *piece,
                          const struct xml_element *section)
 {
     size_t cells = 0;
@@ -127,10 +127,10 @@ static void list_section(struct dataset *dataset, const struct piece *piece,
     }
 }
 
-static bool list_piece(struct dataset *dataset, const struct xml_element *element, GError **error)
+static bool list_piece(struct vtk_dataset *dataset, const struct xml_element *element, GError **error)
 {
-    struct piece piece = {NULL, stated_count(element, "NumberOfPoints"),
-                          stated_count(element, "NumberOfCells")};
+    struct vtk_piece piece = {NULL, stated_count(element, "NumberOfPoints"),
+                              stated_count(element, "NumberOfCells")};
     int64_t numbers[2 * VTK_AXES];
     struct vtk_extent extent;
     const char *text = xml_attribute(element, "Extent", NULL);
@@ -166,10 +166,10 @@ static const struct xml_element *body_of(const struct xml_document *document, GE
     return NULL;
 }
 
-static bool list_pieces(struct dataset *dataset, const char *path, const struct xml_document *document,
+static bool list_pieces(struct vtk_dataset *dataset, const char *path, const struct xml_document *document,
                         GError **error);
 
-static bool list_piece_file(struct dataset *dataset, const char *naming_path, const char *name,
+static bool list_piece_file(struct vtk_dataset *dataset, const char *naming_path, const char *name,
                             GError **error)
 {
     if (dataset->file.path)
@@ -186,7 +186,7 @@ static bool list_piece_file(struct dataset *dataset, const char *naming_path, co
     return ok;
 }
 
-static bool list_pieces(struct dataset *dataset, const char *path, const struct xml_document *document,
+static bool list_pieces(struct vtk_dataset *dataset, const char *path, const struct xml_document *document,
                         GError **error)
 {
     const struct xml_element *body = body_of(document, error);
@@ -195,7 +195,7 @@ static bool list_pieces(struct dataset *dataset, const char *path, const struct 
         const struct xml_element *child = body->children->pdata[i];
         g_hash_table_remove_all(dataset->names);
         if (!g_str_equal(child->name, "Piece"))
-            list_section(dataset, &(struct piece){NULL, -1, -1}, child);
+            list_section(dataset, &(struct vtk_piece){NULL, -1, -1}, child);
         else if (xml_attribute(child, "Source", NULL))
             ok = list_piece_file(dataset, path, xml_attribute(child, "Source", NULL), error);
         else
@@ -208,7 +208,7 @@ static bool list_dataset(struct catalog *catalog, const char *path, const struct
                          const struct xml_element *body, GError **error)
 {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct dataset dataset = {vtk_grid_new(), .names = names};
+    struct vtk_dataset dataset = {vtk_grid_new(), .names = names};
     bool ok = list_pieces(&dataset, path, document, error);
     vtk_grid_finish(dataset.grid, ok ? catalog : NULL);
     const bool is_parallel = body->name[0] == 'P' && g_ascii_isupper(body->name[1]);
@@ -260,4 +260,4 @@ static bool list_vtk_xml(struct catalog *catalog, const char *path, GError **err
                                 : list_dataset(catalog, path, document, body, error);
 }
 
-const struct format vtk_xml_format = {"VTK XML", list_vtk_xml, .has_own_groups = true};
+const struct file_format vtk_xml_format = {"VTK XML", list_vtk_xml, .has_own_groups = true};

@@ -15,19 +15,19 @@
 #include <string.h>
 
 /* All that is needed to read a DataItem, which happens when its turn comes, since a series has many files. */
-struct item {
+struct data_item {
     char *file, *dataset; /* `dataset` is NULL for a binary file, and both are for data within the XML */
     bool has_absolute_name;
     struct source *text;
     struct datatype *type;
     struct box shape; /* of rank -1 if it is not stated */
     uint64_t offset;
-    struct item *selection, *whole; /* of a hyperslab */
+    struct data_item *selection, *whole; /* of a hyperslab */
 };
 
 static void item_free(void *data)
 {
-    struct item *item = data;
+    struct data_item *item = data;
     if (!item)
         return;
     g_free(item->file);
@@ -75,9 +75,9 @@ static void read_shape(const struct xml_element *element, struct box *shape)
         shape->count[axis] = (hsize_t)extents[axis];
 }
 
-static struct item *item_new(const struct xml_element *element, const char *path)
+static struct data_item *item_new(const struct xml_element *element, const char *path)
 {
-    struct item *item = g_new0(struct item, 1);
+    struct data_item *item = g_new0(struct data_item, 1);
     if (is_hyperslab(element)) {
         item->selection = item_new(element->children->pdata[0], path);
         item->whole = item_new(element->children->pdata[1], path);
@@ -106,7 +106,7 @@ static struct item *item_new(const struct xml_element *element, const char *path
 static struct reader *open_item(const void *data, GError **error);
 
 /* The selection has three rows: the start, the step and the count along each axis. */
-static struct reader *open_hyperslab(const struct item *item, GError **error)
+static struct reader *open_hyperslab(const struct data_item *item, GError **error)
 {
     g_autoptr(Reader) selection = open_item(item->selection, error);
     g_autoptr(Reader) whole = selection ? open_item(item->whole, error) : NULL;
@@ -135,7 +135,7 @@ static struct reader *open_hyperslab(const struct item *item, GError **error)
     return fits ? view_sliced(whole, &part, steps) : g_steal_pointer(&whole);
 }
 
-static struct reader *open_text(const struct item *item, GError **error)
+static struct reader *open_text(const struct data_item *item, GError **error)
 {
     struct box shape = {.rank = 1, .count = {ascii_count(item->text)}};
     if (item->shape.rank > 0 && array_size(item->type, &item->shape, &(uint64_t){0}, NULL) &&
@@ -148,7 +148,7 @@ static struct reader *open_text(const struct item *item, GError **error)
 
 static struct reader *open_item(const void *data, GError **error)
 {
-    const struct item *item = data;
+    const struct data_item *item = data;
     if (item->whole)
         return open_hyperslab(item, error);
     if (!item->dataset && (!item->type || (item->file && item->shape.rank < 1))) {
@@ -231,4 +231,4 @@ static bool list_xdmf(struct catalog *catalog, const char *path, GError **error)
     return document && list_element(catalog, path, document->root, "", error);
 }
 
-const struct format xdmf_format = {"XDMF", list_xdmf, .has_own_groups = true};
+const struct file_format xdmf_format = {"XDMF", list_xdmf, .has_own_groups = true};

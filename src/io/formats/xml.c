@@ -30,7 +30,7 @@ void xml_document_free(struct xml_document *document)
 
 enum { LONG_RUN = 4096, MAX_DEPTH = 200 };
 
-struct parser {
+struct xml_parser {
     XML_Parser expat;
     struct input input;
     struct xml_document *document;
@@ -47,13 +47,13 @@ static void clear_range(void *range)
 }
 
 /* Takes the range's source over. */
-static void add_content(struct parser *parser, struct byte_range range)
+static void add_content(struct xml_parser *parser, struct byte_range range)
 {
     struct xml_element *element = parser->open->pdata[parser->open->len - 1];
     g_array_append_val(element->content, range);
 }
 
-static void finish_text(struct parser *parser)
+static void finish_text(struct xml_parser *parser)
 {
     const GString *text = parser->text;
     if (parser->open->len && text->str[strspn(text->str, " \t\r\n")])
@@ -61,14 +61,14 @@ static void finish_text(struct parser *parser)
     g_string_truncate(parser->text, 0);
 }
 
-static void settle(struct parser *parser)
+static void settle(struct xml_parser *parser)
 {
     parser->settled = XML_GetCurrentByteIndex(parser->expat) + XML_GetCurrentByteCount(parser->expat);
 }
 
 static void on_start(void *data, const char *name, const char **attributes)
 {
-    struct parser *parser = data;
+    struct xml_parser *parser = data;
     finish_text(parser);
     settle(parser);
     struct xml_element *element = g_new(struct xml_element, 1);
@@ -91,7 +91,7 @@ static void on_start(void *data, const char *name, const char **attributes)
 
 static void on_end(void *data, const char *name G_GNUC_UNUSED)
 {
-    struct parser *parser = data;
+    struct xml_parser *parser = data;
     finish_text(parser);
     settle(parser);
     g_ptr_array_remove_index(parser->open, parser->open->len - 1);
@@ -99,7 +99,7 @@ static void on_end(void *data, const char *name G_GNUC_UNUSED)
 
 static void on_text(void *parser, const char *text, int length)
 {
-    g_string_append_len(((struct parser *)parser)->text, text, length);
+    g_string_append_len(((struct xml_parser *)parser)->text, text, length);
 }
 
 static void on_comment(void *parser, const char *text G_GNUC_UNUSED)
@@ -107,7 +107,7 @@ static void on_comment(void *parser, const char *text G_GNUC_UNUSED)
     settle(parser);
 }
 
-static void feed(struct parser *parser, const char *bytes, size_t size, bool is_last)
+static void feed(struct xml_parser *parser, const char *bytes, size_t size, bool is_last)
 {
     parser->fed += (XML_Index)size;
     if (XML_Parse(parser->expat, bytes, (int)size, is_last) == XML_STATUS_ERROR)
@@ -116,7 +116,7 @@ static void feed(struct parser *parser, const char *bytes, size_t size, bool is_
                    input_offset(&parser->input), XML_ErrorString(XML_GetErrorCode(parser->expat)));
 }
 
-static void feed_range(struct parser *parser, uint64_t start, uint64_t end)
+static void feed_range(struct xml_parser *parser, uint64_t start, uint64_t end)
 {
     char bytes[LONG_RUN];
     input_seek(&parser->input, start);
@@ -125,7 +125,7 @@ static void feed_range(struct parser *parser, uint64_t start, uint64_t end)
         feed(parser, bytes, size, false);
 }
 
-static void parse(struct parser *parser)
+static void parse(struct xml_parser *parser)
 {
     struct input *input = &parser->input;
     /* Fortran's list-directed output puts a space before the XML declaration. */
@@ -153,8 +153,8 @@ struct xml_document *xml_parse(const char *path, const char *last, GError **erro
         return NULL;
     g_autoptr(GPtrArray) open = g_ptr_array_new();
     g_autoptr(GString) text = g_string_new(NULL);
-    struct parser parser = {XML_ParserCreate(NULL), .document = document, .last = last, .open = open,
-                            .text = text};
+    struct xml_parser parser = {XML_ParserCreate(NULL), .document = document, .last = last, .open = open,
+                                .text = text};
     XML_SetUserData(parser.expat, &parser);
     XML_SetElementHandler(parser.expat, on_start, on_end);
     XML_SetCharacterDataHandler(parser.expat, on_text);

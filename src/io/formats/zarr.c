@@ -127,4 +127,4 @@ static bool list_zarr(struct catalog *catalog, const char *path, GError **error)
     return list_node(catalog, path, "", visited, error);
 }
 
-const struct format zarr_format = {"Zarr", list_zarr, .has_user_attributes = true};
+const struct file_format zarr_format = {"Zarr", list_zarr, .has_user_attributes = true};

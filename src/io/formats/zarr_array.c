@@ -23,7 +23,7 @@ struct zarr_array {
 struct stored_file {
     char *path;
     struct source *source; /* NULL if it does not exist */
-    struct decoder index;
+    struct chunk_decoder index;
 };
 
 static void clear_stored_file(void *state)
@@ -49,7 +49,7 @@ static char *path_of_chunk(const struct zarr_array *array, const struct box *chu
     return g_string_free(path, false);
 }
 
-static bool read_stored(struct decoder *decoder, struct cursor *cursor, struct byte_range range,
+static bool read_stored(struct chunk_decoder *decoder, struct cursor *cursor, struct byte_range range,
                         GError **error)
 {
     if (range.size > range.source->size)
@@ -97,7 +97,7 @@ static bool find_in_shard(const struct zarr_array *array, const struct stored_fi
     return range->offset != UINT64_MAX || range->size != UINT64_MAX;
 }
 
-static void swap_buffers(struct decoder *decoder)
+static void swap_buffers(struct chunk_decoder *decoder)
 {
     struct buffer chunk = decoder->chunk;
     decoder->chunk = decoder->spare;
@@ -105,7 +105,7 @@ static void swap_buffers(struct decoder *decoder)
 }
 
 /* Strings of variable length are stored as their count, and then each one's length and bytes. */
-static bool point_to_strings(struct decoder *decoder, size_t size, uint64_t count, GError **error)
+static bool point_to_strings(struct chunk_decoder *decoder, size_t size, uint64_t count, GError **error)
 {
     enum { LENGTH = 4 };
     const uint8_t *bytes = decoder->chunk.bytes;
@@ -127,7 +127,7 @@ static bool point_to_strings(struct decoder *decoder, size_t size, uint64_t coun
     return true;
 }
 
-static bool restore_order(const struct zarr_array *array, struct decoder *decoder, GError **error)
+static bool restore_order(const struct zarr_array *array, struct chunk_decoder *decoder, GError **error)
 {
     const struct box *chunk = &array->layout.chunk;
     uint64_t strides[H5S_MAX_RANK], size = array->base.type->size;
@@ -142,7 +142,7 @@ static bool restore_order(const struct zarr_array *array, struct decoder *decode
     return true;
 }
 
-static bool decode_chunk(const struct zarr_array *array, struct decoder *decoder, size_t stored,
+static bool decode_chunk(const struct zarr_array *array, struct chunk_decoder *decoder, size_t stored,
                          GError **error)
 {
     const struct zarr_layout *layout = &array->layout;
@@ -155,7 +155,7 @@ static bool decode_chunk(const struct zarr_array *array, struct decoder *decoder
 }
 
 static enum chunk_status load_chunk(const struct reader *reader, struct cursor *cursor,
-                                    const struct box *chunk, struct decoder *decoder, GError **error)
+                                    const struct box *chunk, struct chunk_decoder *decoder, GError **error)
 {
     const struct zarr_array *array = (const void *)reader;
     struct stored_file *file = cursor_state(cursor, reader->serial, sizeof *file, clear_stored_file);

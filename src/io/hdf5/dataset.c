@@ -22,7 +22,7 @@ enum { MAX_LISTED_CHUNKS = 4096 };
 static GMutex library;
 
 /* A dataset or an attribute. */
-struct dataset {
+struct h5_reader {
     struct reader base;
     hid_t id, stored_type;
     struct reader *flat;      /* of contiguous data, or NULL */
@@ -31,7 +31,7 @@ struct dataset {
 };
 
 /* 0 for a chunk that was never written, or cannot be found. */
-static size_t stored_size(const struct dataset *dataset, const hsize_t *start)
+static size_t stored_size(const struct h5_reader *dataset, const hsize_t *start)
 {
     hsize_t size = 0;
     return H5Dget_chunk_storage_size(dataset->id, start, &size) < 0 ? 0 : size;
@@ -39,7 +39,7 @@ static size_t stored_size(const struct dataset *dataset, const hsize_t *start)
 
 static GArray *written_parts(const struct reader *reader)
 {
-    const struct dataset *dataset = (const void *)reader;
+    const struct h5_reader *dataset = (const void *)reader;
     g_autoptr(GArray) parts = g_array_new(false, true, sizeof(struct box));
     if (dataset->flat || reader->storage.indivisible)
         return NULL;
@@ -96,7 +96,7 @@ static void reclaim(void *data)
     h5_release(allocated->type);
 }
 
-static void hold_allocated(const struct dataset *dataset, const uint8_t *elements, uint64_t count)
+static void hold_allocated(const struct h5_reader *dataset, const uint8_t *elements, uint64_t count)
 {
     size_t size = count * dataset->base.type->size;
     struct allocated *allocated = g_malloc(sizeof *allocated + size);
@@ -108,7 +108,7 @@ static void hold_allocated(const struct dataset *dataset, const uint8_t *element
 
 static bool read_by_library(const struct reader *reader, const struct box *box, uint8_t *out, GError **error)
 {
-    const struct dataset *dataset = (const void *)reader;
+    const struct h5_reader *dataset = (const void *)reader;
     /* The library may leave what was never written as it finds it. */
     memset(out, 0, box_volume(box) * reader->type->size);
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&library);
@@ -131,7 +131,7 @@ static bool read_by_library(const struct reader *reader, const struct box *box, 
 }
 
 /* Returns the chunk's stored size, or 0 to leave the chunk to the library. */
-static size_t fetch_stored_chunk(const struct dataset *dataset, struct buffer *buffer, const hsize_t *start,
+static size_t fetch_stored_chunk(const struct h5_reader *dataset, struct buffer *buffer, const hsize_t *start,
                                  size_t expected, uint32_t *skipped)
 {
     g_mutex_lock(&library);
@@ -149,9 +149,9 @@ static size_t fetch_stored_chunk(const struct dataset *dataset, struct buffer *b
 }
 
 static enum chunk_status load_chunk(const struct reader *reader, struct cursor *cursor G_GNUC_UNUSED,
-                                    const struct box *chunk, struct decoder *decoder, GError **error)
+                                    const struct box *chunk, struct chunk_decoder *decoder, GError **error)
 {
-    const struct dataset *dataset = (const void *)reader;
+    const struct h5_reader *dataset = (const void *)reader;
     uint32_t skipped = 0;
     size_t size = box_volume(chunk) * reader->type->size;
     size_t stored = fetch_stored_chunk(dataset, &decoder->chunk, chunk->start, size, &skipped);
@@ -169,7 +169,7 @@ static const uint8_t *fetch_dataset(const struct reader *reader, struct cursor *
                                     uint8_t *out, GError **error)
 {
     static const struct chunk_methods chunks = {load_chunk, read_by_library};
-    const struct dataset *dataset = (const void *)reader;
+    const struct h5_reader *dataset = (const void *)reader;
     if (dataset->flat)
         return reader_fetch(dataset->flat, cursor, box, out, error);
     if (dataset->pipeline.count)
@@ -179,13 +179,13 @@ static const uint8_t *fetch_dataset(const struct reader *reader, struct cursor *
 
 static void clear_dataset(struct reader *reader)
 {
-    struct dataset *dataset = (void *)reader;
+    struct h5_reader *dataset = (void *)reader;
     reader_unref(dataset->flat);
     h5_release(dataset->stored_type);
     h5_release(dataset->id);
 }
 
-static bool open_chunks(struct dataset *dataset, hid_t creation, GError **error)
+static bool open_chunks(struct h5_reader *dataset, hid_t creation, GError **error)
 {
     struct reader *reader = &dataset->base;
     struct storage *storage = &reader->storage;
@@ -207,7 +207,7 @@ static bool open_chunks(struct dataset *dataset, hid_t creation, GError **error)
 }
 
 /* The library would look in the current folder only, and take a short file for zeros. */
-static bool open_external(struct dataset *dataset, hid_t creation, GError **error)
+static bool open_external(struct h5_reader *dataset, hid_t creation, GError **error)
 {
     struct reader *reader = &dataset->base;
     g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(struct byte_range));
@@ -229,7 +229,7 @@ static bool open_external(struct dataset *dataset, hid_t creation, GError **erro
     return dataset->flat || fail(error, "is larger than its external storage");
 }
 
-static bool open_storage(struct dataset *dataset, int descriptor, GError **error)
+static bool open_storage(struct h5_reader *dataset, int descriptor, GError **error)
 {
     struct reader *reader = &dataset->base;
     const uint64_t volume = box_volume(&reader->whole);
@@ -265,7 +265,7 @@ static bool read_extent(hid_t space, const struct datatype *type, struct box *wh
     return array_size(type, whole, &(uint64_t){0}, error);
 }
 
-static struct dataset *new_dataset(hid_t id, bool is_attribute, GError **error)
+static struct h5_reader *new_dataset(hid_t id, bool is_attribute, GError **error)
 {
     static const struct reader_methods methods = {fetch_dataset, written_parts, clear_dataset};
     g_auto(h5_id) stored_type = is_attribute ? H5Aget_type(id) : H5Dget_type(id);
@@ -276,7 +276,7 @@ static struct dataset *new_dataset(hid_t id, bool is_attribute, GError **error)
     struct box whole;
     if (!read_extent(space, type, &whole, error))
         return NULL;
-    struct dataset *dataset = reader_new(sizeof *dataset, &methods, type, &whole);
+    struct h5_reader *dataset = reader_new(sizeof *dataset, &methods, type, &whole);
     dataset->base.null = H5Sget_simple_extent_type(space) == H5S_NULL;
     dataset->base.storage.indivisible = is_attribute;
     H5Iinc_ref(dataset->id = id);
@@ -286,7 +286,7 @@ static struct dataset *new_dataset(hid_t id, bool is_attribute, GError **error)
 
 struct reader *h5_open_dataset(const struct object *object, GError **error)
 {
-    struct dataset *dataset = new_dataset(object->id, false, error);
+    struct h5_reader *dataset = new_dataset(object->id, false, error);
     g_autoptr(Reader) reader = dataset ? &dataset->base : NULL;
     return dataset && open_storage(dataset, object->descriptor, error) ? g_steal_pointer(&reader) : NULL;
 }
@@ -298,12 +298,12 @@ struct reader *h5_open_attribute(const struct object *object, const char *name, 
         h5_fail(error, "cannot be opened");
         return NULL;
     }
-    struct dataset *dataset = new_dataset(id, true, error);
+    struct h5_reader *dataset = new_dataset(id, true, error);
     return dataset ? &dataset->base : NULL;
 }
 
 hid_t h5_stored_type(const struct reader *reader)
 {
     g_assert(reader->methods->fetch == fetch_dataset);
-    return ((const struct dataset *)reader)->stored_type;
+    return ((const struct h5_reader *)reader)->stored_type;
 }

@@ -38,7 +38,7 @@ bool h5_read_pipeline(struct pipeline *pipeline, hid_t creation)
 /* Replaces the library's buffer by the decoded bytes. Returns how many there are, or 0 on failure. */
 static size_t decode_for_library(enum codec_id id, size_t size, size_t *capacity, void **buffer)
 {
-    struct decoder decoder = {0};
+    struct chunk_decoder decoder = {0};
     void *decoded = NULL;
     if (buffer_reserve(&decoder.chunk, size, NULL)) {
         memcpy(decoder.chunk.bytes, *buffer, size);

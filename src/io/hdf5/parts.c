@@ -74,7 +74,7 @@ char *h5_locate(hid_t location, const char *name, const char *variable)
     return path;
 }
 
-struct check {
+struct source_check {
     struct reader *reader;
     int depth;
 };
@@ -146,9 +146,10 @@ static bool holds_mapped_part(hid_t source, hid_t creation, size_t mapping)
     return holds;
 }
 
-static bool check_nested(hid_t dataset, hid_t creation, struct check check, GError **error);
+static bool check_nested(hid_t dataset, hid_t creation, struct source_check check, GError **error);
 
-static bool check_mapping(hid_t dataset, hid_t creation, size_t mapping, struct check check, GError **error)
+static bool check_mapping(hid_t dataset, hid_t creation, size_t mapping, struct source_check check,
+                          GError **error)
 {
     bool many_files = true, many_names = true;
     for (unsigned number = 0; many_files || many_names; number++) {
@@ -171,7 +172,7 @@ static bool check_mapping(hid_t dataset, hid_t creation, size_t mapping, struct 
     return true;
 }
 
-static bool check_nested(hid_t dataset, hid_t creation, struct check check, GError **error)
+static bool check_nested(hid_t dataset, hid_t creation, struct source_check check, GError **error)
 {
     if (H5Pget_external_count(creation) > 0)
         return check_storage(dataset, creation, check.reader, error);
@@ -189,7 +190,7 @@ static bool check_nested(hid_t dataset, hid_t creation, struct check check, GErr
 
 bool h5_check_sources(hid_t dataset, hid_t creation, struct reader *reader, GError **error)
 {
-    return check_nested(dataset, creation, (struct check){reader, 0}, error);
+    return check_nested(dataset, creation, (struct source_check){reader, 0}, error);
 }
 
 /* The sources are still open, so if they used up the descriptors, none is left now. */

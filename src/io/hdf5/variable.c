@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-struct dimension {
+struct h5_dimension {
     const char *name; /* interned, without its group */
     hsize_t length;   /* 0 unless it is an unlimited one of NetCDF */
 };
@@ -96,20 +96,20 @@ static bool is_unlimited(const struct object *scale)
 }
 
 /* Finding a name takes a search of the file, and a length a visit to each variable, so both are kept. */
-static const struct dimension *dimension_of(const struct object *scale)
+static const struct h5_dimension *dimension_of(const struct object *scale)
 {
     static GHashTable *known;
     if (!known)
         known = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree char *key =
         g_strdup_printf("%u %" G_GUINT64_FORMAT, scale->identity.file, scale->identity.address);
-    struct dimension *dimension = g_hash_table_lookup(known, key);
+    struct h5_dimension *dimension = g_hash_table_lookup(known, key);
     if (dimension)
         return dimension;
     char path[1024] = "";
     H5Iget_name(scale->id, path, sizeof path);
     const char *slash = strrchr(path, '/');
-    dimension = g_new0(struct dimension, 1);
+    dimension = g_new0(struct h5_dimension, 1);
     dimension->name = slash ? g_intern_string(slash + 1) : NULL;
     bool is_of_netcdf = has_attribute(scale, "_Netcdf4Dimid") || h5_is_bare_dimension(scale);
     dimension->length = is_of_netcdf && is_unlimited(scale) ? longest_user(scale) : 0;
@@ -118,7 +118,7 @@ static const struct dimension *dimension_of(const struct object *scale)
 }
 
 /* Leaves NULL for an axis without a scale. */
-static void find_dimensions(const struct object *object, int rank, const struct dimension **dimensions)
+static void find_dimensions(const struct object *object, int rank, const struct h5_dimension **dimensions)
 {
     if (!has_attribute(object, "DIMENSION_LIST")) {
         if (rank == 1 && is_scale(object))
@@ -164,7 +164,7 @@ struct reader *h5_as_variable(struct reader *stored, const struct object *object
 {
     if (!object->attribute_count)
         return reader_ref(stored);
-    const struct dimension *dimensions[H5S_MAX_RANK] = {NULL};
+    const struct h5_dimension *dimensions[H5S_MAX_RANK] = {NULL};
     struct box whole = stored->whole;
     find_dimensions(object, whole.rank, dimensions);
     for (int axis = 0; axis < whole.rank; axis++) {
