@@ -2,7 +2,7 @@
 #include "analysis/analysis.h"
 
 #include "budget/shares.h"
-#include "result/listing.h"
+#include "result/statement.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "analysis/observe.h"
 
-#include "result/listing.h"
+#include "result/statement.h"
 
 #include <math.h>
 

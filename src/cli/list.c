@@ -5,7 +5,7 @@
 #include "reference/machine.h"
 #include "report/json.h"
 #include "report/terminal.h"
-#include "result/listing.h"
+#include "result/statement.h"
 
 #include <string.h>
 

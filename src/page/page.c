@@ -84,19 +84,23 @@ static const char *security_policy(void)
                        hash);
 }
 
-static const char terms[] =
-    "<dl>\n<dt>ULP</dt><dd>A unit in the last place: the gap between neighbouring floating-point numbers. "
-    "A correctly rounded result is within 0.5 ULP of the exact one.</dd>\n"
-    "<dt>rel. to max</dt><dd>The largest error in an array, divided by its largest value. Judge by this "
-    "where "
-    "values cross zero, since ULPs mean little there.</dd>\n"
-    "<dt>own error</dt><dd>What one launch of a kernel, or one line, adds by itself. The errors of the "
-    "arrays are those of the whole run.</dd>\n"
-    "<dt>reference</dt><dd>The same computation in much higher precision, which stands for the exact "
-    "result.</dd>\n"
-    "<dt>emulated device</dt><dd>The GPU's code, run on the CPU with the GPU's arithmetic. No GPU took "
-    "part.</dd>\n"
-    "</dl>\n";
+/* For a reader who has never used fpcompare. */
+static void add_terms(GString *html)
+{
+    static const char *const terms[][2] = {
+        {"ULP", "A unit in the last place: the gap between neighbouring floating-point numbers. A correctly "
+                "rounded result is within 0.5 ULP of the exact one."},
+        {"rel. to max", "The largest error in an array, divided by its largest value. Judge by this where "
+                        "values cross zero, since ULPs mean little there."},
+        {"own error", "What one launch of a kernel, or one line, adds by itself."},
+        {"reference", "The same computation in much higher precision, which stands for the exact result."},
+        {"emulated device", "The GPU's code, run on the CPU with the GPU's arithmetic."},
+    };
+    g_string_append(html, "<dl>\n");
+    for (size_t i = 0; i < G_N_ELEMENTS(terms); i++)
+        g_string_append_printf(html, "<dt>%s</dt><dd>%s</dd>\n", terms[i][0], terms[i][1]);
+    g_string_append(html, "</dl>\n");
+}
 
 static GString *whole_document(const struct page *page, const GError *stop)
 {
@@ -117,11 +121,11 @@ static GString *whole_document(const struct page *page, const GError *stop)
         g_string_append_printf(
             html, "<p class=\"verdict\"><span class=\"bad\">The command ended with an error: %s</span></p>\n",
             html_text(stop->message));
-    g_string_append_printf(html,
-                           "%s</main>\n<footer>\n%s<p>Written by fpcompare " FPCOMPARE_VERSION
-                           ".</p>\n</footer>\n"
-                           "<script>%s</script>\n</body>\n</html>\n",
-                           page->html->str, terms, page_script);
+    g_string_append_printf(html, "%s</main>\n<footer>\n", page->html->str);
+    add_terms(html);
+    g_string_append_printf(
+        html, "<p>Written by fpcompare %s.</p>\n</footer>\n<script>%s</script>\n</body>\n</html>\n",
+        FPCOMPARE_VERSION, page_script);
     return html;
 }
 

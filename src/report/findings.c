@@ -3,6 +3,7 @@
 #include "report/quotation.h"
 #include "report/table.h"
 #include "report/terminal.h"
+#include "result/listing.h"
 
 #include <math.h>
 

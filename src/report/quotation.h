@@ -1,7 +1,7 @@
 /* A source line in a report, with its place and the rest of its statement. */
 #pragma once
 
-#include "result/listing.h"
+#include "result/statement.h"
 
 struct quotation {
     const char *figure; /* that stands before the place, such as the line's error; or NULL */
