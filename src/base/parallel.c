@@ -6,13 +6,17 @@
 #include <omp.h>
 #include <string.h>
 
+static void work_on_piece(size_t piece, size_t length, piece_work *work, void *context)
+{
+    work(context, piece * PIECE_LENGTH, MIN((piece + 1) * PIECE_LENGTH, length));
+}
+
+/* clang 14 crashes if a taskloop calls through a pointer. */
 static void share_pieces(size_t length, piece_work *work, void *context)
 {
-    /* clang 14 crashes on a call in the clause. */
-    int tasks = 4 * omp_get_num_threads();
-#pragma omp taskloop num_tasks(tasks)
+#pragma omp taskloop num_tasks(4 * omp_get_num_threads())
     for (size_t piece = 0; piece < piece_count(length); piece++)
-        work(context, piece * PIECE_LENGTH, MIN((piece + 1) * PIECE_LENGTH, length));
+        work_on_piece(piece, length, work, context);
 }
 
 void for_each_piece(size_t length, piece_work *work, void *context)
