@@ -125,7 +125,7 @@ def test_each_rank_has_a_dump_and_report_merges_their_folder(program):
     assert [(rank["rank"], rank["dump"]) for rank in merged["ranks"]] == [
         (rank, f"ranks/sums.emulated.rank{rank}.h5") for rank in (0, 1, 10)]
     (array,) = merged["merged_arrays"]
-    errors = [case["arrays"][0]["device_vs_reference"]["max_ulp"] for case in cases]
+    errors = [case["arrays"][0]["device"]["max_ulp"] for case in cases]
     assert (array["name"], array["stats"]["count"], array["stats"]["max_ulp"]) == ("sum", 3, max(errors))
     assert array["worst_rank"] == (0, 1, 10)[errors.index(max(errors))]
     text = program("report", "ranks", "--ulp", (min(errors) + max(errors)) // 2, status=1).stdout
