@@ -74,6 +74,8 @@ bool results_add_ranks(struct results *results, const GArray *dumps, GError **er
         fputs(results->summaries->len ? "\n\n" : "", stdout);
         rank_report_print(report);
     }
+    if (good)
+        page_add_ranks(results->page, report);
     good = good && results_add(results, rank_report_worst_dump(report), error);
     if (good && results->cases)
         rank_report_add_json(report, last_case(results));

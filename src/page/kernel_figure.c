@@ -2,6 +2,7 @@
 #include "page/figures.h"
 
 #include "base/text.h"
+#include "report/kernel_table.h"
 #include "result/kernel.h"
 
 #include <math.h>
@@ -29,7 +30,7 @@ static void draw_kernel(struct figure *figure, const struct kernel_result *kerne
 {
     const double error = kernel->worst_error, room = figure->right - figure->left - STUB;
     figure_text(figure, figure->left - 5, y + 4, ANCHOR_END, 0,
-                text_clipped(text_escape(kernel->name, true), LONGEST_NAME));
+                text_clipped(text_escape(kernel_short_name(kernel->name), true), LONGEST_NAME));
     if (error > 0 && isfinite(error)) {
         figure_box(figure, figure->left, y - BAR_HEIGHT / 2.0, STUB + room * log_scale_share(scale, error),
                    BAR_HEIGHT, series_colour(0), text_format("%s: %s", kernel->name, text_error(error)));

@@ -153,3 +153,14 @@ void page_add_run(struct page *page, const struct outcome *outcome)
     add_setup(page, outcome);
     page_end_report(page);
 }
+
+void page_add_ranks(struct page *page, const struct rank_report *report)
+{
+    if (!page)
+        return;
+    page_begin_report(page, "All ranks");
+    transcript_begin(page, false);
+    rank_report_print(report);
+    transcript_end();
+    page_end_report(page);
+}

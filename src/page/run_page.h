@@ -2,7 +2,8 @@
 #pragma once
 
 #include "page/page.h"
-#include "report/outcome.h"
+#include "report/rank_report.h"
 
-/* Does nothing if `page` is NULL. */
+/* These do nothing if `page` is NULL. */
 void page_add_run(struct page *page, const struct outcome *outcome);
+void page_add_ranks(struct page *page, const struct rank_report *report);

@@ -26,6 +26,7 @@ static struct annotation *annotate(GArray *annotations, const struct record *rec
     if (record_find_listing(record, line) != listing)
         return NULL;
     const int at = line->number - listing->first_line;
+    g_assert(annotations->data && at >= 0 && at < (int)annotations->len);
     for (int near = MAX(at - LINES_AROUND, 0); near <= at + LINES_AROUND && near < (int)annotations->len;
          near++)
         g_array_index(annotations, struct annotation, near).is_open = true;

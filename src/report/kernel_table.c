@@ -19,6 +19,18 @@ static int by_first_launch(const void *a, const void *b)
     return (x->first_launch > y->first_launch) - (x->first_launch < y->first_launch);
 }
 
+const char *kernel_short_name(const char *name)
+{
+    enum { LONGEST_NAME = 40 };
+    if (text_width(name) <= LONGEST_NAME)
+        return name;
+    g_autoptr(GRegex) arguments = g_regex_new("<([^<>]++|(?R))*>", G_REGEX_RAW, 0, NULL);
+    g_autofree char *bare = g_regex_replace_literal(arguments, name, -1, 0, "<...>", 0, NULL);
+    const char *whole = bare ? bare : name, *scope = g_strrstr(whole, "::");
+    return text_format("%s",
+                       text_clipped(text_escape(scope ? scope + strlen("::") : whole, true), LONGEST_NAME));
+}
+
 static const char *remark_on(const struct kernel_result *kernel)
 {
     if (kernel->opaque)
@@ -30,9 +42,8 @@ static const char *remark_on(const struct kernel_result *kernel)
 
 static void add_row(struct table *table, const struct kernel_result *kernel, const char *unmeasured)
 {
-    enum { LONGEST_NAME = 60 };
     bool is_measured = kernel->measured_launches > 0;
-    table_add_cell(table, text_clipped(escaped(kernel->name), LONGEST_NAME));
+    table_add_cell(table, escaped(kernel_short_name(kernel->name)));
     table_add_cell(table, text_count(kernel->launches));
     table_add_cell(table, is_measured ? text_ulp(kernel->own_error.max_ulp, false) : unmeasured);
     table_add_cell(table, is_measured ? text_ulp(stats_mean_ulp(&kernel->own_error), false) : unmeasured);

@@ -1,5 +1,6 @@
 #include "report/parting_report.h"
 
+#include "report/kernel_table.h"
 #include "report/table.h"
 #include "report/terminal.h"
 
@@ -153,17 +154,16 @@ json_object *parting_json(const struct parting *parting)
 
 void opaque_kernels_print(const GArray *kernels)
 {
-    enum { LONGEST_CELL = 60 };
     if (kernels->len == 0)
         return;
-    printf("%s\n", styled(STYLE_BOLD, "Opaque kernels, which are not checked"));
+    print_wrapped(0, styled(STYLE_BOLD, "Opaque kernels, which are not checked"));
     struct table *table = table_new(2);
     table_add_column(table, "kernel", ALIGN_LEFT, 0);
     table_add_column(table, "launches", ALIGN_RIGHT, 0);
     table_add_column(table, "why", ALIGN_NOTE, 0);
     for (guint i = 0; i < MIN(kernels->len, MOST_ROWS); i++) {
         const struct opaque_kernel *kernel = &g_array_index(kernels, struct opaque_kernel, i);
-        table_add_cell(table, text_clipped(escaped(kernel->name), LONGEST_CELL));
+        table_add_cell(table, escaped(kernel_short_name(kernel->name)));
         table_add_cell(table, text_count(kernel->launches));
         table_add_cell(table, escaped(kernel->reason));
     }

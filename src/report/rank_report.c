@@ -115,7 +115,7 @@ static void print_verdicts(const struct rank_report *report)
 
 void rank_report_print(const struct rank_report *report)
 {
-    printf("%s\n", styled(STYLE_BOLD, text_counted(report->ranks->len, "rank", "ranks, merged")));
+    print_wrapped(0, styled(STYLE_BOLD, text_counted(report->ranks->len, "rank", "ranks, merged")));
     print_verdicts(report);
     putchar('\n');
     struct table *table = table_new(0);
@@ -137,7 +137,7 @@ void rank_report_print(const struct rank_report *report)
         table_add_cell(table, text_error(stats_max_norm_error(&array->stats)));
     }
     table_finish(table);
-    printf("\n%s\n", styled(STYLE_BOLD, text_format("The worst is rank %u:", worst_rank(report)->number)));
+    print_title(styled(STYLE_BOLD, text_format("The worst is rank %u:", worst_rank(report)->number)));
 }
 
 void rank_report_add_json(const struct rank_report *report, json_object *object)

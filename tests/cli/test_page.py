@@ -140,6 +140,13 @@ def test_a_dump_of_the_first_release_gives_a_page(fpcompare, root):
     assert len(page.all("article")) == 2 and "rho map" in page.figures()
 
 
+def test_a_folder_of_ranks_gives_the_merged_table_and_the_worst_rank(fpcompare, tmp_path):
+    for rank, ulps in enumerate([1, 9, 2]):
+        dumps.write(tmp_path / f"demo.rank{rank}.h5", {"u": sides((10,), ulps)})
+    page = page_of(fpcompare, "report", ".", status=0)
+    assert page.rows()[1][:5] == ["u", "30", "reference", "9.00", "1"] and "./demo.rank1.h5" in page.texts("dd")
+
+
 def test_users_text_stays_text_and_nothing_is_loaded(fpcompare, tmp_path):
     odd = "=<b id=x>\"'&amp;<script>\x1b[31m\udcff"
     path = write_dump(tmp_path, {odd[:-1]: sides(device=1, atol=1.0)}, dict(file=odd, text=odd), name=odd, headline=odd,

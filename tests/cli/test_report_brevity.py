@@ -88,3 +88,13 @@ def test_a_sentence_quotes_the_whole_statement(fpcompare):
     case = fpcompare.own_case(source, 'launch("k", {grid = 1, block = 1}, array("u", "f64", {1}, -1))')
     notes = fpcompare.json("explain", case, "--device", "emulated")["cases"][0]["notes"]
     assert any(note.endswith("own.cu:3: u[0] = 2 * sqrt(u[0]) + 1;") for note in notes), notes
+
+
+def test_the_table_of_kernels_has_short_names_and_the_worst_few(fpcompare, tmp_path):
+    name = "cub::CUB_300001_SM_900::detail::for_each::static_kernel<cub::policy<500>, thrust::fill<float>>"
+    fpcompare("run", "reduce", "--set", "n=64", "--device", "emulated", "-o", "reduce.h5", status=0)
+    with h5py.File(tmp_path / "reduce.h5", "a") as dump:
+        dump["kernels/0"].attrs.update(name=dumps.encoded(name), launches=1, measured_launches=1, worst_error=0.5)
+    rows = fpcompare("report", "reduce.h5").stdout.split("in one launch\n")[1].split("\n\n")[0].splitlines()
+    assert rows[1].startswith("  static_kernel<...> ") and len(rows) == 7 and "more, no worse" in rows[6]
+    assert fpcompare.json("report", "reduce.h5")["cases"][0]["kernels"][0]["name"] == name
