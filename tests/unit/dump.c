@@ -139,7 +139,7 @@ static void a_record_comes_back_whole(void **state G_GNUC_UNUSED)
 }
 
 /* HDF5 1.10 loses an object header each time that its checksum fails. */
-const char *__lsan_default_suppressions(void) // NOLINT(bugprone-reserved-identifier)
+const char *__lsan_default_suppressions(void) // NOLINT(clang-diagnostic-reserved-identifier)
 {
     return "leak:libhdf5";
 }
