@@ -53,23 +53,9 @@ static uint64_t *shuffle_blocks(const struct running_launch *launch)
     return order;
 }
 
-/* One block from each of `block_count` equal parts of the grid. Its place in the part is random, since a
- * fixed one could fall on the same edge of every row. */
-static uint64_t *sample_blocks(const struct running_launch *launch)
-{
-    const unsigned *grid = launch->request->grid;
-    uint64_t part = (uint64_t)grid[0] * grid[1] * grid[2] / launch->block_count;
-    uint64_t *order = g_new(uint64_t, launch->block_count);
-    for (uint64_t i = 0; i < launch->block_count; i++)
-        order[i] = i * part + scramble(i) % part;
-    return order;
-}
-
 uint64_t *order_blocks(const struct running_launch *launch)
 {
     if (launch->request->blocks && launch->block_count == launch->request->block_limit)
         return g_memdup2(launch->request->blocks, launch->block_count * sizeof(uint64_t));
-    if (launch->request->spreads_blocks)
-        return sample_blocks(launch);
     return launch->machine->options.seed && order_matters(launch->request) ? shuffle_blocks(launch) : NULL;
 }

@@ -26,7 +26,6 @@ const struct machine_kernel *image_program(const struct image *image, unsigned k
 struct launch_options {
     uint64_t block_limit;
     const uint64_t *blocks; /* NULL, or the numbers of those blocks */
-    bool spreads_blocks;    /* the limited blocks come from all over the grid, and not from its start */
     bool *keeps_order; /* NULL, or the kernel's flag, which is set once a launch shows that order matters */
 };
 

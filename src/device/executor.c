@@ -71,7 +71,6 @@ static bool launch(struct device *device, const struct event *event, struct laun
                                      .parameters = parameters,
                                      .block_limit = options.block_limit,
                                      .blocks = options.blocks,
-                                     .spreads_blocks = options.spreads_blocks,
                                      .in_order = options.keeps_order &&
                                                  __atomic_load_n(options.keeps_order, __ATOMIC_RELAXED)};
     memcpy(request.grid, wanted->grid, sizeof request.grid);

@@ -97,10 +97,8 @@ static struct launch_options admit_launch(struct replay *replay, const struct la
                                          &replay->keeps_order[trace_kernel_of(segment->trace, launch)]};
     uint64_t block_size = MAX(launch_block_size(launch), 1), blocks = launch_block_count(launch);
     uint64_t allowed = (segment->thread_limit - replay->threads) / block_size + 1;
-    if (segment->thread_limit && allowed < blocks) {
+    if (segment->thread_limit && allowed < blocks)
         options.block_limit = blocks = allowed;
-        options.spreads_blocks = segment->spreads_blocks;
-    }
     replay->threads += blocks * block_size;
     return options;
 }

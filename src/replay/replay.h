@@ -9,7 +9,6 @@ struct segment {
     const struct trace *trace;
     size_t begin, end;
     uint64_t thread_limit; /* it ends once about so many threads have run; 0 for no limit */
-    bool spreads_blocks; /* the launch that meets the limit runs a sample of its blocks, not the first ones */
 };
 
 /* A segment on its way through a device. */

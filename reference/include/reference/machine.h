@@ -38,11 +38,11 @@ struct machine_page {
     uint8_t *bytes, *tails;
 };
 
-/* Gives each page its contents when a launch first reaches it. `fill` is called with the lock held. */
+/* Gives each page its contents when a launch first reaches it. Workers call `fill` at the same time, once
+ * for each page. */
 struct machine_source {
     void (*fill)(void *context, const struct machine_page *page);
     void *context;
-    GMutex *lock;
 };
 
 struct machine_options {
@@ -75,7 +75,6 @@ struct machine_launch {
     const void *parameters; /* kernel->parameter_bytes of them */
     uint64_t block_limit;   /* to run only so many blocks; 0 for all */
     const uint64_t *blocks; /* NULL, or the numbers of those blocks, with x fastest */
-    bool spreads_blocks;    /* those are a sample from all over the grid, in place of the first ones */
     bool in_order;          /* keep thread order at every access: slow, and right for a racy kernel too */
 };
 
