@@ -87,12 +87,12 @@ static void draw_curve(struct figure *figure, const struct plot *plot, int curve
         if (plot->point_count <= MOST_DOTS)
             g_string_append_printf(dots, "M%.1f %.1fh.01", x, y);
     }
-    const double width = 2.6 - 0.7 * curve;
+    const double width = plot->growth->curve_count > 1 ? 3.8 / (1 + curve) : 2;
     g_string_append_printf(
         figure->svg,
         "<g fill=\"none\" stroke=\"%s\" stroke-linecap=\"round\" stroke-linejoin=\"round\">"
         "<path stroke-width=\"%.1f\" d=\"%s\"/><path stroke-width=\"%.1f\" d=\"%s\"/></g>\n",
-        series_colour(curve), width, line->str, 2.5 * width, dots->str);
+        series_colour(curve), width, line->str, width + 3, dots->str);
 }
 
 static void draw_step_ticks(struct figure *figure, const struct growth *growth)

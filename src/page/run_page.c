@@ -118,7 +118,7 @@ static void add_setup(struct page *page, const struct outcome *outcome)
     const struct record *record = outcome->record;
     const char *const facts[][2] = {
         {"Source", record->source_path},
-        {"Command", record->program.arguments},
+        {"Arguments", record->program.arguments},
         {"Failure", record->program.failure},
         {"Device", record->device_name},
         {"Driver", record->driver},
