@@ -87,7 +87,7 @@ static bool function_absorbs(const struct float_op *op, unsigned precision, cons
                              size_t lane)
 {
     mp_limb_t operand_limbs[MAX_FLOAT_OPERANDS], limbs[MAX_PRECISION / GMP_NUMB_BITS];
-    mpfr_t x[MAX_FLOAT_OPERANDS], value;
+    mpfr_t x[MAX_FLOAT_OPERANDS] = {0}, value;
     size_t arity = operation_arity(op);
     for (size_t i = 0; i < arity; i++) {
         struct scalar_type type = operation_operand(op, i);
