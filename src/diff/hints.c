@@ -29,7 +29,7 @@ static bool passes(const struct array_match *match, struct reader *b, const uint
                                 .numbering = numbering_of(&b->whole),
                                 .stops_at_failure = true};
     struct box inside = b->whole;
-    uint64_t steps[H5S_MAX_RANK];
+    uint64_t steps[H5S_MAX_RANK] = {0};
     for (int axis = 0; rim && axis < inside.rank; axis++) {
         inside.start[axis] = rim[axis];
         inside.count[axis] -= 2 * rim[axis];
@@ -104,7 +104,7 @@ static uint64_t witness_of(const struct leaf *leaf)
 static bool hint_at_rim(const struct array_match *match, const struct leaf *failing)
 {
     const struct box *whole = &match->reader[A]->whole;
-    uint64_t rim[H5S_MAX_RANK];
+    uint64_t rim[H5S_MAX_RANK] = {0};
     if (match->options->slices || failing->array->tally.stats.failing < 2 ||
         !set_rim(rim, whole, WIDEST_RIM) || !is_in_rim(whole, rim, witness_of(failing)) ||
         !passes(match, match->reader[B], rim))

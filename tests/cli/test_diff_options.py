@@ -144,6 +144,15 @@ def test_a_long_gzipped_log_is_read_to_its_end(fpcompare, tmp_path):
     assert "cut short" in fpcompare.error("diff", "b.gz", "b.gz", "--threads", 2)
 
 
+def test_no_tolerance_excuses_the_integers_of_a_fortran_header(fpcompare, tmp_path):
+    for name, step, shift in [("a", 10, 0), ("b", 10, 1e-9), ("c", 11, 0)]:
+        records = [np.int32([step, 12]).tobytes(), *(row.tobytes() for row in FIELD[0] + shift)]
+        (tmp_path / name).write_bytes(b"".join(data.join([np.int32(len(data)).tobytes()] * 2) for data in records))
+    found = arrays(fpcompare.json("diff", "a", "b", "--raw", "fortran:f64", "--atol", 1e-6, status=0))
+    assert found["/record2"]["shape"] == [9, 10]
+    fpcompare("diff", "a", "c", "--raw", "fortran:f64", "--atol", 1e-6, status=1)
+
+
 def test_raw_binary_takes_the_other_side_s_shape(fpcompare, tmp_path):
     np.save(tmp_path / "a.npy", FIELD)
     FIELD.astype(">f8").tofile(tmp_path / "c.bin")

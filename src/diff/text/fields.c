@@ -282,6 +282,7 @@ enum topic fields_topic_of_row(const struct fields *fields, const struct row *ro
 void note_parting(struct diff_result *result, const struct row *const row[SIDES], enum topic topic,
                   bool fails)
 {
+    g_assert(row[A] || row[B]);
     const bool is_first = !result->parting_line[A] && !result->parting_line[B];
     if (is_first || (topic == TOPIC_RESULT && result->parting_topic != TOPIC_RESULT)) {
         size_t focus = row[A] && row[B] ? common_prefix(row[A]->raw->str, row[A]->raw->len, row[B]->raw->str,

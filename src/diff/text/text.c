@@ -66,6 +66,7 @@ static void advance(struct text_side *side)
 
 static bool same_words(const struct row *a, const struct row *b)
 {
+    g_assert(a && b);
     return a->words->len == b->words->len && memcmp(a->words->str, b->words->str, a->words->len) == 0;
 }
 

@@ -4,10 +4,12 @@
 #include "io/formats/raw.h"
 
 #include "error.h"
+#include "io/decode.h"
 #include "io/flat.h"
 #include "io/formats/format.h"
 #include "io/input.h"
 
+#include <math.h>
 #include <string.h>
 
 static const struct file_format raw_format = {"raw binary", NULL, false, false};
@@ -98,13 +100,26 @@ static GArray *find_runs(struct source *file, struct framing framing)
     return input_close(&input, NULL) ? g_steal_pointer(&runs) : NULL;
 }
 
-/* Records that are no whole number of elements hold something else, such as a header, and are compared as
- * bytes. */
+/* Small integers read as subnormal floats, which almost any tolerance would pass for each other. */
+static bool is_integer_header(const struct record_run *run, const struct datatype *type)
+{
+    enum { LONGEST_HEADER = 64 };
+    uint8_t bytes[LONGEST_HEADER];
+    if (type->kind != DATATYPE_FLOAT || run->size > sizeof bytes ||
+        !source_read_once(run->source, run->offset, run->size, bytes, NULL))
+        return false;
+    long double largest = 0;
+    for (size_t at = 0; at + type->size <= run->size; at += type->size)
+        largest = fmaxl(largest, fabsl(number_value(decode_number(type, bytes + at))));
+    return largest > 0 && largest < ldexpl(1, type->format.emin);
+}
+
+/* Records that hold something other than the given type are compared as bytes. */
 static void add_run(struct catalog *catalog, const struct record_run *run, struct datatype *given,
                     bool is_lone)
 {
-    g_autoptr(Datatype) type =
-        run->size % given->size ? datatype_new(DATATYPE_OPAQUE, 1) : datatype_ref(given);
+    const bool is_other = run->size % given->size || is_integer_header(run, given);
+    g_autoptr(Datatype) type = is_other ? datatype_new(DATATYPE_OPAQUE, 1) : datatype_ref(given);
     const uint64_t length = run->size / type->size;
     struct box whole = {.rank = 2, .count = {run->count, length}};
     if (run->count == 1)
