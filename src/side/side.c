@@ -38,7 +38,7 @@ static struct side *side_on(struct runner *runner, struct workload *workload, st
 {
     const struct trace *trace = workload->trace;
     struct segment segment = {trace, 0, workload->event_limit ? workload->event_limit : trace->events->len,
-                              spec.thread_limit, false};
+                              spec.thread_limit};
     struct side *side = g_new(struct side, 1);
     *side = (struct side){.runner = runner,
                           .workload = workload,
