@@ -118,7 +118,7 @@ void load_taints(struct batch *batch, const struct instruction *instruction, con
     for (const struct span *span = spans; span < spans + count; span++) {
         if (span->region && span->region->marks)
             span->region->loaded_in = batch->launch->number;
-        if (is_all_written(span, instruction->access.size))
+        if (!span->region || is_all_written(span, instruction->access.size))
             continue;
         if (!is_tainted)
             memset(taints, 0, batch->lane_count * sizeof *taints);
@@ -165,6 +165,7 @@ void store_taints(struct batch *batch, const struct instruction *instruction, co
         store_defined(span, size);
         return;
     }
+    g_assert(size >= 1 && size <= 8);
     struct taint reported = {0};
     for (size_t i = 0, lane = span->lane; i < span->count; i++, lane++) {
         struct taint taint = taint_of(batch, value, lane);

@@ -95,7 +95,7 @@ static void decode_load(struct decoder *decoder)
     bool is_preset = binding && binding->place == IN_KERNEL_PARAMETERS && !address->index &&
                      address->value <= address->variable->size &&
                      load.access.align <= address->variable->size - address->value;
-    slot_index base = is_preset ? NO_SLOT : read_address(decoder, address, &load.access), values[8];
+    slot_index base = is_preset ? NO_SLOT : read_address(decoder, address, &load.access), values[8] = {0};
     for (unsigned i = 0; i < load.count; i++, step_access(&load.access))
         values[i] = is_preset ? preset_slot(decoder, (struct preset){.kind = PRESET_PARAMETER,
                                                                      .value = binding->at + address->value +

@@ -62,7 +62,7 @@ static void measure_structs(const GArray *row)
 
 static void find_rows_of_loads(const struct routine *routine, const struct program *program)
 {
-    g_autofree struct displacement *sums = g_new(struct displacement, routine->register_count + 1);
+    g_autofree struct displacement *sums = g_new0(struct displacement, routine->register_count + 1);
     for (slot_index i = 0; i < routine->register_count; i++)
         sums[i].base = NO_SLOT;
     g_autoptr(GArray) row = g_array_new(FALSE, FALSE, sizeof(struct placed_load));

@@ -17,6 +17,17 @@ static void count_left_out(struct analysis *analysis)
     }
 }
 
+/* Beside a true race in the same kernel and variable, the occurrences that had an excuse belong to the same
+ * mistake. */
+static bool has_race_there(const struct side_result *cpu, const struct finding *excused)
+{
+    FOR_EACH_FINDING(finding, cpu)
+        if (finding->kind == FINDING_RACE && finding->kernel == excused->kernel &&
+            finding->place.name == excused->place.name)
+            return true;
+    return false;
+}
+
 void recheck_findings(struct analysis *analysis)
 {
     analysis->record->defects = defects_new();
@@ -29,7 +40,8 @@ void recheck_findings(struct analysis *analysis)
     if (!side_result_finding(analysis->cpu, FINDING_UNWRITTEN))
         count_left_out(analysis);
     FOR_EACH_FINDING(finding, analysis->cpu) {
-        if (finding->kind != FINDING_HARMLESS_RACE && !finding_is_suspect(finding->kind))
+        bool is_harmless = finding->kind == FINDING_HARMLESS_RACE && !has_race_there(analysis->cpu, finding);
+        if (!is_harmless && !finding_is_suspect(finding->kind))
             continue;
         struct defect harmless = defect_of(analysis, finding);
         g_array_append_val(analysis->record->defects->harmless, harmless);

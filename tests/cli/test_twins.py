@@ -70,6 +70,10 @@ def with_mistakes(module_fpcompare):
     return run(module_fpcompare, "true", status=1)
 
 
+def test_no_race_is_called_harmless_beside_a_true_one_on_its_variable(with_mistakes):
+    assert not [note for note in with_mistakes["notes"] if "harmless race" in note and "shared sum" in note]
+
+
 def test_a_race_that_needs_trying_is_listed_beside_other_races(with_mistakes):
     assert any("also race on test_then_count_flags" in note for note in with_mistakes["notes"])
 
