@@ -1,2 +1,2 @@
 sources += files(
-  'rewrite.c', 'history.c', 'usage.c', 'float_tags.c', 'pieces.c', 'signature.c', 'views.c')
+  'relocate.c', 'rewrite.c', 'history.c', 'usage.c', 'float_tags.c', 'pieces.c', 'signature.c', 'views.c')

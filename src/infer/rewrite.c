@@ -35,14 +35,16 @@ static void find_echoes(struct rewriter *rewriter)
     }
 }
 
-static void copy_modules(struct rewriter *rewriter)
+struct trace *trace_with_modules_of(const struct trace *original)
 {
-    for (guint i = 0; i < rewriter->recorded->modules->len; i++) {
-        const struct trace_module *from = trace_module(rewriter->recorded, i);
+    struct trace *trace = trace_new(original->name);
+    for (guint i = 0; i < original->modules->len; i++) {
+        const struct trace_module *from = trace_module(original, i);
         struct trace_module *to =
-            trace_add_module(rewriter->trace, (const char *const *)from->kernels->pdata, from->kernels->len);
+            trace_add_module(trace, (const char *const *)from->kernels->pdata, from->kernels->len);
         g_array_append_vals(to->variables, from->variables->data, from->variables->len);
     }
+    return trace;
 }
 
 static void remember(struct rewriter *rewriter, struct allocation allocation)
@@ -230,13 +232,12 @@ struct trace *rewrite_trace(const struct recording *recording, GError **error)
     g_autoptr(GHashTable) last_echoes = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) stagings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     struct rewriter rewriter = {.recorded = recording->trace,
-                                .trace = trace_new(recording->trace->name),
+                                .trace = trace_with_modules_of(recording->trace),
                                 .scratch = address_space_new(),
                                 .memory = interval_map_new(),
                                 .last_echoes = last_echoes,
                                 .stagings = stagings,
                                 .histories = recording->last_reads ? NULL : histories_find(recording->trace)};
-    copy_modules(&rewriter);
     reserve_scratch(&rewriter);
     find_echoes(&rewriter);
     if (!rewrite_events(&rewriter, error))

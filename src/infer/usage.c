@@ -24,9 +24,12 @@ static void live_usage_free(void *live)
 struct survey {
     const struct trace *trace;
     const GPtrArray *images;
+    struct device *device;
     struct machine *machine;
     GPtrArray *usages;
     struct interval_map live; /* struct live_usage */
+    GHashTable
+        *samples; /* NULL for a full run; else a kernel and its pointers, as GBytes -> what it visited */
 };
 
 static void usage_free(void *data)
@@ -148,9 +151,44 @@ static void note_arguments(const struct survey *survey, const struct event *even
     }
 }
 
+static GBytes *kernel_and_pointers(const struct survey *survey, const struct event *launch)
+{
+    size_t size = 0;
+    const uint64_t *words = g_bytes_get_data(launch->bytes, &size);
+    uint64_t *key = g_new0(uint64_t, size / sizeof *words + 1);
+    key[0] = trace_kernel_of(survey->trace, &launch->launch);
+    for (size_t i = 0; i < size / sizeof *words; i++)
+        key[i + 1] = live_at(survey, words[i]) ? live_at(survey, words[i])->usage->exists_from + words[i] : 0;
+    return g_bytes_new_take(key, (size / sizeof *words + 1) * sizeof *key);
+}
+
+/* Runs some blocks of the first launch with these arrays, which stands for the later ones. The blocks that
+ * are left out may write to any array that the launch is given. */
+static GArray *visits_of_sample(const struct survey *survey, const struct event *launch)
+{
+    enum { BLOCKS = 64 };
+    g_autoptr(GBytes) key = kernel_and_pointers(survey, launch);
+    if (g_hash_table_contains(survey->samples, key))
+        return g_array_ref(g_hash_table_lookup(survey->samples, key));
+    struct launch_options some = {.block_limit = MIN(BLOCKS, launch_block_count(&launch->launch)),
+                                  .spreads_blocks = true};
+    replay_event(survey->device, launch, survey->images, some, NULL);
+    GArray *visits = machine_visits(survey->machine);
+    size_t size = 0;
+    const uint64_t *words = g_bytes_get_data(launch->bytes, &size);
+    for (size_t i = 0; i < size / sizeof *words; i++) {
+        struct live_usage *given = live_at(survey, words[i]);
+        if (given && !given->usage->is_written)
+            note_result(given);
+    }
+    g_hash_table_insert(survey->samples, g_steal_pointer(&key), g_array_ref(visits));
+    return visits;
+}
+
 static void note_launch(const struct survey *survey, const struct event *event)
 {
-    g_autoptr(GArray) visits = machine_visits(survey->machine);
+    g_autoptr(GArray) visits =
+        survey->samples ? visits_of_sample(survey, event) : machine_visits(survey->machine);
     for (guint i = 0; i < visits->len; i++)
         if (g_array_index(visits, struct machine_visit, i).is_written)
             note_result(live_at(survey, g_array_index(visits, struct machine_visit, i).address));
@@ -214,15 +252,17 @@ static void after_event(struct survey *survey, const struct event *event, size_t
     }
 }
 
-static void run_survey(struct survey *survey, struct device *device)
+static void run_survey(struct survey *survey)
 {
     const struct trace *trace = survey->trace;
     g_autofree bool *keeps_order = g_new0(bool, trace->kernel_count + 1);
-    struct replay replay = replay_begin((struct segment){.trace = trace, .end = trace->events->len}, device,
-                                        survey->images, keeps_order);
+    struct replay replay = replay_begin((struct segment){.trace = trace, .end = trace->events->len},
+                                        survey->device, survey->images, keeps_order);
     for (size_t at = 0; at < trace->events->len; at++) {
         before_event(survey, trace_event(trace, at), at);
-        if (!replay_until(&replay, at + 1, NULL))
+        if (survey->samples && trace_event(trace, at)->kind == EVENT_LAUNCH)
+            replay.next++;
+        else if (!replay_until(&replay, at + 1, NULL))
             break;
         after_event(survey, trace_event(trace, at), at);
     }
@@ -230,15 +270,25 @@ static void run_survey(struct survey *survey, struct device *device)
     take_tags(survey, interval->value);
 }
 
-GPtrArray *find_usage(const struct trace *trace, const GPtrArray *images, uint64_t loop_limit)
+GPtrArray *find_usage(const struct trace *trace, const GPtrArray *images, struct survey_limits limits)
 {
-    struct device *device =
-        executor_new(&(struct machine_options){.numbers = tagging_numbers(), .loop_limit = loop_limit});
-    struct survey survey = {trace, images, device->machine, g_ptr_array_new_with_free_func(usage_free),
-                            interval_map_new()};
+    enum { MOST_THREADS_IN_FULL = 1 << 23 };
+    bool samples =
+        limits.may_sample && trace_threads_within(trace, trace->events->len) > MOST_THREADS_IN_FULL;
+    g_autoptr(GHashTable) visits = g_hash_table_new_full(
+        g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, (GDestroyNotify)g_array_unref);
+    struct device *device = executor_new(
+        &(struct machine_options){.numbers = tagging_numbers(), .loop_limit = limits.loop_limit});
+    struct survey survey = {trace,
+                            images,
+                            device,
+                            device->machine,
+                            g_ptr_array_new_with_free_func(usage_free),
+                            interval_map_new(),
+                            samples ? visits : NULL};
 #pragma omp parallel
 #pragma omp master
-    run_survey(&survey, device);
+    run_survey(&survey);
     interval_map_clear(&survey.live, live_usage_free);
     device_free(device);
     return survey.usages;

@@ -27,6 +27,11 @@ struct usage {
     size_t read_at; /* the event before which it holds the results that were last read, or NEVER */
 };
 
+struct survey_limits {
+    uint64_t loop_limit;
+    bool may_sample; /* the time is short, so a large run is surveyed by a few blocks of a few launches */
+};
+
 /* A list of struct usage, in the order of their making. If the run fails, it tells what happened until then.
  */
-GPtrArray *find_usage(const struct trace *trace, const GPtrArray *images, uint64_t loop_limit);
+GPtrArray *find_usage(const struct trace *trace, const GPtrArray *images, struct survey_limits limits);

@@ -266,9 +266,9 @@ static GPtrArray *choose_results(const GPtrArray *usages)
 }
 
 void infer_views(struct trace *trace, const struct recording *recording, const GPtrArray *images,
-                 uint64_t loop_limit)
+                 struct survey_limits limits)
 {
-    g_autoptr(GPtrArray) usages = find_usage(trace, images, loop_limit);
+    g_autoptr(GPtrArray) usages = find_usage(trace, images, limits);
     g_autoptr(GPtrArray) results = choose_results(usages);
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
     struct viewer viewer = {trace, recording, names};

@@ -52,7 +52,10 @@ static bool allocate_in_place(struct device *inner, const struct allocation *all
 static bool allocate_tails(struct pair_device *self, const struct allocation *allocation, GError **error)
 {
     if (allocation->address >> TAILED_SHIFT != TAILED_ZONE)
-        return fail(error, "%s lies at an address that the reference on the GPU does not support",
+        return fail(error,
+                    "%s lies at an address that the reference on the GPU does not support, as in a watched "
+                    "program that may store pointers on the device; build it with 'fpcompare nvcc', or "
+                    "choose a few --launches with --reference dd",
                     allocation->name);
     struct area area = tails_of(self, allocation->address, allocation->size);
     struct allocation tails = {.address = area.address,

@@ -63,7 +63,7 @@ bool reveal_floats(struct plan *plan, const struct trace *trace, const struct bu
     for (unsigned kernel = 0; kernel < build->kernels->len; kernel++)
         if (!image_program(images->pdata[0], kernel, NULL))
             return false;
-    g_autoptr(GPtrArray) usages = find_usage(trace, images, loop_limit);
+    g_autoptr(GPtrArray) usages = find_usage(trace, images, (struct survey_limits){.loop_limit = loop_limit});
     bool changed = false;
     for (unsigned i = 0; i < usages->len; i++) {
         const struct usage *usage = usages->pdata[i];

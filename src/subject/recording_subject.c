@@ -114,6 +114,11 @@ static const struct build *build_for(struct subject *subject, G_GNUC_UNUSED cons
     return builds ? builds->pdata[module] : NULL;
 }
 
+static bool may_be_large(const struct settings *settings)
+{
+    return settings->budget > 0 || settings->reference == REFERENCE_GPU;
+}
+
 static bool add_views(struct recording_subject *self, struct trace *trace, GError **error)
 {
     g_autoptr(GPtrArray) images = g_ptr_array_new_with_free_func((GDestroyNotify)image_free);
@@ -126,7 +131,8 @@ static bool add_views(struct recording_subject *self, struct trace *trace, GErro
             if (!image_program(images->pdata[module], kernel, error))
                 return false;
     }
-    infer_views(trace, self->recording, images, loop_limit_for(self->settings));
+    infer_views(trace, self->recording, images,
+                (struct survey_limits){loop_limit_for(self->settings), may_be_large(self->settings)});
     return true;
 }
 
@@ -136,6 +142,8 @@ static const struct trace *trace_at(struct subject *subject, G_GNUC_UNUSED unsig
     struct recording_subject *self = (struct recording_subject *)subject;
     if (self->trace)
         return self->trace;
+    if (may_be_large(self->settings))
+        relocate_recording(self->recording);
     self->trace = rewrite_trace(self->recording, error);
     if (self->trace && !(check_trace_size(self->trace, subject->path, self->settings, error) &&
                          add_views(self, self->trace, error) &&

@@ -130,3 +130,24 @@ def test_each_rank_has_a_dump_and_report_merges_their_folder(program):
     assert array["worst_rank"] == (0, 1, 10)[errors.index(max(errors))]
     text = program("report", "ranks", "--ulp", (min(errors) + max(errors)) // 2, status=1).stdout
     assert "3 ranks, merged" in text and f"The worst is rank {array['worst_rank']}:" in text
+
+
+@pytest.mark.long
+def test_a_budget_finds_a_large_programs_arrays_and_types_from_a_sample(fpcompare):
+    (fpcompare.folder / "large.cu").write_text(r'''
+        __global__ void step(void *u, void *last) {
+            float &x = ((float *)u)[threadIdx.x + 256 * blockIdx.x];
+            x = x * 0.7f + 0.1f;
+            if (blockIdx.x == 1001 && threadIdx.x == 0) *(int *)last += 1;
+        }
+        static char host[1 << 21];
+        int main() {
+            void *u, *last;
+            cudaMalloc(&u, sizeof host), cudaMemset(u, 0, sizeof host);
+            cudaMalloc(&last, 4), cudaMemset(last, 0, 4);
+            for (int i = 0; i < 17; i++) step<<<2048, 256>>>(u, last);
+            cudaMemcpy(host, u, sizeof host, cudaMemcpyDeviceToHost), cudaMemcpy(host, last, 4, cudaMemcpyDeviceToHost);
+        }''')
+    result = fpcompare("run", *EMULATED, "--json", "--budget", 0.2, "--reference", "dd", "large.cu", status=0)
+    arrays = {array["name"]: (array["type"], array["shape"]) for array in json.loads(result.stdout)["cases"][0]["arrays"]}
+    assert arrays.keys() == {"u", "last"} and arrays["u"] == ("f32", [1 << 19])

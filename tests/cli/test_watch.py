@@ -244,3 +244,15 @@ def test_two_processes_at_once_are_refused(mock):
             subprocess.run([sys.executable, "program.py", "child"])
         ''')
     assert "mpirun -n 2 fpcompare" in mock.fpcompare("run", *WATCH, *command, env=mock.env, status=2).stderr
+
+
+@pytest.mark.parametrize("extra, status", [("", 0), ('gpu.upload(numpy.array([address(u)], "u8"))', 2)])
+def test_the_reference_on_the_gpu_takes_a_watched_program_that_stores_no_pointers(mock, extra, status):
+    command = mock.program(PTX + f"""\0
+        u, following = gpu.upload(start), gpu.upload(start)
+        {extra}
+        diffuse(256, following, u, n)
+        gpu.download(following)
+        """)
+    result = mock.fpcompare("run", *WATCH, "--reference", "gpu", *command, env=mock.env, status=status)
+    assert ("may store pointers" in result.stderr) if status else ("agree bit for bit" in result.stdout)
