@@ -32,7 +32,7 @@ static void notify(enum notice_kind kind, uint64_t address, uint64_t source, uin
     channel_send((struct message){.kind = kind, .address = address, .source = source, .size = size}, NULL, 0);
 }
 
-static void unseen(const struct driver_call *call)
+static void unseen(__attribute__((unused)) const struct driver_call *call)
 {
     driver.cuCtxSynchronize();
     notify(NOTICE_UNSEEN, 0, 0, 0);
@@ -282,12 +282,12 @@ static void unloading(const struct driver_call *call)
     notify(NOTICE_UNLOADED, argument(call, 0), 0, 0);
 }
 
-static void began_capture(const struct driver_call *call)
+static void began_capture(__attribute__((unused)) const struct driver_call *call)
 {
     captures++;
 }
 
-static void ending_capture(const struct driver_call *call)
+static void ending_capture(__attribute__((unused)) const struct driver_call *call)
 {
     captures -= captures > 0;
     notify(NOTICE_UNSEEN, 0, 0, 0);

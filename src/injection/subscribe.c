@@ -95,7 +95,7 @@ static void on_context_end(CUcontext context)
     pthread_mutex_unlock(&lock);
 }
 
-static void on_callback(void *context, int domain, uint32_t id, const void *data)
+static void on_callback(__attribute__((unused)) void *context, int domain, uint32_t id, const void *data)
 {
     const struct cupti_call *call = data;
     if (is_in_handler)

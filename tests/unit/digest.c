@@ -1,6 +1,6 @@
 /* The kernel that hashes a watched program's memory, on the executor, against the same hash in C. */
 #include "injection/digest.h"
-#include "exec/machine.h"
+#include "reference/machine.h"
 #include "splitmix.h"
 
 #include <setjmp.h>
