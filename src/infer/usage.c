@@ -170,8 +170,10 @@ static GArray *visits_of_sample(const struct survey *survey, const struct event 
     g_autoptr(GBytes) key = kernel_and_pointers(survey, launch);
     if (g_hash_table_contains(survey->samples, key))
         return g_array_ref(g_hash_table_lookup(survey->samples, key));
-    struct launch_options some = {.block_limit = MIN(BLOCKS, launch_block_count(&launch->launch)),
-                                  .spreads_blocks = true};
+    uint64_t blocks[BLOCKS], all = launch_block_count(&launch->launch);
+    struct launch_options some = {.block_limit = MIN(BLOCKS, all), .blocks = blocks};
+    for (uint64_t i = 0; i < some.block_limit; i++)
+        blocks[i] = i + 1 < some.block_limit ? i * (all / some.block_limit) : all - 1;
     replay_event(survey->device, launch, survey->images, some, NULL);
     GArray *visits = machine_visits(survey->machine);
     size_t size = 0;

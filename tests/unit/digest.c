@@ -33,7 +33,7 @@ static struct digest digest_by_kernel(const uint8_t *bytes, uint64_t offset, uin
                                     {PIECES, 1, 1},
                                     {64, 1, 1},
                                     .parameters = &TABLE};
-    assert_non_null(launch.program);
+    assert_non_null(launch.kernel);
     assert_true(
         machine_load(machine, module, NULL) &&
         machine_allocate(machine, (struct machine_allocation){MEMORY, SIZE, "memory", 0, true}, NULL) &&
