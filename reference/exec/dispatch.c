@@ -8,7 +8,9 @@
 #include <omp.h>
 
 enum {
-    RESIDENT_THREADS = 1 << 18, /* about what the largest GPUs hold at once */
+    /* What an H100 holds at once, and so what a cooperative launch may have. */
+    RESIDENT_THREADS = 132 * 2048,
+    RESIDENT_BLOCKS = 132 * 32,
     MOST_SHARES = 64,
     IDLE_POLL_LIMIT = 1 << 23,
 };
@@ -116,7 +118,8 @@ static guint retry_stalled(struct running_launch *launch, guint stalled)
 static void run_in_sequence(struct running_launch *launch)
 {
     GPtrArray *batches = launch->loaded->batches;
-    size_t most_resident = RESIDENT_THREADS / MAX(launch->width * launch->blocks_per_batch, BATCH_LANES);
+    size_t lanes = launch->width * launch->blocks_per_batch;
+    size_t most_resident = MIN((RESIDENT_THREADS + lanes - 1) / lanes, RESIDENT_BLOCKS);
     guint stalled = 0;
     for (uint64_t next = 0; (next < launch->batch_count || stalled > 0) && !is_stopped(launch, next);) {
         if (next < launch->batch_count && stalled < most_resident) {

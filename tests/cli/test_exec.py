@@ -81,6 +81,11 @@ int main(int argc, char **argv)
         printf("%d\n", counted(number));
     if (is("gather"))
         gather<<<2, 1>>>(), puts(cudaGetErrorName(cudaDeviceSynchronize()));
+    if (is("full-grid")) {
+        cudaOccupancyMaxActiveBlocksPerMultiprocessor(&number, gather, atoi(argv[2]), 0);
+        cudaLaunchCooperativeKernel((void *)gather, 132 * number, atoi(argv[2]), nullptr);
+        puts(cudaGetErrorName(cudaDeviceSynchronize()));
+    }
     if (is("reset")) {
         cudaMemcpyToSymbol(variable, &argc, 4);
         cudaDeviceReset();
@@ -206,6 +211,12 @@ def test_a_crash(built, mode, number):
 
 def test_a_grid_cannot_synchronise_in_an_ordinary_launch(built):
     assert built(*EXEC, "--", "./p", "gather", status=0).stdout == "cudaErrorLaunchFailure\n"
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("threads", [32, 1024])
+def test_a_grid_that_fills_the_device_can_synchronise(built, threads):
+    assert built(*EXEC, "--", "./p", "full-grid", threads, status=0).stdout == "cudaSuccess\n"
 
 
 def test_a_reset_frees_memory_and_restores_variables(built):
