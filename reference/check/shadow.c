@@ -35,7 +35,10 @@ void shadow_watch(struct shadow *shadow, size_t size, unsigned granule, uint64_t
                   bool names_authors)
 {
     size_t granules = size / granule + 1;
-    if (granules > shadow->capacity) {
+    /* A worker may go back to an earlier batch, and the stamps of later threads would not look stale to it.
+     */
+    bool goes_back = first_thread < shadow->first_thread;
+    if (granules > shadow->capacity || goes_back) {
         shadow_clear(shadow);
         shadow->capacity = granules;
     }
