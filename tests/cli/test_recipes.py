@@ -1,5 +1,6 @@
 """Every command in docs/recipes.md does what its comment says."""
 
+import json
 import re
 import shlex
 from pathlib import Path
@@ -12,7 +13,7 @@ LINES = [line for block in BLOCKS for line in block.splitlines()]
 
 
 def test_there_is_a_recipe_for_each_scenario():
-    assert len(BLOCKS) == 6
+    assert len(BLOCKS) == 9
 
 
 @pytest.mark.parametrize("line", LINES)
@@ -20,6 +21,7 @@ def test_recipe(fpcompare, line):
     (fpcompare.folder / "data").symlink_to(ROOT / "data")
     command, _, comment = line.partition("#")
     status, cause = re.fullmatch(r"(?:exit (\d):? ?)?(.*)", comment.strip()).groups()
-    result = fpcompare.json(*shlex.split(command)[1:], status=int(status or 0))
+    _, name, *arguments = shlex.split(command)
+    result = json.loads(fpcompare(name, "--json", *arguments, status=int(status or 0)).stdout)
     if cause:
         assert cause in [found["cause"] for found in result["cases"][0]["causes"] if found["active"]]
