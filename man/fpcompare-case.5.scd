@@ -10,7 +10,7 @@ A case tells *fpcompare*(1) what to run: a CUDA source, arrays and launches. It
 is a Lua 5.4 script. The script only records a plan, and never sees device data.
 It runs at least twice: quickly at first, to find mistakes before any long work,
 and then for each block size. So it must give the same plan every time. Paths
-are relative to the case file.
+are relative to the case file. A whole program needs no case.
 
 ```
 source "diffuse.cu"
@@ -201,7 +201,7 @@ h5py gives as bytes; flags are 0 or 1; a figure that was not measured is NaN.
 
 ## Datasets
 
-Each but the last has the shape of the array _NAME_. One is absent where its side
+Each but */growth* has the shape of the array _NAME_. One is absent where its side
 did not run.
 
 */device/*_NAME_, */cpu/*_NAME_

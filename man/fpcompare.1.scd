@@ -21,7 +21,7 @@ fpcompare - find out how far, and why, GPU results differ from CPU results
 
 # DESCRIPTION
 
-*fpcompare* runs unmodified CUDA kernels on three sides, and reports how far the
+*fpcompare* runs the kernels of an unmodified CUDA program on three sides, and reports how far the
 results are apart, which is nearer the truth, why, and whether it is a bug.
 
 *device*
@@ -29,7 +29,7 @@ results are apart, which is nearer the truth, why, and whether it is a bug.
 
 *cpu*
 	The kernel as a CPU loop: threads in index order, no fused multiply-add, no
-	flushing, the host's math library. This side is checked for data races,
+	flushing, the host's math library. This side is checked for races between threads or streams,
 	divergent barriers, reads of unwritten memory, invalid conversions to
 	integers, out-of-bounds accesses and launches that a GPU would refuse.
 
@@ -39,10 +39,12 @@ results are apart, which is nearer the truth, why, and whether it is a bug.
 A _CASE_ is a recording, the name of a built-in case, or a Lua file; see
 *fpcompare-case*(5).
 A _PROGRAM_ is either sources to build, _FILE.cu_ [_FILE_...] [*--* _ARGUMENT_...],
-or a command, *--* _COMMAND_ [_ARGUMENT_...], that was built with *fpcompare nvcc*.
+or a command, *--* _COMMAND_ [_ARGUMENT_...]. Build that command with *fpcompare nvcc*.
+With a GPU, *run*, *explain* and *record* also take any other, in any language; see
+*--watch*.
 
-*run*, *explain*, *record*, *exec*, *nvcc*, *init* and *list* _FILE.cu_ need nvcc. The other
-commands need no CUDA.
+*run*, *explain*, *record*, *exec*, *nvcc*, *init* and *list* _FILE.cu_ need nvcc, except
+to replay a recording on the emulated device. The other commands need no CUDA.
 
 # OPTIONS OF EVERY COMMAND
 
@@ -194,8 +196,8 @@ If the program fails, the exit status is 2, unless a defect was found. *--tpb*,
 	Watch the program on its own GPU and CUDA runtime, or run it on fpcompare's. With
 	a GPU, a command is watched unless *fpcompare nvcc* built it. It may then be in any
 	language. A kernel with no PTX is opaque: it is listed, and what it writes is taken
-	as input. If all are opaque, the exit status is 2, or with *--repeat* 1 if the runs
-	part and 0 if not.
+	as input. If all are opaque, the exit status is 2. With *--repeat* it is then 0 if
+	the runs agree, and 1 if they part.
 
 Under *mpirun* or *srun* each rank's files have its number in their names, as in
 solver.rank3.h5.
@@ -204,8 +206,8 @@ solver.rank3.h5.
 
 Runs a program once and writes a recording, which *run* and *explain* take as a
 case on any machine. It holds the program's uploads, kernels and source text, and
-no host code. The options of *exec*, but for *--side*, and *--kernel* and
-*--launches* apply.
+no host code. It takes the options of *exec* except *--side*, and also *--kernel*,
+*--launches*, *--watch* and *--no-watch*.
 
 *-o*, *--output* _FILE_
 	Where the recording goes. The default is fpcompare-out/_PROGRAM_.recording.h5.
@@ -434,6 +436,9 @@ fpcompare-out/_CASE_[._SETTINGS_].h5
 	How long to wait for kernels on a GPU before calling them stuck. The default is
 	60 seconds, plus ten times what the same kernels took before.
 
+*HDF5_PLUGIN_PATH*
+	Where HDF5 finds compression filters other than those that are built in.
+
 *COLUMNS*
 	The width of reports. Otherwise it is the terminal's, or 100 in a pipe.
 
@@ -449,7 +454,16 @@ Explain why a program's results differ between GPU and CPU:
 
 	fpcompare explain heat.cu -- 256
 
-See whether GPU and CPU agree once fused multiply-add is off:
+Do the same for a program with a Makefile, and write a page to send to a colleague:
+
+	make NVCC="fpcompare nvcc"++
+fpcompare explain --html report.html -- ./solver input.cfg
+
+Compare two output files, and accept a relative difference of 1e-12:
+
+	fpcompare diff gpu.h5 cpu.h5 --rtol 1e-12
+
+See whether GPU and CPU agree on the built-in cases once fused multiply-add is off:
 
 	fpcompare run --nofma --tpb 256
 
@@ -464,3 +478,6 @@ See where in an array the error sits:
 # SEE ALSO
 
 *fpcompare-case*(5), *h5diff*(1), *nvcc*(1)
+
+The manual is in the folder _docs_ of the source, and the Debian package puts it in
+/usr/share/doc/fpcompare. Begin with _recipes.md_; _glossary.md_ explains the terms.
