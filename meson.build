@@ -23,7 +23,7 @@ libdl = cc.find_library('dl', required: false)
 librt = cc.find_library('rt', required: false)
 demangler = cc.find_library('stdc++')
 
-# The stand-in for libcudart is installed in this folder, which fpcompare finds from its own.
+# The stand-in for libcudart and the other libraries are installed in this folder, which fpcompare finds from its own.
 stand_in_folder = get_option('libdir') / 'fpcompare'
 from_bindir = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
   '--relative-to', get_option('prefix') / get_option('bindir'), get_option('prefix') / stand_in_folder, check: true)

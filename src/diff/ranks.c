@@ -1,9 +1,9 @@
 #include "diff/ranks.h"
 
+#include "base/installed.h"
 #include "base/last_resort.h"
 #include "base/progress.h"
 #include "diff/mpi/calls.h"
-#include "diff/mpi/folder.h"
 #include "error.h"
 
 #include <dlfcn.h>
@@ -33,14 +33,11 @@ static const char *launched_by(void)
     return has_several_tasks && g_getenv("PMIX_RANK") ? "openmpi" : NULL;
 }
 
-/* The module lies in the build's folder, or where it is installed relative to the program. */
 static const struct mpi_calls *load(const char *family, GError **error)
 {
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL),
-                    *folder = g_path_get_dirname(program ? program : ".");
-    g_autofree char *built = g_strdup_printf("%s/src/diff/mpi/%s.so", folder, family);
-    g_autofree char *installed = g_strdup_printf("%s/../%s/%s.so", folder, MODULE_FOLDER, family);
-    void *module = dlopen(g_file_test(built, G_FILE_TEST_EXISTS) ? built : installed, RTLD_NOW | RTLD_GLOBAL);
+    g_autofree char *name = g_strconcat(family, ".so", NULL);
+    g_autofree char *path = installed_library("src/diff/mpi", name);
+    void *module = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
     const struct mpi_calls *mpi = module ? dlsym(module, MPI_CALLS_SYMBOL) : NULL;
     if (!mpi)
         fail(error, "cannot share the work among ranks (%s); build fpcompare with this MPI, or give --no-mpi",

@@ -6,5 +6,3 @@ foreach name, headers : {'texture_unit': ['../runtime/texture.h'], 'device_runti
   sources += custom_target(name, input: [headers, name + '.cu'], output: name + '.c', capture: true,
     command: [find_program('embed.py'), name + '_source', '@INPUT@'])
 endforeach
-sources += configure_file(output: 'stand_in_folder.h',
-  configuration: {'STAND_IN_FROM_BINDIR': '"@0@"'.format(from_bindir.stdout().strip())})

@@ -2,7 +2,7 @@
  * whatever run path the program has. */
 #include "program/stand_in.h"
 
-#include "program/stand_in_folder.h"
+#include "base/installed.h"
 #include "runtime/protocol.h"
 
 #include <errno.h>
@@ -12,20 +12,19 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-/* In a build folder they lie below the program, and once installed in a folder of their own. */
-static int open_library(const char *name)
+static bool open_library(const char *build_folder, const char *name, int *descriptor, GError **error)
 {
-    static const char *const folders[] = {"src/runtime", "src/injection", STAND_IN_FROM_BINDIR};
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *beside = g_path_get_dirname(self ? self : "/");
     const char *chosen = g_getenv("FPCOMPARE_RUNTIME");
-    int descriptor = -1;
-    for (size_t i = 0; descriptor < 0 && i < G_N_ELEMENTS(folders); i++) {
-        g_autofree char *path =
-            chosen ? g_build_filename(chosen, name, NULL) : g_build_filename(beside, folders[i], name, NULL);
-        descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    }
-    return descriptor;
+    g_autofree char *path =
+        chosen ? g_build_filename(chosen, name, NULL) : installed_library(build_folder, name);
+    *descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (*descriptor >= 0)
+        return true;
+    return fail(error,
+                "cannot run programs without %s: %s; copy that folder along with fpcompare, or, if CUDA's "
+                "headers were "
+                "missing when it was built, install the toolkit (no GPU is needed) and build it again",
+                path, g_strerror(errno));
 }
 
 static char **prepended(char **environment, const char *name, const char *value)
@@ -50,19 +49,12 @@ static bool start_listening(struct stand_in *stand_in, GError **error)
     return true;
 }
 
-static bool fail_without_libraries(GError **error)
-{
-    return fail(error,
-                "this fpcompare cannot run programs, since CUDA's headers were missing when it was built; "
-                "install the CUDA toolkit (no GPU is needed) and build fpcompare again");
-}
-
 bool stand_in_open(struct stand_in *stand_in, GError **error)
 {
-    *stand_in =
-        (struct stand_in){{open_library("cudart.so"), open_library("driver.so")}, -1, g_get_environ()};
-    if (stand_in->libraries[0] < 0 || stand_in->libraries[1] < 0)
-        return fail_without_libraries(error);
+    *stand_in = (struct stand_in){{-1, -1}, -1, g_get_environ()};
+    if (!open_library("src/runtime", "cudart.so", &stand_in->libraries[0], error) ||
+        !open_library("src/runtime", "driver.so", &stand_in->libraries[1], error))
+        return false;
     /* The loader splits its list at blanks and colons, which the real paths might hold. */
     g_autofree char *preload = g_strdup_printf("/proc/%1$d/fd/%2$d:/proc/%1$d/fd/%3$d", getpid(),
                                                stand_in->libraries[0], stand_in->libraries[1]);
@@ -74,9 +66,9 @@ bool stand_in_open(struct stand_in *stand_in, GError **error)
 
 bool stand_in_open_injection(struct stand_in *stand_in, GError **error)
 {
-    *stand_in = (struct stand_in){{open_library("injection.so"), -1}, -1, g_get_environ()};
-    if (stand_in->libraries[0] < 0)
-        return fail_without_libraries(error);
+    *stand_in = (struct stand_in){{-1, -1}, -1, g_get_environ()};
+    if (!open_library("src/injection", "injection.so", &stand_in->libraries[0], error))
+        return false;
     g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(), stand_in->libraries[0]);
     stand_in->environment = g_environ_setenv(stand_in->environment, "CUDA_INJECTION64_PATH", path, true);
     return start_listening(stand_in, error);
