@@ -55,7 +55,7 @@ bool ignores_order(enum access_class a, enum access_class b)
 }
 
 /* One lane's access to one granule, and the class of earlier accesses that it is being compared with. */
-struct comparison {
+struct access_pair {
     const struct race_check *check;
     struct block_view view;
     size_t lane, granule;
@@ -64,7 +64,7 @@ struct comparison {
 
 /* Whether a store writes what is there already. Earlier lanes of its own instruction count as having stored.
  */
-static bool stores_present_value(const struct comparison *comparison)
+static bool stores_present_value(const struct access_pair *comparison)
 {
     const struct race_check *check = comparison->check;
     const struct access_run *access = check->access;
@@ -79,7 +79,7 @@ static bool stores_present_value(const struct comparison *comparison)
 }
 
 /* Every thread stores a value and reads it back, as when all threads fill one table. */
-static bool repeats_own_write(const struct comparison *comparison, struct access_record earlier)
+static bool repeats_own_write(const struct access_pair *comparison, struct access_record earlier)
 {
     const struct history *writes = &comparison->check->shadow->histories[CLASS_WRITE];
     bool reads_later = comparison->later == CLASS_READ_OF_OWN_WRITE && comparison->earlier == CLASS_WRITE;
@@ -92,7 +92,7 @@ static bool repeats_own_write(const struct comparison *comparison, struct access
     return comparison->check->access->author == last_author && stores_present_value(comparison);
 }
 
-static bool is_equal_store(const struct comparison *comparison)
+static bool is_equal_store(const struct access_pair *comparison)
 {
     enum access_class class = comparison->later;
     bool are_stores = class == comparison->earlier && (class == CLASS_WRITE || class == CLASS_VOLATILE_WRITE);
@@ -119,7 +119,7 @@ static bool needs_no_acquire(enum access_class later, enum precedence precedence
            (precedence == LACKS_ACQUIRE && CLASSES[later].strength != WEAK);
 }
 
-static void find_excuse(const struct comparison *comparison, struct conflict *conflict)
+static void find_excuse(const struct access_pair *comparison, struct conflict *conflict)
 {
     enum access_class later = comparison->later, earlier = comparison->earlier;
     enum excuse of_later = NO_EXCUSE, of_earlier = NO_EXCUSE;
@@ -141,7 +141,7 @@ static void find_excuse(const struct comparison *comparison, struct conflict *co
     conflict->excuses_earlier = of_earlier != NO_EXCUSE && of_earlier == conflict->excuse;
 }
 
-static bool are_both_strong(const struct comparison *comparison, uint64_t earlier_thread)
+static bool are_both_strong(const struct access_pair *comparison, uint64_t earlier_thread)
 {
     if (CLASSES[comparison->later].strength == WEAK || CLASSES[comparison->earlier].strength == WEAK)
         return false;
@@ -161,7 +161,7 @@ static bool excuse_depends_on_timing(const struct shadow *shadow)
 }
 
 /* Returns whether the two race. */
-static bool compare_with(const struct comparison *comparison, struct access_record earlier)
+static bool compare_with(const struct access_pair *comparison, struct access_record earlier)
 {
     const struct race_check *check = comparison->check;
     uint64_t thread = stamp_thread(earlier.stamp);
@@ -186,7 +186,7 @@ static bool compare_with(const struct comparison *comparison, struct access_reco
 
 /* Stops at the first race, or a granule that all threads race for would take quadratic time. Returns whether
  * the whole crowd is settled. */
-static bool compare_with_crowd(const struct comparison *comparison, struct history *history)
+static bool compare_with_crowd(const struct access_pair *comparison, struct history *history)
 {
     struct shadow *shadow = comparison->check->shadow;
     const struct thread_order *order = comparison->check->order;
@@ -221,7 +221,7 @@ static bool compare_with_crowd(const struct comparison *comparison, struct histo
 }
 
 /* Notes a store that replaces another value of this launch. */
-static void note_second_change(const struct comparison *comparison)
+static void note_second_change(const struct access_pair *comparison)
 {
     const struct race_check *check = comparison->check;
     struct shadow *shadow = check->shadow;
@@ -252,7 +252,7 @@ static unsigned observed_classes(const struct race_check *check, enum access_cla
 bool report_conflicts(const struct race_check *check, enum access_class class, size_t lane, size_t granule)
 {
     struct shadow *shadow = check->shadow;
-    struct comparison comparison = {check, block_view_of(check, lane), lane, granule, class, class};
+    struct access_pair comparison = {check, block_view_of(check, lane), lane, granule, class, class};
     if (class == CLASS_WRITE || class == CLASS_VOLATILE_WRITE)
         note_second_change(&comparison);
 

@@ -2,7 +2,7 @@
  * thread. Races are the exception: a single worker finds them all, in the order of the threads. */
 #include "check/finding.h"
 
-struct entry {
+struct finding_entry {
     struct finding finding;
     GHashTable *places;
     enum value_effect effect; /* the strongest so far; VALUE_EFFECT_CERTAIN for a finding that is no origin */
@@ -18,16 +18,16 @@ struct findings {
 
 static void entry_clear(void *entry)
 {
-    g_hash_table_unref(((struct entry *)entry)->places);
+    g_hash_table_unref(((struct finding_entry *)entry)->places);
 }
 
 struct findings *findings_new(void)
 {
     struct findings *findings = g_new0(struct findings, 1);
     g_mutex_init(&findings->lock);
-    findings->entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
+    findings->entries = g_array_new(FALSE, FALSE, sizeof(struct finding_entry));
     g_array_set_clear_func(findings->entries, entry_clear);
-    findings->saved_entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
+    findings->saved_entries = g_array_new(FALSE, FALSE, sizeof(struct finding_entry));
     return findings;
 }
 
@@ -39,9 +39,9 @@ void findings_free(struct findings *findings)
     g_free(findings);
 }
 
-static struct entry *entry_at(const struct findings *findings, guint index)
+static struct finding_entry *entry_at(const struct findings *findings, guint index)
 {
-    return &g_array_index(findings->entries, struct entry, index);
+    return &g_array_index(findings->entries, struct finding_entry, index);
 }
 
 void findings_checkpoint(struct findings *findings)
@@ -55,7 +55,7 @@ void findings_roll_back(struct findings *findings)
 {
     g_array_set_size(findings->entries, findings->saved_entries->len);
     for (guint i = 0; i < findings->entries->len; i++)
-        *entry_at(findings, i) = g_array_index(findings->saved_entries, struct entry, i);
+        *entry_at(findings, i) = g_array_index(findings->saved_entries, struct finding_entry, i);
 }
 
 static bool is_race(const struct finding *finding)
@@ -107,7 +107,7 @@ static void merge_race(struct finding *known, const struct finding *race)
     known->race.leaves_block = leaves_block;
 }
 
-static void merge_occurrence(struct entry *entry, const struct finding *finding)
+static void merge_occurrence(struct finding_entry *entry, const struct finding *finding)
 {
     struct finding *known = &entry->finding;
     if (finding->kind == FINDING_HARMLESS_RACE) {
@@ -137,7 +137,7 @@ static guint merge(struct findings *findings, const struct finding *finding)
     while (index < findings->entries->len && !are_alike(&entry_at(findings, index)->finding, finding))
         index++;
     if (index == findings->entries->len) {
-        struct entry entry = {.finding = *finding, .places = g_hash_table_new(NULL, NULL)};
+        struct finding_entry entry = {.finding = *finding, .places = g_hash_table_new(NULL, NULL)};
         g_array_append_val(findings->entries, entry);
     }
     merge_occurrence(entry_at(findings, index), finding);
@@ -170,7 +170,8 @@ void findings_add_effect(struct findings *findings, unsigned origin, const struc
                          enum value_effect effect)
 {
     g_mutex_lock(&findings->lock);
-    struct entry *entry = entry_at(findings, is_known(findings, origin) ? origin - 1 : merge(findings, use));
+    struct finding_entry *entry =
+        entry_at(findings, is_known(findings, origin) ? origin - 1 : merge(findings, use));
     const struct site *site = &use->sites[0], *known = &entry->finding.sites[1];
     int by_line = compare_locations(site->location, known->location);
     bool comes_first = by_line < 0 || (by_line == 0 && has_earlier_thread(site, known));
@@ -204,7 +205,7 @@ GArray *findings_list(struct findings *findings)
 {
     GArray *list = g_array_new(FALSE, FALSE, sizeof(struct finding));
     for (guint i = 0; i < findings->entries->len; i++) {
-        const struct entry *entry = entry_at(findings, i);
+        const struct finding_entry *entry = entry_at(findings, i);
         struct finding finding = entry->finding;
         finding.elements = g_hash_table_size(entry->places);
         if (entry->effect == VALUE_EFFECT_POSSIBLE)

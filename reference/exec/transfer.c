@@ -4,13 +4,13 @@
 #include <string.h>
 
 /* Some bytes of one region. */
-struct slice {
+struct region_bytes {
     struct region *region;
     size_t offset, size;
 };
 
-static bool find_slice(const struct machine *machine, uint64_t address, size_t size, struct slice *slice,
-                       GError **error)
+static bool find_slice(const struct machine *machine, uint64_t address, size_t size,
+                       struct region_bytes *slice, GError **error)
 {
     struct region *region = global_memory_holding(&machine->memory, address, size);
     if (!region) {
@@ -18,23 +18,23 @@ static bool find_slice(const struct machine *machine, uint64_t address, size_t s
              address);
         return false;
     }
-    *slice = (struct slice){region, address - region->address, size};
+    *slice = (struct region_bytes){region, address - region->address, size};
     return true;
 }
 
-static bool is_whole(struct slice slice)
+static bool is_whole(struct region_bytes slice)
 {
     return slice.size == slice.region->size;
 }
 
-static uint8_t *tail_byte(struct slice slice, size_t at)
+static uint8_t *tail_byte(struct region_bytes slice, size_t at)
 {
     return (uint8_t *)slice.region->tails + tail_place(slice.offset + at, slice.region->tail_words);
 }
 
 /* Gives `to` the tails of `from`, or zeros if that is NULL. The tails of whole cells of 8 bytes lie in one
  * piece; at the ends, and where the two slices sit differently in their cells, they go byte by byte. */
-static void copy_tails(struct slice to, const struct slice *from)
+static void copy_tails(struct region_bytes to, const struct region_bytes *from)
 {
     size_t words = to.region->tail_words;
     for (size_t at = 0; at < to.size;) {
@@ -51,7 +51,7 @@ static void copy_tails(struct slice to, const struct slice *from)
     }
 }
 
-static void make_exact(struct slice slice)
+static void make_exact(struct region_bytes slice)
 {
     if (slice.region->has_tails)
         copy_tails(slice, NULL);
@@ -59,7 +59,7 @@ static void make_exact(struct slice slice)
         slice.region->has_tails = false;
 }
 
-static void make_written(struct slice slice)
+static void make_written(struct region_bytes slice)
 {
     struct region *region = slice.region;
     if (is_whole(slice))
@@ -71,7 +71,7 @@ static void make_written(struct slice slice)
 
 bool machine_write(struct machine *machine, uint64_t address, const void *bytes, size_t size, GError **error)
 {
-    struct slice slice;
+    struct region_bytes slice;
     if (!find_slice(machine, address, size, &slice, error))
         return false;
     memcpy(slice.region->bytes + slice.offset, bytes, size);
@@ -82,7 +82,7 @@ bool machine_write(struct machine *machine, uint64_t address, const void *bytes,
 
 bool machine_fill(struct machine *machine, uint64_t address, uint64_t pattern, size_t size, GError **error)
 {
-    struct slice slice;
+    struct region_bytes slice;
     if (!find_slice(machine, address, size, &slice, error))
         return false;
     uint8_t *bytes = slice.region->bytes + slice.offset;
@@ -95,7 +95,7 @@ bool machine_fill(struct machine *machine, uint64_t address, uint64_t pattern, s
     return true;
 }
 
-static void copy_states(struct slice to, struct slice from)
+static void copy_states(struct region_bytes to, struct region_bytes from)
 {
     if (from.region->marks) {
         region_keep_marks(to.region);
@@ -111,7 +111,7 @@ static void copy_states(struct slice to, struct slice from)
 
 bool machine_copy(struct machine *machine, uint64_t to, uint64_t from, size_t size, GError **error)
 {
-    struct slice target, source;
+    struct region_bytes target, source;
     if (!find_slice(machine, to, size, &target, error) || !find_slice(machine, from, size, &source, error))
         return false;
     memmove(target.region->bytes + target.offset, source.region->bytes + source.offset, size);
@@ -132,7 +132,7 @@ bool machine_copy(struct machine *machine, uint64_t to, uint64_t from, size_t si
 
 const uint8_t *machine_bytes(const struct machine *machine, uint64_t address, size_t size, GError **error)
 {
-    struct slice slice;
+    struct region_bytes slice;
     return find_slice(machine, address, size, &slice, error) ? slice.region->bytes + slice.offset : NULL;
 }
 

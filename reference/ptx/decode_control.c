@@ -6,18 +6,18 @@
 
 #include <string.h>
 
-struct call {
+struct decoded_call {
     const struct ptx_operand *results, *callee, *arguments;
 };
 
-static struct call read_call(const struct ptx_statement *statement)
+static struct decoded_call read_call(const struct ptx_statement *statement)
 {
     static const struct ptx_operand none = {.kind = OPERAND_LIST};
     const struct ptx_operand *parts[3] = {&none, &none, &none};
     size_t first = statement->operand_count > 0 && statement->operands[0].kind == OPERAND_LIST ? 0 : 1;
     for (size_t i = first; i < 3 && i - first < statement->operand_count; i++)
         parts[i] = &statement->operands[i - first];
-    return (struct call){parts[0], parts[1], parts[2]->kind == OPERAND_LIST ? parts[2] : &none};
+    return (struct decoded_call){parts[0], parts[1], parts[2]->kind == OPERAND_LIST ? parts[2] : &none};
 }
 
 static const struct runtime_function {
@@ -103,7 +103,7 @@ void bind_parameters(struct decoder *decoder)
     for (guint i = 0; i < function->statements->len; i++) {
         const struct ptx_statement *statement = &g_array_index(function->statements, struct ptx_statement, i);
         if (ptx_is(statement->opcode, "call")) {
-            struct call call = read_call(statement);
+            struct decoded_call call = read_call(statement);
             bind_passed(decoder, call.results, 0, is_built_in(call.callee));
             bind_passed(decoder, call.arguments, 1, is_built_in(call.callee));
         }
@@ -120,7 +120,7 @@ static slot_index passed_register(struct decoder *decoder, const struct ptx_oper
     return new_register(decoder);
 }
 
-static void call_built_in(struct decoder *decoder, struct call call)
+static void call_built_in(struct decoder *decoder, struct decoded_call call)
 {
     const struct math_function *function = math_function_find(call.callee->name);
     const struct runtime_function *runtime = runtime_function_find(call.callee->name);
@@ -181,7 +181,7 @@ static slot_index emit_equals(struct decoder *decoder, slot_index value, uint64_
 }
 
 /* Tries each function that the pointer could be. */
-static void call_pointer(struct decoder *decoder, struct call call)
+static void call_pointer(struct decoder *decoder, struct decoded_call call)
 {
     slot_index pointer = read_value(decoder, call.callee, U64);
     uint32_t next_statement = (uint32_t)(decoder->statement - &g_array_index(decoder->routine->statements,
@@ -209,7 +209,7 @@ static void call_pointer(struct decoder *decoder, struct call call)
 static void decode_call(struct decoder *decoder)
 {
     take(decoder, "uni");
-    struct call call = read_call(decoder->statement);
+    struct decoded_call call = read_call(decoder->statement);
     if (is_built_in(call.callee)) {
         call_built_in(decoder, call);
         return;

@@ -4,14 +4,14 @@
 #include "ptx/decoder.h"
 
 /* Of one register, counted over the text of the routine. */
-struct usage {
+struct register_usage {
     uint32_t writes, reads;
     uint32_t writer; /* the last instruction that writes it */
 };
 
-static struct usage *count_usage(const struct routine *routine)
+static struct register_usage *count_usage(const struct routine *routine)
 {
-    struct usage *usage = g_new0(struct usage, routine->register_count);
+    struct register_usage *usage = g_new0(struct register_usage, routine->register_count);
     uint32_t index = 0;
     FOR_EACH_INSTRUCTION(instruction, routine->instructions) {
         if (is_register(instruction->result)) {
@@ -35,7 +35,7 @@ static bool is_fixed_preset(slot_index slot)
 /* Reads of a register that only ever holds a preset read the preset. */
 static void propagate_presets(struct routine *routine)
 {
-    g_autofree struct usage *usage = count_usage(routine);
+    g_autofree struct register_usage *usage = count_usage(routine);
     FOR_EACH_INSTRUCTION(instruction, routine->instructions) {
         for (unsigned i = 0; i < instruction->operand_count; i++) {
             slot_index slot = instruction->operands[i];
@@ -81,7 +81,7 @@ static bool is_clear_between(const struct instruction *list, const bool *is_targ
 static void fold_moves(struct routine *routine)
 {
     enum { REACH = 20 };
-    g_autofree struct usage *usage = count_usage(routine);
+    g_autofree struct register_usage *usage = count_usage(routine);
     g_autofree bool *is_target = find_branch_targets(routine);
     struct instruction *list = &g_array_index(routine->instructions, struct instruction, 0);
     for (uint32_t at = 0; at < routine->instructions->len; at++) {
@@ -132,7 +132,7 @@ static void remove_instructions(GArray *list, const bool *is_dropped)
 /* The pass runs backward, so that dropping an instruction frees those that only fed it. */
 static void drop_unread_results(struct routine *routine)
 {
-    g_autofree struct usage *usage = count_usage(routine);
+    g_autofree struct register_usage *usage = count_usage(routine);
     GArray *list = routine->instructions;
     g_autofree bool *is_dropped = g_new0(bool, list->len);
     for (guint at = list->len; at-- > 0;) {

@@ -43,7 +43,7 @@ void observed_compute(const struct observation *observation, const struct float_
         kernel(&native, op, observation->lanes, (struct column){result, NULL}, rounded);
 }
 
-struct watch {
+struct match_search {
     lane_test *test;
     GMutex lock;
     GArray *matches; /* struct match; invariant: in order, and at most one for each line */
@@ -74,7 +74,7 @@ static void add_match(GArray *matches, const struct match *match)
 
 static void observe(void *context, const struct observation *observation)
 {
-    struct watch *watch = context;
+    struct match_search *watch = context;
     FOR_EACH_LANE(lane, observation->lanes) {
         if (!watch->test(observation, lane))
             continue;
@@ -95,7 +95,7 @@ static void observe(void *context, const struct observation *observation)
 
 GArray *find_matches(struct analysis *analysis, struct side_spec spec, lane_test *test, GError **error)
 {
-    struct watch watch = {.test = test, .matches = g_array_new(false, false, sizeof(struct match))};
+    struct match_search watch = {.test = test, .matches = g_array_new(false, false, sizeof(struct match))};
     g_mutex_init(&watch.lock);
     spec.machine.observer = observe;
     spec.machine.observer_context = &watch;

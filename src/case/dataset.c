@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Values that have been read. The script owns them until the next are, so that an error leaks nothing. */
-struct dataset {
+struct script_dataset {
     const char *file, *path;
     struct shape shape;
     const uint8_t *values;
@@ -29,12 +29,13 @@ static int call_dataset(lua_State *lua)
 
 /* `member` is empty, or as in ".pos.x"; then a compound gives that member, and any other dataset all it has.
  */
-static struct dataset read_dataset(lua_State *lua, int index, enum element_type type, const char *member)
+static struct script_dataset read_dataset(lua_State *lua, int index, enum element_type type,
+                                          const char *member)
 {
     struct script *script = script_of(lua);
     lua_getiuservalue(lua, index, 1);
     lua_getiuservalue(lua, index, 2);
-    struct dataset dataset = {.file = lua_tostring(lua, -2), .path = lua_tostring(lua, -1)};
+    struct script_dataset dataset = {.file = lua_tostring(lua, -2), .path = lua_tostring(lua, -1)};
     lua_pop(lua, 2);
     GError *error = NULL;
     /* What the reading may take is known only afterwards. */
@@ -61,7 +62,7 @@ static struct dataset read_dataset(lua_State *lua, int index, enum element_type 
 }
 
 /* Another rank is a reshaping. Other extents at the same rank are most likely a transpose. */
-static void check_shape(lua_State *lua, const struct dataset *dataset, const char *name,
+static void check_shape(lua_State *lua, const struct script_dataset *dataset, const char *name,
                         const struct shape *wanted, const char *advice)
 {
     const struct shape *found = &dataset->shape;
@@ -82,7 +83,7 @@ static const char *member_path(const struct array_part *part, const struct view 
 }
 
 /* A dataset of numbers serves structs if it has one more axis, with a place for each member. */
-static void *take_column(lua_State *lua, const struct dataset *dataset, const struct array_part *part,
+static void *take_column(lua_State *lua, const struct script_dataset *dataset, const struct array_part *part,
                          const struct view *view, const char *advice)
 {
     struct view table = {.type = view->type, .shape = part->whole.shape};
@@ -101,7 +102,7 @@ void *script_dataset_values(lua_State *lua, int index, const struct array_part *
                             const char *advice)
 {
     const char *member = member_path(part, view);
-    struct dataset dataset = read_dataset(lua, index, view->type, member);
+    struct script_dataset dataset = read_dataset(lua, index, view->type, member);
     if (*member && !dataset.has_members)
         return take_column(lua, &dataset, part, view, advice);
     check_shape(lua, &dataset, view->name, &view->shape, advice);
@@ -118,7 +119,7 @@ void *script_dataset_shape(lua_State *lua, int index, const struct data_type *ty
         member_rank += first->shape.rank;
         type = first->type;
     }
-    struct dataset dataset = read_dataset(lua, index, type->element, member);
+    struct script_dataset dataset = read_dataset(lua, index, type->element, member);
     *shape = dataset.shape;
     if (!*member)
         return g_steal_pointer(&script_of(lua)->dataset_values);

@@ -103,7 +103,7 @@ static uint64_t take_fingerprint(lua_State *lua, int function, size_t elements)
     return print.has_coroutine || print.values_left <= 0 ? 0 : print.hash | 1;
 }
 
-struct share {
+struct child_share {
     const struct shared_work *work;
     size_t first, end;
     uint64_t fingerprint; /* at the start */
@@ -114,14 +114,14 @@ struct share {
 /* share, function -> whether the state is unchanged */
 static int make_share(lua_State *lua)
 {
-    const struct share *share = lua_touserdata(lua, 1);
+    const struct child_share *share = lua_touserdata(lua, 1);
     share->work->make(lua, 2, share->work->context, share->first, share->end);
     lua_pushboolean(lua, take_fingerprint(lua, 2, share->work->count) == share->fingerprint);
     return 1;
 }
 
 /* Reads or writes all the share's bytes. */
-static bool transfer(const struct share *share, int pipe, bool writes)
+static bool transfer(const struct child_share *share, int pipe, bool writes)
 {
     const struct shared_work *work = share->work;
     uint8_t *at = work->place(work->context, share->first), *end = work->place(work->context, share->end);
@@ -131,7 +131,7 @@ static bool transfer(const struct share *share, int pipe, bool writes)
     return at == end;
 }
 
-static _Noreturn void run_copy(lua_State *lua, struct share *share, int pipe)
+static _Noreturn void run_copy(lua_State *lua, struct child_share *share, int pipe)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     alarm(SPARE_SECONDS + (unsigned)(share->work->seconds_each * (double)(share->end - share->first)));
@@ -144,7 +144,7 @@ static _Noreturn void run_copy(lua_State *lua, struct share *share, int pipe)
     _exit(is_valid && transfer(share, pipe, true) ? 0 : 1);
 }
 
-static void start(lua_State *lua, struct share *share)
+static void start(lua_State *lua, struct child_share *share)
 {
     int ends[2] = {-1, -1};
     share->copy = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
@@ -154,7 +154,7 @@ static void start(lua_State *lua, struct share *share)
     share->pipe = ends[0];
 }
 
-static void stop(const struct share *share)
+static void stop(const struct child_share *share)
 {
     close(share->pipe);
     if (share->copy > 0 && kill(share->copy, SIGKILL) == 0)
@@ -164,14 +164,14 @@ static void stop(const struct share *share)
 /* Nothing here raises a Lua error, which would leave copies running. */
 static size_t run_copies(lua_State *lua, const struct shared_work *work, size_t copies, uint64_t fingerprint)
 {
-    g_autofree struct share *shares = g_new(struct share, copies);
+    g_autofree struct child_share *shares = g_new(struct child_share, copies);
     size_t done = TRIAL_ELEMENTS, rest = work->count - done;
     for (size_t i = 0; i < copies; i++) {
-        shares[i] = (struct share){work, done + rest * i / copies, done + rest * (i + 1) / copies,
-                                   .fingerprint = fingerprint};
+        shares[i] = (struct child_share){work, done + rest * i / copies, done + rest * (i + 1) / copies,
+                                         .fingerprint = fingerprint};
         start(lua, &shares[i]);
     }
-    for (const struct share *share = shares; share < shares + copies; share++) {
+    for (const struct child_share *share = shares; share < shares + copies; share++) {
         if (share->first == done && transfer(share, share->pipe, false))
             done = share->end;
         stop(share);

@@ -5,7 +5,7 @@
 
 enum { MAX_STRUCT_MEMBERS = 32764 }; /* the most bytes of parameters that a kernel can have */
 
-struct layout {
+struct value_layout {
     size_t count, size, align;
     struct plan_member members[];
 };
@@ -52,7 +52,7 @@ static void pack_member(lua_State *lua, struct packer *packer)
 {
     int index = lua_gettop(lua);
     const unsigned *array = luaL_testudata(lua, index, ARRAY_HANDLE);
-    const struct layout *inner = luaL_testudata(lua, index, STRUCT_VALUE);
+    const struct value_layout *inner = luaL_testudata(lua, index, STRUCT_VALUE);
     if (array) {
         pack_leaf(lua, packer, (struct plan_member){.is_array = true, .bits = *array});
     } else if (inner) {
@@ -94,7 +94,7 @@ static int call_struct(lua_State *lua)
         if (!lua_isinteger(lua, -2))
             sandbox_raise(lua, "a struct's members have no names here: list them in the order of the source");
     struct packer measured = pack(lua, NULL);
-    struct layout *layout =
+    struct value_layout *layout =
         lua_newuserdatauv(lua, sizeof *layout + measured.count * sizeof *layout->members, 0);
     layout->count = measured.count;
     layout->size = measured.size;
@@ -127,7 +127,7 @@ bool script_value_key(lua_State *lua, int index, GByteArray *key)
         add_to_key(key, value.kind, value.kind == VALUE_ARRAY ? value.array : (uint64_t)value.integer);
         return true;
     }
-    const struct layout *layout = luaL_testudata(lua, index, STRUCT_VALUE);
+    const struct value_layout *layout = luaL_testudata(lua, index, STRUCT_VALUE);
     if (!layout)
         return false;
     add_to_key(key, VALUE_STRUCT, layout->count);
@@ -142,7 +142,7 @@ void script_add_value(lua_State *lua, int index, GArray *values)
 {
     struct plan_value value;
     if (!to_plain_value(lua, index, &value)) {
-        const struct layout *layout = lua_touserdata(lua, index);
+        const struct value_layout *layout = lua_touserdata(lua, index);
         value =
             (struct plan_value){VALUE_STRUCT, .members = g_array_new(false, false, sizeof *layout->members)};
         g_array_append_vals(value.members, layout->members, (unsigned)layout->count);

@@ -83,7 +83,7 @@ static bool check_named(const struct diff_inputs *inputs, const char *pattern,
                         const struct diff_result *result, GError **error)
 {
     for (guint i = 0; i < result->findings->len; i++)
-        if (glob_matches(pattern, ((const struct finding *)result->findings->pdata[i])->name))
+        if (glob_matches(pattern, ((const struct diff_finding *)result->findings->pdata[i])->name))
             return true;
     g_autofree char *hint = diff_suggest(inputs, pattern);
     return fail(error, "%s has no array '%s'%s%s", inputs->path[A], pattern,

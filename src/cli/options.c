@@ -13,7 +13,7 @@ const struct option_spec common_options[] = {
 };
 
 /* A command's options in the form that getopt_long wants. */
-struct parser {
+struct option_parser {
     const struct command *command;
     GString *letters;
     GArray *names; /* struct option */
@@ -29,7 +29,7 @@ bool option_value_is_optional(const struct option_spec *spec)
     return spec->value && g_str_has_prefix(spec->value, "[=");
 }
 
-static void parser_add(struct parser *parser, const struct option_spec *specs)
+static void parser_add(struct option_parser *parser, const struct option_spec *specs)
 {
     for (const struct option_spec *spec = specs; spec && spec->id; spec++) {
         int argument = option_value_is_optional(spec) ? optional_argument
@@ -45,7 +45,7 @@ static void parser_add(struct parser *parser, const struct option_spec *specs)
     }
 }
 
-static bool fail_unknown(const struct parser *parser, const char *word, GError **error)
+static bool fail_unknown(const struct option_parser *parser, const char *word, GError **error)
 {
     const char *command = parser->command->name;
     if (optopt != 0)
@@ -69,7 +69,7 @@ static bool fail_unknown(const struct parser *parser, const char *word, GError *
 }
 
 /* Whether `word` is a long option of ours, with a value that it does not take. */
-static bool is_flag_with_value(const struct parser *parser, const char *word)
+static bool is_flag_with_value(const struct option_parser *parser, const char *word)
 {
     if (!g_str_has_prefix(word, "--") || !strchr(word, '='))
         return false;
@@ -85,8 +85,8 @@ static bool is_negative_number(const char *word)
                               !g_ascii_strncasecmp(word, "-inf", 4) || !g_ascii_strncasecmp(word, "-nan", 4));
 }
 
-static bool parser_run(const struct parser *parser, int argc, char **argv, GArray *given, GPtrArray *operands,
-                       GError **error)
+static bool parser_run(const struct option_parser *parser, int argc, char **argv, GArray *given,
+                       GPtrArray *operands, GError **error)
 {
     enum { OPERAND = 1 };
     const struct option *names = &g_array_index(parser->names, struct option, 0);
@@ -128,7 +128,7 @@ bool options_parse(const struct command *command, int argc, char **argv, GArray 
     /* "-": operands come back in order, among the options. ":": a missing value is told apart. */
     g_autoptr(GString) letters = g_string_new("-:");
     g_autoptr(GArray) names = g_array_new(true, true, sizeof(struct option));
-    struct parser parser = {command, letters, names};
+    struct option_parser parser = {command, letters, names};
     for (int i = 0; i < COMMAND_MAX_OPTION_LISTS; i++)
         parser_add(&parser, command->options[i]);
     parser_add(&parser, common_options);

@@ -130,7 +130,7 @@ static char *check_members(const struct ptx_function *kernel, unsigned parameter
 }
 
 /* What binding a plan's launches needs. */
-struct binding {
+struct plan_binding {
     struct compiler *compiler;
     const struct build *build;
     struct plan *plan;
@@ -138,7 +138,7 @@ struct binding {
 };
 
 /* `pointer` is the parameter itself, or a member of it. */
-static char *fit_members(const struct binding *binding, unsigned kernel, unsigned parameter,
+static char *fit_members(const struct plan_binding *binding, unsigned kernel, unsigned parameter,
                          struct plan_pointer pointer)
 {
     char *key = g_strdup_printf("%u %u %zu %u", kernel, parameter, pointer.offset, pointer.array);
@@ -150,7 +150,7 @@ static char *fit_members(const struct binding *binding, unsigned kernel, unsigne
 }
 
 /* Asking for members takes a build, so it is done only where a struct stands between kernel and array. */
-static char *fit_arrays(const struct binding *binding, unsigned kernel, unsigned parameter,
+static char *fit_arrays(const struct plan_binding *binding, unsigned kernel, unsigned parameter,
                         const struct cxx_type *type, const struct plan_value *value)
 {
     if (value->kind == VALUE_ARRAY && type->target.kind == CXX_STRUCT)
@@ -178,7 +178,7 @@ static bool refuse_count(const struct plan *plan, const struct plan_launch *laun
                 list->str, launch->arguments->len);
 }
 
-static bool bind_launch(const struct binding *binding, struct plan_launch *launch, GError **error)
+static bool bind_launch(const struct plan_binding *binding, struct plan_launch *launch, GError **error)
 {
     const struct build *build = binding->build;
     struct plan *plan = binding->plan;
@@ -254,7 +254,7 @@ static bool bind_constant(const struct build *build, struct plan *plan, struct p
 bool compiler_bind(struct compiler *compiler, const struct build *build, struct plan *plan, GError **error)
 {
     g_autoptr(GHashTable) fitted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    const struct binding binding = {compiler, build, plan, fitted};
+    const struct plan_binding binding = {compiler, build, plan, fitted};
     for (unsigned i = 0; i < plan->launches->len; i++)
         if (!bind_launch(&binding, plan->launches->pdata[i], error))
             return false;

@@ -9,7 +9,7 @@
 
 enum { DEFAULT_MEGABYTES = 256, SHA256_DIGITS = 64 };
 
-struct entry {
+struct cache_entry {
     char *path;
     double bytes, last_used;
 };
@@ -51,19 +51,19 @@ GBytes *cache_get(const char *name)
 
 static void clear_entry(void *entry)
 {
-    g_free(((struct entry *)entry)->path);
+    g_free(((struct cache_entry *)entry)->path);
 }
 
 static int most_recent_first(const void *first, const void *second)
 {
-    const struct entry *a = first, *b = second;
+    const struct cache_entry *a = first, *b = second;
     return (a->last_used < b->last_used) - (a->last_used > b->last_used);
 }
 
 /* The drafts that a killed writer left behind begin with an entry's name, so they count and age too. */
 static GArray *list_entries(const char *folder)
 {
-    GArray *entries = g_array_new(false, false, sizeof(struct entry));
+    GArray *entries = g_array_new(false, false, sizeof(struct cache_entry));
     g_array_set_clear_func(entries, clear_entry);
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
@@ -71,8 +71,8 @@ static GArray *list_entries(const char *folder)
         GStatBuf status;
         if (strspn(name, "0123456789abcdef") != SHA256_DIGITS || g_lstat(path, &status) != 0)
             continue;
-        struct entry entry = {g_steal_pointer(&path), (double)status.st_size,
-                              (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec};
+        struct cache_entry entry = {g_steal_pointer(&path), (double)status.st_size,
+                                    (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec};
         g_array_append_val(entries, entry);
     }
     return entries;
@@ -84,7 +84,7 @@ static void trim(const char *folder)
     g_array_sort(entries, most_recent_first);
     double room = limit_in_bytes();
     for (unsigned i = 0; i < entries->len; i++) {
-        const struct entry *entry = &g_array_index(entries, struct entry, i);
+        const struct cache_entry *entry = &g_array_index(entries, struct cache_entry, i);
         room -= entry->bytes;
         if (room < 0)
             g_unlink(entry->path);

@@ -3,7 +3,7 @@
 
 #include <omp.h>
 
-struct job {
+struct build_job {
     struct unit *unit;
     struct variant variant;             /* owns its list; its `cuda_function` is interned */
     const struct build *host, *library; /* what a variant with a `cuda_function` is linked from */
@@ -22,7 +22,7 @@ struct compiler {
 
 static void free_job(void *pointer)
 {
-    struct job *job = pointer;
+    struct build_job *job = pointer;
     g_clear_error(&job->error);
     build_free(job->build);
     g_strfreev((char **)job->variant.math_functions);
@@ -32,7 +32,7 @@ static void free_job(void *pointer)
 
 static void do_job(void *pointer, void *context)
 {
-    struct job *job = pointer;
+    struct build_job *job = pointer;
     struct compiler *compiler = context;
     if (job->variant.cuda_function)
         job->build = cuda_math_link(&compiler->toolkit, job->host, job->library->ptx,
@@ -98,15 +98,15 @@ static char *job_key(const struct plan *plan, const struct variant *variant)
     return g_string_free(key, false);
 }
 
-static const struct job *find_job(struct compiler *compiler, const struct plan *plan,
-                                  const struct variant *variant, const struct build *host,
-                                  const struct build *library)
+static const struct build_job *find_job(struct compiler *compiler, const struct plan *plan,
+                                        const struct variant *variant, const struct build *host,
+                                        const struct build *library)
 {
     g_autofree char *key = job_key(plan, variant);
     g_mutex_lock(&compiler->lock);
-    struct job *job = g_hash_table_lookup(compiler->jobs, key);
+    struct build_job *job = g_hash_table_lookup(compiler->jobs, key);
     if (!job) {
-        job = g_new0(struct job, 1);
+        job = g_new0(struct build_job, 1);
         job->unit = unit_new(&compiler->toolkit, plan);
         job->variant = *variant;
         job->variant.math_functions = (const char *const *)g_strdupv((char **)variant->math_functions);
@@ -137,7 +137,7 @@ const struct build *compiler_get(struct compiler *compiler, const struct plan *p
         if (!library)
             return NULL;
     }
-    const struct job *job = find_job(compiler, plan, variant, host, library);
+    const struct build_job *job = find_job(compiler, plan, variant, host, library);
     g_thread_pool_move_to_front(compiler->workers, (void *)job);
     g_mutex_lock(&compiler->lock);
     while (!job->done)

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-struct token {
+struct source_token {
     char *text;
     bool spaced; /* a blank came before it */
     struct location location;
@@ -12,7 +12,7 @@ struct token {
 
 static void clear_token(void *token)
 {
-    g_free(((struct token *)token)->text);
+    g_free(((struct source_token *)token)->text);
 }
 
 static void free_declaration(void *pointer)
@@ -30,8 +30,8 @@ static void add_tokens(GArray *tokens, const GRegex *token_form, const char *lin
          g_match_info_next(match, NULL)) {
         int begin;
         g_match_info_fetch_pos(match, 0, &begin, NULL);
-        struct token token = {g_match_info_fetch(match, 0), begin == 0 || g_ascii_isspace(line[begin - 1]),
-                              location};
+        struct source_token token = {g_match_info_fetch(match, 0),
+                                     begin == 0 || g_ascii_isspace(line[begin - 1]), location};
         g_array_append_val(tokens, token);
     }
 }
@@ -54,7 +54,7 @@ static GArray *tokenize(const struct unit *unit, char *text)
     g_autoptr(GRegex) token_form =
         g_regex_new("\"(\\\\.|[^\"\\\\])*+\"|'(\\\\.|[^'\\\\])*+'|[0-9][\\w.']*|[\\w\\x80-\\xff]+|::|\\S",
                     G_REGEX_RAW, 0, NULL);
-    GArray *tokens = g_array_new(true, false, sizeof(struct token));
+    GArray *tokens = g_array_new(true, false, sizeof(struct source_token));
     g_array_set_clear_func(tokens, clear_token);
     struct location location = {0};
     for (char *line; (line = strsep(&text, "\n")); location.line++)
@@ -66,13 +66,13 @@ static GArray *tokenize(const struct unit *unit, char *text)
 }
 
 /* Lists of tokens end with a NULL text. */
-static bool is(const struct token *token, const char *text)
+static bool is(const struct source_token *token, const char *text)
 {
     return g_strcmp0(token->text, text) == 0;
 }
 
 /* The token after the bracket that closes the one at `token`. */
-static const struct token *skip_group(const struct token *token, const char *close)
+static const struct source_token *skip_group(const struct source_token *token, const char *close)
 {
     const char *open = token->text;
     int depth = 0;
@@ -83,25 +83,26 @@ static const struct token *skip_group(const struct token *token, const char *clo
     return token;
 }
 
-static const struct token *skip_attributes(const struct token *token)
+static const struct source_token *skip_attributes(const struct source_token *token)
 {
     while (is(token, "__attribute__") && is(token + 1, "("))
         token = skip_group(token + 1, ")");
     return token;
 }
 
-static char *spell(const struct token *begin, const struct token *end)
+static char *spell(const struct source_token *begin, const struct source_token *end)
 {
     GString *text = g_string_new(NULL);
-    for (const struct token *token = begin; (token = skip_attributes(token)) < end; token++)
+    for (const struct source_token *token = begin; (token = skip_attributes(token)) < end; token++)
         g_string_append_printf(text, "%s%s", token->spaced && text->len ? " " : "", token->text);
     return g_string_free(text, false);
 }
 
 /* head: ... NAME [<ARGUMENTS>] (PARAMETERS) ... , which is all before a function's body. */
-static struct declaration *read_kernel(const struct token *token, const struct token *end, const char *scope)
+static struct declaration *read_kernel(const struct source_token *token, const struct source_token *end,
+                                       const char *scope)
 {
-    const struct token *name = NULL, *last = NULL;
+    const struct source_token *name = NULL, *last = NULL;
     bool is_template = false;
     while ((token = skip_attributes(token)) < end && !is(token, "(")) {
         is_template |= is(token, "template");
@@ -123,7 +124,7 @@ static struct declaration *read_kernel(const struct token *token, const struct t
     return kernel;
 }
 
-static bool is_global(const struct token *token, const struct token *end)
+static bool is_global(const struct source_token *token, const struct source_token *end)
 {
     for (; token + 3 < end; token++)
         if (is(token, "__attribute__") && is(token + 3, "global"))
@@ -132,9 +133,10 @@ static bool is_global(const struct token *token, const struct token *end)
 }
 
 /* Reads a namespace's body, and returns the token after it. */
-static const struct token *read_scope(const struct token *token, const char *scope, GPtrArray *kernels)
+static const struct source_token *read_scope(const struct source_token *token, const char *scope,
+                                             GPtrArray *kernels)
 {
-    const struct token *head = token;
+    const struct source_token *head = token;
     while (token->text && !is(token, "}")) {
         if (is(token, "(")) {
             token = skip_group(token, ")");
@@ -167,6 +169,6 @@ GPtrArray *unit_declarations(const struct unit *unit, GError **error)
         return NULL;
     g_autoptr(GArray) tokens = tokenize(unit, text);
     GPtrArray *kernels = g_ptr_array_new_with_free_func(free_declaration);
-    read_scope(&g_array_index(tokens, struct token, 0), "", kernels);
+    read_scope(&g_array_index(tokens, struct source_token, 0), "", kernels);
     return kernels;
 }

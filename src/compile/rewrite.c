@@ -6,14 +6,14 @@
 
 #include <string.h>
 
-struct format {
+struct flushed_format {
     const char *name, *bits, *zero;
     const char *far_from_subnormal; /* adding this much absorbs a subnormal, and cannot leave one */
     const char *temporary;          /* the prefix of our registers */
 };
 
-static const struct format f32 = {"f32", "b32", "0f00000000", "0f0D800000", "%ftz_f"};
-static const struct format f64 = {"f64", "b64", "0d0000000000000000", "0d03F0000000000000", "%ftz_d"};
+static const struct flushed_format f32 = {"f32", "b32", "0f00000000", "0f0D800000", "%ftz_f"};
+static const struct flushed_format f64 = {"f64", "b64", "0d0000000000000000", "0d03F0000000000000", "%ftz_d"};
 
 #define OPEN_SCOPE "{ .reg .pred %ftz_p; .reg .f32 %ftz_f<5>; .reg .f64 %ftz_d<5>; "
 
@@ -26,7 +26,8 @@ struct replacement {
 };
 
 /* Leaves `value`, flushed, in our register `slot`, whose name it returns. Free that with g_free. */
-static char *flush(GString *out, const char *guard, const struct format *format, const char *value, int slot)
+static char *flush(GString *out, const char *guard, const struct flushed_format *format, const char *value,
+                   int slot)
 {
     char *flushed = g_strdup_printf("%s%d", format->temporary, slot);
     g_string_append_printf(out, "%smov.%s %s, %s; ", guard, format->name, flushed, value);
@@ -38,8 +39,8 @@ static char *flush(GString *out, const char *guard, const struct format *format,
     return flushed;
 }
 
-static void flush_arithmetic(struct replacement replacement, const struct format *source,
-                             const struct format *result)
+static void flush_arithmetic(struct replacement replacement, const struct flushed_format *source,
+                             const struct flushed_format *result)
 {
     const char *opcode = replacement.statement->opcode;
     int floats = ptx_is(opcode, "setp") || ptx_is(opcode, "set") ? 2 : 3;
@@ -60,7 +61,7 @@ static void flush_arithmetic(struct replacement replacement, const struct format
     g_string_append_c(replacement.out, '}');
 }
 
-static char *swap_opcode(const char *opcode, const struct format *format)
+static char *swap_opcode(const char *opcode, const struct flushed_format *format)
 {
     GString *swap = g_string_new("atom");
     g_string_append(swap, strchr(opcode, '.'));
@@ -71,7 +72,7 @@ static char *swap_opcode(const char *opcode, const struct format *format)
 
 /* The memory system adds, out of our reach. That is safe for all but tiny addends, which take a
  * compare-and-swap loop instead. Register 2 holds what memory is thought to hold, and 4 what it held. */
-static void flush_atomic(struct replacement replacement, const struct format *format)
+static void flush_atomic(struct replacement replacement, const struct flushed_format *format)
 {
     const struct ptx_statement *statement = replacement.statement;
     bool has_result = ptx_is(statement->opcode, "atom") && !g_str_equal(replacement.operands[0], "_");
@@ -105,7 +106,7 @@ static void flush_atomic(struct replacement replacement, const struct format *fo
 }
 
 /* The format that a type modifier names, if this rewrite has to flush it in this instruction. */
-static const struct format *to_flush(const char *opcode, const char *type, struct rewrite rewrite)
+static const struct flushed_format *to_flush(const char *opcode, const char *type, struct rewrite rewrite)
 {
     bool atomic = ptx_is(opcode, "atom") || ptx_is(opcode, "red");
     if (g_str_equal(type, f64.name))
@@ -139,7 +140,7 @@ static bool rewrite_statement(GString *out, const char *text, const struct ptx_s
     g_autofree char *guard = g_strndup(whole, (size_t)(at - whole));
     g_auto(GStrv) operands = cxx_split(list, (size_t)(end - list) - 1);
     struct replacement replacement = {out, statement, guard, operands};
-    const struct format *source = to_flush(opcode, parts[count - 1], rewrite), *result = source;
+    const struct flushed_format *source = to_flush(opcode, parts[count - 1], rewrite), *result = source;
     if (ptx_is(opcode, "cvt"))
         result = to_flush(opcode, parts[count - 2], rewrite);
     if (ptx_is(opcode, "setp") || ptx_is(opcode, "set"))

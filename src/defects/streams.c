@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* A launch, a copy, or another event that reaches memory. */
-struct work {
+struct memory_work {
     const struct event *event;
     uint64_t number;              /* in its stream, from 1 */
     GArray *ranges[MACHINE_USES]; /* struct address_range, ascending */
@@ -19,13 +19,13 @@ struct work {
 struct stream_check {
     struct analysis *analysis;
     struct stream_order order;
-    GQueue *pending; /* by stream: its struct work that the host has not waited for, oldest first */
+    GQueue *pending; /* by stream: its struct memory_work that the host has not waited for, oldest first */
     struct interval_map allocations; /* struct allocation, of those that are live */
 };
 
 static void work_free(void *data)
 {
-    struct work *work = data;
+    struct memory_work *work = data;
     for (int use = 0; use < MACHINE_USES; use++)
         g_array_unref(work->ranges[use]);
     g_free(work);
@@ -47,12 +47,12 @@ static int by_address(const void *a, const void *b)
 }
 
 /* Call once the machine has run the event. */
-static struct work *work_new(const struct stream_check *check, const struct event *event,
-                             struct machine *machine)
+static struct memory_work *work_new(const struct stream_check *check, const struct event *event,
+                                    struct machine *machine)
 {
-    struct work *work = g_new(struct work, 1);
-    *work =
-        (struct work){.event = event, .number = stream_knows(&check->order, event->stream, event->stream)};
+    struct memory_work *work = g_new(struct memory_work, 1);
+    *work = (struct memory_work){.event = event,
+                                 .number = stream_knows(&check->order, event->stream, event->stream)};
     for (int use = 0; use < MACHINE_USES; use++)
         work->ranges[use] = g_array_new(FALSE, FALSE, sizeof(struct address_range));
     const struct interval *freed = NULL;
@@ -112,8 +112,8 @@ static struct place place_of(const struct stream_check *check, uint64_t address)
     return place;
 }
 
-static void describe_work(const struct stream_check *check, const struct work *work, enum machine_use use,
-                          struct site *site, struct stream_work *facts)
+static void describe_work(const struct stream_check *check, const struct memory_work *work,
+                          enum machine_use use, struct site *site, struct stream_work *facts)
 {
     static const enum access_kind accesses[MACHINE_USES] = {ACCESS_READ, ACCESS_WRITE, ACCESS_READ,
                                                             ACCESS_ATOMIC};
@@ -143,7 +143,8 @@ static bool is_reported(const struct side_result *cpu, struct location a, struct
     return false;
 }
 
-static void compare(const struct stream_check *check, const struct work *earlier, const struct work *later)
+static void compare(const struct stream_check *check, const struct memory_work *earlier,
+                    const struct memory_work *later)
 {
     if (is_reported(check->analysis->cpu, earlier->event->origin, later->event->origin))
         return;
@@ -161,7 +162,7 @@ static void compare(const struct stream_check *check, const struct work *earlier
     }
 }
 
-static bool does_the_same(const struct work *a, const struct work *b)
+static bool does_the_same(const struct memory_work *a, const struct memory_work *b)
 {
     bool same = location_equal(a->event->origin, b->event->origin);
     for (int use = 0; same && use < MACHINE_USES; use++) {
@@ -174,7 +175,7 @@ static bool does_the_same(const struct work *a, const struct work *b)
 
 /* Whatever races with a piece of work also races with a later one of its stream that does the same. Dropping
  * the earlier one keeps a loop's queue as short as one round of it. */
-static void enqueue(GQueue *queue, struct work *work)
+static void enqueue(GQueue *queue, struct memory_work *work)
 {
     enum { LONGEST_ROUND = 256 };
     GList *link = queue->tail;
@@ -188,17 +189,17 @@ static void enqueue(GQueue *queue, struct work *work)
     g_queue_push_tail(queue, work);
 }
 
-static void check_work(struct stream_check *check, struct work *work)
+static void check_work(struct stream_check *check, struct memory_work *work)
 {
     unsigned stream = work->event->stream;
     for (unsigned other = 0; other < check->order.stream_count; other++) {
         GQueue *queue = &check->pending[other];
         uint64_t done = stream_knows(&check->order, HOST_STREAM, other),
                  awaited = stream_knows(&check->order, stream, other);
-        while (queue->head && ((const struct work *)queue->head->data)->number <= done)
+        while (queue->head && ((const struct memory_work *)queue->head->data)->number <= done)
             work_free(g_queue_pop_head(queue));
-        for (const GList *link = queue->tail; link && ((const struct work *)link->data)->number > awaited;
-             link = link->prev)
+        for (const GList *link = queue->tail;
+             link && ((const struct memory_work *)link->data)->number > awaited; link = link->prev)
             compare(check, link->data, work);
     }
     enqueue(&check->pending[stream], work);

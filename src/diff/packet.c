@@ -93,7 +93,7 @@ static void transfer_array(struct packet *packet, void **item)
 
 static void transfer_finding(struct packet *packet, void **item)
 {
-    struct finding *finding = transfer_struct(packet, item, sizeof *finding);
+    struct diff_finding *finding = transfer_struct(packet, item, sizeof *finding);
     transfer_text(packet, &finding->name);
     transfer_text(packet, &finding->message);
 }

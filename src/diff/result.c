@@ -115,7 +115,7 @@ const char *finding_kind_name(enum finding_kind kind)
 
 static void finding_free(void *data)
 {
-    struct finding *finding = data;
+    struct diff_finding *finding = data;
     g_free(finding->name);
     g_free(finding->message);
     g_free(finding);
@@ -247,7 +247,7 @@ static void add_finding(struct diff_result *result, enum finding_kind kind, enum
         count = ++result->topics[topic].lines;
     if (!result->keep_all && count > KEPT)
         return;
-    struct finding finding = {kind, topic, g_strdup(name), g_strdup_vprintf(format, arguments)};
+    struct diff_finding finding = {kind, topic, g_strdup(name), g_strdup_vprintf(format, arguments)};
     g_ptr_array_add(result->findings, g_memdup2(&finding, sizeof finding));
     if (kind == FINDING_ERROR && !result->first_error)
         result->first_error = g_strdup(finding.message);

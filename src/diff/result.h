@@ -68,7 +68,7 @@ enum finding_kind { FINDING_KINDS(AS_ENUM) };
 #undef AS_ENUM
 
 /* A difference that is not one of values, or something that could not be compared. */
-struct finding {
+struct diff_finding {
     enum finding_kind kind;
     enum topic topic;
     char *name, *message;
@@ -100,7 +100,7 @@ struct diff_result {
     bool keep_all;  /* otherwise the lists below hold only the worst, while the counts cover all */
 
     GPtrArray *arrays;   /* struct diff_array, worst first once finished */
-    GPtrArray *findings; /* struct finding */
+    GPtrArray *findings; /* struct diff_finding */
     GPtrArray *notes;    /* sentences */
     GPtrArray *hints;    /* struct hint */
     GPtrArray *files;    /* struct diff_result, in the order of a series; NULL unless folders were compared */

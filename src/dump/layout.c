@@ -60,7 +60,7 @@ static void *append_line_error(void *record)
 #define FIELD(how, member) NAMED(#member, how, member)
 
 #define OWNER struct source_line
-static const struct field line_fields[] = {
+static const struct dump_field line_fields[] = {
     {FIELD(TEXT, file)},
     {NAMED("line", INT, number)},
     {FIELD(TEXT, text)},
@@ -69,7 +69,7 @@ static const struct field line_fields[] = {
 #undef OWNER
 
 #define OWNER struct source_listing
-static const struct field listing_fields[] = {
+static const struct dump_field listing_fields[] = {
     {FIELD(TEXT, file)},
     {FIELD(INT, first_line)},
     {FIELD(TEXT, text)},
@@ -78,7 +78,7 @@ static const struct field listing_fields[] = {
 #undef OWNER
 
 #define OWNER struct cause
-static const struct field cause_fields[] = {
+static const struct dump_field cause_fields[] = {
     {NAMED("cause", CHOICE, kind), .choice_name = cause_choice},
     {FIELD(FLAG, active)},
     {FIELD(LIST, lines), .members = line_fields, .append = append_line},
@@ -90,7 +90,7 @@ static const struct field cause_fields[] = {
 #undef OWNER
 
 #define OWNER struct recorded_array
-static const struct field array_fields[] = {
+static const struct dump_field array_fields[] = {
     {FIELD(TEXT, name)},
     {FIELD(CHOICE, type), .choice_name = element_choice},
     {FIELD(REAL, envelope)},
@@ -103,7 +103,7 @@ static const struct field array_fields[] = {
     {0},
 };
 
-const struct part array_parts[PART_COUNT] = {
+const struct dump_part array_parts[PART_COUNT] = {
     {"device", offsetof(OWNER, device), ELEMENT_TYPE_COUNT},
     {"cpu", offsetof(OWNER, cpu), ELEMENT_TYPE_COUNT},
     {"reference", offsetof(OWNER, reference), ELEMENT_TYPE_COUNT},
@@ -116,7 +116,7 @@ const struct part array_parts[PART_COUNT] = {
 #undef OWNER
 
 #define OWNER struct kernel_result
-static const struct field kernel_fields[] = {
+static const struct dump_field kernel_fields[] = {
     {FIELD(TEXT, name)},
     {FIELD(UNSIGNED, launches)},
     {FIELD(UNSIGNED, checked_launches)},
@@ -131,7 +131,7 @@ static const struct field kernel_fields[] = {
 #undef OWNER
 
 #define OWNER struct experiment
-static const struct field experiment_fields[] = {
+static const struct dump_field experiment_fields[] = {
     {FIELD(TEXT, label)},
     {FIELD(UNSIGNED, bits_class)},
     {FIELD(REAL, error)},
@@ -141,7 +141,7 @@ static const struct field experiment_fields[] = {
 #undef OWNER
 
 #define OWNER struct line_error
-static const struct field line_error_fields[] = {
+static const struct dump_field line_error_fields[] = {
     {NAMED("file", TEXT, line.file)},
     {NAMED("line", INT, line.number)},
     {NAMED("text", TEXT, line.text)},
@@ -151,7 +151,7 @@ static const struct field line_error_fields[] = {
 #undef OWNER
 
 #define OWNER struct record
-const struct field record_fields[] = {
+const struct dump_field record_fields[] = {
     {FIELD(TEXT, name)},
     {FIELD(CHOICE, verdict), .choice_name = verdict_choice},
     {FIELD(TEXT, headline)},
@@ -198,7 +198,7 @@ const struct field record_fields[] = {
     {0},
 };
 
-enum element_type part_type(const struct part *part, const struct recorded_array *array)
+enum element_type part_type(const struct dump_part *part, const struct recorded_array *array)
 {
     return part->type == ELEMENT_TYPE_COUNT ? array->type : part->type;
 }

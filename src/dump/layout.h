@@ -20,29 +20,29 @@ enum field_kind {
 };
 
 /* A member of a struct. Lists of these end with {0}. */
-struct field {
+struct dump_field {
     const char *name;
     enum field_kind kind;
     size_t offset;
     const char *(*choice_name)(unsigned value); /* NULL past the last value */
-    const struct field *members;                /* of a list's entries */
+    const struct dump_field *members;           /* of a list's entries */
     bool is_optional;             /* the first release did not write it, so a dump may lack it */
     void *(*append)(void *owner); /* adds an empty entry to the list */
 };
 
-extern const struct field record_fields[];
+extern const struct dump_field record_fields[];
 
 /* The datasets of an array: /GROUP/NAME, all of the array's shape. */
-struct part {
+struct dump_part {
     const char *group;
     size_t offset;          /* of the pointer in struct recorded_array */
     enum element_type type; /* ELEMENT_TYPE_COUNT: the array's own */
 };
 
 enum { PART_COUNT = 8 };
-extern const struct part array_parts[PART_COUNT];
+extern const struct dump_part array_parts[PART_COUNT];
 
-enum element_type part_type(const struct part *part, const struct recorded_array *array);
+enum element_type part_type(const struct dump_part *part, const struct recorded_array *array);
 /* Free it with g_free. */
 char *layout_dataset_path(const char *group, const char *array_name);
 /* The type of a struct growth_sample in memory. */

@@ -2,7 +2,7 @@
 #include "dump/layout.h"
 #include "dump/own_file.h"
 
-static bool read_choice(hid_t owner, const struct field *field, unsigned *value)
+static bool read_choice(hid_t owner, const struct dump_field *field, unsigned *value)
 {
     g_autofree char *text = attribute_read_text(owner, field->name);
     for (*value = 0; text && field->choice_name(*value); ++*value)
@@ -25,7 +25,7 @@ static bool read_stats(hid_t owner, const char *name, void *stats)
     return attribute_read_number(owner, name, type, stats);
 }
 
-static bool read_attribute(hid_t group, const struct field *field, void *member)
+static bool read_attribute(hid_t group, const struct dump_field *field, void *member)
 {
     switch (field->kind) {
     case FIELD_TEXT:
@@ -41,9 +41,9 @@ static bool read_attribute(hid_t group, const struct field *field, void *member)
     }
 }
 
-static bool read_fields(hid_t group, const struct field *fields, void *owner, GError **error);
+static bool read_fields(hid_t group, const struct dump_field *fields, void *owner, GError **error);
 
-static bool read_list(hid_t parent, const struct field *field, void *owner, GError **error)
+static bool read_list(hid_t parent, const struct dump_field *field, void *owner, GError **error)
 {
     g_auto(h5_id) group = H5Gopen2(parent, field->name, H5P_DEFAULT);
     H5G_info_t info;
@@ -61,16 +61,16 @@ static bool read_list(hid_t parent, const struct field *field, void *owner, GErr
 }
 
 /* A look-up that fails counts as stored, so that reading it reports the damage. */
-static bool is_stored(hid_t group, const struct field *field)
+static bool is_stored(hid_t group, const struct dump_field *field)
 {
     if (field->kind == FIELD_LIST)
         return H5Lexists(group, field->name, H5P_DEFAULT) != 0;
     return H5Aexists(group, field->name) != 0;
 }
 
-static bool read_fields(hid_t group, const struct field *fields, void *owner, GError **error)
+static bool read_fields(hid_t group, const struct dump_field *fields, void *owner, GError **error)
 {
-    for (const struct field *field = fields; field->name; field++) {
+    for (const struct dump_field *field = fields; field->name; field++) {
         if (field->is_optional && !is_stored(group, field))
             continue;
         if (field->kind == FIELD_LIST && !read_list(group, field, owner, error))
@@ -121,7 +121,7 @@ static void *read_dataset(hid_t dataset, const char *path, hid_t type, const str
     return NULL;
 }
 
-static bool read_part(hid_t file, const struct part *part, struct recorded_array *array, GError **error)
+static bool read_part(hid_t file, const struct dump_part *part, struct recorded_array *array, GError **error)
 {
     g_autofree char *path = layout_dataset_path(part->group, array->name);
     g_auto(h5_id) dataset = H5Dopen2(file, path, H5P_DEFAULT);
@@ -152,7 +152,7 @@ static bool read_array(hid_t file, guint index, struct recorded_array *array, GE
         (int)attribute_read_numbers(entry, "shape", H5T_NATIVE_UINT64, array->shape.extent, SHAPE_MAX_RANK);
     if (!array->name || array->shape.rank < 0 || !attribute_read_texts(entry, "groups", groups))
         return fail(error, "%s cannot be read", path);
-    for (const struct part *part = array_parts; part < array_parts + PART_COUNT; part++)
+    for (const struct dump_part *part = array_parts; part < array_parts + PART_COUNT; part++)
         if (g_ptr_array_find_with_equal_func(groups, part->group, g_str_equal, NULL) &&
             !read_part(file, part, array, error))
             return false;

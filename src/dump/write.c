@@ -13,9 +13,9 @@ static bool write_stats(hid_t owner, const char *name, const void *stats)
     return attribute_write_scalar(owner, name, type, stats);
 }
 
-static bool write_fields(hid_t group, const struct field *fields, const void *owner);
+static bool write_fields(hid_t group, const struct dump_field *fields, const void *owner);
 
-static bool write_list(hid_t parent, const struct field *field, GArray *list)
+static bool write_list(hid_t parent, const struct dump_field *field, GArray *list)
 {
     g_auto(h5_id) group = H5Gcreate2(parent, field->name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     for (guint i = 0; i < list->len; i++) {
@@ -27,7 +27,7 @@ static bool write_list(hid_t parent, const struct field *field, GArray *list)
     return group >= 0;
 }
 
-static bool write_field(hid_t group, const struct field *field, const void *member)
+static bool write_field(hid_t group, const struct dump_field *field, const void *member)
 {
     switch (field->kind) {
     case FIELD_TEXT: return attribute_write_text(group, field->name, *(char *const *)member);
@@ -45,9 +45,9 @@ static bool write_field(hid_t group, const struct field *field, const void *memb
     }
 }
 
-static bool write_fields(hid_t group, const struct field *fields, const void *owner)
+static bool write_fields(hid_t group, const struct dump_field *fields, const void *owner)
 {
-    for (const struct field *field = fields; field->name; field++)
+    for (const struct dump_field *field = fields; field->name; field++)
         if (!write_field(group, field, (const char *)owner + field->offset))
             return false;
     return true;
@@ -93,7 +93,7 @@ static bool write_dataset(hid_t file, const char *group, const char *name, hid_t
 static bool write_array(hid_t file, guint index, const struct recorded_array *array)
 {
     g_autoptr(GPtrArray) groups = g_ptr_array_new();
-    for (const struct part *part = array_parts; part < array_parts + PART_COUNT; part++) {
+    for (const struct dump_part *part = array_parts; part < array_parts + PART_COUNT; part++) {
         const void *values = G_STRUCT_MEMBER(void *, array, (glong)part->offset);
         if (!values)
             continue;

@@ -70,14 +70,14 @@ static void mark_nonzero_arrays(struct analysis *analysis, const struct side_res
     }
 }
 
-struct check {
+struct precision_check {
     struct analysis *analysis;
     double zero_budget;
     struct side_result *decisive; /* NULL until it is needed */
 };
 
 /* Judges the reference by its repeat at `precision`, and sets the facts. */
-static bool judge_repeat(struct check *check, const struct side_result *repeat, unsigned precision,
+static bool judge_repeat(struct precision_check *check, const struct side_result *repeat, unsigned precision,
                          GError **error)
 {
     struct analysis *analysis = check->analysis;
@@ -103,7 +103,7 @@ static bool judge_repeat(struct check *check, const struct side_result *repeat, 
     return true;
 }
 
-static bool raise_until_settled(struct check *check, GError **error)
+static bool raise_until_settled(struct precision_check *check, GError **error)
 {
     struct analysis *analysis = check->analysis;
     const struct reference_facts *facts = &analysis->record->reference_facts;
@@ -125,7 +125,7 @@ static bool raise_until_settled(struct check *check, GError **error)
 
 bool check_reference(struct analysis *analysis, double zero_budget, GError **error)
 {
-    struct check check = {.analysis = analysis, .zero_budget = zero_budget};
+    struct precision_check check = {.analysis = analysis, .zero_budget = zero_budget};
     bool is_done = raise_until_settled(&check, error);
     side_result_free(check.decisive);
     return is_done;

@@ -12,43 +12,44 @@
 #include <math.h>
 
 /* What one instruction did in a run. */
-struct history {
+struct instruction_history {
     GArray *checksums; /* of a decision: uint64_t, by launch */
     double bits_cancelled;
     uint64_t sums;
 };
 
-struct recorder {
+struct history_log {
     GMutex lock;
-    GHashTable *histories; /* instruction -> struct history */
+    GHashTable *histories; /* instruction -> struct instruction_history */
     bool records_sums;
 };
 
 static void history_free(void *history)
 {
-    g_array_unref(((struct history *)history)->checksums);
+    g_array_unref(((struct instruction_history *)history)->checksums);
     g_free(history);
 }
 
 static bool is_recorded(void *context, const struct machine_instruction *instruction)
 {
-    const struct recorder *recorder = context;
+    const struct history_log *recorder = context;
     bool is_sum = instruction->real.code == FLOAT_ADD || instruction->real.code == FLOAT_SUB;
     return is_decision(instruction) || (is_sum && recorder->records_sums);
 }
 
-static struct history *history_of(struct recorder *recorder, const struct machine_instruction *instruction)
+static struct instruction_history *history_of(struct history_log *recorder,
+                                              const struct machine_instruction *instruction)
 {
-    struct history *history = g_hash_table_lookup(recorder->histories, instruction);
+    struct instruction_history *history = g_hash_table_lookup(recorder->histories, instruction);
     if (!history) {
-        history = g_new0(struct history, 1);
+        history = g_new0(struct instruction_history, 1);
         history->checksums = g_array_new(false, true, sizeof(uint64_t));
         g_hash_table_insert(recorder->histories, (void *)instruction, history);
     }
     return history;
 }
 
-static void record_decision(struct recorder *recorder, const struct observation *observation)
+static void record_decision(struct history_log *recorder, const struct observation *observation)
 {
     uint64_t checksum = 0;
     FOR_EACH_LANE(lane, observation->lanes)
@@ -61,7 +62,7 @@ static void record_decision(struct recorder *recorder, const struct observation 
     g_mutex_unlock(&recorder->lock);
 }
 
-static void record_sum(struct recorder *recorder, const struct observation *observation)
+static void record_sum(struct history_log *recorder, const struct observation *observation)
 {
     double bits_cancelled = 0;
     uint64_t sums = 0;
@@ -76,7 +77,7 @@ static void record_sum(struct recorder *recorder, const struct observation *obse
     }
 
     g_mutex_lock(&recorder->lock);
-    struct history *history = history_of(recorder, observation->instruction);
+    struct instruction_history *history = history_of(recorder, observation->instruction);
     history->bits_cancelled += bits_cancelled;
     history->sums += sums;
     g_mutex_unlock(&recorder->lock);
@@ -93,8 +94,8 @@ static void record_operation(void *recorder, const struct observation *observati
 static GHashTable *record_side(struct analysis *analysis, struct side_spec side, uint64_t thread_limit,
                                GError **error)
 {
-    struct recorder recorder = {.histories = g_hash_table_new_full(NULL, NULL, NULL, history_free),
-                                .records_sums = side.numbers == NUMBERS_NATIVE};
+    struct history_log recorder = {.histories = g_hash_table_new_full(NULL, NULL, NULL, history_free),
+                                   .records_sums = side.numbers == NUMBERS_NATIVE};
     g_mutex_init(&recorder.lock);
     side.label = "comparing branches";
     side.thread_limit = thread_limit;
@@ -109,7 +110,7 @@ static GHashTable *record_side(struct analysis *analysis, struct side_spec side,
 }
 
 /* The launch, or 0 if they never differ. */
-static uint64_t first_difference(const struct history *a, const struct history *b)
+static uint64_t first_difference(const struct instruction_history *a, const struct instruction_history *b)
 {
     for (guint launch = 1; launch < MIN(a->checksums->len, b->checksums->len); launch++)
         if (g_array_index(a->checksums, uint64_t, launch) != g_array_index(b->checksums, uint64_t, launch))
@@ -148,8 +149,8 @@ bool compare_sides(struct analysis *analysis, uint64_t thread_limit, struct side
         return false;
 
     FOR_EACH_KERNEL_INSTRUCTION(instruction, analysis) {
-        const struct history *on_cpu = g_hash_table_lookup(cpu, instruction);
-        const struct history *in_reference = g_hash_table_lookup(reference, instruction);
+        const struct instruction_history *on_cpu = g_hash_table_lookup(cpu, instruction);
+        const struct instruction_history *in_reference = g_hash_table_lookup(reference, instruction);
         uint64_t launch = on_cpu && in_reference ? first_difference(on_cpu, in_reference) : 0;
         if (launch)
             add_divergence(comparison->divergences, (struct divergence){instruction->location, launch});

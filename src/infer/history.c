@@ -9,12 +9,12 @@ struct repeated_read {
     GArray *repeats; /* size_t: those that saw the same again */
     uint64_t last_digest;
     bool is_row_of_copy;
-    struct history history;
+    struct read_history history;
 };
 
 struct histories {
     GHashTable *groups; /* the bytes of a struct area or a struct read_role -> struct repeated_read */
-    GHashTable *rows, *replaced; /* the number of an event -> its struct history */
+    GHashTable *rows, *replaced; /* the number of an event -> its struct read_history */
 };
 
 /* A read's place in the program's rhythm. Reads with the same role fetch the same kind of result, wherever it
@@ -119,7 +119,7 @@ static void add_read(struct histories *histories, const struct trace *trace, siz
     reads->is_row_of_copy |= is_row_of_copy(trace, at);
 }
 
-static void assign_all(GHashTable *table, const GArray *events, struct history *history)
+static void assign_all(GHashTable *table, const GArray *events, struct read_history *history)
 {
     for (guint i = 0; i < events->len; i++)
         g_hash_table_insert(table, GSIZE_TO_POINTER(g_array_index(events, size_t, i)), history);
@@ -127,7 +127,7 @@ static void assign_all(GHashTable *table, const GArray *events, struct history *
 
 static void choose_rows(struct histories *histories, struct repeated_read *reads)
 {
-    struct history *history = &reads->history;
+    struct read_history *history = &reads->history;
     history->holds_last = reads->size <= LARGEST_SMALL_RESULT;
     uint64_t candidates = reads->events->len - !history->holds_last;
     history->rows = MIN(candidates, BUDGET_BYTES / reads->size);
@@ -170,7 +170,7 @@ void histories_free(struct histories *histories)
     g_free(histories);
 }
 
-struct history *history_filled_by(const struct histories *histories, size_t at)
+struct read_history *history_filled_by(const struct histories *histories, size_t at)
 {
     return g_hash_table_lookup(histories->rows, GSIZE_TO_POINTER(at));
 }
@@ -180,7 +180,7 @@ bool history_replaces(const struct histories *histories, size_t at)
     return g_hash_table_contains(histories->replaced, GSIZE_TO_POINTER(at));
 }
 
-struct allocation history_allocation(const struct history *history, const struct event *read,
+struct allocation history_allocation(const struct read_history *history, const struct event *read,
                                      const struct allocation *source)
 {
     const struct element_layout *layout = source->layout;

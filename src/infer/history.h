@@ -11,7 +11,7 @@
 
 #include "trace/trace.h"
 
-struct history {
+struct read_history {
     uint64_t rows, filled;
     bool holds_last;              /* the last read is a row too, and not an array of its own */
     struct allocation allocation; /* once the first row is filled */
@@ -22,10 +22,10 @@ struct histories;
 struct histories *histories_find(const struct trace *trace);
 void histories_free(struct histories *histories);
 /* The history whose next row is the read at this event, or NULL. */
-struct history *history_filled_by(const struct histories *histories, size_t at);
+struct read_history *history_filled_by(const struct histories *histories, size_t at);
 /* Whether that read's result is in a history that stands for it, so that it is no array of its own. */
 bool history_replaces(const struct histories *histories, size_t at);
 /* The memory for all its rows, but for an address and a number. `source` is what the first read reads from.
  */
-struct allocation history_allocation(const struct history *history, const struct event *read,
+struct allocation history_allocation(const struct read_history *history, const struct event *read,
                                      const struct allocation *source);

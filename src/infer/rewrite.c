@@ -4,7 +4,7 @@
 #include "infer/history.h"
 #include "trace/query.h"
 
-struct rewriter {
+struct trace_rewriter {
     const struct trace *recorded;
     struct trace *trace;
     struct address_space scratch; /* above all of the program's own addresses */
@@ -21,7 +21,7 @@ struct staging {
     size_t last_echo;
 };
 
-static void find_echoes(struct rewriter *rewriter)
+static void find_echoes(struct trace_rewriter *rewriter)
 {
     g_autoptr(GHashTable) reads = g_hash_table_new(NULL, NULL); /* a digest -> the number of its last read */
     for (size_t at = 0; at < rewriter->recorded->events->len; at++) {
@@ -47,13 +47,13 @@ struct trace *trace_with_modules_of(const struct trace *original)
     return trace;
 }
 
-static void remember(struct rewriter *rewriter, struct allocation allocation)
+static void remember(struct trace_rewriter *rewriter, struct allocation allocation)
 {
     interval_map_insert(&rewriter->memory, (struct interval){allocation.address, allocation.size,
                                                              g_memdup2(&allocation, sizeof allocation)});
 }
 
-static void follow_memory(struct rewriter *rewriter, const struct event *event)
+static void follow_memory(struct trace_rewriter *rewriter, const struct event *event)
 {
     if (event->kind == EVENT_ALLOCATE)
         remember(rewriter, event->allocation);
@@ -74,7 +74,7 @@ static uint64_t end_in_our_range(uint64_t address, uint64_t size)
 }
 
 /* Our own allocations get numbers and addresses beyond all of the program's. */
-static void reserve_scratch(struct rewriter *rewriter)
+static void reserve_scratch(struct trace_rewriter *rewriter)
 {
     uint64_t highest = TRACE_FIRST_ADDRESS;
     for (size_t at = 0; at < rewriter->recorded->events->len; at++) {
@@ -95,7 +95,7 @@ static void reserve_scratch(struct rewriter *rewriter)
     allocator->start = MIN((highest / ALLOCATION_ALIGNMENT + 1) * ALLOCATION_ALIGNMENT, allocator->end);
 }
 
-static bool allocate_scratch(struct rewriter *rewriter, struct allocation *allocation, GError **error)
+static bool allocate_scratch(struct trace_rewriter *rewriter, struct allocation *allocation, GError **error)
 {
     const struct address_allocator *allocator = &rewriter->scratch.allocator;
     bool has_room = allocator->end - allocator->start > 4 * (uint64_t)ALLOCATION_ALIGNMENT;
@@ -108,7 +108,8 @@ static bool allocate_scratch(struct rewriter *rewriter, struct allocation *alloc
 }
 
 /* A copy that does what a read or an echo did, in its stream and under its line. */
-static void add_copy(struct rewriter *rewriter, const struct event *like, struct area to, struct area from)
+static void add_copy(struct trace_rewriter *rewriter, const struct event *like, struct area to,
+                     struct area from)
 {
     trace_add(rewriter->trace, &(struct event){.kind = EVENT_COPY,
                                                .stream = like->stream,
@@ -122,7 +123,7 @@ static struct area packed_like(struct area area, uint64_t address)
     return (struct area){address, area.row_size, area.rows, area.row_size};
 }
 
-static bool stage_read(struct rewriter *rewriter, size_t at, GError **error)
+static bool stage_read(struct trace_rewriter *rewriter, size_t at, GError **error)
 {
     const struct event *read = trace_event(rewriter->recorded, at);
     size_t last_echo = GPOINTER_TO_SIZE(g_hash_table_lookup(rewriter->last_echoes, GSIZE_TO_POINTER(at)));
@@ -139,7 +140,7 @@ static bool stage_read(struct rewriter *rewriter, size_t at, GError **error)
     return true;
 }
 
-static bool rewrite_echo(struct rewriter *rewriter, size_t at, GError **error)
+static bool rewrite_echo(struct trace_rewriter *rewriter, size_t at, GError **error)
 {
     const struct event *echo = trace_event(rewriter->recorded, at);
     const struct staging *staging = g_hash_table_lookup(rewriter->stagings, GSIZE_TO_POINTER(echo->digest));
@@ -157,8 +158,8 @@ static bool rewrite_echo(struct rewriter *rewriter, size_t at, GError **error)
 }
 
 /* Copies what is read into the history's next row. Once that is the last, the host reads them all. */
-static bool fill_history(struct rewriter *rewriter, struct history *history, const struct event *read,
-                         GError **error)
+static bool fill_history(struct trace_rewriter *rewriter, struct read_history *history,
+                         const struct event *read, GError **error)
 {
     uint64_t row_size = read->area.row_size;
     if (history->filled == 0) {
@@ -177,11 +178,11 @@ static bool fill_history(struct rewriter *rewriter, struct history *history, con
     return true;
 }
 
-static bool rewrite_read(struct rewriter *rewriter, size_t at, GError **error)
+static bool rewrite_read(struct trace_rewriter *rewriter, size_t at, GError **error)
 {
     const struct event *read = trace_event(rewriter->recorded, at);
     const struct histories *histories = rewriter->histories;
-    struct history *history = histories ? history_filled_by(histories, at) : NULL;
+    struct read_history *history = histories ? history_filled_by(histories, at) : NULL;
     if (!stage_read(rewriter, at, error) || (history && !fill_history(rewriter, history, read, error)))
         return false;
     if (!histories || !history_replaces(histories, at))
@@ -207,7 +208,7 @@ static unsigned find_stepping_kernel(const struct trace *trace)
     return stepping;
 }
 
-static bool rewrite_events(struct rewriter *rewriter, GError **error)
+static bool rewrite_events(struct trace_rewriter *rewriter, GError **error)
 {
     const struct trace *recorded = rewriter->recorded;
     unsigned stepping = find_stepping_kernel(recorded);
@@ -231,13 +232,14 @@ struct trace *rewrite_trace(const struct recording *recording, GError **error)
 {
     g_autoptr(GHashTable) last_echoes = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) stagings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    struct rewriter rewriter = {.recorded = recording->trace,
-                                .trace = trace_with_modules_of(recording->trace),
-                                .scratch = address_space_new(),
-                                .memory = interval_map_new(),
-                                .last_echoes = last_echoes,
-                                .stagings = stagings,
-                                .histories = recording->last_reads ? NULL : histories_find(recording->trace)};
+    struct trace_rewriter rewriter = {.recorded = recording->trace,
+                                      .trace = trace_with_modules_of(recording->trace),
+                                      .scratch = address_space_new(),
+                                      .memory = interval_map_new(),
+                                      .last_echoes = last_echoes,
+                                      .stagings = stagings,
+                                      .histories =
+                                          recording->last_reads ? NULL : histories_find(recording->trace)};
     reserve_scratch(&rewriter);
     find_echoes(&rewriter);
     if (!rewrite_events(&rewriter, error))

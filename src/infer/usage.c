@@ -21,7 +21,7 @@ static void live_usage_free(void *live)
     g_free(live);
 }
 
-struct survey {
+struct usage_survey {
     const struct trace *trace;
     const GPtrArray *images;
     struct device *device;
@@ -41,7 +41,7 @@ static void usage_free(void *data)
     g_free(usage);
 }
 
-static void begin_usage(struct survey *survey, struct allocation allocation, size_t at)
+static void begin_usage(struct usage_survey *survey, struct allocation allocation, size_t at)
 {
     struct usage *usage = g_new(struct usage, 1);
     *usage = (struct usage){.allocation = allocation,
@@ -60,13 +60,13 @@ static void begin_usage(struct survey *survey, struct allocation allocation, siz
     interval_map_insert(&survey->live, (struct interval){allocation.address, allocation.size, live});
 }
 
-static struct live_usage *live_at(const struct survey *survey, uint64_t address)
+static struct live_usage *live_at(const struct usage_survey *survey, uint64_t address)
 {
     const struct interval *found = interval_holding(&survey->live, address);
     return found ? found->value : NULL;
 }
 
-static void take_tags(const struct survey *survey, struct live_usage *live)
+static void take_tags(const struct usage_survey *survey, struct live_usage *live)
 {
     const struct allocation *allocation = &live->usage->allocation;
     if (!live->has_new_tags)
@@ -78,7 +78,7 @@ static void take_tags(const struct survey *survey, struct live_usage *live)
 }
 
 /* The host is about to wipe the tags. A loop that does so again and again has little more to tell. */
-static void take_tags_early(const struct survey *survey, uint64_t address)
+static void take_tags_early(const struct usage_survey *survey, uint64_t address)
 {
     struct live_usage *live = live_at(survey, address);
     if (live && live->has_new_tags && live->early_looks++ < MOST_EARLY_LOOKS)
@@ -131,7 +131,7 @@ static unsigned parameter_at(const struct ptx_function *kernel, size_t wanted)
     return G_MAXUINT;
 }
 
-static void note_arguments(const struct survey *survey, const struct event *event)
+static void note_arguments(const struct usage_survey *survey, const struct event *event)
 {
     const struct launch *launch = &event->launch;
     const struct build *build = ((const struct image *)survey->images->pdata[launch->module])->build;
@@ -151,7 +151,7 @@ static void note_arguments(const struct survey *survey, const struct event *even
     }
 }
 
-static GBytes *kernel_and_pointers(const struct survey *survey, const struct event *launch)
+static GBytes *kernel_and_pointers(const struct usage_survey *survey, const struct event *launch)
 {
     size_t size = 0;
     const uint64_t *words = g_bytes_get_data(launch->bytes, &size);
@@ -164,7 +164,7 @@ static GBytes *kernel_and_pointers(const struct survey *survey, const struct eve
 
 /* Runs some blocks of the first launch with these arrays, which stands for the later ones. The blocks that
  * are left out may write to any array that the launch is given. */
-static GArray *visits_of_sample(const struct survey *survey, const struct event *launch)
+static GArray *visits_of_sample(const struct usage_survey *survey, const struct event *launch)
 {
     enum { BLOCKS = 64 };
     g_autoptr(GBytes) key = kernel_and_pointers(survey, launch);
@@ -187,7 +187,7 @@ static GArray *visits_of_sample(const struct survey *survey, const struct event 
     return visits;
 }
 
-static void note_launch(const struct survey *survey, const struct event *event)
+static void note_launch(const struct usage_survey *survey, const struct event *event)
 {
     g_autoptr(GArray) visits =
         survey->samples ? visits_of_sample(survey, event) : machine_visits(survey->machine);
@@ -199,7 +199,7 @@ static void note_launch(const struct survey *survey, const struct event *event)
 
 /* After a restart every side holds the leader's bytes, which would show no error. What the host reads then is
  * compared as it was just before the restart. */
-static void note_read(const struct survey *survey, const struct event *event, size_t at)
+static void note_read(const struct usage_survey *survey, const struct event *event, size_t at)
 {
     const struct live_usage *live = live_at(survey, event->area.address);
     struct usage *usage = live ? live->usage : NULL;
@@ -210,7 +210,7 @@ static void note_read(const struct survey *survey, const struct event *event, si
         g_array_append_val(usage->reads, event->area);
 }
 
-static void before_event(struct survey *survey, const struct event *event, size_t at)
+static void before_event(struct usage_survey *survey, const struct event *event, size_t at)
 {
     struct live_usage *live = NULL;
     switch (event->kind) {
@@ -234,7 +234,7 @@ static void before_event(struct survey *survey, const struct event *event, size_
     }
 }
 
-static void after_event(struct survey *survey, const struct event *event, size_t at)
+static void after_event(struct usage_survey *survey, const struct event *event, size_t at)
 {
     if (event->kind == EVENT_ALLOCATE) {
         begin_usage(survey, event->allocation, at);
@@ -254,7 +254,7 @@ static void after_event(struct survey *survey, const struct event *event, size_t
     }
 }
 
-static void run_survey(struct survey *survey)
+static void run_survey(struct usage_survey *survey)
 {
     const struct trace *trace = survey->trace;
     g_autofree bool *keeps_order = g_new0(bool, trace->kernel_count + 1);
@@ -281,13 +281,13 @@ GPtrArray *find_usage(const struct trace *trace, const GPtrArray *images, struct
         g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, (GDestroyNotify)g_array_unref);
     struct device *device = executor_new(
         &(struct machine_options){.numbers = tagging_numbers(), .loop_limit = limits.loop_limit});
-    struct survey survey = {trace,
-                            images,
-                            device,
-                            device->machine,
-                            g_ptr_array_new_with_free_func(usage_free),
-                            interval_map_new(),
-                            samples ? visits : NULL};
+    struct usage_survey survey = {trace,
+                                  images,
+                                  device,
+                                  device->machine,
+                                  g_ptr_array_new_with_free_func(usage_free),
+                                  interval_map_new(),
+                                  samples ? visits : NULL};
 #pragma omp parallel
 #pragma omp master
     run_survey(&survey);

@@ -8,7 +8,7 @@ extern const char digest_ptx[];
 enum { PIECES_FOR_A_GPU = 1024, FEWEST_WORDS = 1 << 13, THREADS = 256 };
 
 /* The words [first, end) of a range, for one block of digest.ptx. */
-struct piece {
+struct hashed_words {
     uint64_t address, size;
     uint64_t first, end;
     struct digest digest;
@@ -54,10 +54,10 @@ static CUresult prepare(struct hasher *hasher, size_t piece_count)
     if (hasher->capacity)
         driver.cuMemFree(hasher->pieces);
     hasher->capacity = piece_count + PIECES_FOR_A_GPU;
-    return driver.cuMemAlloc(&hasher->pieces, hasher->capacity * sizeof(struct piece));
+    return driver.cuMemAlloc(&hasher->pieces, hasher->capacity * sizeof(struct hashed_words));
 }
 
-static CUresult hash_pieces(struct hasher *hasher, struct piece *pieces, size_t count)
+static CUresult hash_pieces(struct hasher *hasher, struct hashed_words *pieces, size_t count)
 {
     void *arguments[] = {&hasher->pieces};
     CUresult result = prepare(hasher, count);
@@ -76,10 +76,11 @@ static CUresult hash_ranges(const struct device_range *ranges, size_t count, str
     for (size_t i = 0; i < count; i++)
         all_words += ranges[i].size / 8 + 1;
     uint64_t step = (all_words / PIECES_FOR_A_GPU / FEWEST_WORDS + 1) * FEWEST_WORDS;
-    struct piece *pieces = must_have(calloc(count + PIECES_FOR_A_GPU, sizeof *pieces)), *piece = pieces;
+    struct hashed_words *pieces = must_have(calloc(count + PIECES_FOR_A_GPU, sizeof *pieces)),
+                        *piece = pieces;
     for (size_t i = 0; i < count; i++)
         for (uint64_t first = 0, words = (ranges[i].size + 7) / 8; first < words; first += step)
-            *piece++ = (struct piece){
+            *piece++ = (struct hashed_words){
                 ranges[i].address, ranges[i].size, first, first + step < words ? first + step : words, {0}};
     CUresult result = hash_pieces(hasher_of((CUcontext)ranges->context), pieces, (size_t)(piece - pieces));
     piece = pieces;

@@ -10,10 +10,10 @@ struct array_figures {
     const char *name, *description;
     int rank;
     const uint64_t *extent;
-    const struct comparison *comparisons; /* for the histogram */
+    const struct plotted_comparison *comparisons; /* for the histogram */
     int comparison_count;
     const struct error_grid *grid; /* may be NULL */
-    struct comparison of_grid;
+    struct plotted_comparison of_grid;
     const struct growth *growth; /* may be NULL */
 };
 

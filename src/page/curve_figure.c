@@ -11,7 +11,7 @@ enum { MOST_POINTS = 500, MOST_DOTS = 40, EXTRA_ROW = 20 };
 
 /* A long series is thinned: each point stands for `group` steps, at the last of them, with their largest
  * error. */
-struct plot {
+struct curve_plot {
     const struct growth *growth;
     size_t group, point_count;
     struct log_scale scale;
@@ -19,12 +19,12 @@ struct plot {
     double low_y, high_y; /* the ends of the scale */
 };
 
-static size_t last_step_of(const struct plot *plot, size_t point)
+static size_t last_step_of(const struct curve_plot *plot, size_t point)
 {
     return MIN((point + 1) * plot->group, plot->growth->step_count) - 1;
 }
 
-static double error_at(const struct plot *plot, int curve, size_t point)
+static double error_at(const struct curve_plot *plot, int curve, size_t point)
 {
     double largest = NAN;
     for (size_t step = point * plot->group; step <= last_step_of(plot, point); step++)
@@ -32,9 +32,9 @@ static double error_at(const struct plot *plot, int curve, size_t point)
     return largest;
 }
 
-static struct plot survey(const struct growth *growth)
+static struct curve_plot survey(const struct growth *growth)
 {
-    struct plot plot = {growth, .group = (growth->step_count + MOST_POINTS - 1) / MOST_POINTS};
+    struct curve_plot plot = {growth, .group = (growth->step_count + MOST_POINTS - 1) / MOST_POINTS};
     plot.point_count = (growth->step_count + plot.group - 1) / plot.group;
     double least = INFINITY, most = 0;
     for (int curve = 0; curve < growth->curve_count; curve++) {
@@ -63,7 +63,7 @@ static double x_of(const struct figure *figure, const struct growth *growth, dou
     return figure->left + INSET + share * (figure->right - figure->left - 2 * INSET);
 }
 
-static double y_of(const struct plot *plot, double error)
+static double y_of(const struct curve_plot *plot, double error)
 {
     if (error <= 0)
         return plot->low_y + EXTRA_ROW;
@@ -73,7 +73,7 @@ static double y_of(const struct plot *plot, double error)
 }
 
 /* Later curves are thinner, so that one which lies on another leaves it in sight. */
-static void draw_curve(struct figure *figure, const struct plot *plot, int curve)
+static void draw_curve(struct figure *figure, const struct curve_plot *plot, int curve)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     g_autoptr(GString) dots = g_string_new(NULL);
@@ -112,7 +112,7 @@ static void draw_extra_row(struct figure *figure, double y, const char *label)
     figure_text(figure, figure->left - 5, y + 4, ANCHOR_END, 0, label);
 }
 
-static void add_csv(struct figure *figure, const struct plot *plot, const char *unit,
+static void add_csv(struct figure *figure, const struct curve_plot *plot, const char *unit,
                     const char *const *labels)
 {
     const struct growth *growth = plot->growth;
@@ -141,7 +141,7 @@ struct curve_words growth_words(const char *subject, const char *unit)
 
 void curve_figure(struct page *page, const struct growth *growth, struct curve_words words)
 {
-    struct plot plot = survey(growth);
+    struct curve_plot plot = survey(growth);
     const char *names[MOST_CURVES];
     for (int curve = 0; curve < growth->curve_count; curve++)
         names[curve] = growth->curves[curve].name;

@@ -54,7 +54,7 @@ static bool is_worth_drawing(const struct diff_array *array)
 
 static void add_array(struct page *page, const struct diff_array *array)
 {
-    const struct comparison comparison = {"A", "B", &array->tally.stats};
+    const struct plotted_comparison comparison = {"A", "B", &array->tally.stats};
     const char *shape = array->origin == FROM_TEXT ? "by line" : text_shape(array->rank, array->extent);
     page_add_array(page, &(struct array_figures){.name = array->name,
                                                  .description = text_format(

@@ -8,17 +8,17 @@
 /* Enough to print a count or an index in full, and an error as far as it means anything. */
 enum { WHOLE_DIGITS = 17, ERROR_DIGITS = 6 };
 
-void histogram_figure(struct page *page, const char *subject, const struct comparison *comparisons,
+void histogram_figure(struct page *page, const char *subject, const struct plotted_comparison *comparisons,
                       int count);
 
 /* A grid as fine as a figure can show. */
 struct error_grid *map_figure_grid(int rank, const uint64_t *extent);
 /* Adds nothing where there is no error. An array with one long axis gets a curve in place of a map. */
 void map_figure(struct page *page, const char *subject, const struct error_grid *grid,
-                const struct comparison *comparison);
+                const struct plotted_comparison *comparison);
 /* Adds nothing where the error is about even along the axes that the map does not draw. */
 void profile_figure(struct page *page, const char *subject, const struct error_grid *grid,
-                    const struct comparison *comparison);
+                    const struct plotted_comparison *comparison);
 
 struct curve_words {
     const char *title, *name; /* the second is for the saved files */

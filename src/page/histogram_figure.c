@@ -9,7 +9,7 @@
 enum { LABEL_ROOM = 34, MOST_SERIES = 5, UPRIGHT_LABELS = 6, FLOOR_HEIGHT = 10, WIDEST_BAR = 36 };
 
 static void add_csv(struct figure *figure, const struct histogram_row *rows, int row_count,
-                    const struct comparison *comparisons, int count)
+                    const struct plotted_comparison *comparisons, int count)
 {
     csv_text(figure, "bin");
     csv_text(figure, "above ULP");
@@ -30,7 +30,7 @@ static void add_csv(struct figure *figure, const struct histogram_row *rows, int
 }
 
 static void add_bars(struct figure *figure, const struct histogram_row *row, double centre, double slot,
-                     struct log_scale scale, const struct comparison *comparisons, int count)
+                     struct log_scale scale, const struct plotted_comparison *comparisons, int count)
 {
     const double width = fmin(0.8 * slot / count, WIDEST_BAR),
                  room = figure->bottom - figure->top - FLOOR_HEIGHT;
@@ -47,7 +47,8 @@ static void add_bars(struct figure *figure, const struct histogram_row *row, dou
     }
 }
 
-void histogram_figure(struct page *page, const char *subject, const struct comparison *comparisons, int count)
+void histogram_figure(struct page *page, const char *subject, const struct plotted_comparison *comparisons,
+                      int count)
 {
     g_assert(count <= MOST_SERIES);
     struct histogram_row rows[HISTOGRAM_MOST_ROWS];

@@ -106,7 +106,7 @@ static void fit_area(struct figure *figure, const struct error_grid *grid)
 }
 
 static struct figure begin_map(const char *title, const struct shading *shading,
-                               const struct comparison *comparison)
+                               const struct plotted_comparison *comparison)
 {
     struct figure figure = figure_begin(title);
     figure_text(&figure, 8, figure.top + 4, ANCHOR_START, 0, error_grid_measure(comparison));
@@ -125,7 +125,7 @@ static const char *axis_label(const struct grid_axis *axis)
 
 /* The cells of a folded grid lie in the order of the elements. */
 static void add_curve(struct page *page, const char *subject, const struct error_grid *grid,
-                      const struct comparison *comparison)
+                      const struct plotted_comparison *comparison)
 {
     const uint64_t step = grid->across.step, count = (grid->across.extent + step - 1) / step;
     struct growth curve = {.steps = g_new(uint64_t, count),
@@ -148,7 +148,7 @@ static void add_curve(struct page *page, const char *subject, const struct error
 }
 
 void map_figure(struct page *page, const char *subject, const struct error_grid *grid,
-                const struct comparison *comparison)
+                const struct plotted_comparison *comparison)
 {
     const struct shading shading = error_grid_shading(grid, SHADES);
     const bool has_no_shape = grid->folded && grid->across.extent < FEWEST_ELEMENTS;
@@ -170,7 +170,7 @@ void map_figure(struct page *page, const char *subject, const struct error_grid 
 }
 
 void profile_figure(struct page *page, const char *subject, const struct error_grid *grid,
-                    const struct comparison *comparison)
+                    const struct plotted_comparison *comparison)
 {
     enum { STRIP_HEIGHT = 28, PITCH = 76 };
     bool are_all_even = true;

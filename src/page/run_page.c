@@ -42,7 +42,7 @@ static void add_array(struct page *page, const struct outcome *outcome, const st
     struct array_pair pair = pairing_arrays(recorded, mapped);
     struct error_grid *grid = map_figure_grid(shape->rank, shape->extent);
     errors_of_arrays(&pair, error_grid_add, grid);
-    struct comparison comparisons[PAIRING_COUNT];
+    struct plotted_comparison comparisons[PAIRING_COUNT];
     const int comparison_count = run_plots_comparisons(outcome, array, comparisons);
     struct growth growth = run_plots_growth(outcome, array);
     page_add_array(page,

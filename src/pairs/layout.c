@@ -78,7 +78,7 @@ static bool is_dynamic(const struct ptx_variable *variable)
 }
 
 /* Adds the function's shared variables that have no place yet, from `bytes` on. Returns their end. */
-static size_t place_shared(const struct layout *layout, const struct ptx_function *function,
+static size_t place_shared(const struct variable_layout *layout, const struct ptx_function *function,
                            GHashTable *offsets, size_t bytes)
 {
     g_autoptr(GPtrArray) variables = variables_of(function);
@@ -105,7 +105,7 @@ static bool names_dynamic_shared(const struct ptx_function *function)
 
 static void lay_out_shared(struct rewriter *rewriter)
 {
-    struct layout *layout = &rewriter->layout;
+    struct variable_layout *layout = &rewriter->layout;
     const struct pair_source *source = rewriter->source;
     bool shares_dynamic_offset = false;
     for (guint i = 0; i < layout->functions->len; i++) {
@@ -143,8 +143,9 @@ static size_t largest_local(const GPtrArray *variables, enum ptx_space space)
 
 void layout_make(struct rewriter *rewriter)
 {
-    struct layout *layout = &rewriter->layout;
-    *layout = (struct layout){.functions = g_ptr_array_new(), .common_shared = g_hash_table_new(NULL, NULL)};
+    struct variable_layout *layout = &rewriter->layout;
+    *layout = (struct variable_layout){.functions = g_ptr_array_new(),
+                                       .common_shared = g_hash_table_new(NULL, NULL)};
     find_functions(rewriter);
     lay_out_shared(rewriter);
     for (guint i = 0; i < layout->functions->len; i++) {
@@ -155,7 +156,7 @@ void layout_make(struct rewriter *rewriter)
     }
 }
 
-void layout_clear(struct layout *layout)
+void layout_clear(struct variable_layout *layout)
 {
     g_ptr_array_unref(layout->functions);
     g_hash_table_unref(layout->common_shared);
@@ -196,7 +197,7 @@ static void measure_shared_array(struct rewriter *rewriter)
 
 void place_variables(struct rewriter *rewriter, const struct pair_kernel *kernel)
 {
-    const struct layout *layout = &rewriter->layout;
+    const struct variable_layout *layout = &rewriter->layout;
     g_autoptr(GHashTable) own = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) variables = variables_of(rewriter->function);
     place_shared(layout, rewriter->function, own, layout->common_bytes);

@@ -43,7 +43,7 @@ struct step {
 };
 
 /* Where the variables of a module go. */
-struct layout {
+struct variable_layout {
     GPtrArray *functions;      /* the kernels, and all that they can reach */
     GHashTable *common_shared; /* variable -> its offset, for those that device functions name */
     size_t common_bytes;
@@ -55,7 +55,7 @@ struct rewriter {
     const struct pair_source *source;
     struct pair_recipe recipe;
     struct ptx_text text;
-    struct layout layout;
+    struct variable_layout layout;
     GHashTable *instructions; /* struct ptx_statement -> struct machine_instruction */
     GError *refusal;
 
@@ -131,7 +131,7 @@ void follow_tails(struct rewriter *rewriter);
 
 /* layout.c */
 void layout_make(struct rewriter *rewriter);
-void layout_clear(struct layout *layout);
+void layout_clear(struct variable_layout *layout);
 /* Names and declares what the present function uses besides registers, and emits what sets that up. */
 void place_variables(struct rewriter *rewriter, const struct pair_kernel *kernel);
 /* Declares a local variable with room for its tails, and returns its name. */

@@ -5,16 +5,16 @@
 #include "parting/parting.h"
 
 /* One launch of one run. */
-struct side {
+struct logged_launch_view {
     const struct launch_log *log;
     const struct logged_launch *launch;
     const struct logged_array *arrays;
     size_t array_count;
 };
 
-static struct side side_at(const struct launch_log *log, size_t index)
+static struct logged_launch_view side_at(const struct launch_log *log, size_t index)
 {
-    struct side side = {.log = log, .launch = launch_log_at(log, index)};
+    struct logged_launch_view side = {.log = log, .launch = launch_log_at(log, index)};
     side.arrays = launch_log_arrays(log, index, &side.array_count);
     return side;
 }
@@ -30,7 +30,8 @@ static bool is_given_alike(const struct logged_array *a, const struct logged_arr
 }
 
 /* NULL if there is none. */
-static const struct logged_array *counterpart(const struct logged_array *array, struct side other)
+static const struct logged_array *counterpart(const struct logged_array *array,
+                                              struct logged_launch_view other)
 {
     const struct logged_array *found = NULL;
     for (size_t i = 0; i < other.array_count; i++)
@@ -41,7 +42,8 @@ static const struct logged_array *counterpart(const struct logged_array *array, 
 
 enum moment { BEFORE, AFTER };
 
-static bool has_equal_counterpart(const struct logged_array *array, struct side other, enum moment moment)
+static bool has_equal_counterpart(const struct logged_array *array, struct logged_launch_view other,
+                                  enum moment moment)
 {
     for (size_t i = 0; i < other.array_count; i++) {
         const struct logged_array *candidate = &other.arrays[i];
@@ -54,7 +56,8 @@ static bool has_equal_counterpart(const struct logged_array *array, struct side 
 }
 
 /* The first array that `own` wrote and `other` did not leave the same, or NULL. */
-static const struct logged_array *unlike_result(struct side own, struct side other)
+static const struct logged_array *unlike_result(struct logged_launch_view own,
+                                                struct logged_launch_view other)
 {
     for (size_t i = 0; i < own.array_count; i++)
         if (own.arrays[i].is_written && !has_equal_counterpart(&own.arrays[i], other, AFTER))
@@ -62,7 +65,8 @@ static const struct logged_array *unlike_result(struct side own, struct side oth
     return NULL;
 }
 
-static enum inputs compare_inputs(struct side a, struct side b, const char **unlike)
+static enum inputs compare_inputs(struct logged_launch_view a, struct logged_launch_view b,
+                                  const char **unlike)
 {
     for (size_t i = 0; i < a.array_count; i++)
         if (counterpart(&a.arrays[i], b) && !has_equal_counterpart(&a.arrays[i], b, BEFORE)) {
@@ -84,7 +88,8 @@ static bool is_opaque(const struct launch_log *log, const char *kernel)
     return false;
 }
 
-static void describe_results(struct parting *parting, struct side a, struct side b)
+static void describe_results(struct parting *parting, struct logged_launch_view a,
+                             struct logged_launch_view b)
 {
     const struct logged_array *in_a = unlike_result(a, b),
                               *in_b = in_a ? counterpart(in_a, b) : unlike_result(b, a);

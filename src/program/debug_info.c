@@ -15,11 +15,11 @@
 struct debug_info {
     int process_id;
     Dwfl *files;        /* NULL until needed */
-    GHashTable *places; /* a return address -> struct place */
+    GHashTable *places; /* a return address -> struct return_place */
 };
 
 /* What is known of one return address. */
-struct place {
+struct return_place {
     struct location line; /* the innermost that is the user's */
     int column;
     Dwarf_Die *scopes; /* from the innermost outwards */
@@ -29,7 +29,7 @@ struct place {
 
 static void free_place(void *pointer)
 {
-    free(((struct place *)pointer)->scopes);
+    free(((struct return_place *)pointer)->scopes);
     g_free(pointer);
 }
 
@@ -100,7 +100,7 @@ static struct location caller_of(Dwarf_Die *inlined, int *column)
                           (int)number_of(inlined, DW_AT_call_line));
 }
 
-static void find_line(Dwarf_Die *unit, struct place *place)
+static void find_line(Dwarf_Die *unit, struct return_place *place)
 {
     Dwarf_Line *row = dwarf_getsrc_die(unit, place->address);
     int line = 0;
@@ -113,7 +113,7 @@ static void find_line(Dwarf_Die *unit, struct place *place)
 }
 
 /* dwarf_getscopes leaves an inlined function for its definition, so only its innermost scope is taken. */
-static void find_scopes(Dwarf_Die *unit, struct place *place)
+static void find_scopes(Dwarf_Die *unit, struct return_place *place)
 {
     Dwarf_Die *lexical = NULL;
     if (dwarf_getscopes(unit, place->address, &lexical) > 0)
@@ -121,12 +121,12 @@ static void find_scopes(Dwarf_Die *unit, struct place *place)
     free(lexical);
 }
 
-static const struct place *place_of(struct debug_info *info, uint64_t return_address)
+static const struct return_place *place_of(struct debug_info *info, uint64_t return_address)
 {
-    struct place *place = g_hash_table_lookup(info->places, GSIZE_TO_POINTER(return_address));
+    struct return_place *place = g_hash_table_lookup(info->places, GSIZE_TO_POINTER(return_address));
     if (place)
         return place;
-    place = g_new0(struct place, 1);
+    place = g_new0(struct return_place, 1);
     g_hash_table_insert(info->places, GSIZE_TO_POINTER(return_address), place);
     uint64_t call = return_address - 1;
     Dwfl_Module *file = return_address ? file_holding(info, call) : NULL;
@@ -150,10 +150,10 @@ static size_t first_frame_of_program(struct debug_info *info, const struct stack
 }
 
 /* The innermost of the frames from `first` on that has a line of the user's. */
-static struct place users_place(struct debug_info *info, const struct stack_frame *frames, size_t first,
-                                size_t count)
+static struct return_place users_place(struct debug_info *info, const struct stack_frame *frames,
+                                       size_t first, size_t count)
 {
-    struct place place = {0};
+    struct return_place place = {0};
     for (size_t i = first; !place.line.file && i < count; i++)
         place = *place_of(info, frames[i].return_address);
     return place;
@@ -178,7 +178,7 @@ struct location debug_info_launch_line(struct debug_info *info, const struct sta
     g_autofree char *wanted = plain_name(kernel);
     size_t first = first_frame_of_program(info, frames, count);
     for (size_t i = first; i < count; i++) {
-        const struct place *place = place_of(info, frames[i].return_address);
+        const struct return_place *place = place_of(info, frames[i].return_address);
         for (int k = 0; k < place->scope_count; k++) {
             Dwarf_Die *scope = &place->scopes[k];
             g_autofree char *name = dwarf_diename(scope) ? plain_name(dwarf_diename(scope)) : NULL;
@@ -236,7 +236,7 @@ static void append_path(GString *name, Dwarf_Die *type, Dwarf_Word offset)
 
 /* Where a variable lies, or 0 unless that is a fixed place in the frame or the file. GCC counts from the
  * canonical frame address. */
-static uint64_t address_of(Dwarf_Die *variable, const struct place *place, uint64_t frame_address)
+static uint64_t address_of(Dwarf_Die *variable, const struct return_place *place, uint64_t frame_address)
 {
     Dwarf_Op *operations;
     size_t count;
@@ -248,7 +248,7 @@ static uint64_t address_of(Dwarf_Die *variable, const struct place *place, uint6
     return operations->atom == DW_OP_fbreg ? frame_address + operations->number : 0;
 }
 
-static bool counts_from_frame_address(const struct place *place)
+static bool counts_from_frame_address(const struct return_place *place)
 {
     for (int i = 0; i < place->scope_count; i++) {
         Dwarf_Op *operations;
@@ -290,8 +290,8 @@ static struct host_pointer describe(Dwarf_Die *variable, Dwarf_Die *type, Dwarf_
     return (struct host_pointer){g_intern_string(name->str), layout_of(target)};
 }
 
-static struct host_pointer find_in_scope(Dwarf_Die *scope, const struct place *place, uint64_t frame_address,
-                                         uint64_t wanted)
+static struct host_pointer find_in_scope(Dwarf_Die *scope, const struct return_place *place,
+                                         uint64_t frame_address, uint64_t wanted)
 {
     Dwarf_Die variable, type;
     FOR_EACH_CHILD(&variable, scope) {
@@ -312,21 +312,21 @@ static struct host_pointer find_in_scope(Dwarf_Die *scope, const struct place *p
 static const char *name_from_caller(struct debug_info *info, const struct stack_frame *frames, size_t count,
                                     int scope)
 {
-    const struct place *place = place_of(info, frames[0].return_address);
+    const struct return_place *place = place_of(info, frames[0].return_address);
     while (scope < place->scope_count && dwarf_tag(&place->scopes[scope]) == DW_TAG_lexical_block)
         scope++;
     Dwarf_Die result;
     if (scope == place->scope_count || !type_of(&place->scopes[scope], &result, &(Dwarf_Word){0}) ||
         dwarf_tag(&result) != DW_TAG_pointer_type)
         return NULL;
-    struct place caller = users_place(info, frames, 1, count);
+    struct return_place caller = users_place(info, frames, 1, count);
     if (dwarf_tag(&place->scopes[scope]) == DW_TAG_inlined_subroutine)
         caller.line = caller_of(&place->scopes[scope], &caller.column);
     return name_assigned_at(caller.line, caller.column);
 }
 
 /* The last variable that the line declares before the call's column. */
-static bool find_declared(const struct place *place, Dwarf_Die *found)
+static bool find_declared(const struct return_place *place, Dwarf_Die *found)
 {
     Dwarf_Word nearest = 0;
     Dwarf_Die variable;
@@ -347,7 +347,7 @@ static bool find_declared(const struct place *place, Dwarf_Die *found)
 
 /* A Thrust vector gets its pointer from deep inside the library, so it is known by its declaration. Its first
  * template argument is the type of its elements. */
-static struct host_pointer find_vector(const struct place *place)
+static struct host_pointer find_vector(const struct return_place *place)
 {
     Dwarf_Die variable, type, argument;
     if (!find_declared(place, &variable) || !type_of(&variable, &type, &(Dwarf_Word){0}) ||
@@ -366,7 +366,7 @@ struct host_pointer debug_info_pointer(struct debug_info *info, const struct sta
 {
     size_t first = first_frame_of_program(info, frames, count);
     for (size_t i = first; i + 1 < count; i++) {
-        const struct place *place = place_of(info, frames[i].return_address);
+        const struct return_place *place = place_of(info, frames[i].return_address);
         uint64_t frame_address = counts_from_frame_address(place) ? frames[i + 1].stack_pointer : 0;
         /* The outermost scope is the whole file, which has no part of the stack. */
         bool is_on_stack = address >= frames[0].stack_pointer && address < frames[count - 1].stack_pointer;
@@ -379,7 +379,7 @@ struct host_pointer debug_info_pointer(struct debug_info *info, const struct sta
             return pointer;
         }
     }
-    struct place place = users_place(info, frames, first, count);
+    struct return_place place = users_place(info, frames, first, count);
     struct host_pointer vector = find_vector(&place);
     return vector.name ? vector : (struct host_pointer){name_allocated_at(place.line, place.column), NULL};
 }

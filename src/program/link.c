@@ -10,13 +10,13 @@
 
 #define NAME "[A-Za-z_$%][\\w$]*"
 
-struct item {
+struct linked_item {
     char *text;
     char *name; /* of the function or variable; NULL for another kind of item */
     bool is_kernel, is_function, is_definition, is_private;
 };
 
-struct linker {
+struct module_linker {
     GString *version, *target;
     GString *prototypes, *variables, *bodies, *tables;
     GHashTable *names;         /* of every symbol that is public, or private to an earlier file */
@@ -29,7 +29,7 @@ struct linker {
 
 static void free_item(void *pointer)
 {
-    struct item *item = pointer;
+    struct linked_item *item = pointer;
     g_free(item->text);
     g_free(item->name);
     g_free(item);
@@ -61,9 +61,9 @@ static const char *item_end(const char *at)
     return at;
 }
 
-static struct item *item_new(const char *begin, const char *end, const GRegex *declaration)
+static struct linked_item *item_new(const char *begin, const char *end, const GRegex *declaration)
 {
-    struct item *item = g_new0(struct item, 1);
+    struct linked_item *item = g_new0(struct linked_item, 1);
     item->text = g_strndup(begin, (size_t)(end - begin));
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(declaration, item->text, 0, &match))
@@ -96,7 +96,7 @@ static GPtrArray *cut_into_items(const char *text)
 /* The match is a file's number with the word before it, a string, or a name. */
 static gboolean relocate_token(const GMatchInfo *match, GString *result, void *context)
 {
-    struct linker *linker = context;
+    struct module_linker *linker = context;
     g_autofree char *token = g_match_info_fetch(match, 0), *number = g_match_info_fetch(match, 2);
     if (number && *number) {
         g_autofree char *directive = g_match_info_fetch(match, 1);
@@ -118,7 +118,7 @@ static void keep_greater(GString *kept, const char *text)
         g_string_assign(kept, text);
 }
 
-static void add_directive(struct linker *linker, const char *text)
+static void add_directive(struct module_linker *linker, const char *text)
 {
     if (g_str_has_prefix(text, ".version")) {
         keep_greater(linker->version, text);
@@ -131,7 +131,7 @@ static void add_directive(struct linker *linker, const char *text)
     }
 }
 
-static void add_symbol(struct linker *linker, const struct item *item, const char *text)
+static void add_symbol(struct module_linker *linker, const struct linked_item *item, const char *text)
 {
     bool is_defined_elsewhere =
         !item->is_definition && (item->is_private || g_hash_table_contains(linker->defined, item->name));
@@ -150,20 +150,20 @@ static void add_symbol(struct linker *linker, const struct item *item, const cha
     }
 }
 
-static void add_items(struct linker *linker, const GPtrArray *items)
+static void add_items(struct module_linker *linker, const GPtrArray *items)
 {
     g_autoptr(GRegex) token =
         g_regex_new("(\\.loc|\\.file|inlined_at)\\s+(\\d+)|\"[^\"\\n]*\"|(?<![\\w.$])" NAME,
                     G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
     g_hash_table_remove_all(linker->renamed);
     for (unsigned i = 0; i < items->len; i++) {
-        const struct item *item = items->pdata[i];
+        const struct linked_item *item = items->pdata[i];
         if (item->is_private && item->is_definition && !g_hash_table_add(linker->names, item->name))
             g_hash_table_add(linker->renamed, item->name);
     }
     linker->first_file = linker->files;
     for (unsigned i = 0; i < items->len; i++) {
-        const struct item *item = items->pdata[i];
+        const struct linked_item *item = items->pdata[i];
         g_autofree char *text =
             g_regex_replace_eval(token, item->text, -1, 0, 0, relocate_token, linker, NULL);
         if (item->name)
@@ -173,10 +173,10 @@ static void add_items(struct linker *linker, const GPtrArray *items)
     }
 }
 
-static void note_public_symbols(const struct linker *linker, const GPtrArray *items)
+static void note_public_symbols(const struct module_linker *linker, const GPtrArray *items)
 {
     for (unsigned i = 0; i < items->len; i++) {
-        const struct item *item = items->pdata[i];
+        const struct linked_item *item = items->pdata[i];
         if (!item->name || item->is_private)
             continue;
         g_hash_table_add(linker->names, item->name);
@@ -194,8 +194,8 @@ char *link_ptx(const GPtrArray *texts)
                           defined = g_hash_table_new(g_str_hash, g_str_equal),
                           written = g_hash_table_new(g_str_hash, g_str_equal),
                           renamed = g_hash_table_new(g_str_hash, g_str_equal);
-    struct linker linker = {version, target,  prototypes, variables, bodies, tables, names,
-                            defined, written, renamed,    0,         0,      0};
+    struct module_linker linker = {version, target,  prototypes, variables, bodies, tables, names,
+                                   defined, written, renamed,    0,         0,      0};
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     for (unsigned i = 0; i < texts->len; i++) {
         g_ptr_array_add(files, cut_into_items(texts->pdata[i]));

@@ -191,12 +191,12 @@ static void unpin(void *context G_GNUC_UNUSED)
 }
 
 /* How the run ended. It is a quiet one if `complaint` is not NULL. */
-struct outcome {
+struct wrapper_outcome {
     int status;
     char **complaint;
 };
 
-static bool run_nvcc(const struct scratch *scratch, char *const *command, struct outcome *outcome,
+static bool run_nvcc(const struct scratch *scratch, char *const *command, struct wrapper_outcome *outcome,
                      GError **error)
 {
     if (!outcome->complaint)
@@ -209,7 +209,7 @@ static bool run_nvcc(const struct scratch *scratch, char *const *command, struct
 }
 
 static bool run_and_keep(const struct scratch *scratch, char *const *given, struct steps *steps,
-                         struct outcome *outcome, GError **error)
+                         struct wrapper_outcome *outcome, GError **error)
 {
     g_autoptr(GPtrArray) command = g_ptr_array_new_with_free_func(g_free);
     for (char *const *word = given; *word; word++)
@@ -232,7 +232,8 @@ static bool run_and_keep(const struct scratch *scratch, char *const *given, stru
     return true;
 }
 
-static bool wrap(const struct scratch *scratch, char *const *command, struct outcome *outcome, GError **error)
+static bool wrap(const struct scratch *scratch, char *const *command, struct wrapper_outcome *outcome,
+                 GError **error)
 {
     struct steps steps = {0};
     bool ran = run_and_keep(scratch, command, &steps, outcome, error);
@@ -242,7 +243,7 @@ static bool wrap(const struct scratch *scratch, char *const *command, struct out
 
 bool wrapper_run(const struct scratch *scratch, char *const *command, int *status, GError **error)
 {
-    struct outcome outcome = {0};
+    struct wrapper_outcome outcome = {0};
     bool ran = wrap(scratch, command, &outcome, error);
     *status = outcome.status;
     return ran;
@@ -251,5 +252,5 @@ bool wrapper_run(const struct scratch *scratch, char *const *command, int *statu
 bool wrapper_run_quietly(const struct scratch *scratch, char *const *command, char **complaint,
                          GError **error)
 {
-    return wrap(scratch, command, &(struct outcome){.complaint = complaint}, error);
+    return wrap(scratch, command, &(struct wrapper_outcome){.complaint = complaint}, error);
 }

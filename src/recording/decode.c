@@ -6,25 +6,25 @@
 #include <string.h>
 
 /* What the numbers in a file refer to. Entry 0 of each list is NULL. */
-struct decoder {
+struct event_decoder {
     GPtrArray *texts, *layouts, *blobs;
     GHashTable *spellings; /* the full path of a file -> how reports name it here */
     bool is_damaged;
 };
 
-static void *entry_of(struct decoder *decoder, const GPtrArray *list, uint64_t number)
+static void *entry_of(struct event_decoder *decoder, const GPtrArray *list, uint64_t number)
 {
     decoder->is_damaged |= number >= list->len;
     return number < list->len ? list->pdata[number] : NULL;
 }
 
-static unsigned narrow(struct decoder *decoder, uint64_t word)
+static unsigned narrow(struct event_decoder *decoder, uint64_t word)
 {
     decoder->is_damaged |= word > G_MAXINT;
     return word > G_MAXINT ? 0 : (unsigned)word;
 }
 
-static struct location location_of(struct decoder *decoder, uint64_t file, uint64_t line)
+static struct location location_of(struct event_decoder *decoder, uint64_t file, uint64_t line)
 {
     const char *path = entry_of(decoder, decoder->texts, file);
     if (path && !g_hash_table_contains(decoder->spellings, path))
@@ -32,7 +32,7 @@ static struct location location_of(struct decoder *decoder, uint64_t file, uint6
     return (struct location){g_hash_table_lookup(decoder->spellings, path), (int)narrow(decoder, line)};
 }
 
-static void split_blobs(struct decoder *decoder, const struct stored_recording *stored)
+static void split_blobs(struct event_decoder *decoder, const struct stored_recording *stored)
 {
     size_t size = 0;
     const uint64_t *ends = g_bytes_get_data(stored->blob_ends, &size);
@@ -51,7 +51,7 @@ static void split_blobs(struct decoder *decoder, const struct stored_recording *
     }
 }
 
-static enum element_type type_named(struct decoder *decoder, const char *name)
+static enum element_type type_named(struct event_decoder *decoder, const char *name)
 {
     for (enum element_type type = 0; type < ELEMENT_TYPE_COUNT; type++)
         if (g_str_equal(name, element_name(type)))
@@ -60,7 +60,7 @@ static enum element_type type_named(struct decoder *decoder, const char *name)
     return ELEMENT_U8;
 }
 
-static void decode_layouts(struct decoder *decoder, GVariantIter *layouts)
+static void decode_layouts(struct event_decoder *decoder, GVariantIter *layouts)
 {
     enum { LARGEST_ELEMENT = 1 << 30 };
     GVariantIter *stored = NULL;
@@ -82,7 +82,7 @@ static void decode_layouts(struct decoder *decoder, GVariantIter *layouts)
     }
 }
 
-static void decode_module(struct decoder *decoder, struct recording *recording, GVariant *stored)
+static void decode_module(struct event_decoder *decoder, struct recording *recording, GVariant *stored)
 {
     const char *name = NULL, *symbol = NULL;
     gboolean is_given = FALSE;
@@ -114,7 +114,7 @@ static void decode_module(struct decoder *decoder, struct recording *recording, 
     }
 }
 
-static void decode_sources(struct decoder *decoder, struct recording *recording, GVariantIter *sources)
+static void decode_sources(struct event_decoder *decoder, struct recording *recording, GVariantIter *sources)
 {
     const char *path = NULL;
     for (uint64_t number = 0; g_variant_iter_next(sources, "(^&ayt)", &path, &number);) {
@@ -125,7 +125,8 @@ static void decode_sources(struct decoder *decoder, struct recording *recording,
     }
 }
 
-static void decode_refusals(struct decoder *decoder, struct recording *recording, GVariantIter *refusals)
+static void decode_refusals(struct event_decoder *decoder, struct recording *recording,
+                            GVariantIter *refusals)
 {
     const char *call = NULL, *error = NULL, *kernel = NULL;
     uint64_t file = 0, count = 0, unnoticed = 0;
@@ -141,7 +142,7 @@ static void decode_refusals(struct decoder *decoder, struct recording *recording
     }
 }
 
-static struct arithmetic decode_arithmetic(struct decoder *decoder, GVariant *stored)
+static struct arithmetic decode_arithmetic(struct event_decoder *decoder, GVariant *stored)
 {
     gboolean fma = FALSE, fast_math = FALSE, division = FALSE, root = FALSE;
     guint32 ftz = 0;
@@ -155,7 +156,7 @@ static struct arithmetic decode_arithmetic(struct decoder *decoder, GVariant *st
 }
 
 /* GVariant gives a value of the right type for any bytes. */
-static struct recording *decode_description(struct decoder *decoder, GBytes *bytes)
+static struct recording *decode_description(struct event_decoder *decoder, GBytes *bytes)
 {
     g_autoptr(GVariant) raw =
         g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(DESCRIPTION), bytes, FALSE));
@@ -194,7 +195,7 @@ static struct recording *decode_description(struct decoder *decoder, GBytes *byt
     return recording;
 }
 
-static void decode_own_words(struct decoder *decoder, const uint64_t *words, struct event *event)
+static void decode_own_words(struct event_decoder *decoder, const uint64_t *words, struct event *event)
 {
     switch (event->kind) {
     case EVENT_MODULE: event->module = narrow(decoder, words[0]); break;
@@ -229,7 +230,8 @@ static void decode_own_words(struct decoder *decoder, const uint64_t *words, str
     }
 }
 
-static void decode_events(struct decoder *decoder, const struct stored_recording *stored, struct trace *trace)
+static void decode_events(struct event_decoder *decoder, const struct stored_recording *stored,
+                          struct trace *trace)
 {
     size_t order_size = 0, table_size = 0;
     const uint32_t *order = g_bytes_get_data(stored->order, &order_size);
@@ -265,7 +267,7 @@ struct recording *recording_decode(const struct stored_recording *stored, GError
     g_autoptr(GPtrArray) layouts = list_with_none(NULL);
     g_autoptr(GPtrArray) blobs = list_with_none((GDestroyNotify)g_bytes_unref);
     g_autoptr(GHashTable) spellings = g_hash_table_new(NULL, NULL);
-    struct decoder decoder = {texts, layouts, blobs, spellings, false};
+    struct event_decoder decoder = {texts, layouts, blobs, spellings, false};
     split_blobs(&decoder, stored);
     g_autoptr(recording_t) recording = decode_description(&decoder, stored->description);
     if (recording)

@@ -6,28 +6,28 @@
 #include <string.h>
 
 /* Things that are stored once, each with its number from 1. */
-struct numbering {
+struct stored_items {
     GHashTable *numbers;
     GPtrArray *items;
 };
 
 struct writer {
     const struct recording *recording;
-    struct numbering texts, layouts, blobs, events;
+    struct stored_items texts, layouts, blobs, events;
 };
 
-static struct numbering numbering_new(GHashFunc hash, GEqualFunc equal, GDestroyNotify free_item)
+static struct stored_items numbering_new(GHashFunc hash, GEqualFunc equal, GDestroyNotify free_item)
 {
-    return (struct numbering){g_hash_table_new(hash, equal), g_ptr_array_new_with_free_func(free_item)};
+    return (struct stored_items){g_hash_table_new(hash, equal), g_ptr_array_new_with_free_func(free_item)};
 }
 
-static void numbering_clear(struct numbering *numbering)
+static void numbering_clear(struct stored_items *numbering)
 {
     g_hash_table_unref(numbering->numbers);
     g_ptr_array_unref(numbering->items);
 }
 
-static uint64_t number_of(struct numbering *numbering, const void *item)
+static uint64_t number_of(struct stored_items *numbering, const void *item)
 {
     if (item && !g_hash_table_contains(numbering->numbers, item)) {
         g_ptr_array_add(numbering->items, (void *)item);

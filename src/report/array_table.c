@@ -30,7 +30,7 @@ static const char *remarks(const struct outcome *outcome, const struct measured_
     const char *text = styled(STYLE_BAD, array_complaint(outcome, array));
     for (enum pairing pairing = 0; pairing < PAIRING_COUNT; pairing++) {
         uint64_t mismatches = array->stats[pairing].nonfinite_mismatch;
-        struct comparison names = outcome_comparison(outcome, NULL, pairing);
+        struct plotted_comparison names = outcome_comparison(outcome, NULL, pairing);
         bool follows = pairing == DEVICE_VS_CPU && outcome->has_truth; /* from the other two */
         if (mismatches && outcome_shows(outcome, array, pairing) && !follows)
             text = text_joined(
@@ -66,7 +66,7 @@ static const char *spread_cell(double spread)
 
 static void add_columns(struct table *table, const struct outcome *outcome, int span)
 {
-    struct comparison names = outcome_comparison(outcome, NULL, outcome->main);
+    struct plotted_comparison names = outcome_comparison(outcome, NULL, outcome->main);
     table_add_column(table, "array", ALIGN_LEFT, 0);
     table_add_column(table, "elements", ALIGN_RIGHT, 5);
     table_add_column(table, outcome->has_truth ? text_format("%s max ULP", names.a) : "max ULP vs CPU",

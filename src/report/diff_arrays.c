@@ -25,7 +25,8 @@ static bool shows_topic(const struct diff_result *result, enum topic topic, bool
 /* Errors come first, and then the topics in their order. */
 static int findings_in_order(const void *a, const void *b)
 {
-    const struct finding *x = *(const struct finding *const *)a, *y = *(const struct finding *const *)b;
+    const struct diff_finding *x = *(const struct diff_finding *const *)a,
+                              *y = *(const struct diff_finding *const *)b;
     const int by_kind = (y->kind == FINDING_ERROR) - (x->kind == FINDING_ERROR);
     return by_kind ? by_kind : (int)x->topic - (int)y->topic;
 }
@@ -37,7 +38,7 @@ void diff_print_findings(const struct diff_result *result, bool verbose)
     g_ptr_array_sort(sorted, findings_in_order);
     guint shown = 0;
     for (; shown < sorted->len && (verbose || shown < FINDINGS_SHOWN); shown++) {
-        const struct finding *finding = sorted->pdata[shown];
+        const struct diff_finding *finding = sorted->pdata[shown];
         if (!shows_topic(result, finding->topic, verbose))
             break;
         fputs(shown ? "" : "\n", stdout);

@@ -117,7 +117,7 @@ static void print_entries(const struct diff_result *result, enum list list, guin
         print_entry(json_summary(object, result), count);
     }
     for (guint i = 0; list == FINDINGS && i < result->findings->len; i++) {
-        const struct finding *finding = result->findings->pdata[i];
+        const struct diff_finding *finding = result->findings->pdata[i];
         json_object *object = json_named(result, finding->name, finding->topic);
         json_set_text(object, "kind", finding_kind_name(finding->kind));
         json_set_text(object, "message", finding->message);

@@ -25,7 +25,7 @@ static void print_plot(struct diff_array *array)
                   (const char *[]){styled(STYLE_BOLD, escaped(array->name)),
                                    text_format("%s %s", format_name(stats->format), shape), array->note,
                                    NULL});
-    struct comparison comparison = {"A", "B", stats};
+    struct plotted_comparison comparison = {"A", "B", stats};
     if (array->errors) {
         map_finish(g_steal_pointer(&array->errors), &comparison);
         return;

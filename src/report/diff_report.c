@@ -203,7 +203,7 @@ static const char *examples_of(const struct diff_result *result, enum topic topi
             g_ptr_array_add(names, (char *)text_format("\"%s\"", array->name));
     }
     for (guint i = 0; i < result->findings->len; i++) {
-        struct finding *finding = result->findings->pdata[i];
+        struct diff_finding *finding = result->findings->pdata[i];
         if (finding->topic == topic)
             g_ptr_array_add(names, finding->name);
     }
@@ -259,7 +259,7 @@ static void add_file_row(struct table *table, const struct diff_result *file)
 {
     const struct diff_array *worst =
         file->totals.differing && file->arrays->len ? file->arrays->pdata[0] : NULL;
-    const struct finding *finding = file->findings->len ? file->findings->pdata[0] : NULL;
+    const struct diff_finding *finding = file->findings->len ? file->findings->pdata[0] : NULL;
     table_add_cell(table, escaped(file->name));
     table_add_cell(table, styled(verdict_style(file), diff_verdict_name(file)));
     table_add_cell(table, worst ? text_count(file->totals.differing) : "");
@@ -353,7 +353,7 @@ void diff_report_print(const struct diff_inputs *inputs, const struct diff_resul
 static void add_to_junit(struct junit *junit, const char *group, const struct diff_result *result)
 {
     for (guint i = 0; i < result->findings->len; i++) {
-        const struct finding *finding = result->findings->pdata[i];
+        const struct diff_finding *finding = result->findings->pdata[i];
         junit_add(junit, group, finding->name, finding->kind == FINDING_ERROR ? JUNIT_ERROR : JUNIT_FAILED,
                   finding->message);
     }

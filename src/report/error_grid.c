@@ -200,12 +200,12 @@ bool shading_is_blank(const struct shading *shading)
     return shading->edge[shading->count - 1] == 0 && !shading->mismatch;
 }
 
-double error_grid_scale(const struct comparison *comparison)
+double error_grid_scale(const struct plotted_comparison *comparison)
 {
     return comparison->stats->scale > 0 ? comparison->stats->scale : 1;
 }
 
-const char *error_grid_measure(const struct comparison *comparison)
+const char *error_grid_measure(const struct plotted_comparison *comparison)
 {
     return text_format("%s, %s", comparison_title(comparison),
                        comparison->stats->scale > 0 ? "error rel. to max" : "absolute error");

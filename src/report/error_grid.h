@@ -61,8 +61,8 @@ int shade_of(const struct shading *shading, double error);
 bool shading_is_blank(const struct shading *shading);
 
 /* What errors are divided by when they are shown, and the words for that: "GPU vs CPU, error rel. to max". */
-double error_grid_scale(const struct comparison *comparison);
-const char *error_grid_measure(const struct comparison *comparison);
+double error_grid_scale(const struct plotted_comparison *comparison);
+const char *error_grid_measure(const struct plotted_comparison *comparison);
 /* "axis 0 down, axis 1 across, 2x2 a cell" */
 const char *error_grid_layout(const struct error_grid *grid);
 bool profile_is_even(const struct profile *profile);

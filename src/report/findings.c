@@ -16,22 +16,22 @@ enum {
     NEGLIGIBLE_RATIO = 20, /* of the worst line's error to another's */
 };
 
-struct findings findings_open(const struct record *record)
+struct printed_findings findings_open(const struct record *record)
 {
-    return (struct findings){record, g_hash_table_new(g_str_hash, g_str_equal)};
+    return (struct printed_findings){record, g_hash_table_new(g_str_hash, g_str_equal)};
 }
 
-void findings_close(struct findings *findings)
+void findings_close(struct printed_findings *findings)
 {
     g_hash_table_unref(findings->said);
 }
 
-static bool has_said(const struct findings *findings, const char *text)
+static bool has_said(const struct printed_findings *findings, const char *text)
 {
     return g_hash_table_contains(findings->said, text);
 }
 
-static void note_said(struct findings *findings, const char *text)
+static void note_said(struct printed_findings *findings, const char *text)
 {
     g_hash_table_add(findings->said, (char *)text);
 }
@@ -42,7 +42,7 @@ static void print_bold_title(const char *title)
 }
 
 /* A statement is shown whole the first time. After that, the named line is enough to recognise it. */
-static void quote(struct findings *findings, const char *figure, const struct source_line *line,
+static void quote(struct printed_findings *findings, const char *figure, const struct source_line *line,
                   int place_width)
 {
     struct quotation quotation = {.figure = figure,
@@ -57,7 +57,7 @@ static void quote(struct findings *findings, const char *figure, const struct so
     g_strfreev(quotation.statement.lines);
 }
 
-static void print_cause_lines(struct findings *findings, const GArray *lines)
+static void print_cause_lines(struct printed_findings *findings, const GArray *lines)
 {
     const guint most = rows_to_show(MAX_LINES_A_CAUSE), shown = lines->len > most + 1 ? most : lines->len;
     int width = 0;
@@ -78,7 +78,7 @@ static const char *cause_title(const struct cause *cause)
     return *arrays ? text_format("%s in %s", title, escaped(arrays)) : title;
 }
 
-static void print_cause(struct findings *findings, const struct cause *cause)
+static void print_cause(struct printed_findings *findings, const struct cause *cause)
 {
     print_title(cause_title(cause));
     print_cause_lines(findings, cause->lines);
@@ -90,7 +90,7 @@ static void print_cause(struct findings *findings, const struct cause *cause)
     }
 }
 
-void findings_print_causes(struct findings *findings)
+void findings_print_causes(struct printed_findings *findings)
 {
     const GArray *causes = findings->record->causes;
     const guint most = rows_to_show(MAX_CAUSES);
@@ -215,7 +215,7 @@ void findings_print_experiments(const struct record *record)
     table_finish(table);
 }
 
-void findings_print_line_errors(struct findings *findings)
+void findings_print_line_errors(struct printed_findings *findings)
 {
     const struct record *record = findings->record;
     guint shown = record->order_dependent ? 0 : MIN(record->line_errors->len, rows_to_show(MAX_LINE_ERRORS));
@@ -281,7 +281,7 @@ static void print_tolerances(const struct record *record)
         putchar('\n');
 }
 
-void findings_print_advice(struct findings *findings)
+void findings_print_advice(struct printed_findings *findings)
 {
     const GPtrArray *advice = findings->record->advice;
     for (guint i = 0, printed = 0; i < advice->len; i++) {

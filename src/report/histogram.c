@@ -55,7 +55,7 @@ const char *histogram_sparkline_heading(int span)
 }
 
 struct plot {
-    const struct comparison *comparisons;
+    const struct plotted_comparison *comparisons;
     int count;
     struct histogram_row rows[HISTOGRAM_MOST_ROWS];
     int row_count, label_width;
@@ -121,7 +121,7 @@ static void choose_rows(struct plot *plot)
         plot->label_width = MAX(plot->label_width, text_width(plot->rows[i].label));
 }
 
-int histogram_rows(const struct comparison *comparisons, int count, struct histogram_row *rows)
+int histogram_rows(const struct plotted_comparison *comparisons, int count, struct histogram_row *rows)
 {
     struct plot plot = {.comparisons = comparisons, .count = count};
     choose_rows(&plot);
@@ -160,14 +160,14 @@ static const char *panel_cell(const struct plot *plot, const struct histogram_ro
                        styled(style, bar_text(count, largest, MAX(1, width - text_width(figures)))));
 }
 
-const char *comparison_title(const struct comparison *comparison)
+const char *comparison_title(const struct plotted_comparison *comparison)
 {
     return text_format("%s vs %s", comparison->a, comparison->b);
 }
 
 /* Prints one line of `count` panels, each `width` wide; the titles when `row` is NULL. */
 static void print_panels(const struct plot *plot, const struct histogram_row *row,
-                         const struct comparison *comparisons, int count, int width)
+                         const struct plotted_comparison *comparisons, int count, int width)
 {
     printf("%*s", plot->label_width, row ? row->label : "ULP");
     int padding = PANEL_GAP;
@@ -183,7 +183,7 @@ static void print_panels(const struct plot *plot, const struct histogram_row *ro
     putchar('\n');
 }
 
-void histogram_print(const struct comparison *comparisons, int count)
+void histogram_print(const struct plotted_comparison *comparisons, int count)
 {
     struct plot plot = {.comparisons = comparisons, .count = count};
     choose_rows(&plot);
@@ -205,8 +205,8 @@ void histogram_print(const struct comparison *comparisons, int count)
 }
 
 /* "[3,7]: GPU 0.1, CPU 0.10000000000000002" */
-static const char *witness_text(const struct comparison *comparison, const struct witness *witness, int rank,
-                                const uint64_t *extent)
+static const char *witness_text(const struct plotted_comparison *comparison, const struct witness *witness,
+                                int rank, const uint64_t *extent)
 {
     g_autofree char *a = number_text(witness->a, comparison->stats->format);
     g_autofree char *b = number_text(witness->b, comparison->stats->format);
@@ -236,10 +236,11 @@ static void print_figures(const struct stats *stats)
     print_phrases(2, " ", errors);
 }
 
-void histogram_print_figures(const struct comparison *comparisons, int count, int rank,
+void histogram_print_figures(const struct plotted_comparison *comparisons, int count, int rank,
                              const uint64_t *extent)
 {
-    for (const struct comparison *comparison = comparisons; comparison < comparisons + count; comparison++) {
+    for (const struct plotted_comparison *comparison = comparisons; comparison < comparisons + count;
+         comparison++) {
         const struct stats *stats = comparison->stats;
         if (count > 1)
             print_wrapped(0, comparison_title(comparison));

@@ -11,7 +11,7 @@ const char *histogram_sparkline(const struct stats *stats, int span, int width);
 const char *histogram_sparkline_heading(int span);
 
 /* One comparison, of A against B. Its texts are already escaped. */
-struct comparison {
+struct plotted_comparison {
     const char *a, *b; /* such as "GPU" and "reference" */
     const struct stats *stats;
 };
@@ -26,13 +26,13 @@ struct histogram_row {
 enum { HISTOGRAM_MOST_ROWS = STATS_BINS + 3 };
 
 /* Fills in the rows that the comparisons share, and returns their number. */
-int histogram_rows(const struct comparison *comparisons, int count, struct histogram_row *rows);
+int histogram_rows(const struct plotted_comparison *comparisons, int count, struct histogram_row *rows);
 uint64_t histogram_row_count(const struct histogram_row *row, const struct stats *stats);
 
 /* "GPU vs reference" */
-const char *comparison_title(const struct comparison *comparison);
+const char *comparison_title(const struct plotted_comparison *comparison);
 /* Prints bars over the full width: side by side, or one below the other where there is no room. */
-void histogram_print(const struct comparison *comparisons, int count);
+void histogram_print(const struct plotted_comparison *comparisons, int count);
 /* Prints mean, quantiles, bias and the like, and the worst element, for each comparison. */
-void histogram_print_figures(const struct comparison *comparisons, int count, int rank,
+void histogram_print_figures(const struct plotted_comparison *comparisons, int count, int rank,
                              const uint64_t *extent);

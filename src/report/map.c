@@ -80,7 +80,7 @@ static void print_profile(const struct profile *profile, const struct shading *s
     print_phrases(0, " ", phrases);
 }
 
-void map_finish(struct error_grid *grid, const struct comparison *comparison)
+void map_finish(struct error_grid *grid, const struct plotted_comparison *comparison)
 {
     struct shading shading = error_grid_shading(grid, SHADES);
     if (shading_is_blank(&shading)) {

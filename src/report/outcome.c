@@ -27,12 +27,12 @@ struct array_pair pairing_arrays(const struct recorded_array *array, enum pairin
                                .written = array->written};
 }
 
-struct comparison outcome_comparison(const struct outcome *outcome, const struct measured_array *array,
-                                     enum pairing pairing)
+struct plotted_comparison outcome_comparison(const struct outcome *outcome,
+                                             const struct measured_array *array, enum pairing pairing)
 {
     const char *names[] = {outcome->record->emulated ? "device" : "GPU", "CPU", "reference", "expected"};
-    return (struct comparison){names[sides_of[pairing].a], names[sides_of[pairing].b],
-                               array ? &array->stats[pairing] : NULL};
+    return (struct plotted_comparison){names[sides_of[pairing].a], names[sides_of[pairing].b],
+                                       array ? &array->stats[pairing] : NULL};
 }
 
 static bool any_array_has(const struct outcome *outcome, enum pairing pairing)

@@ -49,5 +49,5 @@ bool outcome_shows(const struct outcome *outcome, const struct measured_array *a
 
 struct array_pair pairing_arrays(const struct recorded_array *array, enum pairing pairing);
 /* With the names of the sides. `array` may be NULL, for the names alone. */
-struct comparison outcome_comparison(const struct outcome *outcome, const struct measured_array *array,
-                                     enum pairing pairing);
+struct plotted_comparison outcome_comparison(const struct outcome *outcome,
+                                             const struct measured_array *array, enum pairing pairing);

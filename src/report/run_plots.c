@@ -8,7 +8,7 @@
 #include <math.h>
 
 int run_plots_comparisons(const struct outcome *outcome, const struct measured_array *array,
-                          struct comparison *comparisons)
+                          struct plotted_comparison *comparisons)
 {
     int count = 0;
     for (enum pairing pairing = 0; pairing < PAIRING_COUNT; pairing++) {
@@ -29,7 +29,7 @@ int run_plots_comparisons(const struct outcome *outcome, const struct measured_a
 
 static void print_histograms(const struct outcome *outcome, const struct measured_array *array)
 {
-    struct comparison comparisons[PAIRING_COUNT];
+    struct plotted_comparison comparisons[PAIRING_COUNT];
     int count = run_plots_comparisons(outcome, array, comparisons);
     const struct shape *shape = &array->recorded->shape;
     histogram_print(comparisons, count);
@@ -41,7 +41,7 @@ static void print_map(const struct outcome *outcome, const struct measured_array
 {
     const struct shape *shape = &array->recorded->shape;
     struct array_pair pair = pairing_arrays(array->recorded, outcome->main);
-    struct comparison comparison = outcome_comparison(outcome, array, outcome->main);
+    struct plotted_comparison comparison = outcome_comparison(outcome, array, outcome->main);
     struct error_grid *map = map_new(shape->rank, shape->extent);
     errors_of_arrays(&pair, error_grid_add, map);
     map_finish(map, &comparison);
@@ -71,7 +71,7 @@ struct growth run_plots_growth(const struct outcome *outcome, const struct measu
             curve[i] = sample_error(&samples[i], pairings[which]);
             measured |= !isnan(curve[i]);
         }
-        struct comparison names = outcome_comparison(outcome, NULL, pairings[which]);
+        struct plotted_comparison names = outcome_comparison(outcome, NULL, pairings[which]);
         if (measured && outcome_shows(outcome, array, pairings[which]))
             result.curves[result.curve_count++] =
                 (struct curve){comparison_title(&names), marks[which], curve};

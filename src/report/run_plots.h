@@ -10,7 +10,7 @@ struct plot_choice {
 
 /* Fills in those that are worth a histogram, at most PAIRING_COUNT, and returns their number. */
 int run_plots_comparisons(const struct outcome *outcome, const struct measured_array *array,
-                          struct comparison *comparisons);
+                          struct plotted_comparison *comparisons);
 /* It has no curves if the array was not sampled over time. */
 struct growth run_plots_growth(const struct outcome *outcome, const struct measured_array *array);
 

@@ -104,7 +104,7 @@ static void print_tolerance_verdict(const struct outcome *outcome, enum pairing 
     }
     if (!judged)
         return;
-    struct comparison names = outcome_comparison(outcome, NULL, pairing);
+    struct plotted_comparison names = outcome_comparison(outcome, NULL, pairing);
     const char *pair = text_format("%s against %s", names.a, names.b);
     if (beyond)
         print_wrapped(0, styled(STYLE_BAD, text_format("Beyond the tolerance: %s, %s.",
@@ -149,7 +149,7 @@ static void print_verdict(const struct outcome *outcome)
 void run_report_print(const struct outcome *outcome)
 {
     const struct record *record = outcome->record;
-    struct findings findings = findings_open(record);
+    struct printed_findings findings = findings_open(record);
     run_report_print_heading(record);
     putchar('\n');
     print_verdict(outcome);

@@ -10,20 +10,20 @@ static size_t device_bytes;
 /* Allocations do not overlap, so one that overlaps the key is equal to it. */
 static int compare_ranges(const void *a, const void *b)
 {
-    const struct allocation *first = a, *second = b;
+    const struct runtime_allocation *first = a, *second = b;
     if ((uintptr_t)first->address + first->size <= (uintptr_t)second->address)
         return -1;
     return (uintptr_t)second->address + second->size <= (uintptr_t)first->address;
 }
 
-struct allocation *allocation_holding(const void *pointer)
+struct runtime_allocation *allocation_holding(const void *pointer)
 {
-    struct allocation **found =
-        tfind(&(struct allocation){.address = (char *)pointer, .size = 1}, &by_address, compare_ranges);
+    struct runtime_allocation **found = tfind(
+        &(struct runtime_allocation){.address = (char *)pointer, .size = 1}, &by_address, compare_ranges);
     return found ? *found : mirror_overlapping(pointer, 1);
 }
 
-size_t allocation_offset(const struct allocation *allocation, const char *pointer)
+size_t allocation_offset(const struct runtime_allocation *allocation, const char *pointer)
 {
     uintptr_t offset = (uintptr_t)pointer - (uintptr_t)allocation->address;
     return offset < allocation->size ? offset : (size_t)(pointer - allocation->host);
@@ -39,9 +39,9 @@ size_t allocations_device_bytes(void)
     return device_bytes;
 }
 
-static struct allocation *add(struct allocation given)
+static struct runtime_allocation *add(struct runtime_allocation given)
 {
-    struct allocation *allocation = duplicated(&given, sizeof given);
+    struct runtime_allocation *allocation = duplicated(&given, sizeof given);
     tsearch(allocation, &by_address, compare_ranges);
     if (!lowest || given.address < lowest)
         lowest = given.address;
@@ -68,7 +68,7 @@ static void release(char *address, uint32_t stream_number)
     connection_send(request, NULL, 0);
 }
 
-struct allocation *allocation_new(enum memory_kind kind, size_t size, const void *holder, char *host)
+struct runtime_allocation *allocation_new(enum memory_kind kind, size_t size, const void *holder, char *host)
 {
     struct stack_frame frames[MOST_FRAMES];
     size_t count = device_facts.wants_sites ? site_frames(frames) : 0;
@@ -88,8 +88,8 @@ struct allocation *allocation_new(enum memory_kind kind, size_t size, const void
         host = address;
     }
     device_bytes += kind == MEMORY_DEVICE ? size : 0;
-    struct allocation *allocation =
-        add((struct allocation){.address = address, .size = size, .kind = kind, .host = host});
+    struct runtime_allocation *allocation =
+        add((struct runtime_allocation){.address = address, .size = size, .kind = kind, .host = host});
     if (kind == MEMORY_MANAGED)
         mirror_expose(allocation);
     return allocation;
@@ -101,7 +101,7 @@ void allocation_add_variable(char *address, size_t size, bool is_managed)
         return;
     if (is_managed && !map_host_copy(address, size))
         connection_lack("a __managed__ variable on this device");
-    struct allocation *allocation = add((struct allocation){
+    struct runtime_allocation *allocation = add((struct runtime_allocation){
         .address = address, .size = size, .kind = MEMORY_VARIABLE, .host = is_managed ? address : NULL});
     if (is_managed) {
         mirror_expose(allocation);
@@ -110,7 +110,7 @@ void allocation_add_variable(char *address, size_t size, bool is_managed)
     }
 }
 
-void allocation_free(struct allocation *allocation, uint32_t stream_number)
+void allocation_free(struct runtime_allocation *allocation, uint32_t stream_number)
 {
     if (allocation->host)
         watch_settle(allocation->host, allocation->size);
@@ -127,10 +127,10 @@ void allocation_free(struct allocation *allocation, uint32_t stream_number)
 void allocations_free_all(void)
 {
     /* A key that spans the whole address space finds some allocation while there is one. */
-    const struct allocation any = {.size = UINTPTR_MAX};
+    const struct runtime_allocation any = {.size = UINTPTR_MAX};
     void *variables = NULL;
-    for (struct allocation **found; (found = tfind(&any, &by_address, compare_ranges));) {
-        struct allocation *allocation = *found;
+    for (struct runtime_allocation **found; (found = tfind(&any, &by_address, compare_ranges));) {
+        struct runtime_allocation *allocation = *found;
         if (allocation->kind == MEMORY_VARIABLE) {
             tsearch(allocation, &variables, compare_ranges);
             tdelete(allocation, &by_address, compare_ranges);

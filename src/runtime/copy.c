@@ -19,7 +19,7 @@ static bool is_empty(struct cudaExtent extent)
  * end there. */
 static enum place place_of(struct pitched end, struct cudaExtent extent)
 {
-    const struct allocation *allocation = allocation_holding(end.start);
+    const struct runtime_allocation *allocation = allocation_holding(end.start);
     if (!allocation)
         return end.start && !is_device_address(end.start) ? ON_HOST : NOWHERE;
     if (span(end, extent) > allocation->size - allocation_offset(allocation, end.start))
@@ -114,7 +114,7 @@ static cudaError_t symbol_range(char **address, const void *symbol, size_t offse
 static enum place prepare(struct pitched *end, struct cudaExtent extent, bool is_written)
 {
     enum place place = place_of(*end, extent);
-    struct allocation *allocation = allocation_holding(end->start);
+    struct runtime_allocation *allocation = allocation_holding(end->start);
     if (place == ON_HOST)
         watch_settle(end->start, span(*end, extent));
     if (place != ON_DEVICE || !allocation->host)

@@ -130,7 +130,7 @@ cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *node, cudaGraph_t graph,
 cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *node, cudaGraph_t graph,
                                     const cudaGraphNode_t *dependencies, size_t count, void *pointer)
 {
-    const struct allocation *allocation = allocation_holding(pointer);
+    const struct runtime_allocation *allocation = allocation_holding(pointer);
     TRY(require_value(allocation && allocation->is_of_graph));
     return graph_add(node, graph, dependencies, count, (struct work){.type = cudaGraphNodeTypeMemFree});
 }

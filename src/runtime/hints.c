@@ -5,7 +5,7 @@
 
 static cudaError_t check_managed(const void *pointer)
 {
-    const struct allocation *allocation = allocation_holding(pointer);
+    const struct runtime_allocation *allocation = allocation_holding(pointer);
     return require_value(allocation && allocation->host);
 }
 

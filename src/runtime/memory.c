@@ -15,7 +15,7 @@ static uint64_t graph_bytes;
 static cudaError_t allocate(void **pointer, enum memory_kind kind, size_t size, unsigned flags)
 {
     TRY(require_value(pointer));
-    struct allocation *allocation = size ? allocation_new(kind, size, pointer, NULL) : NULL;
+    struct runtime_allocation *allocation = size ? allocation_new(kind, size, pointer, NULL) : NULL;
     *pointer = allocation ? allocation->address : NULL;
     if (allocation)
         allocation->flags = flags;
@@ -65,7 +65,7 @@ cudaError_t cudaMalloc3D(struct cudaPitchedPtr *memory, struct cudaExtent extent
     return cudaMallocPitch(&memory->ptr, &memory->pitch, extent.width, rows);
 }
 
-static cudaError_t find_start(struct allocation **allocation, const void *pointer, bool is_pinned)
+static cudaError_t find_start(struct runtime_allocation **allocation, const void *pointer, bool is_pinned)
 {
     *allocation = allocation_holding(pointer);
     TRY(require_value(*allocation && (*allocation)->address == pointer));
@@ -74,7 +74,7 @@ static cudaError_t find_start(struct allocation **allocation, const void *pointe
 }
 
 /* Freeing waits for the whole device. */
-static cudaError_t wait_and_free(struct allocation *allocation)
+static cudaError_t wait_and_free(struct runtime_allocation *allocation)
 {
     TRY(cudaDeviceSynchronize());
     if (!allocation->is_of_graph)
@@ -84,7 +84,7 @@ static cudaError_t wait_and_free(struct allocation *allocation)
 
 cudaError_t cudaFree(void *pointer)
 {
-    struct allocation *allocation;
+    struct runtime_allocation *allocation;
     if (!pointer)
         return cudaSuccess;
     TRY(find_start(&allocation, pointer, false));
@@ -93,7 +93,7 @@ cudaError_t cudaFree(void *pointer)
 
 cudaError_t cudaFreeHost(void *pointer)
 {
-    struct allocation *allocation;
+    struct runtime_allocation *allocation;
     if (!pointer)
         return cudaSuccess;
     TRY(find_start(&allocation, pointer, true));
@@ -105,7 +105,7 @@ cudaError_t cudaHostRegister(void *host, size_t size, unsigned flags)
     TRY(require_value(host && size > 0));
     TRY(require(!mirror_overlapping(host, size), cudaErrorHostMemoryAlreadyRegistered));
     TRY(require_value(!is_device_address(host)));
-    struct allocation *allocation = allocation_new(MEMORY_REGISTERED, size, host, host);
+    struct runtime_allocation *allocation = allocation_new(MEMORY_REGISTERED, size, host, host);
     TRY(require(allocation, cudaErrorMemoryAllocation));
     allocation->flags = flags;
     return cudaSuccess;
@@ -113,7 +113,7 @@ cudaError_t cudaHostRegister(void *host, size_t size, unsigned flags)
 
 cudaError_t cudaHostUnregister(void *host)
 {
-    struct allocation *allocation = mirror_overlapping(host, 1);
+    struct runtime_allocation *allocation = mirror_overlapping(host, 1);
     TRY(require(allocation && allocation->kind == MEMORY_REGISTERED, cudaErrorHostMemoryNotRegistered));
     TRY(require_value(allocation->host == host));
     return wait_and_free(allocation);
@@ -121,7 +121,7 @@ cudaError_t cudaHostUnregister(void *host)
 
 cudaError_t cudaHostGetDevicePointer(void **pointer, void *host, unsigned flags)
 {
-    struct allocation *allocation = mirror_overlapping(host, 1);
+    struct runtime_allocation *allocation = mirror_overlapping(host, 1);
     TRY(require_value(pointer && allocation && flags == 0));
     mirror_expose(allocation);
     *pointer = allocation->address + ((char *)host - allocation->host);
@@ -130,7 +130,7 @@ cudaError_t cudaHostGetDevicePointer(void **pointer, void *host, unsigned flags)
 
 cudaError_t cudaHostGetFlags(unsigned *flags, void *host)
 {
-    const struct allocation *allocation = mirror_overlapping(host, 1);
+    const struct runtime_allocation *allocation = mirror_overlapping(host, 1);
     TRY(require_value(flags && allocation));
     *flags = allocation->flags | cudaHostAllocMapped;
     return cudaSuccess;
@@ -139,7 +139,7 @@ cudaError_t cudaHostGetFlags(unsigned *flags, void *host)
 cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *pointer)
 {
     TRY(require_value(attributes));
-    const struct allocation *allocation = allocation_holding(pointer);
+    const struct runtime_allocation *allocation = allocation_holding(pointer);
     char *given = (char *)pointer;
     if (!allocation)
         *attributes = (struct cudaPointerAttributes){
@@ -200,7 +200,7 @@ cudaError_t cudaMallocFromPoolAsync(void **pointer, size_t size, cudaMemPool_t p
 
 cudaError_t cudaFreeAsync(void *pointer, cudaStream_t stream)
 {
-    struct allocation *allocation;
+    struct runtime_allocation *allocation;
     if (!pointer)
         return cudaSuccess;
     TRY(stream_resolve(&stream));

@@ -19,34 +19,34 @@ enum {
     SMALL_MIRROR = 1 << 12,
 };
 
-static struct allocation *mirrors;
+static struct runtime_allocation *mirrors;
 
-void mirror_add(struct allocation *allocation)
+void mirror_add(struct runtime_allocation *allocation)
 {
     allocation->next_mirror = mirrors;
     mirrors = allocation;
 }
 
-void mirror_remove(struct allocation *allocation)
+void mirror_remove(struct runtime_allocation *allocation)
 {
-    struct allocation **link = &mirrors;
+    struct runtime_allocation **link = &mirrors;
     while (*link != allocation)
         link = &(*link)->next_mirror;
     *link = allocation->next_mirror;
     free(allocation->agreed);
 }
 
-struct allocation *mirror_overlapping(const void *pointer, size_t size)
+struct runtime_allocation *mirror_overlapping(const void *pointer, size_t size)
 {
     uintptr_t begin = (uintptr_t)pointer;
-    for (struct allocation *mirror = mirrors; mirror; mirror = mirror->next_mirror)
+    for (struct runtime_allocation *mirror = mirrors; mirror; mirror = mirror->next_mirror)
         if (begin < (uintptr_t)mirror->host + mirror->size && (uintptr_t)mirror->host < begin + size)
             return mirror;
     return NULL;
 }
 
 /* The device's copy starts as zeros. */
-void mirror_expose(struct allocation *allocation)
+void mirror_expose(struct runtime_allocation *allocation)
 {
     if (allocation->agreed)
         return;
@@ -57,12 +57,12 @@ void mirror_expose(struct allocation *allocation)
 void mirrors_expose_pointees(const void *bytes, size_t size)
 {
     bool has_hidden = false;
-    for (const struct allocation *mirror = mirrors; mirror; mirror = mirror->next_mirror)
+    for (const struct runtime_allocation *mirror = mirrors; mirror; mirror = mirror->next_mirror)
         has_hidden |= !mirror->agreed;
     for (size_t at = 0; has_hidden && at + WORD <= size; at += WORD) {
         void *pointer;
         memcpy(&pointer, (const char *)bytes + at, WORD);
-        struct allocation *pointee = is_device_address(pointer) ? allocation_holding(pointer) : NULL;
+        struct runtime_allocation *pointee = is_device_address(pointer) ? allocation_holding(pointer) : NULL;
         if (pointee && pointee->host)
             mirror_expose(pointee);
     }
@@ -86,7 +86,7 @@ static void merge(char *host, char *agreed, const char *device, size_t size)
     }
 }
 
-static bool is_touched(const struct allocation *mirror, size_t begin, size_t size)
+static bool is_touched(const struct runtime_allocation *mirror, size_t begin, size_t size)
 {
     for (size_t at = begin; at < begin + size; at += (size_t)getpagesize())
         if (page_is_touched(mirror->host + at))
@@ -105,7 +105,8 @@ static bool differs_in_every_float(const char *a, const char *b, size_t size)
 /* The host may use its own elements of an allocation while a kernel uses others, and a touch does not tell
  * which it used. So a race is certain only in a cluster of pages all of whose elements the kernel has
  * changed. */
-static void report_early_use(const struct allocation *mirror, size_t begin, const char *device, size_t size)
+static void report_early_use(const struct runtime_allocation *mirror, size_t begin, const char *device,
+                             size_t size)
 {
     for (size_t at = 0; at < size; at += PAGE_CLUSTER) {
         size_t length = at_most(PAGE_CLUSTER, size - at);
@@ -117,7 +118,7 @@ static void report_early_use(const struct allocation *mirror, size_t begin, cons
     }
 }
 
-static void fetch(struct allocation *mirror)
+static void fetch(struct runtime_allocation *mirror)
 {
     if (!mirror->is_stale)
         return;
@@ -141,14 +142,14 @@ static void fetch(struct allocation *mirror)
 }
 
 /* Whether the host has changed the piece of this size at `at`. */
-static bool is_changed(const struct allocation *mirror, size_t at, size_t piece)
+static bool is_changed(const struct runtime_allocation *mirror, size_t at, size_t piece)
 {
     return memcmp(mirror->host + at, mirror->agreed + at, at_most(piece, mirror->size - at)) != 0;
 }
 
 /* Sends the bytes from the first changed word in [begin, end) to the last. Some between them may be
  * unchanged, so the host's copy must be up to date. */
-static void send_run(struct allocation *mirror, size_t begin, size_t end)
+static void send_run(struct runtime_allocation *mirror, size_t begin, size_t end)
 {
     end = round_up(at_most(end, mirror->size), WORD);
     while (begin < end && !is_changed(mirror, begin, WORD))
@@ -168,7 +169,7 @@ static void send_run(struct allocation *mirror, size_t begin, size_t end)
     mirrors_expose_pointees(mirror->agreed + begin, size);
 }
 
-void mirror_send(struct allocation *mirror)
+void mirror_send(struct runtime_allocation *mirror)
 {
     mirror->is_watched = false;
     for (size_t begin = 0; begin < mirror->size; begin += BLOCK) {
@@ -184,7 +185,7 @@ void mirror_send(struct allocation *mirror)
 static size_t count_exposed(void)
 {
     size_t count = 0;
-    for (const struct allocation *mirror = mirrors; mirror; mirror = mirror->next_mirror)
+    for (const struct runtime_allocation *mirror = mirrors; mirror; mirror = mirror->next_mirror)
         count += mirror->agreed != NULL;
     return count;
 }
@@ -194,30 +195,30 @@ void mirrors_send(void)
 {
     for (size_t sent = 0; sent < count_exposed();) {
         sent = count_exposed();
-        for (struct allocation *mirror = mirrors; mirror; mirror = mirror->next_mirror)
+        for (struct runtime_allocation *mirror = mirrors; mirror; mirror = mirror->next_mirror)
             if (mirror->agreed)
                 mirror_send(mirror);
     }
-    for (struct allocation *mirror = mirrors; mirror; mirror = mirror->next_mirror)
+    for (struct runtime_allocation *mirror = mirrors; mirror; mirror = mirror->next_mirror)
         mirror->is_stale = mirror->agreed != NULL;
 }
 
 void mirrors_fetch(void)
 {
-    for (struct allocation *mirror = mirrors; mirror; mirror = mirror->next_mirror)
+    for (struct runtime_allocation *mirror = mirrors; mirror; mirror = mirror->next_mirror)
         fetch(mirror);
 }
 
 void mirrors_fetch_if_touched(void)
 {
-    for (struct allocation *mirror = mirrors; mirror; mirror = mirror->next_mirror)
+    for (struct runtime_allocation *mirror = mirrors; mirror; mirror = mirror->next_mirror)
         if (mirror->is_watched && is_touched(mirror, 0, mirror->size))
             fetch(mirror);
 }
 
 void mirrors_follow_launch(void)
 {
-    for (struct allocation *mirror = mirrors; mirror; mirror = mirror->next_mirror) {
+    for (struct runtime_allocation *mirror = mirrors; mirror; mirror = mirror->next_mirror) {
         bool is_managed = mirror->kind == MEMORY_MANAGED || mirror->kind == MEMORY_VARIABLE;
         if (!is_managed && mirror->size <= SMALL_MIRROR)
             fetch(mirror);

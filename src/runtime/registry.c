@@ -162,7 +162,7 @@ struct kernel *registry_kernel(const void *handle)
 cudaError_t registry_variable(const void *host, char **address, size_t *size)
 {
     /* In host code a managed variable's name stands for the variable itself. */
-    const struct allocation *managed = allocation_holding(host);
+    const struct runtime_allocation *managed = allocation_holding(host);
     if (managed && managed->kind == MEMORY_VARIABLE && managed->host == host) {
         *address = managed->address;
         *size = managed->size;

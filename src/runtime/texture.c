@@ -46,7 +46,7 @@ cudaError_t cudaMalloc3DArray(cudaArray_t *array, const struct cudaChannelFormat
     TRY(require_value(array && extent.width > 0 && extent.width <= LONGEST_SIDE &&
                       extent.height <= LONGEST_SIDE && extent.depth <= LONGEST_SIDE));
     size_t pitch = extent.width * format_bytes(format), slice = pitch * at_least_one(extent.height);
-    struct allocation *allocation =
+    struct runtime_allocation *allocation =
         allocation_new(MEMORY_DEVICE, slice * at_least_one(extent.depth), array, NULL);
     TRY(require(allocation, cudaErrorMemoryAllocation));
     *array = duplicated(&(struct cudaArray){{allocation->address, pitch, slice}, *format, extent, flags},
@@ -151,7 +151,7 @@ static cudaError_t create(unsigned long long *handle, const struct cudaResourceD
     struct texture texture;
     TRY(require_value(handle && sampling));
     TRY(describe(&texture, resource, sampling));
-    struct allocation *allocation = allocation_new(MEMORY_DEVICE, sizeof texture, handle, NULL);
+    struct runtime_allocation *allocation = allocation_new(MEMORY_DEVICE, sizeof texture, handle, NULL);
     TRY(require(allocation, cudaErrorMemoryAllocation));
     struct message request = {
         .kind = REQUEST_WRITE, .site = site_current(), .address = (uintptr_t)allocation->address};

@@ -110,7 +110,7 @@ void watch_settle(const char *bytes, size_t size)
 
 /* Only pages that hold nothing else can tell of a touch. Advice that differs from their neighbours' makes
  * them a mapping of their own, so that a touch of a neighbour does not bring them back too. */
-static bool watch_pages(struct pending_copy *copy, const struct allocation *allocation)
+static bool watch_pages(struct pending_copy *copy, const struct runtime_allocation *allocation)
 {
     size_t offset = (size_t)(copy->bytes - allocation->host), end = offset + copy->size;
     size_t first = round_up(offset, page_size());
@@ -124,7 +124,7 @@ static bool watch_pages(struct pending_copy *copy, const struct allocation *allo
 
 void watch_copy(char *bytes, size_t size, bool is_written, uint32_t stream)
 {
-    const struct allocation *allocation = mirror_overlapping(bytes, 1);
+    const struct runtime_allocation *allocation = mirror_overlapping(bytes, 1);
     if (!device_facts.wants_sites || !allocation || pending_count == MOST_PENDING)
         return;
     struct pending_copy copy = {.bytes = bytes,

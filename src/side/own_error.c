@@ -10,7 +10,7 @@
 static const double SHARE_OF_WORK = 1.0 / 48, LEAST_WORK = 1e6;
 
 /* What the CPU side learnt about a chosen launch. */
-struct chosen_launch {
+struct noted_launch {
     bool can_be_repeated; /* false while it has not run */
     double work;
 };
@@ -20,7 +20,7 @@ struct own_errors {
     const struct trace *trace;
     struct side_spec reference;
     GArray *kernels;
-    GHashTable *chosen; /* the number of the event -> struct chosen_launch */
+    GHashTable *chosen; /* the number of the event -> struct noted_launch */
     uint64_t launches, launches_noted;
     double work; /* of all launches */
 };
@@ -63,7 +63,7 @@ static void choose_launches(struct own_errors *errors)
             continue;
         unsigned ordinal = seen[trace_kernel_of(errors->trace, &event->launch)]++;
         if (is_chosen(ordinal, kernel_of(errors, event)->launches))
-            g_hash_table_insert(errors->chosen, GSIZE_TO_POINTER(at), g_new0(struct chosen_launch, 1));
+            g_hash_table_insert(errors->chosen, GSIZE_TO_POINTER(at), g_new0(struct noted_launch, 1));
     }
 }
 
@@ -113,10 +113,10 @@ static bool note_launch(void *context, struct replay *replay, GError **error)
     kernel_of(errors, trace_event(errors->trace, at))->checked_launches++;
     bool is_first = errors->launches_noted++ == 0;
 
-    struct chosen_launch *chosen = g_hash_table_lookup(errors->chosen, GSIZE_TO_POINTER(at));
+    struct noted_launch *chosen = g_hash_table_lookup(errors->chosen, GSIZE_TO_POINTER(at));
     if (chosen)
         *chosen =
-            (struct chosen_launch){is_first || !rests_on_hidden_state(machine), errors->work - work_before};
+            (struct noted_launch){is_first || !rests_on_hidden_state(machine), errors->work - work_before};
     return true;
 }
 
@@ -169,7 +169,7 @@ bool measure_own_error(struct kernel_result *kernel, struct replay *device,
 }
 
 /* Blocks that never meet can be sampled. Otherwise it is all or nothing. */
-static uint64_t affordable_blocks(const struct own_errors *errors, const struct chosen_launch *chosen,
+static uint64_t affordable_blocks(const struct own_errors *errors, const struct noted_launch *chosen,
                                   const struct machine_kernel *program, const struct launch *launch)
 {
     enum { OVERDRAFT = 8, ENOUGH_THREADS = 1 << 16 };
@@ -186,7 +186,7 @@ static bool measure_launch(void *context, struct replay *replay, GError **error)
     struct runner *runner = errors->runner;
     size_t at = replay->next;
     const struct event *event = trace_event(errors->trace, at);
-    const struct chosen_launch *chosen = g_hash_table_lookup(errors->chosen, GSIZE_TO_POINTER(at));
+    const struct noted_launch *chosen = g_hash_table_lookup(errors->chosen, GSIZE_TO_POINTER(at));
     if (!chosen || !chosen->can_be_repeated || chosen->work == 0)
         return replay_until(replay, at + 1, error);
     const GPtrArray *programs = runner_programs(runner, runner->workload, errors->reference.variant, NULL);

@@ -91,10 +91,10 @@ static bool join_session(struct watch *watch, struct device_code *code, struct l
         !watch_tell(watch, &(struct event){.kind = EVENT_MODULE, .module = module->number}, error))
         return false;
     for (guint i = 0; i < module->variables->len; i++) {
-        struct region region = {.allocation = allocation_of_variable(
-                                    &g_array_index(module->variables, struct module_variable, i)),
-                                .context = context,
-                                .owner = code->handle};
+        struct watched_region region = {.allocation = allocation_of_variable(
+                                            &g_array_index(module->variables, struct module_variable, i)),
+                                        .context = context,
+                                        .owner = code->handle};
         if (!regions_allocate(watch, region, error) ||
             !regions_adopt(watch, region_holding(watch, region.allocation.address), error))
             return false;

@@ -7,7 +7,7 @@
 enum { NVIDIA_INLINED_CALL = 0x90 };
 
 /* Past its end, it reads zeros. */
-struct cursor {
+struct byte_cursor {
     const uint8_t *bytes;
     size_t at, end;
 };
@@ -18,12 +18,12 @@ struct line_program {
     GHashTable *symbols; /* the offset of an address -> the number of the symbol that it is relative to */
     unsigned step, line_range, first_special;
     int line_base;
-    struct cursor operand_counts;
+    struct byte_cursor operand_counts;
     guint first_file, first_row;
     struct line_row row;
 };
 
-static uint64_t read_fixed(struct cursor *cursor, unsigned size)
+static uint64_t read_fixed(struct byte_cursor *cursor, unsigned size)
 {
     uint64_t value = 0;
     for (unsigned i = 0; i < size && cursor->at < cursor->end; i++)
@@ -31,7 +31,7 @@ static uint64_t read_fixed(struct cursor *cursor, unsigned size)
     return value;
 }
 
-static uint64_t read_leb128(struct cursor *cursor, bool is_signed)
+static uint64_t read_leb128(struct byte_cursor *cursor, bool is_signed)
 {
     uint64_t value = 0, byte = 0x80;
     unsigned shift = 0;
@@ -43,7 +43,7 @@ static uint64_t read_leb128(struct cursor *cursor, bool is_signed)
 }
 
 /* NULL at the empty text that ends a list. */
-static char *read_text(struct cursor *cursor)
+static char *read_text(struct byte_cursor *cursor)
 {
     char *text = g_strndup((const char *)cursor->bytes + cursor->at, MIN(cursor->end - cursor->at, 4096));
     cursor->at = MIN(cursor->at + strlen(text) + 1, cursor->end);
@@ -52,7 +52,7 @@ static char *read_text(struct cursor *cursor)
     return text;
 }
 
-static void read_files(struct cursor *cursor, GPtrArray *files)
+static void read_files(struct byte_cursor *cursor, GPtrArray *files)
 {
     g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
     for (char *folder; (folder = read_text(cursor));)
@@ -75,7 +75,7 @@ static void add_row(struct line_program *program)
     g_array_append_val(program->table->rows, row);
 }
 
-static void run_extended(struct line_program *program, struct cursor *cursor)
+static void run_extended(struct line_program *program, struct byte_cursor *cursor)
 {
     uint64_t length = read_leb128(cursor, false);
     size_t end = cursor->at + MIN(length, cursor->end - cursor->at);
@@ -94,7 +94,7 @@ static void run_extended(struct line_program *program, struct cursor *cursor)
     cursor->at = end;
 }
 
-static void run_opcode(struct line_program *program, struct cursor *cursor)
+static void run_opcode(struct line_program *program, struct byte_cursor *cursor)
 {
     struct line_row *row = &program->row;
     unsigned opcode = (unsigned)read_fixed(cursor, 1);
@@ -117,7 +117,7 @@ static void run_opcode(struct line_program *program, struct cursor *cursor)
         break;
     case DW_LNS_fixed_advance_pc: row->address += read_fixed(cursor, 2); break;
     default: {
-        struct cursor counts = program->operand_counts;
+        struct byte_cursor counts = program->operand_counts;
         counts.at += opcode - 1;
         for (uint64_t left = read_fixed(&counts, 1); left > 0; left--)
             read_leb128(cursor, false);
@@ -125,7 +125,7 @@ static void run_opcode(struct line_program *program, struct cursor *cursor)
     }
 }
 
-static void read_unit(struct cursor unit, struct line_table *table, GHashTable *symbols)
+static void read_unit(struct byte_cursor unit, struct line_table *table, GHashTable *symbols)
 {
     struct line_program program = {table, symbols, .first_file = table->files->len,
                                    .first_row = table->rows->len, .row = {.file = 1, .line = 1}};
@@ -147,14 +147,14 @@ static void read_unit(struct cursor unit, struct line_table *table, GHashTable *
         run_opcode(&program, &unit);
 }
 
-static struct cursor cursor_over(Elf *elf, const char *prefix, const char *section)
+static struct byte_cursor cursor_over(Elf *elf, const char *prefix, const char *section)
 {
     g_autofree char *name = g_strconcat(prefix, section, NULL);
     const Elf_Data *data = elf_rawdata(elf_section_named(elf, name), NULL);
-    return data && data->d_buf ? (struct cursor){data->d_buf, 0, data->d_size} : (struct cursor){0};
+    return data && data->d_buf ? (struct byte_cursor){data->d_buf, 0, data->d_size} : (struct byte_cursor){0};
 }
 
-static void read_relocations(struct cursor cursor, bool has_addends, GHashTable *symbols)
+static void read_relocations(struct byte_cursor cursor, bool has_addends, GHashTable *symbols)
 {
     while (cursor.at < cursor.end) {
         uint64_t offset = read_fixed(&cursor, 8), info = read_fixed(&cursor, 8);
@@ -170,9 +170,9 @@ struct line_table line_table_read(Elf *elf, const char *section)
     g_autoptr(GHashTable) symbols = g_hash_table_new(NULL, NULL);
     read_relocations(cursor_over(elf, ".rel", section), false, symbols);
     read_relocations(cursor_over(elf, ".rela", section), true, symbols);
-    for (struct cursor units = cursor_over(elf, "", section); units.at < units.end;) {
+    for (struct byte_cursor units = cursor_over(elf, "", section); units.at < units.end;) {
         uint64_t size = read_fixed(&units, 4);
-        struct cursor unit = {units.bytes, units.at, MIN(units.at + size, units.end)};
+        struct byte_cursor unit = {units.bytes, units.at, MIN(units.at + size, units.end)};
         read_unit(unit, &table, symbols);
         units.at = unit.end;
     }

@@ -1,7 +1,7 @@
 /* The watched program's device memory: what exists, what is moved, and what has changed. */
 #include "watch/watcher.h"
 
-struct region *region_holding(const struct watch *watch, uint64_t address)
+struct watched_region *region_holding(const struct watch *watch, uint64_t address)
 {
     const struct interval *found = interval_holding(&watch->regions, address);
     return found ? found->value : NULL;
@@ -9,7 +9,7 @@ struct region *region_holding(const struct watch *watch, uint64_t address)
 
 struct watched_memory watch_memory_at(const struct watch *watch, uint64_t address)
 {
-    const struct region *region = region_holding(watch, address);
+    const struct watched_region *region = region_holding(watch, address);
     return region ? region->memory : (struct watched_memory){0};
 }
 
@@ -21,7 +21,7 @@ bool watch_may_have_missed_writes(const struct watch *watch, int allocation)
 const uint8_t *regions_read(struct device *device, uint64_t address, size_t size, GError **error)
 {
     struct watch *watch = (struct watch *)device;
-    const struct region *region = region_holding(watch, address);
+    const struct watched_region *region = region_holding(watch, address);
     g_clear_pointer(&watch->last_read, g_bytes_unref);
     if (!region) {
         fail(error, "the program has unloaded a module whose variables are still needed");
@@ -34,7 +34,7 @@ const uint8_t *regions_read(struct device *device, uint64_t address, size_t size
     return watch->last_read ? g_bytes_get_data(watch->last_read, NULL) : NULL;
 }
 
-static bool tell_allocation(struct watch *watch, struct region *region, GError **error)
+static bool tell_allocation(struct watch *watch, struct watched_region *region, GError **error)
 {
     g_autofree char *numbered = g_strdup_printf("allocation %d", watch->allocation_count);
     struct allocation *allocation = &region->allocation;
@@ -48,7 +48,7 @@ static bool tell_allocation(struct watch *watch, struct region *region, GError *
 
 /* A program may open the same memory to several devices. Any other memory in the way is gone, since the
  * driver gives its addresses out again. */
-bool regions_allocate(struct watch *watch, struct region region, GError **error)
+bool regions_allocate(struct watch *watch, struct watched_region region, GError **error)
 {
     uint64_t address = region.allocation.address, size = region.allocation.size;
     bool is_known = region.kind == REGION_MAPPED && interval_overlapping(&watch->regions, address, size);
@@ -56,13 +56,13 @@ bool regions_allocate(struct watch *watch, struct region region, GError **error)
         return true;
     if (!regions_release(watch, address, size, error))
         return false;
-    struct region *kept = g_memdup2(&region, sizeof region);
+    struct watched_region *kept = g_memdup2(&region, sizeof region);
     interval_map_insert(&watch->regions, (struct interval){address, size, kept});
     watch->is_hash_stale |= region.kind != REGION_DEVICE;
     return region.kind == REGION_PINNED || region.owner || tell_allocation(watch, kept, error);
 }
 
-static bool release(struct watch *watch, struct region *region, GError **error)
+static bool release(struct watch *watch, struct watched_region *region, GError **error)
 {
     struct event event = {.kind = EVENT_FREE, .freed = region->allocation.address};
     bool is_allocation = region->is_in_trace && !region->owner;
@@ -82,7 +82,7 @@ bool regions_release(struct watch *watch, uint64_t address, uint64_t size, GErro
 bool regions_release_owned(struct watch *watch, uint64_t handle, GError **error)
 {
     for (const struct interval *found = interval_from(&watch->regions, 0); found;) {
-        struct region *region = found->value;
+        struct watched_region *region = found->value;
         uint64_t next = found->start + 1;
         if ((region->context == handle || region->owner == handle) && !release(watch, region, error))
             return false;
@@ -108,7 +108,7 @@ static GBytes *read_area(struct watch *watch, struct area area, GError **error)
     return g_bytes_new_take(packed, area.rows * area.row_size);
 }
 
-static void note_written(struct watch *watch, struct region *region, struct area area)
+static void note_written(struct watch *watch, struct watched_region *region, struct area area)
 {
     uint64_t end = area.address - region->allocation.address + extent_of(area);
     region->memory.used_size = MAX(region->memory.used_size, end);
@@ -122,7 +122,7 @@ static bool tell_with_bytes(struct watch *watch, struct event event, GError **er
            watch_tell(watch, &event, error);
 }
 
-bool regions_adopt(struct watch *watch, struct region *region, GError **error)
+bool regions_adopt(struct watch *watch, struct watched_region *region, GError **error)
 {
     struct area whole = area_of_range(region->allocation.address, region->allocation.size);
     region->is_in_trace = true;
@@ -132,9 +132,9 @@ bool regions_adopt(struct watch *watch, struct region *region, GError **error)
 }
 
 /* NULL for the host's memory, and for an area that leaves its region. */
-static struct region *device_region_of(const struct watch *watch, struct area area)
+static struct watched_region *device_region_of(const struct watch *watch, struct area area)
 {
-    struct region *region = region_holding(watch, area.address);
+    struct watched_region *region = region_holding(watch, area.address);
     bool is_within = region && area.pitch >= area.row_size &&
                      area.address - region->allocation.address + extent_of(area) <= region->allocation.size;
     return is_within && region->is_in_trace ? region : NULL;
@@ -154,9 +154,9 @@ bool regions_transfer(struct watch *watch, const struct transfer_notice *transfe
         return true;
     struct area to = area_at(transfer, transfer->to, transfer->to_pitch);
     struct area from = area_at(transfer, transfer->from, transfer->from_pitch);
-    struct region *target = device_region_of(watch, to);
+    struct watched_region *target = device_region_of(watch, to);
     bool has_source = !transfer->is_fill && device_region_of(watch, from);
-    const struct region *touched = region_holding(watch, to.address);
+    const struct watched_region *touched = region_holding(watch, to.address);
     if (!target && touched && touched->is_in_trace)
         regions_note_unseen_writer(watch);
     if (!target)
@@ -177,7 +177,8 @@ bool regions_transfer(struct watch *watch, const struct transfer_notice *transfe
 static void blur_all(struct watch *watch)
 {
     FOR_EACH_INTERVAL(interval, &watch->regions)
-    g_hash_table_add(watch->blurred, GINT_TO_POINTER(((struct region *)interval->value)->allocation.number));
+    g_hash_table_add(watch->blurred,
+                     GINT_TO_POINTER(((struct watched_region *)interval->value)->allocation.number));
 }
 
 void regions_note_unseen_writer(struct watch *watch)
@@ -192,7 +193,7 @@ static bool hash_context(struct watch *watch, uint64_t context, GError **error)
     g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(struct device_range));
     FOR_EACH_INTERVAL(interval, &watch->regions)
     {
-        const struct region *region = interval->value;
+        const struct watched_region *region = interval->value;
         if (region->is_in_trace && region->context == context)
             g_array_append_val(ranges, ((struct device_range){context, interval->start, interval->size}));
     }
@@ -220,7 +221,7 @@ static bool hash_all(struct watch *watch, GError **error)
     watch->is_hash_stale = false;
     FOR_EACH_INTERVAL(interval, &watch->regions)
     {
-        const struct region *region = interval->value;
+        const struct watched_region *region = interval->value;
         /* The host or another process may store to it at any time. */
         watch->is_hash_stale |= region->is_in_trace && region->kind != REGION_DEVICE;
         if (region->is_in_trace && g_hash_table_add(contexts, GSIZE_TO_POINTER(region->context)) &&
@@ -231,7 +232,7 @@ static bool hash_all(struct watch *watch, GError **error)
 }
 
 /* The region that a word of the parameters points into, or NULL. */
-static struct region *given_region(const struct watch *watch, size_t word)
+static struct watched_region *given_region(const struct watch *watch, size_t word)
 {
     return region_holding(watch, ((const uint64_t *)g_bytes_get_data(watch->launch.bytes, NULL))[word]);
 }
@@ -245,7 +246,7 @@ bool regions_before_launch(struct watch *watch, GError **error)
 {
     for (size_t word = 0; word < parameter_words(watch) && watch->launch.launch.module != OPAQUE_MODULE;
          word++) {
-        struct region *region = given_region(watch, word);
+        struct watched_region *region = given_region(watch, word);
         if (region && !region->is_in_trace &&
             !(tell_allocation(watch, region, error) && regions_adopt(watch, region, error)))
             return false;
@@ -256,7 +257,7 @@ bool regions_before_launch(struct watch *watch, GError **error)
         return false;
     FOR_EACH_INTERVAL(interval, &watch->regions)
     {
-        struct region *region = interval->value;
+        struct watched_region *region = interval->value;
         bool is_explained =
             region->is_explained && !watch->has_unseen_writer && region->kind == REGION_DEVICE;
         region->is_explained = false;
@@ -273,7 +274,7 @@ static bool tell_implicit_reads(struct watch *watch, GError **error)
 {
     FOR_EACH_INTERVAL(interval, &watch->regions)
     {
-        const struct region *region = interval->value;
+        const struct watched_region *region = interval->value;
         struct event read = {.kind = EVENT_READ,
                              .is_implicit = true,
                              .origin = watch->launch.origin,
@@ -290,7 +291,7 @@ static bool tell_implicit_reads(struct watch *watch, GError **error)
 static void note_first_uses(struct watch *watch)
 {
     for (size_t word = 0; word < parameter_words(watch); word++) {
-        struct region *region = given_region(watch, word);
+        struct watched_region *region = given_region(watch, word);
         if (!region)
             continue;
         region->memory.is_written |= !region->was_given && region->memory.used_size == 0;

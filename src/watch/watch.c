@@ -112,10 +112,10 @@ static bool serve_allocated(struct watch *watch, const struct call *call, GError
     if (!given)
         return false;
     const struct message *notice = &call->request;
-    struct region region = {.allocation = {.address = notice->address, .size = notice->size},
-                            .kind = notice->object,
-                            .context = given->context,
-                            .origin = line_of(watch, &given->site, "")};
+    struct watched_region region = {.allocation = {.address = notice->address, .size = notice->size},
+                                    .kind = notice->object,
+                                    .context = given->context,
+                                    .origin = line_of(watch, &given->site, "")};
     if (region.origin.file && given->site.frame_count) {
         struct host_pointer pointer =
             debug_info_pointer(call->client->debug_info, given->site.frames,

@@ -6,7 +6,7 @@
 #include "watch/watch.h"
 
 /* An allocation or a variable of the program. */
-struct region {
+struct watched_region {
     struct allocation allocation;
     enum region_kind kind;
     uint64_t context, owner; /* the owner is a variable's module or library */
@@ -24,7 +24,7 @@ struct watch {
     bool has_faulted;      /* the GPU has stopped a kernel, and shows no memory any more */
     GBytes *last_read;
 
-    struct interval_map regions; /* struct region */
+    struct interval_map regions; /* struct watched_region */
     int allocation_count;
     bool is_hash_stale, has_unseen_writer;
     GHashTable *blurred; /* the numbers of the allocations that watch_may_have_missed_writes names */
@@ -48,10 +48,10 @@ bool watch_foretell(struct watch *watch, const struct event *event, GError **err
 bool watch_tell(struct watch *watch, const struct event *event, GError **error);
 
 /* regions.c */
-struct region *region_holding(const struct watch *watch, uint64_t address);
-bool regions_allocate(struct watch *watch, struct region region, GError **error);
+struct watched_region *region_holding(const struct watch *watch, uint64_t address);
+bool regions_allocate(struct watch *watch, struct watched_region region, GError **error);
 /* Starts to follow a region that is in the trace and may hold anything, by a write of all its bytes. */
-bool regions_adopt(struct watch *watch, struct region *region, GError **error);
+bool regions_adopt(struct watch *watch, struct watched_region *region, GError **error);
 /* Releases those within the range, and those of a context, module or library. */
 bool regions_release(struct watch *watch, uint64_t address, uint64_t size, GError **error);
 bool regions_release_owned(struct watch *watch, uint64_t handle, GError **error);

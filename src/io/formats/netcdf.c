@@ -20,7 +20,7 @@
 enum { TAG_DIMENSIONS = 10, TAG_VARIABLES = 11, TAG_ATTRIBUTES = 12 };
 enum { WORD = 4, LONGEST_NAME = 4096 };
 
-struct dimension {
+struct netcdf_dimension {
     const char *name;
     uint64_t length;
 };
@@ -156,7 +156,7 @@ static void read_header(struct header *header)
     header->offset_size = version == 1 ? 4 : 8;
     header->record_count = read_count(header);
     for (uint64_t left = read_list_length(header, TAG_DIMENSIONS); left > 0 && !input->error; left--) {
-        struct dimension dimension = {.name = read_name(header)};
+        struct netcdf_dimension dimension = {.name = read_name(header)};
         dimension.length = read_count(header);
         g_array_append_val(header->dimensions, dimension);
     }
@@ -165,10 +165,10 @@ static void read_header(struct header *header)
         read_variable(header);
 }
 
-static const struct dimension *dimension_of(const struct header *header, const struct variable *variable,
-                                            int axis)
+static const struct netcdf_dimension *dimension_of(const struct header *header,
+                                                   const struct variable *variable, int axis)
 {
-    return &g_array_index(header->dimensions, struct dimension,
+    return &g_array_index(header->dimensions, struct netcdf_dimension,
                           g_array_index(variable->dimension_ids, guint, axis));
 }
 
@@ -248,7 +248,7 @@ static bool list_netcdf(struct catalog *catalog, const char *path, GError **erro
     if (!file)
         return false;
     g_autoptr(GStringChunk) names = g_string_chunk_new(LONGEST_NAME);
-    g_autoptr(GArray) dimensions = g_array_new(false, false, sizeof(struct dimension));
+    g_autoptr(GArray) dimensions = g_array_new(false, false, sizeof(struct netcdf_dimension));
     g_autoptr(GArray) variables = g_array_new(false, false, sizeof(struct variable));
     g_array_set_clear_func(variables, clear_variable);
     struct header header = {.file = file, .names = names, .dimensions = dimensions, .variables = variables};
