@@ -60,7 +60,7 @@ static GBytes *moved_parameters(struct relocation *relocation, GBytes *parameter
 static void look_for_pointers(struct relocation *relocation, const struct event *upload)
 {
     size_t size = 0;
-    const uint8_t *bytes = upload->bytes ? g_bytes_get_data(upload->bytes, &size) : NULL;
+    const uint8_t *bytes = g_bytes_get_data(upload->bytes, &size);
     for (size_t at = -upload->area.address % sizeof(uint64_t); at + sizeof(uint64_t) <= size;
          at += sizeof(uint64_t)) {
         uint64_t word = 0;
@@ -79,7 +79,6 @@ static void move_variables(struct relocation *relocation, const struct trace_mod
 
 static void add_moved_event(struct relocation *relocation, struct trace *trace, struct event event)
 {
-    g_autoptr(GBytes) parameters = NULL;
     uint64_t freed = event.freed;
     switch (event.kind) {
     case EVENT_MODULE: move_variables(relocation, trace_module(trace, event.module)); break;
@@ -95,7 +94,8 @@ static void add_moved_event(struct relocation *relocation, struct trace *trace, 
     case EVENT_RESTART:
     case EVENT_READ:
     case EVENT_ECHO:
-        look_for_pointers(relocation, &event);
+        if (event.bytes)
+            look_for_pointers(relocation, &event);
         event.area.address = moved(relocation, event.area.address);
         break;
     case EVENT_COPY:
@@ -103,10 +103,12 @@ static void add_moved_event(struct relocation *relocation, struct trace *trace, 
         event.copy.from.address = moved(relocation, event.copy.from.address);
         break;
     case EVENT_FILL: event.fill.area.address = moved(relocation, event.fill.area.address); break;
-    case EVENT_LAUNCH: event.bytes = parameters = moved_parameters(relocation, event.bytes); break;
+    case EVENT_LAUNCH: event.bytes = moved_parameters(relocation, event.bytes); break;
     default: break;
     }
     trace_add(trace, &event);
+    if (event.kind == EVENT_LAUNCH)
+        g_bytes_unref(event.bytes);
 }
 
 static bool has_foreign_addresses(const struct trace *trace)

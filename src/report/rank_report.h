@@ -8,7 +8,7 @@ struct rank_report;
 
 struct rank_report *rank_report_new(void);
 void rank_report_free(struct rank_report *report);
-void rank_report_add(struct rank_report *report, unsigned rank, const struct outcome *outcome);
+void rank_report_add(struct rank_report *report, unsigned number, const struct outcome *outcome);
 /* The dump of a rank that fails if any does, with the largest error among those. */
 const char *rank_report_worst_dump(const struct rank_report *report);
 
