@@ -20,6 +20,8 @@ enum {
     BEYOND_MOST_ROUNDS = 16, /* how much longer a loop is taken to be that has not ended by then */
     THREADS_A_CORE = 4096,   /* that a launch needs to keep one more core busy */
     CORES_AN_EXCERPT = 4,
+    SLOWDOWN_BY_SHARING = 16,  /* of a checked block whose threads meet in shared memory */
+    MOST_FETCHING_ROUNDS = 32, /* a longer loop mostly reads what other threads have fetched */
 };
 
 static struct kernel_cost cost_of(const struct machine_kernel *program, double work, double rounds)
@@ -30,7 +32,9 @@ static struct kernel_cost cost_of(const struct machine_kernel *program, double w
         bool is_access = instruction->kind >= INSTRUCTION_LOAD && instruction->kind <= INSTRUCTION_ATOMIC;
         cost.accesses +=
             is_access && (instruction->space == SPACE_GLOBAL || instruction->space == SPACE_GENERIC);
+        cost.shares_memory |= is_access && instruction->space == SPACE_SHARED;
     }
+    cost.accesses *= CLAMP(rounds, 1, MOST_FETCHING_ROUNDS);
     cost.seconds = SECONDS_AN_INSTRUCTION * ((double)program->code_length + INSTRUCTIONS_AN_OPERATION * work +
                                              INSTRUCTIONS_A_ROUND * rounds);
     return cost;
@@ -128,7 +132,8 @@ double estimate_run(const struct runner *runner, const struct kernel_cost *costs
 
 double excerpt_seconds(const struct kernel_cost *cost, unsigned precision)
 {
-    double computing = cost->seconds + (precision ? cost->work / number_mpfr_pace(precision) : 0);
+    double computing = cost->seconds * (cost->shares_memory ? SLOWDOWN_BY_SHARING : 1) +
+                       (precision ? cost->work / number_mpfr_pace(precision) : 0);
     double fetching = cost->accesses * (precision ? SECONDS_A_CONVERTED_VALUE : SECONDS_A_FETCHED_VALUE);
     return computing / MIN(omp_get_max_threads(), CORES_AN_EXCERPT) + fetching;
 }

@@ -8,7 +8,8 @@
 struct kernel_cost {
     double seconds;  /* on one core, in the kernel's own types and with the checks */
     double work;     /* as work_in counts it */
-    double accesses; /* of global memory, in the kernel's text */
+    double accesses; /* of global memory */
+    bool shares_memory;
 };
 
 /* One for each of the trace's kernels. Free them with g_free. */

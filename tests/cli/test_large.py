@@ -33,7 +33,8 @@ def reference_of(fpcompare, kind, *arguments):
 def assert_equals_mpfr(fpcompare, *arguments, in_ulps=1e-3):
     case, ours = reference_of(fpcompare, "gpu", *arguments)
     assert case["settings"]["reference"] == "gpu", case["notes"]
-    assert any(re.match(r"MPFR recomputed .* and agreed on all", note) for note in case["notes"]), case["notes"]
+    has_floats = any(array["type"].startswith("f") for array in case["arrays"])
+    assert any(re.match(r"MPFR recomputed .* and agreed on all", note) for note in case["notes"]) == has_floats, case["notes"]
     for name, (exact, residual) in reference_of(fpcompare, "mpfr", *arguments)[1].items():
         counts = abs(exact) > 1e-9 * abs(exact).max()
         assert np.array_equal(ours[name][0][counts], exact[counts]), name
