@@ -19,7 +19,7 @@ const struct command run_command = {
                    "HDF5 dump; and reports "
                    "how far they are apart. Without a GPU the device is emulated.\n"
                    "PROGRAM is 'SOURCE... [-- ARGUMENT...]', or '-- COMMAND [ARGUMENT...]' for one built "
-                   "with 'fpcompare nvcc'. "
+                   "with 'fpcompare nvcc'; with a GPU, any command will do. "
                    "CASE is a recording, a .lua file or a built-in name; the default is lbm ibm reduce.\n"
                    "Exits 1 on a defect, on an error that rounding does not explain, or beyond a tolerance.",
     .examples = "fpcompare run heat.cu -- 256\n"
