@@ -220,9 +220,9 @@ void mirrors_follow_launch(void)
 {
     for (struct runtime_allocation *mirror = mirrors; mirror; mirror = mirror->next_mirror) {
         bool is_managed = mirror->kind == MEMORY_MANAGED || mirror->kind == MEMORY_VARIABLE;
-        if (!is_managed && mirror->size <= SMALL_MIRROR)
-            fetch(mirror);
         if (is_managed && device_facts.wants_sites)
             mirror->is_watched = pages_forget(mirror->host, mirror->size);
+        else if (mirror->size <= SMALL_MIRROR)
+            fetch(mirror);
     }
 }

@@ -86,6 +86,12 @@ int main(int argc, char **argv)
         cudaLaunchCooperativeKernel((void *)gather, 132 * number, atoi(argv[2]), nullptr);
         puts(cudaGetErrorName(cudaDeviceSynchronize()));
     }
+    if (int *shared; is("beside") && cudaMallocManaged(&shared, 4) == cudaSuccess) {
+        count<<<1, 1>>>(shared);
+        __sync_fetch_and_add(shared, 10);
+        cudaDeviceSynchronize();
+        printf("%d\n", *shared);
+    }
     if (is("reset")) {
         cudaMemcpyToSymbol(variable, &argc, 4);
         cudaDeviceReset();
@@ -217,6 +223,10 @@ def test_a_grid_cannot_synchronise_in_an_ordinary_launch(built):
 @pytest.mark.parametrize("threads", [32, 1024])
 def test_a_grid_that_fills_the_device_can_synchronise(built, threads):
     assert built(*EXEC, "--", "./p", "full-grid", threads, status=0).stdout == "cudaSuccess\n"
+
+
+def test_the_host_may_update_a_managed_counter_beside_a_kernel(built):
+    assert built(*EXEC, "--", "./p", "beside", status=0).stdout == "11\n"
 
 
 def test_a_reset_frees_memory_and_restores_variables(built):
