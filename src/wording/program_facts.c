@@ -32,7 +32,8 @@ static void word_coverage(struct record *record)
     if (record->program.is_filtered)
         add_to_headline(record, text_format("That covers only the %s that you chose.",
                                             text_counted(checked, "launch", "launches")));
-    else if (checked > 0 && checked < launches && record->verdict != VERDICT_DEFECT)
+    else if (!record->coverage.is_sampled && checked > 0 && checked < launches &&
+             record->verdict != VERDICT_DEFECT)
         add_to_headline(record, text_format("That covers a sample of %s of the %s launches.",
                                             text_count(checked), text_count(launches)));
     if (opaque)
