@@ -72,7 +72,8 @@ class Bench:
     def cpu(self) -> Iterator[str]:
         for n, steps, threads in [(1024, 100, 16), (1024, 100, 2), (2048, 25, 16), (128, 6400, 16)]:
             seconds = self.time("run", *built_in("lbm", n, steps), "--reference", "dd", threads=threads)[0]
-            yield f"dd, {n} x {n}, {steps} steps, {threads} threads: {seconds:.1f} s, {seconds / (n * n * steps) * 1e9:.0f} ns a cell"
+            each = seconds / (n * n * steps)
+            yield f"dd, {n} x {n}, {steps} steps, {threads} threads: {seconds:.1f} s, {each * 1e9:.0f} ns a cell"
 
 
 def main() -> None:
