@@ -61,6 +61,7 @@ static void look_for_pointers(struct relocation *relocation, const struct event 
 {
     size_t size = 0;
     const uint8_t *bytes = g_bytes_get_data(upload->bytes, &size);
+    g_assert(bytes || size == 0);
     for (size_t at = -upload->area.address % sizeof(uint64_t); at + sizeof(uint64_t) <= size;
          at += sizeof(uint64_t)) {
         uint64_t word = 0;

@@ -249,7 +249,7 @@ static void write_float(struct rewriter *rewriter, const struct ptx_operand *res
     /* The value may be in the result's own registers. */
     value.hi = resized(rewriter, value.hi, 0, 64);
     value.lo = resized(rewriter, value.lo, 0, 64);
-    const char *bits = value.hi, *residual = value.lo;
+    const char *bits = value.hi, *residual;
     if (type.bits == 32) {
         bits = new_temporary(rewriter, 32);
         residual = new_temporary(rewriter, 64);

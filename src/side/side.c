@@ -195,6 +195,7 @@ void side_abandon(struct side *side)
 /* A failed assertion or an endless loop is often only the consequence. */
 static void report_failure(const struct side *side, GError **error)
 {
+    g_assert(side->failure);
     g_autoptr(GArray) findings = machine_of(side) ? machine_findings(machine_of(side)) : NULL;
     const struct finding *first =
         findings && findings->len ? &g_array_index(findings, struct finding, 0) : NULL;

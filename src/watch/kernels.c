@@ -167,6 +167,7 @@ static bool identify_anew(struct watch *watch, struct device_code *code, const s
         launch->module = (unsigned)code->session_module;
         return good;
     }
+    g_assert(why);
     if (!loaded.build)
         code->why_opaque = g_strdup(why->message);
     if (!has_joined) {
