@@ -336,16 +336,17 @@ static float_kernel *select_kernel(G_GNUC_UNUSED const struct number_system *sys
 FOLDED size_t add_terms(struct scalar_type type, bool ftz, struct scattered_terms terms)
 {
     const struct float_op add = {.code = FLOAT_ADD, .result = type, .source = type, .ftz = ftz};
-    int64_t widest_gap = 0;
+    /* A wider gap than this leaves the larger operand as it is, so only such sums need be measured. */
+    int64_t widest_gap = format_fraction(type) + 2;
     for (size_t i = 0; i < terms.count; i++) {
         uint8_t *place = terms.bytes + terms.offsets[terms.order[i]];
         uint64_t sum = 0;
         memcpy(&sum, place, type.bits / 8);
         uint64_t term = terms.values.bits[terms.order[i]];
-        if (terms.precision_to_keep_terms)
+        uint64_t result = evaluate(&add, sum, term, 0);
+        if (G_UNLIKELY(result == sum || result == term))
             widest_gap = MAX(widest_gap, llabs(exponent_gap(type, false, sum, 0, term)));
-        sum = evaluate(&add, sum, term, 0);
-        memcpy(place, &sum, type.bits / 8);
+        memcpy(place, &result, type.bits / 8);
     }
     if (terms.precision_to_keep_terms)
         *terms.precision_to_keep_terms = precision_for_gap(type, (unsigned)widest_gap);
