@@ -21,7 +21,7 @@ struct histories {
  * lies. Its bytes are a key, so it has no padding. */
 struct read_role {
     const char *file;
-    uint64_t line, size;
+    uint64_t line, size, source;
     uint64_t kernel, ordinal; /* the last that was launched, and the reads since */
 };
 
@@ -57,16 +57,42 @@ static GHashTable *table_by_bytes(GDestroyNotify free_value)
     return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, free_value);
 }
 
-/* Moves the role on to the event. Returns whether that is a read which can have a history. */
-static bool follow_role(struct read_role *role, const struct trace *trace, size_t at)
+/* Goes through a trace, and knows the role of its latest read. */
+struct role_finder {
+    struct read_role role;
+    struct interval_map allocations; /* the live ones: const struct allocation */
+};
+
+/* What stays the same about the memory that a role reads: its name, if the program has one for it. */
+static uint64_t source_of(const struct role_finder *finder, uint64_t address)
+{
+    const struct interval *holder = interval_holding(&finder->allocations, address);
+    if (!holder)
+        return address;
+    const struct allocation *allocation = holder->value;
+    return g_str_has_prefix(allocation->name, "allocation ") ? allocation->size : (uintptr_t)allocation->name;
+}
+
+/* Moves on to the event. Returns whether that is a read which can have a history. */
+static bool follow_role(struct role_finder *finder, const struct trace *trace, size_t at)
 {
     const struct event *event = trace_event(trace, at);
+    const struct allocation *allocation = &event->allocation;
+    struct read_role *role = &finder->role;
+    if (event->kind == EVENT_ALLOCATE)
+        interval_map_insert(&finder->allocations,
+                            (struct interval){allocation->address, allocation->size, (void *)allocation});
+    if (event->kind == EVENT_FREE)
+        interval_map_remove(&finder->allocations, event->freed);
     if (event->kind == EVENT_LAUNCH)
         *role = (struct read_role){.kernel = trace_kernel_of(trace, &event->launch)};
     if (event->kind != EVENT_READ || event->area.rows != 1 || event->area.row_size == 0)
         return false;
-    *role = (struct read_role){event->origin.file, (uint64_t)event->origin.line, event->area.row_size,
-                               role->kernel, role->ordinal + 1};
+    role->file = event->origin.file;
+    role->line = (uint64_t)event->origin.line;
+    role->size = event->area.row_size;
+    role->source = source_of(finder, event->area.address);
+    role->ordinal++;
     return true;
 }
 
@@ -74,13 +100,13 @@ static bool follow_role(struct read_role *role, const struct trace *trace, size_
 static GHashTable *find_addresses_by_role(const struct trace *trace)
 {
     GHashTable *by_role = table_by_bytes((GDestroyNotify)g_hash_table_unref);
-    struct read_role role = {0};
+    struct role_finder finder = {.allocations = interval_map_new()};
     for (size_t at = 0; at < trace->events->len; at++) {
         const struct event *read = trace_event(trace, at);
-        if (!follow_role(&role, trace, at) || role.size > LARGEST_SMALL_RESULT || read->is_implicit ||
-            is_row_of_copy(trace, at))
+        if (!follow_role(&finder, trace, at) || finder.role.size > LARGEST_SMALL_RESULT ||
+            read->is_implicit || is_row_of_copy(trace, at))
             continue;
-        g_autoptr(GBytes) key = g_bytes_new(&role, sizeof role);
+        g_autoptr(GBytes) key = g_bytes_new(&finder.role, sizeof finder.role);
         GHashTable *addresses = g_hash_table_lookup(by_role, key);
         if (!addresses) {
             addresses = g_hash_table_new(NULL, NULL);
@@ -89,6 +115,7 @@ static GHashTable *find_addresses_by_role(const struct trace *trace)
         if (g_hash_table_size(addresses) < WANDERING_ADDRESSES)
             g_hash_table_add(addresses, GSIZE_TO_POINTER(read->area.address));
     }
+    interval_map_clear(&finder.allocations, NULL);
     return by_role;
 }
 
@@ -147,13 +174,14 @@ struct histories *histories_find(const struct trace *trace)
     *histories = (struct histories){table_by_bytes(repeated_read_free), g_hash_table_new(NULL, NULL),
                                     g_hash_table_new(NULL, NULL)};
     g_autoptr(GHashTable) addresses_by_role = find_addresses_by_role(trace);
-    struct read_role role = {0};
+    struct role_finder finder = {.allocations = interval_map_new()};
     for (size_t at = 0; at < trace->events->len; at++) {
-        if (!follow_role(&role, trace, at))
+        if (!follow_role(&finder, trace, at))
             continue;
-        g_autoptr(GBytes) key = group_of(addresses_by_role, &role, &trace_event(trace, at)->area);
+        g_autoptr(GBytes) key = group_of(addresses_by_role, &finder.role, &trace_event(trace, at)->area);
         add_read(histories, trace, at, key);
     }
+    interval_map_clear(&finder.allocations, NULL);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, histories->groups);
     for (struct repeated_read *reads; g_hash_table_iter_next(&iterator, NULL, (void **)&reads);)
