@@ -1,5 +1,6 @@
 /* The host's side of global memory: it writes, copies and fills bytes, and asks what is known about them. */
 #include "exec/launch.h"
+#include "ptx/address.h"
 
 #include <string.h>
 
@@ -180,4 +181,9 @@ double machine_residual(const struct machine_range *range, size_t offset, struct
         .region = (struct region *)range->region, .offset = range->offset + offset, .count = 1};
     span_load(&span, type.bits / 8, (struct column){&bits, tail});
     return numbers->residual(numbers, type, bits, tail);
+}
+
+bool machine_chose_address(uint64_t address)
+{
+    return is_heap_address(address) || address >= zone_start(ZONE_SHARED);
 }

@@ -163,7 +163,7 @@ static bool is_all_zero(const uint8_t *bytes, size_t size)
 static uint64_t address_on_leader(struct excerpt *excerpt, const struct machine_page *page)
 {
     struct device *leader = excerpt->leader;
-    if (is_trace_address(page->start) || (leader->machine && excerpt->request.leader_has_host_build))
+    if (!machine_chose_address(page->start) || (leader->machine && excerpt->request.leader_has_host_build))
         return page->start + page->offset;
     unsigned module = trace_event(trace_of(excerpt), excerpt->at)->launch.module;
     uint64_t moved = is_pair_device(leader) ? pair_device_find_variable(leader, module, page->name) : 0;

@@ -170,7 +170,12 @@ static bool check_launch(void *context, struct replay *replay, GError **error)
     g_autoptr(GArray) blocks = select_blocks(launch, program, count, at);
     bool misses_partners = program->has_ordered && blocks->len < launch_block_count(launch);
     g_autoptr(GHashTable) unwritten = misses_partners ? NULL : unwritten_before(checks, at);
-    struct excerpt_request request = {replay, true, checks->images, checks->options, blocks, unwritten};
+    struct excerpt_request request = {.leader = replay,
+                                      .leader_has_host_build = true,
+                                      .images = checks->images,
+                                      .options = checks->options,
+                                      .blocks = blocks,
+                                      .unwritten = unwritten};
     g_autoptr(excerpt_t) excerpt = excerpt_run(&request, error);
     if (!excerpt)
         return false;

@@ -132,7 +132,7 @@ static bool fetch_values(const struct invocation *invocation, const struct reque
 bool repeat_program(const struct invocation *invocation, const struct request *request,
                     const struct recording *first, struct parting *parting, unsigned *run, GError **error)
 {
-    *parting = (struct parting){PARTING_NONE};
+    *parting = (struct parting){.kind = PARTING_NONE};
     for (*run = 1; *run < request->settings.repeat && parting->kind == PARTING_NONE; ++*run) {
         progress_note("Run %u of the program:", *run + 1);
         struct launch_log *log = log_of_run(invocation, request, *run, 0, error);

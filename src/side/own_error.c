@@ -94,7 +94,7 @@ static bool rests_on_hidden_state(const struct machine *machine)
     g_autoptr(GArray) visits = machine_visits(machine);
     for (guint i = 0; i < visits->len; i++) {
         const struct machine_visit *visit = &g_array_index(visits, struct machine_visit, i);
-        if (!is_trace_address(visit->address) &&
+        if (machine_chose_address(visit->address) &&
             machine_range(machine, visit->address, visit->size).is_changed)
             return true;
     }

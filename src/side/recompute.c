@@ -173,7 +173,11 @@ static bool check_reference_launch(void *context, struct replay *replay, GError 
         return replay_until(replay, replay->next + 1, error);
     g_autoptr(GArray) blocks =
         select_stretch(chosen.launch, chosen.program, chosen.block_count, replay->next);
-    struct excerpt_request request = {replay, true, self->images, self->exact, blocks, NULL};
+    struct excerpt_request request = {.leader = replay,
+                                      .leader_has_host_build = true,
+                                      .images = self->images,
+                                      .options = self->exact,
+                                      .blocks = blocks};
     g_autoptr(excerpt_t) exact = excerpt_run(&request, error);
     g_autoptr(excerpt_t) plain = exact ? run_plainly(self, request, chosen.program, error) : NULL;
     if (!plain)
@@ -221,7 +225,8 @@ static bool measure_device_launch(void *context, struct replay *replay, GError *
     if (chosen.block_count == 0 || (!is_whole && (chosen.program->has_atomic || chosen.program->has_ordered)))
         return replay_until(replay, replay->next + 1, error);
     g_autoptr(GArray) blocks = select_spread(chosen.launch, chosen.block_count);
-    struct excerpt_request request = {replay, false, self->images, self->exact, blocks, NULL};
+    struct excerpt_request request = {
+        .leader = replay, .images = self->images, .options = self->exact, .blocks = blocks};
     return measure_own_error(&g_array_index(self->kernels, struct kernel_result, chosen.kernel), replay,
                              &request, false, error);
 }

@@ -2,11 +2,6 @@
 #pragma once
 
 #include "trace/trace.h"
-/* Whether an address can be a trace's, and not one that the executor keeps to itself. */
-static inline bool is_trace_address(uint64_t address)
-{
-    return address < UINT64_C(1) << 48;
-}
 
 /* The threads of the launches among the first `event_count` events. */
 uint64_t trace_threads_within(const struct trace *trace, size_t event_count);

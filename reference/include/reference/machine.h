@@ -177,6 +177,9 @@ struct machine_range {
 
 /* The bytes must lie within one allocation or variable. */
 struct machine_range machine_range(const struct machine *machine, uint64_t address, size_t size);
+/* Whether the executor itself places what lies there: a block of the heap, or a variable that the caller has
+ * not placed. Another device has it elsewhere. */
+bool machine_chose_address(uint64_t address);
 bool machine_is_written(const struct machine_range *range, size_t offset, size_t size);
 /* Whether a launch has read their allocation since the last one that copied an unwritten value into it. */
 bool machine_is_passed_on(const struct machine_range *range);
