@@ -156,5 +156,5 @@ FOLDED struct pair pair_tgamma(struct pair x, struct events *events)
     if (x.hi < 0)
         return divide(reflection_factor(x), result, events);
     /* A factorial is whole. */
-    return is_whole(x) & (result.hi < 0x1p80) ? round_to_nearest(result, true) : result;
+    return (is_whole(x) & (result.hi < 0x1p80)) ? round_to_nearest(result, true) : result;
 }
