@@ -7,6 +7,7 @@ Build both programs first.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -100,6 +101,8 @@ class Bench:
     repeats: int
 
     def time(self, *words: str) -> diff.Timing:
+        """Each command starts with an empty cache of builds, as a first run does."""
+        os.environ["XDG_CACHE_HOME"] = tempfile.mkdtemp(dir=self.dump.parent)
         return diff.best_times([[self.fpcompare, *words]], self.repeats)[0]
 
     def run(self, kernel: Kernel, *options: str, command: str = "run") -> diff.Timing:
