@@ -11,7 +11,7 @@ import pytest
 
 
 @pytest.fixture
-def moved(fpcompare, tmp_path):
+def moved(fpcompare, tmp_path, root, monkeypatch):
     """Copies the program and its libraries to where Meson would install them, under another prefix."""
     plan = Path(fpcompare.path).parent / "meson-info/intro-installed.json"
     if not plan.exists():
@@ -23,6 +23,8 @@ def moved(fpcompare, tmp_path):
         copy = prefix / place.lstrip("/")
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(built, copy)
+    if (root / ".cuda/toolkit").exists():  # As the README says, an installed program must be told of this one.
+        monkeypatch.setenv("CUDA_HOME", str(root / ".cuda/toolkit"))
     fpcompare.path = str(next(prefix.glob("**/bin/fpcompare")))
     return prefix
 
