@@ -30,12 +30,13 @@ def check_json(case, report):
 
 
 @pytest.mark.parametrize(("folder", "case"), CASES)
-def test_answer(fpcompare, folder, case):
+def test_answer(fpcompare, nvcc, folder, case):
     assert case.keys() <= KEYS
     here = shutil.copytree(folder, fpcompare.folder, dirs_exist_ok=True)
     env = {"FPCOMPARE": fpcompare.path, "COLUMNS": 200} | case.get("env", {})
     if "setup" in case:
-        subprocess.run(["sh", "-c", case["setup"]], cwd=here, env=fpcompare.environment(env), check=True)
+        tools = fpcompare.environment({"FPCOMPARE_NVCC": nvcc} | env)
+        subprocess.run(["sh", "-c", case["setup"]], cwd=here, env=tools, check=True)
     arguments = case["args"]
     if arguments[-1] == "@tolerances":
         explained = json.loads((here / "explained.json").read_text())
