@@ -15,7 +15,7 @@ static GPtrArray *dumps_in(const char *folder, GError **error)
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
         /* A rank's dump that is damaged must not be passed over. */
-        bool is_of_rank = g_pattern_match_simple("*.rank*.h5", name);
+        bool is_of_rank = strstr(name, ".rank") != NULL;
         if (g_str_has_suffix(name, ".h5") && (dump_is_dump(path) || (is_of_rank && !is_recording(path))))
             g_ptr_array_add(paths, g_steal_pointer(&path));
     }

@@ -20,7 +20,7 @@ static const char *script_among(char *const *command)
     if (!g_regex_match_simple("^(python[0-9.]*|julia)$", name, G_REGEX_RAW, 0))
         return NULL;
     while (*++command)
-        if (g_pattern_match_simple("?*.py", *command) || g_pattern_match_simple("?*.jl", *command))
+        if (g_str_has_suffix(*command, ".py") || g_str_has_suffix(*command, ".jl"))
             break;
     return *command;
 }

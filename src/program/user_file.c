@@ -28,8 +28,10 @@ static bool is_users(const char *path)
                                          "*.cudafe1.*",
                                          "*/crt/link.stub",
                                          "*/<*>"};
+    /* A path is any bytes, and GLib's patterns abort on those that are not UTF-8. */
+    g_autofree char *text = g_utf8_make_valid(path, -1);
     for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
-        if (g_pattern_match_simple(others[i], path))
+        if (g_pattern_match_simple(others[i], text))
             return false;
     return !is_below_cuda_headers(path);
 }
