@@ -215,6 +215,17 @@ FOLDED struct span take_even(const struct extent *extent, const struct access *a
                          .count = are_all_valid ? (uint32_t)count : 1};
 }
 
+static inline void prepare_spans(const struct batch *batch, const struct instruction *instruction,
+                                 const struct span *spans, size_t count)
+{
+    if (batch->options->source)
+        fetch_spans(batch->options->source, spans, count);
+    if (instruction->code != OP_LOAD && batch->launch->is_undoable)
+        undo_save(&batch->launch->machine->undo, spans, count);
+    if (batch->options->keeps_footprints)
+        footprint_add(instruction, spans, count);
+}
+
 VECTORISED size_t find_spans(struct batch *batch, const struct instruction *instruction)
 {
     const uint64_t *addresses = bits_of(batch, instruction->operands[0]);
@@ -242,29 +253,25 @@ VECTORISED size_t find_spans(struct batch *batch, const struct instruction *inst
         }
     }
     size_t span_count = (size_t)(span - batch->memory.spans);
-    if (batch->options->source)
-        fetch_spans(batch->options->source, batch->memory.spans, span_count);
-    if (instruction->code != OP_LOAD && batch->launch->is_undoable)
-        undo_save(&batch->launch->machine->undo, batch->memory.spans, span_count);
-    if (batch->options->keeps_footprints)
-        footprint_add(instruction, batch->memory.spans, span_count);
+    prepare_spans(batch, instruction, batch->memory.spans, span_count);
     return span_count;
 }
 
 VECTORISED bool find_packed_span(struct batch *batch, const struct instruction *instruction,
                                  struct span *span)
 {
-    uint64_t *addresses = bits_of(batch, instruction->operands[0]);
-    size_t lane = batch->active.runs[0].begin;
-    struct extent extent = find_extent(batch, lane, addresses[lane] + instruction->access.offset);
+    const uint64_t *addresses = bits_of(batch, instruction->operands[0]);
+    struct extent extent = find_extent(batch, 0, addresses[0] + instruction->access.offset);
     const struct region *region = extent.region;
-    if (region == &batch->memory.shared || region == &batch->memory.local || region->shadow.is_watched ||
-        region->shadow.has_only_atomics || region->states || region->is_fetched ||
-        atomic_log_has(&batch->log, region))
+    bool depends_on_lane = region == &batch->memory.shared || region == &batch->memory.local;
+    bool is_checked = region->shadow.is_watched || region->shadow.has_only_atomics || region->states;
+    if (depends_on_lane || is_checked || atomic_log_has(&batch->log, region))
         return false;
-    *span = (struct span){.region = extent.region, .stride = UNEVEN, .count = (uint32_t)batch->active_count};
-    return take_scattered(batch, &extent, &instruction->access,
-                          pack_column(batch, 0, (struct column){addresses, NULL}).bits, span);
+    *span = (struct span){.region = extent.region, .stride = UNEVEN, .count = batch->packing.run.end};
+    if (!take_scattered(batch, &extent, &instruction->access, addresses, span))
+        return false;
+    prepare_spans(batch, instruction, span, 1);
+    return true;
 }
 
 const uint8_t *find_bytes(struct batch *batch, size_t lane, uint64_t address, size_t *available)

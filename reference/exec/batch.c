@@ -20,6 +20,25 @@ static uint64_t *zeroed_words(size_t count)
     return words ? memset(words, 0, size) : NULL;
 }
 
+bool register_columns_allocate(const struct batch *batch, struct register_columns *columns)
+{
+    size_t slots = batch->program->slot_count, words = slots * batch->registers.stride;
+    *columns = (struct register_columns){zeroed_words(words), zeroed_words(words * batch->tail_words),
+                                         g_malloc0(slots)};
+    if (columns->bits && columns->tails)
+        return true;
+    register_columns_clear(columns);
+    return false;
+}
+
+void register_columns_clear(struct register_columns *columns)
+{
+    free(columns->bits);
+    free(columns->tails);
+    g_free(columns->flags);
+    *columns = (struct register_columns){0};
+}
+
 struct batch *batch_new(struct running_launch *launch)
 {
     const struct machine_options *options = &launch->machine->options;
@@ -30,15 +49,11 @@ struct batch *batch_new(struct running_launch *launch)
     batch->code = &g_array_index(program->instructions, struct instruction, 0);
     batch->registers.stride = stride_for(launch);
     batch->tail_words = options->numbers.tail_words;
-    size_t words = (program->slot_count + PACKING_COLUMNS) * batch->registers.stride;
-    batch->registers.bits = zeroed_words(words);
-    batch->registers.tails = zeroed_words(words * batch->tail_words);
     if (options->finds_unwritten)
         batch->registers.taints.columns = g_new(struct taint, program->slot_count * batch->registers.stride);
-    batch->registers.flags = g_malloc0(program->slot_count);
     batch->memory.shared = (struct region){.space = SPACE_SHARED, .array = -1, .shadow.is_shared = true};
     batch->memory.local = (struct region){.space = SPACE_LOCAL, .array = -1};
-    if (batch->registers.bits && batch->registers.tails &&
+    if (register_columns_allocate(batch, &batch->registers.columns) &&
         region_allocate(&batch->memory.shared, launch->blocks_per_batch * launch->shared_bytes,
                         batch->tail_words, options->finds_unwritten) &&
         region_allocate(&batch->memory.local,
@@ -55,12 +70,11 @@ void batch_free(void *data)
     struct batch *batch = data;
     if (!batch)
         return;
-    free(batch->registers.bits);
-    free(batch->registers.tails);
+    register_columns_clear(&batch->registers.columns);
+    packing_clear(&batch->packing);
     g_free(batch->registers.taints.columns);
     order_clear(&batch->races.order);
     g_clear_pointer(&batch->divergence.verdicts, g_hash_table_unref);
-    g_free(batch->registers.flags);
     region_clear(&batch->memory.shared);
     region_clear(&batch->memory.local);
     atomic_log_clear(&batch->log);
@@ -169,7 +183,7 @@ void batch_begin(struct batch *batch, struct running_launch *launch, uint64_t in
     fill_presets(batch, new_launch, new_threads);
     if (batch->program->frame_bytes)
         fill(bits_of(batch, SLOT_FRAME), batch->lane_count, 0);
-    memset(batch->registers.flags, 0, batch->program->slot_count);
+    memset(batch->registers.columns.flags, 0, batch->program->slot_count);
     batch->registers.taints.tainted_slots = 0;
     batch->memory.shared_is_written = batch->memory.passed_barrier = false;
 

@@ -28,8 +28,7 @@ enum slot_flag { HAS_TAIL = 1, HAS_TAINT = 2 }; /* in some lane, perhaps */
 /* A column of `stride` lanes for each slot. */
 struct register_file {
     size_t stride;
-    uint64_t *bits, *tails;
-    uint8_t *flags; /* by slot: a set of enum slot_flag */
+    struct register_columns columns;
     struct register_taints taints;
 
     /* The presets are filled again only as far as these have changed. */
@@ -65,7 +64,7 @@ struct batch {
     struct register_file registers;
     struct batch_memory memory;
     struct scheduler scheduler;
-    struct lane_list listed;
+    struct packing packing;
     struct turns turns;
     struct atomic_log log;
     struct watchdog watchdog;
@@ -80,6 +79,9 @@ struct batch *batch_new(struct running_launch *launch);
 void batch_free(void *data);
 bool batch_fits(const struct batch *batch, const struct running_launch *launch);
 void batch_begin(struct batch *batch, struct running_launch *launch, uint64_t index);
+/* Zeroed columns for all of the batch's slots. Returns false, with none, for lack of memory. */
+bool register_columns_allocate(const struct batch *batch, struct register_columns *columns);
+void register_columns_clear(struct register_columns *columns);
 
 static inline bool is_observed(const struct batch *batch, const struct instruction *instruction)
 {
@@ -101,6 +103,20 @@ static inline bool all_lanes_active(const struct batch *batch)
     return batch->active_count == batch->scheduler.live_count;
 }
 
+/* From the first active lane to the last. */
+static inline struct lane_run active_hull(const struct batch *batch)
+{
+    struct lanes active = batch->active;
+    return active.run_count ? lane_range(active.runs[0].begin, active.runs[active.run_count - 1].end)
+                            : lane_range(0, 0);
+}
+
+/* Whether no lane but the active ones needs what the columns hold. */
+static inline bool owns_columns(const struct batch *batch)
+{
+    return all_lanes_active(batch) || batch->packing.is_entered;
+}
+
 /* A read that no write of its phase can race with may still race with a thread that missed a barrier. */
 static inline bool is_unrivalled(const struct batch *batch, const struct access *access)
 {
@@ -118,36 +134,36 @@ static inline void load_leftover(const struct batch *batch, const struct instruc
 
 static inline uint64_t *bits_of(const struct batch *batch, slot_index slot)
 {
-    return batch->registers.bits + slot * batch->registers.stride;
+    return batch->registers.columns.bits + slot * batch->registers.stride;
 }
 
 static inline uint64_t *tail_of(const struct batch *batch, slot_index slot)
 {
-    return batch->registers.tails + slot * batch->registers.stride * batch->tail_words;
+    return batch->registers.columns.tails + slot * batch->registers.stride * batch->tail_words;
 }
 
 static inline struct column read_column(const struct batch *batch, slot_index slot)
 {
     return (struct column){bits_of(batch, slot),
-                           batch->registers.flags[slot] & HAS_TAIL ? tail_of(batch, slot) : NULL};
+                           batch->registers.columns.flags[slot] & HAS_TAIL ? tail_of(batch, slot) : NULL};
 }
 
 /* A column whose active lanes are about to get a tail each. */
 static inline struct column tailed_column(struct batch *batch, slot_index slot)
 {
-    if (!(batch->registers.flags[slot] & HAS_TAIL) && !all_lanes_active(batch))
+    if (!(batch->registers.columns.flags[slot] & HAS_TAIL) && !owns_columns(batch))
         memset(tail_of(batch, slot), 0, batch->lane_count * batch->tail_words * sizeof(uint64_t));
-    batch->registers.flags[slot] |= HAS_TAIL;
+    batch->registers.columns.flags[slot] |= HAS_TAIL;
     return read_column(batch, slot);
 }
 
 /* Says that the active lanes of a slot are exact. */
 static inline void drop_tail(struct batch *batch, slot_index slot)
 {
-    if (!(batch->registers.flags[slot] & HAS_TAIL))
+    if (!(batch->registers.columns.flags[slot] & HAS_TAIL))
         return;
-    if (all_lanes_active(batch)) {
-        batch->registers.flags[slot] &= (uint8_t)~HAS_TAIL;
+    if (owns_columns(batch)) {
+        batch->registers.columns.flags[slot] &= (uint8_t)~HAS_TAIL;
         return;
     }
     size_t words = batch->tail_words;

@@ -3,11 +3,12 @@
 #include "exec/batch.h"
 #include "ptx/flow.h"
 
-VECTORISED static size_t count_true(struct lanes lanes, const uint64_t *predicate)
+VECTORISED static size_t count_true(const struct batch *batch, const uint64_t *predicate)
 {
-    size_t count = 0;
-    FOR_EACH_LANE(lane, lanes)
-        count += predicate[lane] != 0;
+    struct lane_run hull = active_hull(batch);
+    uint32_t count = 0;
+    for (size_t lane = hull.begin; lane < hull.end; lane++)
+        count += (predicate[lane] != 0) & batch->scheduler.is_active[lane];
     return count;
 }
 
@@ -15,17 +16,20 @@ VECTORISED static size_t count_true(struct lanes lanes, const uint64_t *predicat
 VECTORISED static void diverge(struct batch *batch, const struct instruction *branch, size_t taking)
 {
     const uint64_t *restrict predicate = bits_of(batch, branch->operands[0]);
-    uint32_t *restrict resume_pc = batch->scheduler.resume_pc, target = branch->target, next = batch->pc + 1;
-    uint8_t *restrict state = batch->scheduler.state,
-                      taken_state = batch->code[target].code == OP_EXIT ? LANE_EXITED : LANE_READY;
-    bool negated = branch->negated;
-    FOR_EACH_LANE(lane, batch->active) {
-        bool takes = (predicate[lane] != 0) != negated;
-        resume_pc[lane] = takes ? target : next;
-        state[lane] = takes ? taken_state : LANE_READY;
+    struct scheduler *scheduler = &batch->scheduler;
+    uint32_t target = branch->target, next = batch->pc + 1;
+    bool leaves = batch->code[target].code == OP_EXIT, negated = branch->negated;
+    struct lane_run hull = active_hull(batch);
+    for (size_t lane = hull.begin; lane < hull.end; lane++) {
+        uint32_t goes_to = (predicate[lane] != 0) != negated ? target : next;
+        scheduler->resume_pc[lane] = scheduler->is_active[lane] ? goes_to : scheduler->resume_pc[lane];
     }
-    batch->scheduler.live_count -= taken_state == LANE_EXITED ? taking : 0;
-    batch->active_count = batch->active.run_count = 0;
+    for (size_t lane = hull.begin; leaves && lane < hull.end; lane++) {
+        bool exits = scheduler->is_active[lane] & ((predicate[lane] != 0) != negated);
+        scheduler->state[lane] = exits ? LANE_EXITED : scheduler->state[lane];
+    }
+    scheduler->live_count -= leaves ? taking : 0;
+    deactivate(batch);
 }
 
 void execute_branch(struct batch *batch, const struct instruction *instruction)
@@ -41,7 +45,7 @@ void execute_branch(struct batch *batch, const struct instruction *instruction)
     if (instruction->operand_count) {
         if (batch->registers.taints.tainted_slots)
             report_use(batch, instruction, instruction->operands[0]);
-        size_t holds = count_true(batch->active, bits_of(batch, instruction->operands[0]));
+        size_t holds = count_true(batch, bits_of(batch, instruction->operands[0]));
         taking = instruction->negated ? batch->active_count - holds : holds;
     }
     if (taking == 0)
@@ -61,5 +65,5 @@ void execute_return(struct batch *batch, const struct instruction *instruction)
             fail_at(batch, instruction, lane, "overwrote its call stack");
         batch->scheduler.resume_pc[lane] = (uint32_t)to[lane];
     }
-    batch->active_count = batch->active.run_count = 0;
+    deactivate(batch);
 }

@@ -41,7 +41,7 @@ static void execute_shuffle(struct batch *batch, const struct instruction *instr
     struct column offered = read_column(batch, SLOT_EXCHANGE);
     uint64_t *bits = bits_of(batch, instruction->result);
     uint64_t *tail = offered.tail && !asks_range ? tailed_column(batch, instruction->result).tail : NULL;
-    bool is_tainted = batch->registers.flags[SLOT_EXCHANGE] & HAS_TAINT;
+    bool is_tainted = batch->registers.columns.flags[SLOT_EXCHANGE] & HAS_TAINT;
     struct taint taints[MAX_LANES], absent = {0};
     size_t words = batch->tail_words;
     struct warp_view warp = {0};

@@ -11,7 +11,8 @@ static struct taint *taint_column(const struct batch *batch, slot_index slot)
 
 struct taint taint_of(const struct batch *batch, slot_index slot, size_t lane)
 {
-    return batch->registers.flags[slot] & HAS_TAINT ? taint_column(batch, slot)[lane] : (struct taint){0};
+    return batch->registers.columns.flags[slot] & HAS_TAINT ? taint_column(batch, slot)[lane]
+                                                            : (struct taint){0};
 }
 
 static bool has_tainted_lane(const struct taint *taints, struct lanes lanes)
@@ -24,7 +25,7 @@ static bool has_tainted_lane(const struct taint *taints, struct lanes lanes)
 
 void set_taints(struct batch *batch, slot_index slot, const struct taint *taints)
 {
-    bool was_tainted = batch->registers.flags[slot] & HAS_TAINT;
+    bool was_tainted = batch->registers.columns.flags[slot] & HAS_TAINT;
     bool is_tainted = taints && has_tainted_lane(taints, batch->active);
     if (!was_tainted && !is_tainted)
         return;
@@ -37,8 +38,8 @@ void set_taints(struct batch *batch, slot_index slot, const struct taint *taints
         struct lanes all = {1, &(struct lane_run){0, (uint16_t)batch->lane_count}};
         is_tainted = is_tainted || has_tainted_lane(column, all);
     }
-    batch->registers.flags[slot] =
-        (uint8_t)((batch->registers.flags[slot] & ~HAS_TAINT) | (is_tainted ? HAS_TAINT : 0));
+    batch->registers.columns.flags[slot] =
+        (uint8_t)((batch->registers.columns.flags[slot] & ~HAS_TAINT) | (is_tainted ? HAS_TAINT : 0));
     batch->registers.taints.tainted_slots += (size_t)is_tainted - (size_t)was_tainted;
 }
 
@@ -211,7 +212,7 @@ void pass_on_taints(struct batch *batch, const struct instruction *instruction)
 {
     unsigned flags = 0;
     for (unsigned i = 0; i < instruction->operand_count; i++)
-        flags |= batch->registers.flags[instruction->operands[i]];
+        flags |= batch->registers.columns.flags[instruction->operands[i]];
     if (!(flags & HAS_TAINT)) {
         set_taints(batch, instruction->result, NULL);
     } else if (is_move(instruction)) {
@@ -238,7 +239,7 @@ void report_effect(struct batch *batch, const struct instruction *instruction, s
 
 void report_use(struct batch *batch, const struct instruction *instruction, slot_index slot)
 {
-    if (!(batch->registers.flags[slot] & HAS_TAINT))
+    if (!(batch->registers.columns.flags[slot] & HAS_TAINT))
         return;
     bool only_decides = instruction->code == OP_BRANCH || instruction->code == OP_COLLECTIVE;
     bool swaps_whole_value = instruction->code == OP_ATOMIC && instruction->atomic >= ATOMIC_EXCHANGE &&

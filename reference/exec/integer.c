@@ -300,7 +300,7 @@ static void settle_tails(struct batch *batch, const struct instruction *instruct
 {
     unsigned inexact = 0, moved = moved_operands(instruction);
     for (unsigned i = 0; i < instruction->operand_count; i++)
-        if ((batch->registers.flags[instruction->operands[i]] & HAS_TAIL) &&
+        if ((batch->registers.columns.flags[instruction->operands[i]] & HAS_TAIL) &&
             has_inexact_lane(batch, instruction->operands[i]))
             inexact |= 1U << i;
     if ((instruction->integer == INTEGER_AND || instruction->integer == INTEGER_XOR) &&

@@ -40,17 +40,6 @@ void apply_float(struct batch *batch, const struct instruction *instruction, flo
                                                 batch->first_thread - launch->first_thread});
 }
 
-static void apply_packed(struct batch *batch, const struct instruction *instruction, float_kernel *kernel,
-                         struct column result, struct column *operands)
-{
-    for (unsigned i = 0; i < instruction->operand_count; i++)
-        operands[i] = pack_column(batch, i, operands[i]);
-    struct column packed = packing_column(batch, MAX_FLOAT_OPERANDS, result.tail != NULL);
-    apply_float(batch, instruction, kernel, &instruction->real,
-                (struct lanes){1, &(struct lane_run){0, (uint16_t)packed_count(batch)}}, packed, operands);
-    unpack_column(batch, packed, result);
-}
-
 static void compute_floats(struct batch *batch, const struct instruction *instruction)
 {
     struct column operands[MAX_FLOAT_OPERANDS];
@@ -62,11 +51,7 @@ static void compute_floats(struct batch *batch, const struct instruction *instru
     struct column result =
         has_tail ? tailed_column(batch, slot) : (struct column){bits_of(batch, slot), NULL};
     float_kernel *kernel = batch->launch->loaded->kernels[batch->pc];
-    if (batch->tail_words && is_fragmented(batch) && instruction->real.code != FLOAT_MATH &&
-        slot == instruction->result)
-        apply_packed(batch, instruction, kernel, result, operands);
-    else
-        apply_float(batch, instruction, kernel, &instruction->real, batch->active, result, operands);
+    apply_float(batch, instruction, kernel, &instruction->real, batch->active, result, operands);
     *(instruction->real.code == FLOAT_MATH ? &batch->work.math_calls : &batch->work.float_operations) +=
         batch->active_count;
     if (!has_tail)
@@ -112,11 +97,34 @@ static void execute_access(struct batch *batch, const struct instruction *instru
         count_poll(batch, instruction);
 }
 
+/* Returns false if the instruction must run spread, and then makes its operands ready for that. */
+static bool execute_packed(struct batch *batch, const struct instruction *instruction)
+{
+    bool has_run = can_run_packed(batch, instruction);
+    if (has_run) {
+        enter_packed(batch, instruction);
+        if (instruction->code == OP_INTEGER)
+            execute_integer(batch, instruction);
+        else if (instruction->code == OP_FLOAT)
+            compute_floats(batch, instruction);
+        else
+            has_run = load_packed(batch, instruction);
+        leave_packed(batch, instruction, has_run);
+    }
+    if (!has_run)
+        spread_operands(batch, instruction);
+    return has_run;
+}
+
 /* Runs the active lanes until they are suspended, or reach others that are ready. */
 static void run_active_lanes(struct batch *batch)
 {
     while (batch->active_count && batch->pc < batch->scheduler.rejoin_pc) {
         const struct instruction *instruction = &batch->code[batch->pc];
+        if (batch->packing.is_on && execute_packed(batch, instruction)) {
+            batch->pc++;
+            continue;
+        }
         if (batch->registers.taints.tainted_slots &&
             (instruction->code == OP_INTEGER || instruction->code == OP_FLOAT))
             pass_on_taints(batch, instruction);

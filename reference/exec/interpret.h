@@ -21,6 +21,10 @@ void execute_return(struct batch *batch, const struct instruction *instruction);
 /* memory.c. Each returns false if the lanes were parked instead. */
 bool execute_load(struct batch *batch, const struct instruction *instruction);
 bool execute_store(struct batch *batch, const struct instruction *instruction);
+/* The first tells the loads that may do with packed lanes. The second returns false, with nothing done, if
+ * the addresses of one show that it does not. */
+bool may_load_packed(const struct batch *batch, const struct instruction *instruction);
+bool load_packed(struct batch *batch, const struct instruction *instruction);
 /* collective.c */
 void execute_collective(struct batch *batch, const struct instruction *instruction);
 /* heap.c */

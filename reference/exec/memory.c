@@ -29,25 +29,25 @@ static struct column column_to_load(struct batch *batch, slot_index slot, bool h
     return (struct column){bits_of(batch, slot), NULL};
 }
 
-static bool load_packed(struct batch *batch, const struct instruction *instruction)
+bool may_load_packed(const struct batch *batch, const struct instruction *instruction)
+{
+    const struct access *access = &instruction->access;
+    bool needs_turn = access->ordered || batch->launch->request->in_order;
+    return !needs_turn && access->space != SPACE_LOCAL && access->space != SPACE_SHARED;
+}
+
+bool load_packed(struct batch *batch, const struct instruction *instruction)
 {
     struct span span;
-    if (!is_fragmented(batch) || batch->options->keeps_footprints ||
-        !find_packed_span(batch, instruction, &span))
+    if (!find_packed_span(batch, instruction, &span))
         return false;
     bool has_tails = batch->tail_words && flag_is_set(&span.region->has_tails);
-    struct column packed = packing_column(batch, 0, has_tails);
-    span_load(&span, instruction->access.size, packed);
-    unpack_column(batch, packed, column_to_load(batch, instruction->result, has_tails));
-    if (batch->registers.taints.tainted_slots)
-        set_taints(batch, instruction->result, NULL);
+    span_load(&span, instruction->access.size, column_to_load(batch, instruction->result, has_tails));
     return true;
 }
 
 bool execute_load(struct batch *batch, const struct instruction *instruction)
 {
-    if (load_packed(batch, instruction))
-        return true;
     size_t count = find_spans(batch, instruction), size = instruction->access.size;
     if (!sees_all_atomics(batch, count))
         return false;

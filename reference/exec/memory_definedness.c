@@ -161,7 +161,7 @@ void store_taints(struct batch *batch, const struct instruction *instruction, co
 {
     slot_index value = instruction->operands[1];
     size_t size = instruction->access.size;
-    if (!(batch->registers.flags[value] & HAS_TAINT)) {
+    if (!(batch->registers.columns.flags[value] & HAS_TAINT)) {
         store_defined(span, size);
         return;
     }

@@ -1,74 +1,163 @@
-/* After threads diverge, the active lanes can be many short runs, and then going from run to run costs more
- * than the work. Loads and high-precision operations are instead done on copies that stand side by side. */
 #include "exec/batch.h"
-#include "reference/floats.h"
 
 enum { VECTOR_LANES = 8 };
 
-bool is_fragmented(const struct batch *batch)
+static bool is_fragmented(const struct batch *batch)
 {
-    enum { FEWEST_RUNS = 4, SHORT_RUN = 16 };
+    enum { FEWEST_RUNS = 4, SHORT_RUN = 32 };
     return batch->active.run_count >= FEWEST_RUNS &&
            batch->active_count < SHORT_RUN * batch->active.run_count;
 }
 
-size_t packed_count(const struct batch *batch)
+void packing_begin(struct batch *batch)
 {
-    return (batch->active_count + VECTOR_LANES - 1) / VECTOR_LANES * VECTOR_LANES;
-}
-
-static const uint16_t *listed_lanes(struct batch *batch)
-{
-    if (batch->listed.is_current)
-        return batch->listed.lanes;
-    size_t count = 0;
-    FOR_EACH_LANE(lane, batch->active)
-        batch->listed.lanes[count++] = (uint16_t)lane;
-    for (; count < packed_count(batch); count++)
-        batch->listed.lanes[count] = batch->listed.lanes[0];
-    batch->listed.is_current = true;
-    return batch->listed.lanes;
-}
-
-FOLDED void move_words(uint64_t *restrict packed, uint64_t *restrict spread, const uint16_t *lanes,
-                       size_t count, size_t words, bool packs)
-{
-    for (size_t i = 0; i < count; i++, packed += words) {
-        uint64_t *place = spread + lanes[i] * words;
-        memcpy(packs ? packed : place, packs ? place : packed, words * sizeof *packed);
+    struct packing *packing = &batch->packing;
+    g_assert(!packing->is_on);
+    if (!is_fragmented(batch))
+        return;
+    if (!packing->homes) {
+        if (!register_columns_allocate(batch, &packing->other_columns))
+            return;
+        packing->homes = g_malloc0(batch->program->slot_count);
     }
+    packing->is_on = true;
+    packing->run = lane_range(0, (batch->active_count + VECTOR_LANES - 1) / VECTOR_LANES * VECTOR_LANES);
+    packing->other_lanes = (struct lanes){1, &packing->run};
 }
 
-/* The usual lengths of a tail get a loop each. */
-FOLDED void move_column(struct batch *batch, struct column packed, struct column spread, size_t count,
-                        bool packs)
+void packing_end(struct batch *batch)
 {
-    const uint16_t *lanes = listed_lanes(batch);
-    move_words(packed.bits, spread.bits, lanes, count, 1, packs);
-    switch (packed.tail ? batch->tail_words : 0) {
-    case 0: break;
-    case 1: move_words(packed.tail, spread.tail, lanes, count, 1, packs); break;
-    case 2: move_words(packed.tail, spread.tail, lanes, count, 2, packs); break;
-    case 5: move_words(packed.tail, spread.tail, lanes, count, 5, packs); break;
-    case 9: move_words(packed.tail, spread.tail, lanes, count, 9, packs); break;
-    default: move_words(packed.tail, spread.tail, lanes, count, batch->tail_words, packs); break;
-    }
+    if (!batch->packing.is_on)
+        return;
+    spread_all(batch);
+    memset(batch->packing.homes, SPREAD_ONLY, batch->program->slot_count);
+    batch->packing.is_on = false;
 }
 
-struct column packing_column(const struct batch *batch, unsigned number, bool has_tail)
+void packing_clear(struct packing *packing)
 {
-    slot_index slot = (slot_index)batch->program->slot_count + number;
-    return (struct column){bits_of(batch, slot), has_tail ? tail_of(batch, slot) : NULL};
+    register_columns_clear(&packing->other_columns);
+    g_free(packing->homes);
 }
 
-VECTORISED struct column pack_column(struct batch *batch, unsigned number, struct column column)
+static struct column packed_column(const struct batch *batch, slot_index slot)
 {
-    struct column packed = packing_column(batch, number, column.tail != NULL);
-    move_column(batch, packed, column, packed_count(batch), true);
-    return packed;
+    const struct register_columns *packed = &batch->packing.other_columns;
+    size_t first = slot * batch->registers.stride;
+    return (struct column){packed->bits + first, packed->tails + first * batch->tail_words};
 }
 
-VECTORISED void unpack_column(struct batch *batch, struct column packed, struct column column)
+static void pack_words(const struct batch *batch, size_t words, uint64_t *packed, const uint64_t *spread)
 {
-    move_column(batch, packed, column, batch->active_count, false);
+    compress_lanes(&batch->scheduler.mask, words, packed, spread);
+    for (size_t at = batch->active_count * words; at < batch->packing.run.end * words; at++)
+        packed[at] = packed[at - words];
+}
+
+static bool is_same_in_all_lanes(const struct program *program, slot_index slot)
+{
+    if (slot >= program->presets->len)
+        return false;
+    const struct preset *preset = &g_array_index(program->presets, struct preset, slot);
+    return preset->kind == PRESET_LITERAL || preset->kind == PRESET_PARAMETER;
+}
+
+static void pack_slot(struct batch *batch, slot_index slot)
+{
+    struct column packed = packed_column(batch, slot), spread = read_column(batch, slot);
+    if (!is_same_in_all_lanes(batch->program, slot))
+        pack_words(batch, 1, packed.bits, spread.bits);
+    else if (packed.bits[0] != spread.bits[0])
+        memcpy(packed.bits, spread.bits, batch->registers.stride * sizeof *packed.bits);
+    if (spread.tail)
+        pack_words(batch, batch->tail_words, packed.tail, spread.tail);
+    batch->packing.other_columns.flags[slot] = spread.tail ? HAS_TAIL : 0;
+    batch->packing.homes[slot] = IN_BOTH;
+}
+
+static void spread_slot(struct batch *batch, slot_index slot)
+{
+    const struct lane_mask *mask = &batch->scheduler.mask;
+    struct column packed = packed_column(batch, slot);
+    expand_lanes(mask, 1, packed.bits, bits_of(batch, slot));
+    if (batch->packing.other_columns.flags[slot] & HAS_TAIL)
+        expand_lanes(mask, batch->tail_words, packed.tail, tailed_column(batch, slot).tail);
+    else
+        drop_tail(batch, slot);
+    batch->packing.homes[slot] = IN_BOTH;
+}
+
+void spread_all(struct batch *batch)
+{
+    const uint8_t *homes = batch->packing.homes, *end = homes + batch->program->slot_count;
+    for (const uint8_t *at = homes; (at = memchr(at, PACKED_ONLY, (size_t)(end - at))); at++)
+        spread_slot(batch, (slot_index)(at - homes));
+}
+
+void spread_operands(struct batch *batch, const struct instruction *instruction)
+{
+    for (unsigned i = 0; i < instruction->operand_count; i++)
+        if (batch->packing.homes[instruction->operands[i]] == PACKED_ONLY)
+            spread_slot(batch, instruction->operands[i]);
+    if (instruction->result != NO_SLOT)
+        batch->packing.homes[instruction->result] = SPREAD_ONLY;
+}
+
+/* Taints stay in the batch's own file. So does the workspace, which instructions use without naming it. */
+static bool can_be_packed(const struct batch *batch, slot_index slot)
+{
+    return slot >= WORKSPACE_SLOTS && !(batch->registers.columns.flags[slot] & HAS_TAINT);
+}
+
+/* An observer and the check of a cast name lanes. A math function is too slow to be called for the copies
+ * that fill a vector. */
+static bool is_plain_arithmetic(const struct batch *batch, const struct instruction *instruction)
+{
+    bool is_checked_cast = batch->options->finds_unwritten && is_cast_to_integer(instruction);
+    return !is_observed(batch, instruction) && !is_checked_cast && instruction->real.code != FLOAT_MATH;
+}
+
+bool can_run_packed(const struct batch *batch, const struct instruction *instruction)
+{
+    bool ignores_lanes = instruction->code == OP_INTEGER ||
+                         (instruction->code == OP_FLOAT && is_plain_arithmetic(batch, instruction)) ||
+                         (instruction->code == OP_LOAD && may_load_packed(batch, instruction));
+    if (!ignores_lanes || !can_be_packed(batch, instruction->result))
+        return false;
+    for (unsigned i = 0; i < instruction->operand_count; i++)
+        if (!can_be_packed(batch, instruction->operands[i]))
+            return false;
+    return true;
+}
+
+static void change_files(struct batch *batch)
+{
+    struct packing *packing = &batch->packing;
+    struct register_columns columns = batch->registers.columns;
+    struct lanes lanes = batch->active;
+    batch->registers.columns = packing->other_columns;
+    batch->active = packing->other_lanes;
+    packing->other_columns = columns;
+    packing->other_lanes = lanes;
+    packing->is_entered = !packing->is_entered;
+}
+
+void enter_packed(struct batch *batch, const struct instruction *instruction)
+{
+    for (unsigned i = 0; i < instruction->operand_count; i++)
+        if (batch->packing.homes[instruction->operands[i]] == SPREAD_ONLY)
+            pack_slot(batch, instruction->operands[i]);
+    change_files(batch);
+}
+
+/* A value that has been read for the last time need never be spread. */
+void leave_packed(struct batch *batch, const struct instruction *instruction, bool has_run)
+{
+    change_files(batch);
+    if (!has_run)
+        return;
+    for (unsigned i = 0; i < instruction->operand_count; i++)
+        if (instruction->last_reads >> i & 1)
+            batch->packing.homes[instruction->operands[i]] = SPREAD_ONLY;
+    batch->packing.homes[instruction->result] = PACKED_ONLY;
 }

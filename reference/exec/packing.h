@@ -1,20 +1,50 @@
-/* Dense copies of columns, for lanes that are scattered. */
+/* After threads diverge, the active lanes can be many short runs, and then going from run to run costs more
+ * than the work. So a batch has a second register file, in which the active lanes stand side by side as one
+ * run. An instruction that does not care which thread a lane is runs there, *packed*. The others run in the
+ * batch's own file, *spread*.
+ *
+ * A slot is moved only when an instruction needs it in the other file, so a stretch of packed instructions
+ * pays once for the values that enter it and once for those that outlive it.
+ *
+ * Invariant: no slot is PACKED_ONLY when the active lanes change. */
 #pragma once
 
 #include "ptx/instruction.h"
 
 struct batch;
 
-/* The active lanes one by one. */
-struct lane_list {
-    uint16_t lanes[MAX_LANES];
-    bool is_current;
+/* A column of lanes for each slot. */
+struct register_columns {
+    uint64_t *bits, *tails;
+    uint8_t *flags; /* by slot: a set of enum slot_flag */
 };
 
-enum { PACKING_COLUMNS = MAX_FLOAT_OPERANDS + 1 };
-bool is_fragmented(const struct batch *batch);
-/* The lanes of a packed column: the active ones, and copies of the first to fill a vector. */
-size_t packed_count(const struct batch *batch);
-struct column packing_column(const struct batch *batch, unsigned number, bool has_tail);
-struct column pack_column(struct batch *batch, unsigned number, struct column column);
-void unpack_column(struct batch *batch, struct column packed, struct column column);
+/* Where the active lanes of a slot are up to date. */
+enum slot_home { SPREAD_ONLY, PACKED_ONLY, IN_BOTH };
+
+struct packing {
+    bool is_on;      /* for the lanes that are active now */
+    bool is_entered; /* the packed file stands in for the batch's own */
+    uint8_t *homes;  /* by slot: an enum slot_home */
+    /* The file that the batch is not using, and its lanes. The packed one is allocated when first needed. */
+    struct register_columns other_columns;
+    struct lanes other_lanes;
+    struct lane_run run; /* of the packed lanes: the active ones, and copies of the last to fill a vector */
+};
+
+/* Call when lanes have become active. It turns packing on if they are fragmented. */
+void packing_begin(struct batch *batch);
+/* Call before the active lanes are taken off. */
+void packing_end(struct batch *batch);
+void packing_clear(struct packing *packing);
+
+/* The rest is for a batch whose packing is on. */
+bool can_run_packed(const struct batch *batch, const struct instruction *instruction);
+/* Between these two, the batch's registers and active lanes are the packed ones, with the instruction's
+ * operands among them. `has_run` says whether its result was written there. */
+void enter_packed(struct batch *batch, const struct instruction *instruction);
+void leave_packed(struct batch *batch, const struct instruction *instruction, bool has_run);
+/* Call before an instruction runs spread. */
+void spread_operands(struct batch *batch, const struct instruction *instruction);
+/* Brings all of the batch's own file up to date. */
+void spread_all(struct batch *batch);

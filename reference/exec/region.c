@@ -99,6 +99,14 @@ FOLDED void transfer_even(uint8_t *restrict memory, ptrdiff_t stride, size_t cou
         transfer_one(memory + (ptrdiff_t)i * stride, words + i, size, stores);
 }
 
+FOLDED void transfer_scattered(uint8_t *restrict memory, const size_t *offsets, size_t count,
+                               uint64_t *restrict words, size_t size, bool stores)
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        transfer_one(memory + offsets[i], words + i, size, stores);
+}
+
 /* With a constant stride, each piece of a row is one vector. */
 FOLDED void load_rows(uint8_t *memory, struct span places, ptrdiff_t stride, uint64_t *words, size_t size)
 {
@@ -119,8 +127,7 @@ FOLDED void transfer_all(uint8_t *restrict memory, struct span places, uint64_t 
     else if (places.stride != UNEVEN)
         transfer_even(memory, places.stride, places.count, words, size, stores);
     else if (places.offsets)
-        for (size_t i = 0; i < places.count; i++)
-            transfer_one(memory + places.offsets[i], words + i, size, stores);
+        transfer_scattered(memory, places.offsets, places.count, words, size, stores);
     else if (stores)
         g_assert_not_reached();
     else if (places.rows.stride == (ptrdiff_t)size)

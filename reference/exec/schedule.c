@@ -12,34 +12,36 @@ void schedule_begin(struct batch *batch)
     batch->active_count = scheduler->live_count = batch->lane_count;
     scheduler->rejoin_pc = NO_INSTRUCTION;
     memset(scheduler->state, LANE_READY, batch->lane_count);
+    memset(scheduler->is_active, 1, batch->lane_count);
+}
+
+void deactivate(struct batch *batch)
+{
+    packing_end(batch);
+    batch->active_count = batch->active.run_count = 0;
 }
 
 VECTORISED void suspend(struct batch *batch, enum lane_state state, uint32_t pc)
 {
-    FOR_EACH_RUN(run, batch->active)
-        memset(batch->scheduler.state + run->begin, (int)state, (size_t)(run->end - run->begin));
-    uint32_t *resume_pc = batch->scheduler.resume_pc;
-    if (state != LANE_EXITED)
-        FOR_EACH_LANE(lane, batch->active)
-            resume_pc[lane] = pc;
-    batch->scheduler.live_count -= state == LANE_EXITED ? batch->active_count : 0;
-    batch->active_count = batch->active.run_count = 0;
+    struct scheduler *scheduler = &batch->scheduler;
+    struct lane_run hull = active_hull(batch);
+    for (size_t lane = hull.begin; lane < hull.end; lane++)
+        scheduler->state[lane] = scheduler->is_active[lane] ? (uint8_t)state : scheduler->state[lane];
+    if (state == LANE_EXITED)
+        scheduler->live_count -= batch->active_count;
+    else
+        for (size_t lane = hull.begin; lane < hull.end; lane++)
+            scheduler->resume_pc[lane] = scheduler->is_active[lane] ? pc : scheduler->resume_pc[lane];
+    deactivate(batch);
 }
 
-/* Makes the active lanes those of `range` that `chosen` marks with 1. */
-static void activate(struct batch *batch, const uint8_t *chosen, struct lane_run range)
+/* Makes the active lanes those of the awake ones that `is_active` marks. */
+static void activate(struct batch *batch)
 {
-    const uint8_t *at = chosen + range.begin, *end = chosen + range.end;
-    batch->active_count = batch->active.run_count = 0;
-    batch->listed.is_current = false;
-    while ((at = memchr(at, 1, (size_t)(end - at)))) {
-        const uint8_t *gap = memchr(at, 0, (size_t)(end - at));
-        gap = gap ? gap : end;
-        batch->scheduler.runs[batch->active.run_count++] =
-            lane_range((size_t)(at - chosen), (size_t)(gap - chosen));
-        batch->active_count += (size_t)(gap - at);
-        at = gap;
-    }
+    struct scheduler *scheduler = &batch->scheduler;
+    batch->active_count = mask_of_chosen(&scheduler->mask, scheduler->is_active, scheduler->awake);
+    batch->active.run_count = runs_of_mask(&scheduler->mask, scheduler->runs);
+    packing_begin(batch);
 }
 
 VECTORISED static bool gather_ready_lanes(struct batch *batch)
@@ -54,12 +56,12 @@ VECTORISED static bool gather_ready_lanes(struct batch *batch)
     }
     if (lowest == NO_INSTRUCTION)
         return false;
-    uint8_t chosen[MAX_LANES];
+    uint8_t *chosen = batch->scheduler.is_active;
     for (size_t lane = begin; lane < end; lane++) {
         chosen[lane] = ready_at[lane] == lowest;
         next = MIN(next, ready_at[lane] | -(uint32_t)chosen[lane]);
     }
-    activate(batch, chosen, batch->scheduler.awake);
+    activate(batch);
     batch->pc = batch->watchdog.effort_pc = lowest;
     batch->scheduler.rejoin_pc = next;
     return true;

@@ -1,7 +1,7 @@
 /* The states of a batch's lanes, and the choice of those that run. */
 #pragma once
 
-#include "reference/numbers.h"
+#include "exec/lane_mask.h"
 #include <stdbool.h>
 
 struct batch;
@@ -27,6 +27,8 @@ struct scheduler {
     uint32_t sync_mask[MAX_LANES]; /* of a lane at a warp sync */
     size_t live_count;
     struct lane_run runs[MAX_LANES / 2]; /* what the batch's active lanes point to */
+    uint8_t is_active[MAX_LANES];        /* the same as bytes of 0 or 1, within `active_hull` */
+    struct lane_mask mask;               /* and as bits, once the scheduler has chosen them */
     uint32_t rejoin_pc;                  /* the lowest instruction at which other lanes are ready */
     struct lane_run awake;               /* holds every lane that has been ready since the last wake-up */
 };
@@ -34,6 +36,8 @@ struct scheduler {
 void schedule_begin(struct batch *batch);
 /* Takes the active lanes off, to go on at `pc` once they are ready. */
 void suspend(struct batch *batch, enum lane_state state, uint32_t pc);
+/* The same for lanes whose `state` and `resume_pc` the caller has set. */
+void deactivate(struct batch *batch);
 /* Makes the lanes of a range ready that are in this state. */
 void wake(struct batch *batch, struct lane_run range, enum lane_state state);
 /* Chooses the active lanes. Without any, says why. */

@@ -28,6 +28,8 @@ static bool is_standing_still(struct batch *batch, const struct instruction *bra
     uint64_t loops = batch->watchdog.loops[lane];
     if (loops < PERIOD || loops % PERIOD > 1 || batch->tail_words)
         return false;
+    if (batch->packing.is_on)
+        spread_all(batch);
     uint64_t before = batch->watchdog.loop_digest;
     batch->watchdog.loop_digest = digest_of_lane(batch, lane) + loops / PERIOD;
     bool is_still = before == batch->watchdog.loop_digest && loops % PERIOD == 1;

@@ -142,6 +142,7 @@ struct instruction {
     slot_index result;
     slot_index operands[MAX_FLOAT_OPERANDS];
     unsigned operand_count;
+    unsigned last_reads; /* the set of operands whose values nothing reads again */
     struct scalar_type type, result_type;
     enum integer_opcode integer;
     enum atomic_opcode atomic;

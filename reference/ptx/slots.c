@@ -97,6 +97,24 @@ static void solve_liveness(const struct flow_graph *flow)
     }
 }
 
+static void mark_last_reads(struct routine *routine, const struct flow_graph *flow)
+{
+    g_autofree uint64_t *live = g_new(uint64_t, flow->words);
+    for (guint i = 0; i < flow->blocks->len; i++) {
+        const struct basic_block *block = &g_array_index(flow->blocks, struct basic_block, i);
+        live_out(flow, block, live);
+        for (uint32_t at = block->last + 1; at-- > block->first;) {
+            struct instruction *instruction = &g_array_index(routine->instructions, struct instruction, at);
+            for (unsigned k = 0; k < instruction->operand_count; k++) {
+                slot_index reg = instruction->operands[k];
+                bool is_last = is_register(reg) && !(live[reg / 64] & bit_of(reg));
+                instruction->last_reads |= (unsigned)is_last << k;
+            }
+            step_back(instruction, live);
+        }
+    }
+}
+
 /* Stretches a register's range to take in the instruction. */
 static void cover(struct live_range *ranges, slot_index reg, uint32_t at)
 {
@@ -203,6 +221,7 @@ void routine_assign_slots(struct routine *routine)
     g_assert(ends_flow(&g_array_index(list, struct instruction, list->len - 1)));
     struct flow_graph flow = find_blocks(routine);
     solve_liveness(&flow);
+    mark_last_reads(routine, &flow);
     g_autofree struct live_range *ranges = find_ranges(routine, &flow);
     declare_undefined(routine, flow.sets);
     rename_registers(routine, ranges);

@@ -1,0 +1,22 @@
+/* A set of lanes as bits, and the moves between a column and a dense copy of those lanes. */
+#pragma once
+
+#include "reference/numbers.h"
+
+enum { MASK_WORD_LANES = 64 };
+
+/* Only the words [first_word, end_word) count. Lanes outside them are not in the set. */
+struct lane_mask {
+    uint64_t words[MAX_LANES / MASK_WORD_LANES];
+    size_t first_word, end_word;
+};
+
+/* Sets the mask to the lanes of `range` that `chosen` marks with 1, and returns how many they are. The other
+ * bytes of `chosen`, which has MAX_LANES, do not matter. */
+size_t mask_of_chosen(struct lane_mask *mask, const uint8_t *chosen, struct lane_run range);
+/* Returns the number of runs. */
+size_t runs_of_mask(const struct lane_mask *mask, struct lane_run *runs);
+
+/* Each lane has `words` words. Both may touch up to a vector of lanes past the end of `packed`. */
+void compress_lanes(const struct lane_mask *mask, size_t words, uint64_t *packed, const uint64_t *spread);
+void expand_lanes(const struct lane_mask *mask, size_t words, const uint64_t *packed, uint64_t *spread);
