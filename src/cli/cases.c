@@ -17,7 +17,8 @@ struct job {
     struct request request;
     subject_command *runner;
     struct results *results;
-    GPtrArray *dumps; /* the paths of those written so far */
+    GPtrArray *dumps;          /* the paths of those written so far */
+    struct compiler *compiler; /* of the Lua cases; NULL before the first */
 };
 
 static void free_plan(void *plan)
@@ -59,13 +60,12 @@ static bool names_recording(const char *name)
     return !case_is_built_in(name) && h5_has_signature(name);
 }
 
-/* Finds what would spoil a run only after its long work. */
-static bool check_cases(const struct job *job, char *const *names, GError **error)
+/* Finds what would spoil a run only after its long work. Adds the outline of each Lua case to `plans`. */
+static bool check_cases(const struct job *job, char *const *names, GPtrArray *plans, GError **error)
 {
     const struct request *request = &job->request;
     const struct settings *settings = &request->settings;
     guint count = g_strv_length((char **)names);
-    g_autoptr(GPtrArray) plans = g_ptr_array_new_with_free_func(free_plan);
     for (char *const *name = names; *name; name++) {
         if (names_recording(*name))
             continue;
@@ -143,11 +143,22 @@ static bool analysis_recording(struct job *job, struct recording *recording, con
                 recording->trace->name, recording->is_filtered ? " among those that were asked for" : "");
 }
 
-static bool run_named(struct job *job, const char *name, GError **error)
+/* The builds of the `next` case, unless that is NULL, are made while this one runs. */
+static bool run_case(struct job *job, const char *name, const struct plan *next, GError **error)
 {
-    if (!names_recording(name))
-        return run_and_report(job, runner_open_case(name, &job->request.settings, error),
-                              case_is_built_in(name) ? NULL : name, error);
+    const struct settings *settings = &job->request.settings;
+    struct runner *runner = runner_open_case(name, settings, &job->compiler, error);
+    if (runner && next) {
+        prepare_analysis(runner);
+        g_autoptr(GArray) variants = analysis_variants(settings);
+        for (guint i = 0; i < variants->len; i++)
+            compiler_start(job->compiler, next, &g_array_index(variants, struct variant, i));
+    }
+    return run_and_report(job, runner, case_is_built_in(name) ? NULL : name, error);
+}
+
+static bool run_recording(struct job *job, const char *name, GError **error)
+{
     g_autoptr(recording_t) recording = recording_read(name, error);
     if (!recording || !check_dump(&job->request, recording->trace->name, NULL, error))
         return false;
@@ -156,9 +167,18 @@ static bool run_named(struct job *job, const char *name, GError **error)
 
 static void run_cases(struct job *job, char *const *names, GError **error)
 {
-    bool going = check_cases(job, names, error);
-    for (char *const *name = names; going && *name; name++)
-        going = run_named(job, *name, error);
+    g_autoptr(GPtrArray) outlines = g_ptr_array_new_with_free_func(free_plan);
+    bool going = check_cases(job, names, outlines, error);
+    for (char *const *name = names; going && *name; name++) {
+        if (names_recording(*name)) {
+            going = run_recording(job, *name, error);
+            continue;
+        }
+        if (outlines->len > 0)
+            g_ptr_array_remove_index(outlines, 0);
+        going = run_case(job, *name, outlines->len > 0 ? outlines->pdata[0] : NULL, error);
+    }
+    g_clear_pointer(&job->compiler, compiler_free);
 }
 
 /* The user who interrupts a program wants no long analysis of it, but may want what it has done. */

@@ -68,11 +68,13 @@ static void record_flags(const struct unit *unit, const char *flags, struct buil
     build->environment_flags = g_strchug(g_strdup(environment->all->str));
 }
 
+/* BUILD_TYPES gives nvcc the very command of BUILD_HOST_DEBUG, so the cache has one answer for both. */
 static bool run_nvcc(const struct unit *unit, const struct variant *variant, struct build *build,
                      GError **error)
 {
-    g_autofree char *flags = nvcc_flags(unit->toolkit, variant), *questions = probe_questions(unit),
-                    *complaint = NULL;
+    bool is_debug = variant->kind == BUILD_HOST_DEBUG || variant->kind == BUILD_TYPES;
+    g_autofree char *flags = nvcc_flags(unit->toolkit, variant), *complaint = NULL;
+    g_autofree char *questions = is_debug ? probe_signatures(unit) : probe_questions(unit);
     g_autofree char *prelude = variant->kind == BUILD_DEVICE ? NULL : math_prelude();
     g_autoptr(GString) before = g_string_new(prelude);
     g_string_append_printf(before, "\n%s", probe_definitions);
@@ -82,9 +84,13 @@ static bool run_nvcc(const struct unit *unit, const struct variant *variant, str
                         "extern \"C\" __device__ double " MATH_PROBE "(double x) { return exp(x); }\n");
     record_flags(unit, flags, build);
     build->ptx = unit_compile(unit, "-ptx", flags, before->str, questions, &complaint, error);
-    if (complaint)
-        return diagnose(unit, complaint, error);
-    return build->ptx && probe_take_answers(unit, build, error);
+    return complaint ? diagnose(unit, complaint, error) : build->ptx != NULL;
+}
+
+static bool compile_source(const struct unit *unit, const struct variant *variant, struct build *build,
+                           GError **error)
+{
+    return run_nvcc(unit, variant, build, error) && probe_take_answers(unit, build, error);
 }
 
 static bool parse(const struct ptx_origin *origin, struct build *build, GError **error)
@@ -201,15 +207,13 @@ static bool take_ptx(const struct unit *unit, const struct variant *variant, str
     return true;
 }
 
-static bool read_types(const struct unit *unit, struct build *build, GError **error)
+static bool read_types(const struct unit *unit, const struct variant *variant, struct build *build,
+                       GError **error)
 {
-    g_autofree char *questions = probe_signatures(unit), *complaint = NULL;
-    g_autofree char *ptx =
-        unit_compile(unit, "-ptx", " -rdc=true -G", probe_definitions, questions, &complaint, error);
-    if (complaint)
-        return diagnose(unit, complaint, error);
-    g_autoptr(GBytes) cubin =
-        ptx ? ptxas_assemble(unit->toolkit, build->name, ptx, " -g --compile-only", error) : NULL;
+    if (!run_nvcc(unit, variant, build, error))
+        return false;
+    g_autofree char *types = debug_types_without_code(build->ptx);
+    g_autoptr(GBytes) cubin = ptxas_assemble(unit->toolkit, build->name, types, " -g --compile-only", error);
     if (cubin)
         debug_types_read(build, unit->kernels->len, cubin);
     return cubin != NULL;
@@ -222,9 +226,9 @@ static bool make(const struct unit *unit, const struct variant *variant, struct 
         return build->ptx != NULL;
     }
     if (variant->kind == BUILD_TYPES)
-        return build->from_ptx || read_types(unit, build, error);
+        return build->from_ptx || read_types(unit, variant, build, error);
     const struct ptx_origin origin = {unit->source_path, build->from_ptx, unit_name_file, (void *)unit};
-    if (!(build->from_ptx ? take_ptx : run_nvcc)(unit, variant, build, error) ||
+    if (!(build->from_ptx ? take_ptx : compile_source)(unit, variant, build, error) ||
         !parse(&origin, build, error))
         return false;
     if (build->from_ptx && !ptx_source_resolve(unit, build, error))

@@ -1,4 +1,6 @@
-/* The queue of builds. Each core runs one nvcc, whose time goes on CUDA's headers and cannot be shared. */
+/* The queue of builds. One nvcc cannot use a second core, so several run at once: one more than there are
+ * cores, since on two cores the last of a run's three builds would otherwise leave one idle. */
+#include "compile/cache.h"
 #include "compile/unit.h"
 
 #include <omp.h>
@@ -56,7 +58,7 @@ struct compiler *compiler_new(const char *arch, const char *gpu_arch, GError **e
     g_mutex_init(&compiler->lock);
     g_cond_init(&compiler->job_done);
     compiler->jobs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_job);
-    compiler->workers = g_thread_pool_new(do_job, compiler, omp_get_num_procs(), false, NULL);
+    compiler->workers = g_thread_pool_new(do_job, compiler, omp_get_num_procs() + 1, false, NULL);
     return compiler;
 }
 
@@ -151,6 +153,9 @@ const struct build *compiler_get(struct compiler *compiler, const struct plan *p
 const struct data_type *compiler_parameter_type(struct compiler *compiler, const struct plan *plan,
                                                 unsigned kernel, unsigned parameter)
 {
+    /* That leaves in the cache what the types are read from. */
+    if (cache_is_on())
+        compiler_get(compiler, plan, &(struct variant){.kind = BUILD_HOST_DEBUG}, NULL);
     const struct build *build = compiler_get(compiler, plan, &(struct variant){.kind = BUILD_TYPES}, NULL);
     const GPtrArray *types = build && !build->from_ptx ? build->parameter_types->pdata[kernel] : NULL;
     return types && parameter < types->len ? types->pdata[parameter] : NULL;

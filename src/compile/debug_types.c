@@ -205,6 +205,19 @@ static void read_unit(struct build *build, Dwarf_Die *unit)
     }
 }
 
+/* The sections of DWARF come last in PTX. What they say of addresses, in code or of variables, becomes zero.
+ */
+char *debug_types_without_code(const char *ptx)
+{
+    const char *last_directive = strstr(ptx, "\n.address_size"), *sections = strstr(ptx, "\n\t.section");
+    if (!last_directive || !sections)
+        return g_strdup(ptx);
+    g_autofree char *head = g_strndup(ptx, (size_t)(strchr(last_directive + 1, '\n') - ptx));
+    g_autoptr(GRegex) address = g_regex_new("\\.b64\\s+[^\\d\\s].*", G_REGEX_RAW, 0, NULL);
+    g_autofree char *tail = g_regex_replace_literal(address, sections, -1, 0, ".b64 0", 0, NULL);
+    return g_strconcat(head, tail, NULL);
+}
+
 void debug_types_read(struct build *build, unsigned kernel_count, GBytes *cubin)
 {
     for (unsigned i = 0; i < kernel_count; i++)

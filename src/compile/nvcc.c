@@ -8,6 +8,7 @@
 #include "compile/inputs.h"
 #include "compile/unit.h"
 
+#include <glib/gstdio.h>
 #include <string.h>
 
 GBytes *nvcc_recall(const char *folder, const char *key)
@@ -17,14 +18,19 @@ GBytes *nvcc_recall(const char *folder, const char *key)
     return digest ? cache_get(digest) : NULL;
 }
 
-/* With --keep, nvcc leaves a file NAME.ii for each run of the preprocessor. With -E that is the output. */
-static char *read_preprocessed(const char *folder, GBytes *output)
+/* With --keep, nvcc leaves a file NAME.ii for each run of the preprocessor. With -E that is the output.
+ * They take a megabyte each, so they are removed once they are read. */
+static char *take_preprocessed(const char *folder, GBytes *output)
 {
     GString *all = g_string_new(NULL);
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        g_autofree char *text = g_str_has_suffix(name, ".ii") ? scratch_read(folder, name, NULL, NULL) : NULL;
+        if (!g_str_has_suffix(name, ".ii"))
+            continue;
+        g_autofree char *text = scratch_read(folder, name, NULL, NULL);
+        g_autofree char *path = g_build_filename(folder, name, NULL);
         g_string_append(all, text ? text : "");
+        g_unlink(path);
     }
     if (all->len == 0)
         g_string_append_len(all, g_bytes_get_data(output, NULL), (gssize)g_bytes_get_size(output));
@@ -42,12 +48,24 @@ static char *verbose_log(const struct toolkit *toolkit, const char *folder, cons
     return log ? g_strjoin("\n", log, toolkit->nvcc, NULL) : NULL;
 }
 
+/* Builds with the same options share one log. Its relative paths mean the same in each of their folders. */
+static const char *shared_log(const struct toolkit *toolkit, const char *folder, const char *options)
+{
+    G_LOCK_DEFINE_STATIC(logs);
+    G_LOCK(logs);
+    if (!g_hash_table_contains(toolkit->search_logs, options))
+        g_hash_table_insert(toolkit->search_logs, g_strdup(options), verbose_log(toolkit, folder, options));
+    const char *log = g_hash_table_lookup(toolkit->search_logs, options);
+    G_UNLOCK(logs);
+    return log;
+}
+
 /* A file that changed after nvcc started may have been read before the change, so nothing is kept then. */
 void nvcc_remember(const struct toolkit *toolkit, const char *folder, const char *key, const char *options,
                    GBytes *output, gint64 started)
 {
-    g_autofree char *preprocessed = read_preprocessed(folder, output),
-                    *log = verbose_log(toolkit, folder, options);
+    g_autofree char *preprocessed = take_preprocessed(folder, output);
+    const char *log = shared_log(toolkit, folder, options);
     g_autofree char *list = log ? inputs_list(folder, preprocessed, log) : NULL;
     gint64 last_change;
     g_autofree char *digest = list ? inputs_digest(folder, key, list, &last_change) : NULL;
@@ -67,22 +85,35 @@ static char *read_output(const struct unit *unit, GError **error)
     return output ? g_regex_replace(in_folder, output, -1, 0, "\\1", 0, error) : NULL;
 }
 
-static char *run_nvcc(const struct unit *unit, const char *arguments, char **complaint, GError **error)
+static bool try_nvcc(const struct unit *unit, const char *arguments, const char *more, char **complaint,
+                     GError **error)
 {
-    bool ran = toolkit_run(unit->toolkit, unit->folder, "nvcc", arguments, complaint, error);
-    /* This flag adds half to the time of nvcc, so only a source that asks for it gets it. */
-    if (ran && *complaint && strstr(*complaint, "extended-lambda")) {
-        g_autofree char *extended = g_strconcat(arguments, " --extended-lambda", NULL);
-        g_clear_pointer(complaint, g_free);
-        ran = toolkit_run(unit->toolkit, unit->folder, "nvcc", extended, complaint, error);
-    }
+    g_autofree char *all = g_strconcat(arguments, more, NULL);
+    g_clear_pointer(complaint, g_free);
+    return toolkit_run(unit->toolkit, unit->folder, "nvcc", all, complaint, error);
+}
+
+/* Only a complaint about the source with all its headers counts. The flag for lambdas adds half to the time
+ * of nvcc, so only a source that asks for it gets it. */
+static char *run_nvcc(const struct unit *unit, const char *arguments, const char *users_part,
+                      char **complaint, GError **error)
+{
+    g_autofree char *fewer_headers = unit_unused_headers(unit, users_part);
+    bool ran = try_nvcc(unit, arguments, fewer_headers, complaint, error);
+    if (ran && *complaint && *fewer_headers && !strstr(*complaint, "extended-lambda"))
+        ran = try_nvcc(unit, arguments, "", complaint, error);
+    if (ran && *complaint && strstr(*complaint, "extended-lambda"))
+        ran = try_nvcc(unit, arguments, " --extended-lambda", complaint, error);
     return ran && !*complaint ? read_output(unit, error) : NULL;
 }
 
-char *nvcc_compile(const struct unit *unit, const char *wrapper, const char *step, const char *options,
-                   char **complaint, GError **error)
+char *nvcc_compile(const struct unit *unit, const struct nvcc_request *request, char **complaint,
+                   GError **error)
 {
-    g_autofree char *arguments = g_strdup_printf("%s %s --keep " WRAPPER_NAME " -o output", step, options);
+    g_autofree char *arguments =
+        g_strconcat(request->step, request->search_flags, request->flags, cache_is_on() ? " --keep" : "",
+                    " " WRAPPER_NAME " -o output", NULL);
+    g_autofree char *wrapper = g_strconcat(request->own_part, request->users_part, NULL);
     /* The source is among the inputs. In the key it keeps projects with like names from sharing one list. */
     g_autofree char *text = g_strconcat(wrapper, g_bytes_get_data(unit->source, NULL), NULL);
     g_autofree char *key = toolkit_key(unit->toolkit, "nvcc", arguments, text);
@@ -93,10 +124,10 @@ char *nvcc_compile(const struct unit *unit, const char *wrapper, const char *ste
     if (bytes)
         return g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
     gint64 started = g_get_real_time();
-    char *output = run_nvcc(unit, arguments, complaint, error);
+    char *output = run_nvcc(unit, arguments, request->users_part, complaint, error);
     if (output && key) {
         bytes = g_bytes_new_static(output, strlen(output));
-        nvcc_remember(unit->toolkit, unit->folder, key, options, bytes, started);
+        nvcc_remember(unit->toolkit, unit->folder, key, request->search_flags + 1, bytes, started);
     }
     return output;
 }

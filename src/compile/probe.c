@@ -79,8 +79,8 @@ char *probe_signatures(const struct unit *unit)
     g_autofree char *questions = probe_questions(unit);
     GString *text = g_string_new(questions);
     for (unsigned i = 0; i < unit->kernels->len; i++)
-        g_string_append_printf(text, "extern \"C\" { __device__ auto " SIGNATURE_PROBE "%u = %s; }\n", i,
-                               g_array_index(unit->kernels, struct use, i).name);
+        g_string_append_printf(text, "extern \"C\" { __device__ auto " SIGNATURE_PROBE "%u_pointer = %s; }\n",
+                               i, g_array_index(unit->kernels, struct use, i).name);
     return g_string_free(text, false);
 }
 
@@ -146,6 +146,7 @@ bool probe_take_answers(const struct unit *unit, struct build *build, GError **e
         GArray *types = g_array_new(false, false, sizeof(struct cxx_type));
         g_ptr_array_add(build->kernel_types, types);
         g_ptr_array_add(build->kernels, take_answer(build->ptx, KERNEL_PROBE, i, types));
+        g_free(take_declaration(build->ptx, SIGNATURE_PROBE, i, "pointer"));
         if (!build->kernels->pdata[i])
             return refuse(unit, unit->kernels, i, "__global__ function", error);
     }

@@ -87,10 +87,15 @@ char *scratch_log(const struct scratch *scratch, const char *folder, const char 
     return succeeded ? g_steal_pointer(&messages) : NULL;
 }
 
+/* GLib's function would reserve blocks on the disk, which a file that is soon removed never needs. */
 bool scratch_write(const char *folder, const char *name, const char *text, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
-    return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, error);
+    FILE *file = fopen(path, "we");
+    bool is_written = file && fputs(text, file) != EOF;
+    if (file && fclose(file) != 0)
+        is_written = false;
+    return is_written || fail(error, "cannot write %s: %s; set TMPDIR", path, g_strerror(errno));
 }
 
 char *scratch_read(const char *folder, const char *name, size_t *size, GError **error)

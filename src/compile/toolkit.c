@@ -70,6 +70,7 @@ static char *read_arch(const char *arch, GError **error)
 bool toolkit_open(struct toolkit *toolkit, const char *arch, const char *gpu_arch, GError **error)
 {
     *toolkit = (struct toolkit){.nvcc = toolkit_find_nvcc(NULL), .gpu_arch = g_strdup(gpu_arch)};
+    toolkit->search_logs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     toolkit->root = toolkit->nvcc ? g_canonicalize_filename("../..", toolkit->nvcc) : NULL;
     if (!flags_read(&toolkit->flags, error))
         return false;
@@ -87,6 +88,7 @@ void toolkit_clear(struct toolkit *toolkit)
 {
     scratch_clear(&toolkit->scratch);
     flags_clear(&toolkit->flags);
+    g_clear_pointer(&toolkit->search_logs, g_hash_table_unref);
     g_free(toolkit->nvcc);
     g_free(toolkit->root);
     g_free(toolkit->arch);

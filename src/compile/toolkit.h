@@ -10,6 +10,7 @@ struct toolkit {
     char *root; /* the folder above nvcc's */
     char *arch, *gpu_arch;
     struct environment_flags flags;
+    GHashTable *search_logs; /* nvcc.c: where nvcc has said that it seeks headers, by its options */
 };
 
 /* The path of nvcc, or NULL with advice. */

@@ -140,15 +140,16 @@ char *unit_compile(const struct unit *unit, const char *step, const char *flags,
              unit->source_path);
         return NULL;
     }
-    g_autoptr(GString) wrapper = g_string_new(before);
+    g_autoptr(GString) wrapper = g_string_new(NULL);
     if (!add_defines(unit, wrapper, error))
         return NULL;
     g_string_append_printf(wrapper, "#include \"" LINK "0/%s\"\n%s", name, after);
-    g_autoptr(GString) options = g_string_new(NULL);
-    g_string_printf(options, "-arch=%s" COMMON_FLAGS "%s", unit->toolkit->arch, flags);
+    g_autoptr(GString) search_flags = g_string_new(NULL);
+    g_string_printf(search_flags, " -arch=%s" COMMON_FLAGS, unit->toolkit->arch);
     for (unsigned i = 1; i < unit->folders->len; i++)
-        g_string_append_printf(options, " -I" LINK "%u", i);
-    return nvcc_compile(unit, wrapper->str, step, options->str, complaint, error);
+        g_string_append_printf(search_flags, " -I" LINK "%u", i);
+    const struct nvcc_request request = {step, flags, search_flags->str, before, wrapper->str};
+    return nvcc_compile(unit, &request, complaint, error);
 }
 
 /* A header that the source names by its full path is the user's too, unless it is the system's or CUDA's. */

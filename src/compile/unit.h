@@ -28,9 +28,19 @@ struct unit {
     GArray *kernels, *variables; /* struct use */
 };
 
+/* One command for nvcc. Each flag has a blank before it. */
+struct nvcc_request {
+    const char *step;                  /* -ptx or -E */
+    const char *flags, *search_flags;  /* the second are those that bear on the search for headers */
+    const char *own_part, *users_part; /* of the wrapper; the second holds all that the user has written */
+};
+
 /* nvcc.c: returns NULL with *complaint set if nvcc refuses the wrapper, or else with *error set. */
-char *nvcc_compile(const struct unit *unit, const char *wrapper, const char *step, const char *options,
-                   char **complaint, GError **error);
+char *nvcc_compile(const struct unit *unit, const struct nvcc_request *request, char **complaint,
+                   GError **error);
+
+/* headers.c: flags that spare nvcc the headers which that part of the wrapper does not use. */
+char *unit_unused_headers(const struct unit *unit, const char *users_part);
 
 /* unit.c */
 struct unit *unit_new(const struct toolkit *toolkit, const struct plan *plan);
@@ -50,12 +60,14 @@ const char *unit_name_file(const char *path, void *context);
 #define SIGNATURE_PROBE "fpcompare_signature_"
 extern const char probe_definitions[];
 char *probe_questions(const struct unit *unit);
-/* More of them, whose answers are in the debugging information. */
+/* The same and more, whose answers are in the debugging information. */
 char *probe_signatures(const struct unit *unit);
 /* Moves the answers from the build's PTX into its lists. */
 bool probe_take_answers(const struct unit *unit, struct build *build, GError **error);
 
-/* debug_types.c: fills the build's `parameter_types` from those answers. */
+/* debug_types.c: PTX with those answers and no code, which ptxas would take long over. */
+char *debug_types_without_code(const char *ptx);
+/* Fills the build's `parameter_types` from the cubin of that PTX. */
 void debug_types_read(struct build *build, unsigned kernel_count, GBytes *cubin);
 
 /* ptx_source.c: the same answers for a source that is PTX, from the build's module. */

@@ -219,13 +219,20 @@ static bool judge(struct analysis *analysis, GError **error)
     return true;
 }
 
+GArray *analysis_variants(const struct settings *settings)
+{
+    GArray *variants = g_array_new(false, false, sizeof(struct variant));
+    if (settings->cpu)
+        g_array_append_vals(variants, (struct variant[]){HOST_BUILD, DEBUG_BUILD}, 2);
+    struct variant device = device_build(settings->arithmetic);
+    return g_array_append_val(variants, device);
+}
+
 void prepare_analysis(struct runner *runner)
 {
-    if (runner->settings->cpu)
-        runner_prepare(runner, HOST_BUILD);
-    runner_prepare(runner, device_build(runner->settings->arithmetic));
-    if (runner->settings->cpu)
-        runner_prepare(runner, DEBUG_BUILD);
+    g_autoptr(GArray) variants = analysis_variants(runner->settings);
+    for (guint i = 0; i < variants->len; i++)
+        runner_prepare(runner, g_array_index(variants, struct variant, i));
 }
 
 struct analysis *run_analysis(struct runner *runner, bool explains, GError **error)

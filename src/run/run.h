@@ -4,7 +4,9 @@
 #include "analysis/analysis.h"
 #include "result/record.h"
 
-/* Starts the builds that an analysis needs. */
+/* The builds that an analysis needs, as struct variant, in the order in which it needs them. */
+GArray *analysis_variants(const struct settings *settings);
+/* Starts them. */
 void prepare_analysis(struct runner *runner);
 /* Takes the runner over. `explains` cuts a long run short after a defect. */
 struct analysis *run_analysis(struct runner *runner, bool explains, GError **error);

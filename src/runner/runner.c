@@ -54,12 +54,13 @@ static struct runner *runner_new(struct subject *subject, struct gpu *gpu, const
     return runner;
 }
 
-struct runner *runner_open_case(const char *name, const struct settings *settings, GError **error)
+struct runner *runner_open_case(const char *name, const struct settings *settings, struct compiler **compiler,
+                                GError **error)
 {
     struct gpu *gpu = NULL;
     if (!gpu_open_chosen(settings, &gpu, error))
         return NULL;
-    return runner_new(case_subject_open(name, settings, gpu, error), gpu, settings);
+    return runner_new(case_subject_open(name, settings, gpu, compiler, error), gpu, settings);
 }
 
 struct runner *runner_open_recording(struct recording *recording, const char *path,

@@ -33,8 +33,9 @@ struct runner {
     struct compiler *rewriting; /* NULL unless some side runs as rewritten PTX */
 };
 
-/* `name` is a built-in case or the path of a .lua file. */
-struct runner *runner_open_case(const char *name, const struct settings *settings, GError **error);
+/* `name` is a built-in case or the path of a .lua file. See case_subject_open for `compiler`. */
+struct runner *runner_open_case(const char *name, const struct settings *settings, struct compiler **compiler,
+                                GError **error);
 /* It takes the recording over, even if it fails. `path` is for messages. */
 struct runner *runner_open_recording(struct recording *recording, const char *path,
                                      const struct settings *settings, GError **error);

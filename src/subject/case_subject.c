@@ -17,8 +17,8 @@ struct case_subject {
     struct subject subject;
     const char *case_name;
     const struct settings *settings;
-    struct compiler *compiler;
-    GArray *plans; /* struct lowered_plan; the first is at the block size that the user chose */
+    struct compiler *compiler; /* borrowed */
+    GArray *plans;             /* struct lowered_plan; the first is at the block size that the user chose */
 };
 
 static struct lowered_plan *plan_at(const struct case_subject *self, guint index)
@@ -95,7 +95,6 @@ static char *source_text(struct subject *subject, const char *file)
 static void free_case(struct subject *subject)
 {
     struct case_subject *self = (struct case_subject *)subject;
-    g_clear_pointer(&self->compiler, compiler_free);
     g_array_unref(self->plans);
     g_array_unref(subject->other_block_sizes);
     g_free(self);
@@ -113,7 +112,7 @@ static void list_other_block_sizes(const struct plan *plan, unsigned chosen, GAr
             g_array_remove_index(sizes, i);
 }
 
-static bool open_case(struct case_subject *self, struct gpu *gpu, GError **error)
+static bool open_case(struct case_subject *self, struct gpu *gpu, struct compiler **compiler, GError **error)
 {
     const struct settings *settings = self->settings;
     if (!load_plan(self, settings->arithmetic.tpb, error))
@@ -127,12 +126,14 @@ static bool open_case(struct case_subject *self, struct gpu *gpu, GError **error
     if (!check_plan_size(plan, settings, error) ||
         (gpu && !gpu_check_memory(gpu, plan->case_path, plan_device_bytes(plan), error)))
         return false;
-    self->compiler = compiler_new(settings->arch, gpu ? gpu_info(gpu)->arch : NULL, error);
+    if (!*compiler)
+        *compiler = compiler_new(settings->arch, gpu ? gpu_info(gpu)->arch : NULL, error);
+    self->compiler = *compiler;
     return self->compiler != NULL;
 }
 
 struct subject *case_subject_open(const char *name, const struct settings *settings, struct gpu *gpu,
-                                  GError **error)
+                                  struct compiler **compiler, GError **error)
 {
     static const struct subject_methods methods = {prepare, trace_at, build_for, source_text, free_case};
     struct case_subject *self = g_new(struct case_subject, 1);
@@ -142,7 +143,7 @@ struct subject *case_subject_open(const char *name, const struct settings *setti
         .settings = settings,
         .plans = g_array_new(FALSE, FALSE, sizeof(struct lowered_plan))};
     g_array_set_clear_func(self->plans, lowered_plan_clear);
-    if (open_case(self, gpu, error))
+    if (open_case(self, gpu, compiler, error))
         return &self->subject;
     free_case(&self->subject);
     return NULL;

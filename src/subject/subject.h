@@ -45,9 +45,10 @@ struct subject {
     const struct recording *recording; /* NULL for a Lua case */
 };
 
-/* `name` is a built-in case or the path of a .lua file. `gpu` is NULL if the device is emulated. */
+/* `name` is a built-in case or the path of a .lua file. `gpu` is NULL if the device is emulated. The cases
+ * of one command share *compiler: the first makes it, and the caller frees it after the last. */
 struct subject *case_subject_open(const char *name, const struct settings *settings, struct gpu *gpu,
-                                  GError **error);
+                                  struct compiler **compiler, GError **error);
 /* It takes the recording over. `path` is for messages. */
 struct subject *recording_subject_open(struct recording *recording, const char *path,
                                        const struct settings *settings, struct gpu *gpu, GError **error);

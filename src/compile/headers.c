@@ -1,0 +1,82 @@
+/* Leaves out the parts of CUDA's headers that a source cannot be using.
+ *
+ * nvcc puts cuda_runtime.h before every source, and a small one takes less time to compile than that header.
+ * A few large parts of it can be reached only through certain words. So the source and the headers beside it
+ * are searched for those words, and a part whose words are absent has its include guard defined. Wherever the
+ * search cannot see all the text, nothing is left out. Invariant: the PTX is the same either way. */
+#include "compile/unit.h"
+
+#include <string.h>
+
+static const struct {
+    const char *guard, *words;
+} parts[] = {
+    /* C++17's special functions, which bring in <limits> and the base of <algorithm>. */
+    {"_GLIBCXX_BITS_SPECFUN_H", "\\b(std|__gnu_\\w+)\\b|__cpp_lib_|SPEC_FUNCS|_GLIBCXX"},
+    {"__TEXTURE_INDIRECT_FUNCTIONS_H__", "tex([123]D|Cubemap)"},
+    {"__SURFACE_INDIRECT_FUNCTIONS_H__", "surf([123]D|Cubemap)"},
+    {"__SM_32_INTRINSICS_H__", "__ld|__st(wb|cg|cs|wt)|__funnelshift"},
+};
+
+/* These headers of the C library use none of the parts. */
+#define PLAIN_NAMES "(assert|float|limits|math|stddef|stdint|stdio|stdlib|string)"
+
+enum { MOST_INCLUDES = 64 };
+
+static bool matches(const char *pattern, const char *text)
+{
+    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
+}
+
+struct source_search {
+    GString *text; /* of all the files so far */
+    unsigned includes;
+};
+
+static bool add_text(struct source_search *search, const char *folder, const char *text);
+
+/* `operand` is the rest of the line after #include. */
+static bool add_included(struct source_search *search, const char *folder, const char *operand)
+{
+    if (++search->includes > MOST_INCLUDES)
+        return false;
+    if (*operand != '"')
+        return matches("^<(c" PLAIN_NAMES "|" PLAIN_NAMES "\\.h|cuda\\.h|cuda_runtime\\.h)>", operand);
+    g_autofree char *name = g_strndup(operand + 1, strcspn(operand + 1, "\"")), *text = NULL;
+    g_autofree char *path = g_build_filename(g_path_is_absolute(name) ? "/" : folder, name, NULL);
+    g_autofree char *parent = g_path_get_dirname(path);
+    size_t size;
+    bool is_read = g_file_test(path, G_FILE_TEST_IS_REGULAR) && g_file_get_contents(path, &text, &size, NULL);
+    return is_read && strlen(text) == size && add_text(search, parent, text);
+}
+
+/* Fails unless all that the text includes could be added too. */
+static bool add_text(struct source_search *search, const char *folder, const char *text)
+{
+    g_string_append_printf(search->text, "%s\n", text);
+    g_autoptr(GRegex) directive = g_regex_new("#\\s*(?:include|import)\\s*(.*)", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(directive, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *operand = g_match_info_fetch(match, 1);
+        if (!add_included(search, folder, operand))
+            return false;
+    }
+    return true;
+}
+
+char *unit_unused_headers(const struct unit *unit, const char *users_part)
+{
+    const struct environment_flags *flags = &unit->toolkit->flags;
+    /* Such a flag may include a file or define a macro. */
+    bool has_other_flags = flags->passed_on[FLAGS_BEFORE]->len || flags->passed_on[FLAGS_AFTER]->len;
+    g_autoptr(GString) text = g_string_new(NULL);
+    bool is_whole = !has_other_flags && add_text(&(struct source_search){text, 0}, unit->folder, users_part);
+    /* A word or a directive could be pasted together, go on in the next line, or be spelled oddly. */
+    bool is_legible = is_whole && !matches("##|%:|#\\s*/\\*|[\\w#]\\\\\\s*\\n\\w", text->str);
+    GString *options = g_string_new(NULL);
+    for (size_t i = 0; is_legible && i < G_N_ELEMENTS(parts); i++)
+        if (!matches(parts[i].words, text->str) && !strstr(text->str, parts[i].guard))
+            g_string_append_printf(options, " -D%s", parts[i].guard);
+    return g_string_free(options, false);
+}
