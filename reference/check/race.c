@@ -100,12 +100,25 @@ static struct block_view view_for_replacing(struct block_view view, enum access_
     return view;
 }
 
+/* A fresh page that is read before it is written costs an interrupt to every core. A sparse shadow has no
+ * huge pages to make that rare, so the stamps that a sweep will replace are first touched by a write. */
+static void touch_stamps(uint64_t *stamps, struct lane_sweep sweep)
+{
+    enum { STAMPS_A_PAGE = 512 };
+    size_t apart = MAX(STAMPS_A_PAGE / (size_t)ABS(sweep.step), 1);
+    for (size_t i = 0; i < sweep.count + apart - 1; i += apart)
+        __atomic_fetch_or(stamps + sweep.first_granule + (ptrdiff_t)MIN(i, sweep.count - 1) * sweep.step, 0,
+                          __ATOMIC_RELAXED);
+}
+
 enum sweep_outcome { NEEDS_CLOSER_LOOK, KEEPS_RIVALS, REPLACES_LAST };
 
 VECTORISED static enum sweep_outcome examine_sweep(const struct race_check *check, struct lane_sweep sweep)
 {
     const struct shadow *shadow = check->shadow;
     const struct access_run *access = check->access;
+    if (shadow->is_sparse)
+        touch_stamps(shadow->histories[access->class].stamps[LAST], sweep);
     unsigned rivals = rival_classes(access->class, false) & shadow->used_classes;
     for (unsigned rest = rivals; rest; rest &= rest - 1)
         if (!has_no_conflict(shadow, access->class, (enum access_class)__builtin_ctz(rest), sweep))

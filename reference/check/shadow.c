@@ -1,5 +1,7 @@
 #include "check/shadow.h"
 
+#include "huge_pages.h"
+
 /* Crowds stop growing at this many members, some 200 MB. A race with a later member is then missed. */
 enum { MOST_CROWD_MEMBERS = 1 << 23 };
 
@@ -52,12 +54,18 @@ void shadow_watch(struct shadow *shadow, size_t size, unsigned granule, uint64_t
     shadow->has_changed_twice = shadow->has_equal_stores_across_batches = false;
 }
 
+static void *new_by_granule(const struct shadow *shadow, size_t size)
+{
+    void *array = g_malloc0_n(shadow->capacity, size);
+    return shadow->is_sparse ? array : in_huge_pages(array, shadow->capacity * size);
+}
+
 static void open_records(const struct shadow *shadow, struct history *history, int which)
 {
     if (!history->stamps[which])
-        history->stamps[which] = g_new0(uint64_t, shadow->capacity);
+        history->stamps[which] = new_by_granule(shadow, sizeof(uint64_t));
     if (history->keeps_authors && !history->authors[which])
-        history->authors[which] = g_new0(uint32_t, shadow->capacity);
+        history->authors[which] = new_by_granule(shadow, sizeof(uint32_t));
 }
 
 struct history *shadow_open_history(struct shadow *shadow, enum access_class class)

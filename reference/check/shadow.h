@@ -65,6 +65,7 @@ struct shadow {
     pthread_rwlock_t lock;
     _Atomic uint64_t busy_stripes;
     bool is_watched, has_only_atomics, is_shared;
+    bool is_sparse;     /* launches reach only a small part of the memory */
     bool names_authors; /* of every access; otherwise not of plain reads and atomics, which are many */
     unsigned granule_shift;
     size_t capacity; /* in granules */

@@ -147,9 +147,12 @@ static inline bool take_scattered(struct batch *batch, const struct extent *exte
     for (size_t i = 0; i < count; i++) {
         uint64_t at = addresses[i] + bias;
         furthest = MAX(furthest, at);
-        offsets[i] = first + at + i * lane_stride;
+        offsets[i] = first + at;
         low_bits |= offsets[i];
     }
+    for (size_t i = 0; lane_stride && i < count; i++)
+        offsets[i] += i * lane_stride;
+    low_bits |= count > 1 ? lane_stride : 0;
     span->offsets = offsets;
     return holds(extent, furthest, access->size) && is_aligned(extent, access, low_bits);
 }

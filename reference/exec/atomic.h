@@ -15,7 +15,7 @@ void combine_floats(struct batch *batch, const struct instruction *instruction, 
                     struct lanes lanes, struct column result, struct column old, struct column operand);
 
 void sort_atomics(struct batch *batch);
-/* `log` is any batch's, split; this one only lends its hands. */
+/* `log` is any batch's, dealt; this one only lends its hands. */
 void flush_shard(struct batch *batch, const struct atomic_log *log, unsigned shard);
 /* Applies the deferred atomics of the lanes up to this rank. */
 void flush_atomics(struct batch *batch, uint32_t last_rank);

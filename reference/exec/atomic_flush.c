@@ -14,8 +14,8 @@ static void apply_entry(struct batch *batch, const struct atomic_queue *queue, s
     size_t words = batch->tail_words;
     uint64_t bits = 0;
     struct column value = {queue->values + entry, words ? queue->tails + entry * words : NULL};
-    apply_atomic(batch, queue->instructions[entry], queue->region, queue->offsets[entry],
-                 (struct column[]){value, value},
+    apply_atomic(batch, queue->goes_singly ? queue->instructions[entry] : queue->first, queue->region,
+                 queue->offsets[entry], (struct column[]){value, value},
                  (struct column){&bits, words ? g_newa(uint64_t, words) : NULL});
 }
 
@@ -42,7 +42,7 @@ static void apply_wave(struct batch *batch, struct pending *pending)
         for (size_t word = 0; word < words; word++)
             value.tail[count * words + word] = queue->tails[entry * words + word];
     }
-    const struct instruction *instruction = queue->instructions[0];
+    const struct instruction *instruction = queue->first;
     struct span wave = {.region = queue->region, .stride = UNEVEN, .count = count, .offsets = offsets};
     span_load(&wave, instruction->access.size, old);
     combine_floats(batch, instruction, queue->region, (struct lanes){1, &(struct lane_run){0, count}}, old,
@@ -56,7 +56,7 @@ static void accumulate(struct batch *batch, struct pending *pending)
     const struct atomic_queue *queue = pending->queue;
     struct region *region = queue->region;
     const struct number_system *numbers = &batch->options->numbers;
-    struct float_op op = atomic_float_op(batch, queue->instructions[0], region);
+    struct float_op op = atomic_float_op(batch, queue->first, region);
     if (!numbers->accumulate || op.code != FLOAT_ADD)
         return;
     flag_set(&region->changed);
@@ -79,7 +79,7 @@ static void add_integers(struct pending pending)
 {
     const struct atomic_queue *queue = pending.queue;
     uint8_t *bytes = queue->region->bytes;
-    bool is_wide = queue->instructions[0]->access.size == 8;
+    bool is_wide = queue->first->access.size == 8;
     flag_set(&queue->region->changed);
     for (const uint32_t *entry = pending.next; entry < pending.end; entry++) {
         void *place = bytes + queue->offsets[*entry];
@@ -93,7 +93,7 @@ static void add_integers(struct pending pending)
 static void apply_all(struct batch *batch, struct pending pending)
 {
     const struct atomic_queue *queue = pending.queue;
-    const struct instruction *first = queue->instructions[0];
+    const struct instruction *first = queue->first;
     if (pending.next == pending.end)
         return;
     if (!queue->goes_singly && first->atomic == ATOMIC_FLOAT) {
@@ -114,7 +114,7 @@ static void apply_all(struct batch *batch, struct pending pending)
 
 void sort_atomics(struct batch *batch)
 {
-    atomic_log_sort(&batch->log, batch->turns.rank, batch->lane_count, !batch->options->seed);
+    atomic_log_sort(&batch->log, &batch->turns.ranks);
 }
 
 void flush_atomics(struct batch *batch, uint32_t last_rank)
@@ -141,6 +141,7 @@ void flush_shard(struct batch *batch, const struct atomic_log *log, unsigned sha
 {
     for (guint i = 0; i < log->used; i++) {
         const struct atomic_queue *queue = log->queues->pdata[i];
-        apply_all(batch, (struct pending){queue, queue->shard_starts[shard], queue->shard_starts[shard + 1]});
+        apply_all(batch, (struct pending){queue, queue->order + queue->shard_starts[shard],
+                                          queue->order + queue->shard_starts[shard + 1]});
     }
 }

@@ -34,7 +34,8 @@ bool atomic_log_has(const struct atomic_log *log, const struct region *region)
     return find_queue(log, region) != NULL;
 }
 
-static struct atomic_queue *open_queue(struct atomic_log *log, struct region *region)
+static struct atomic_queue *open_queue(struct atomic_log *log, struct region *region,
+                                       const struct instruction *instruction)
 {
     if (!log->queues)
         log->queues = g_ptr_array_new_with_free_func(queue_free);
@@ -46,6 +47,7 @@ static struct atomic_queue *open_queue(struct atomic_log *log, struct region *re
     }
     struct atomic_queue *queue = log->queues->pdata[log->used++];
     queue->region = region;
+    queue->first = instruction;
     queue->goes_singly = false;
     queue->count = queue->applied = queue->rank_count = 0;
     g_array_set_size(queue->unsorted, 0);
@@ -72,20 +74,42 @@ static bool do_the_same(const struct instruction *a, const struct instruction *b
            a->type.kind == b->type.kind && a->type.bits == b->type.bits;
 }
 
+/* Runs that adjoin are joined, so that the pattern does not depend on how the addresses fell into spans. */
+static void note_lanes(struct atomic_queue *queue, size_t begin, size_t end)
+{
+    GArray *runs = queue->unsorted;
+    struct lane_run *last = runs->len ? &g_array_index(runs, struct lane_run, runs->len - 1) : NULL;
+    struct lane_run run = {(uint16_t)begin, (uint16_t)end};
+    if (last && last->end == begin)
+        last->end = run.end;
+    else
+        g_array_append_val(runs, run);
+}
+
+/* Makes the queue go singly, and says which instruction made the next `count` entries. */
+static void name_instructions(struct atomic_queue *queue, const struct instruction *instruction, size_t count)
+{
+    for (size_t entry = 0; !queue->goes_singly && entry < queue->count; entry++)
+        queue->instructions[entry] = queue->first;
+    queue->goes_singly = true;
+    for (size_t entry = queue->count; entry < queue->count + count; entry++)
+        queue->instructions[entry] = instruction;
+}
+
 VECTORISED void atomic_log_add(struct atomic_log *log, const struct instruction *instruction,
                                const struct span *span, struct column value, bool is_observed)
 {
     struct atomic_queue *queue = find_queue(log, span->region);
-    queue = queue ? queue : open_queue(log, span->region);
+    queue = queue ? queue : open_queue(log, span->region, instruction);
     const struct span places = *span;
     size_t words = places.region->tail_words, at = queue->count, count = places.count;
     reserve(queue, at + count);
     size_t *restrict offsets = queue->offsets + at;
-    const struct instruction **restrict instructions = queue->instructions + at;
-    for (size_t i = 0; i < count; i++) {
-        offsets[i] = places.offsets ? places.offsets[i] : places.offset + i * (size_t)places.stride;
-        instructions[i] = instruction;
-    }
+    if (places.offsets)
+        memcpy(offsets, places.offsets, count * sizeof *offsets);
+    else
+        for (size_t i = 0; i < count; i++)
+            offsets[i] = places.offset + i * (size_t)places.stride;
     memcpy(queue->values + at, value.bits + places.lane, count * sizeof *queue->values);
     if (value.tail)
         memcpy(queue->tails + at * words, value.tail + places.lane * words,
@@ -93,9 +117,9 @@ VECTORISED void atomic_log_add(struct atomic_log *log, const struct instruction 
     else
         memset(queue->tails + at * words, 0, count * words * sizeof *queue->tails);
 
-    struct lane_run lanes = {(uint16_t)places.lane, (uint16_t)(places.lane + count)};
-    g_array_append_val(queue->unsorted, lanes);
-    queue->goes_singly |= is_observed || !do_the_same(instruction, queue->instructions[0]);
+    note_lanes(queue, places.lane, places.lane + count);
+    if (queue->goes_singly || is_observed || !do_the_same(instruction, queue->first))
+        name_instructions(queue, instruction, count);
     queue->count += count;
     log->count += count;
 }
@@ -117,54 +141,55 @@ static void open_gaps(struct atomic_queue *queue, uint32_t *added, uint32_t rank
     queue->rank_count = rank_count;
 }
 
-/* A counting sort. Neighbouring lanes often share a rank, and are then placed in one go. */
-VECTORISED static void sort_queue(struct atomic_queue *queue, const uint32_t *ranks, size_t lane_count)
+/* A counting sort. Neighbouring lanes often share a rank, and are then counted and placed in one go. */
+VECTORISED static void sort_queue(struct atomic_queue *queue, const struct lane_ranks *ranks)
 {
     struct lanes made = {queue->unsorted->len, &g_array_index(queue->unsorted, struct lane_run, 0)};
-    uint32_t by_lane[MAX_LANES], places[MAX_LANES], added = 0, last_rank = 0;
-    memset(by_lane, 0, lane_count * sizeof *by_lane);
-    memset(places, 0, lane_count * sizeof *places);
-    FOR_EACH_LANE(lane, made)
-        by_lane[lane]++;
-    for (size_t lane = 0; lane < lane_count; lane++) {
-        places[ranks[lane]] += by_lane[lane];
-        added += by_lane[lane];
-        last_rank = MAX(last_rank, ranks[lane]);
+    uint32_t places[MAX_LANES], added = 0, last_rank = 0;
+    for (size_t lane = 0; lane < ranks->lane_count; lane++)
+        last_rank = MAX(last_rank, ranks->of_lane[lane]);
+    memset(places, 0, (last_rank + 1) * sizeof *places);
+    FOR_EACH_RUN(run, made) {
+        added += (uint32_t)(run->end - run->begin);
+        for (uint32_t lane = run->begin, end = 0; lane < run->end; lane = end) {
+            end = MIN(ranks->tie_end[lane], run->end);
+            places[ranks->of_lane[lane]] += end - lane;
+        }
     }
     open_gaps(queue, places, last_rank + 1);
 
     uint32_t *order = queue->order, entry = (uint32_t)queue->count - added;
     FOR_EACH_RUN(run, made) {
-        for (size_t lane = run->begin, end = run->end; lane < end;) {
-            uint32_t rank = ranks[lane], place = places[rank];
-            for (; lane < end && ranks[lane] == rank; lane++)
-                order[place++] = entry++;
-            places[rank] = place;
+        for (uint32_t lane = run->begin, end = 0; lane < run->end; lane = end) {
+            end = MIN(ranks->tie_end[lane], run->end);
+            uint32_t *place = order + places[ranks->of_lane[lane]];
+            places[ranks->of_lane[lane]] += end - lane;
+            for (size_t left = end - lane; left > 0; left--)
+                *place++ = entry++;
         }
     }
 }
 
 /* Most batches of a launch make their atomics in the same pattern, and then the last order still holds. */
-static void sort_unless_known(struct atomic_queue *queue, const uint32_t *ranks, size_t lane_count,
-                              bool ranks_are_lanes)
+static void sort_unless_known(struct atomic_queue *queue, const struct lane_ranks *ranks)
 {
     GArray *runs = queue->unsorted, *known = queue->pattern;
-    bool is_plain = ranks_are_lanes && queue->rank_count == 0;
-    if (is_plain && runs->len == known->len && lane_count == queue->pattern_lanes &&
+    bool is_plain = ranks->are_lanes && queue->rank_count == 0;
+    if (is_plain && runs->len == known->len && ranks->lane_count == queue->pattern_lanes &&
         memcmp(runs->data, known->data, runs->len * sizeof(struct lane_run)) == 0)
-        queue->rank_count = (uint32_t)lane_count;
+        queue->rank_count = (uint32_t)ranks->lane_count;
     else
-        sort_queue(queue, ranks, lane_count);
+        sort_queue(queue, ranks);
     queue->pattern = runs;
-    queue->pattern_lanes = is_plain ? lane_count : 0;
+    queue->pattern_lanes = is_plain ? ranks->lane_count : 0;
     queue->unsorted = g_array_set_size(known, 0);
 }
 
-void atomic_log_sort(struct atomic_log *log, const uint32_t *ranks, size_t lane_count, bool ranks_are_lanes)
+void atomic_log_sort(struct atomic_log *log, const struct lane_ranks *ranks)
 {
     for (guint i = 0; i < log->used; i++)
         if (((struct atomic_queue *)log->queues->pdata[i])->unsorted->len)
-            sort_unless_known(log->queues->pdata[i], ranks, lane_count, ranks_are_lanes);
+            sort_unless_known(log->queues->pdata[i], ranks);
 }
 
 /* Stripes a few cache lines wide, dealt out so that no stride of an array favours one shard. */
@@ -174,29 +199,91 @@ static size_t shard_of(size_t offset, unsigned shard_count)
     return offset / STRIPE_BYTES * GOLDEN_RATIO >> 56 & (shard_count - 1);
 }
 
-static void split_queue(struct atomic_queue *queue, unsigned shard_count)
+/* Returns the numbers of the pending entries, shard after shard. */
+static const uint32_t *split_queue(struct atomic_queue *queue, unsigned shard_count, uint32_t *starts)
 {
     const uint32_t *first = queue->order + queue->applied,
                    *end = queue->order + atomic_queue_end(queue, UINT32_MAX);
-    queue->shard_starts[0] = first;
-    queue->shard_starts[1] = end;
+    starts[0] = 0;
+    starts[1] = (uint32_t)(end - first);
     if (shard_count == 1)
-        return;
-    size_t counts[MAX_SHARDS] = {0};
-    uint32_t *places[MAX_SHARDS + 1] = {queue->spare_order};
+        return first;
+    uint32_t counts[MAX_SHARDS] = {0}, places[MAX_SHARDS];
     for (const uint32_t *entry = first; entry < end; entry++)
         counts[shard_of(queue->offsets[*entry], shard_count)]++;
-    for (unsigned shard = 0; shard < shard_count; shard++)
-        places[shard + 1] = places[shard] + counts[shard];
-    memcpy(queue->shard_starts, places, sizeof places);
+    for (unsigned shard = 0; shard < shard_count; shard++) {
+        places[shard] = starts[shard];
+        starts[shard + 1] = starts[shard] + counts[shard];
+    }
     for (const uint32_t *entry = first; entry < end; entry++)
-        *places[shard_of(queue->offsets[*entry], shard_count)]++ = *entry;
+        queue->spare_order[places[shard_of(queue->offsets[*entry], shard_count)]++] = *entry;
+    return queue->spare_order;
 }
 
-void atomic_log_split(struct atomic_log *log, unsigned shard_count)
+/* Asks for a cache line that another core may hold. On x86 the compiler would ask only to read it. */
+FOLDED void prefetch_to_write(const void *place)
 {
-    for (guint i = 0; i < log->used; i++)
-        split_queue(log->queues->pdata[i], shard_count);
+#ifdef __x86_64__
+    __asm__ volatile("prefetchw (%0)" : : "r"(place));
+#else
+    __builtin_prefetch(place, 1);
+#endif
+}
+
+FOLDED bool count_up(const uint32_t *numbers, uint32_t count)
+{
+    uint32_t gaps = 0;
+#pragma GCC unroll 1
+    for (uint32_t i = 0; i < count; i++)
+        gaps |= numbers[i] ^ (numbers[0] + i);
+    return !gaps;
+}
+
+/* The entries of a warp in lockstep stay together, and are copied in groups. */
+FOLDED void copy_entries(void *restrict to, const void *restrict from, size_t size, const uint32_t *numbers,
+                         size_t count)
+{
+    enum { GROUP = 16, AHEAD = 256, CACHE_LINE = 64 };
+    for (size_t first = 0; first < count; first += GROUP) {
+        size_t end = MIN(first + GROUP, count);
+        for (size_t at = 0; at < GROUP * size; at += CACHE_LINE)
+            prefetch_to_write((uint8_t *)to + MIN(first + AHEAD, count - 1) * size + at);
+        if (end - first == GROUP && count_up(numbers + first, GROUP))
+            memcpy((uint8_t *)to + first * size, (const uint8_t *)from + numbers[first] * size, GROUP * size);
+        else
+            for (size_t i = first; i < end; i++)
+                memcpy((uint8_t *)to + i * size, (const uint8_t *)from + numbers[i] * size, size);
+    }
+}
+
+/* Another core will read the entries, and memory passes between cores quickest in one straight piece. */
+VECTORISED static void deal_queue(struct atomic_queue *queue, struct atomic_queue *dealt,
+                                  unsigned shard_count)
+{
+    const uint32_t *numbers = split_queue(queue, shard_count, dealt->shard_starts);
+    size_t count = dealt->count = dealt->shard_starts[shard_count], words = queue->region->tail_words;
+    reserve(dealt, count);
+    for (; dealt->numbered < count; dealt->numbered++)
+        dealt->order[dealt->numbered] = (uint32_t)dealt->numbered;
+    copy_entries(dealt->offsets, queue->offsets, sizeof(size_t), numbers, count);
+    copy_entries(dealt->values, queue->values, sizeof(uint64_t), numbers, count);
+    if (words == 1)
+        copy_entries(dealt->tails, queue->tails, sizeof(uint64_t), numbers, count);
+    else if (words)
+        copy_entries(dealt->tails, queue->tails, words * sizeof(uint64_t), numbers, count);
+    dealt->goes_singly = queue->goes_singly;
+    if (queue->goes_singly)
+        copy_entries(dealt->instructions, queue->instructions, sizeof(void *), numbers, count);
+}
+
+void atomic_log_deal(struct atomic_log *log, struct atomic_log *dealt, unsigned shard_count)
+{
+    g_assert(dealt->used == 0);
+    for (guint i = 0; i < log->used; i++) {
+        struct atomic_queue *queue = log->queues->pdata[i];
+        deal_queue(queue, open_queue(dealt, queue->region, queue->first), shard_count);
+    }
+    atomic_log_empty(log);
 }
 
 void atomic_log_empty(struct atomic_log *log)

@@ -9,14 +9,15 @@ enum { MAX_SHARDS = 16 };
 /* Those of one region. Regions do not share bytes, so each can be applied without regard to the others. */
 struct atomic_queue {
     struct region *region;
-    bool goes_singly; /* its instructions do not all do the same, or one is observed */
+    const struct instruction *first; /* it stands for all, unless the queue goes singly */
+    bool goes_singly;                /* its instructions do not all do the same, or one is observed */
 
     /* The entries, in the order of their making. */
     size_t count, capacity;
     size_t *offsets;
     uint64_t *values, *tails;
-    const struct instruction **instructions;
-    GArray *unsorted; /* struct lane_run: whose the latest entries are */
+    const struct instruction **instructions; /* kept only once it goes singly */
+    GArray *unsorted;                        /* struct lane_run: whose the latest entries are */
 
     /* The numbers of the other entries, by rank; those before `applied` are done. */
     uint32_t *order, *spare_order;
@@ -27,7 +28,17 @@ struct atomic_queue {
     GArray *pattern;
     size_t pattern_lanes;
 
-    const uint32_t *shard_starts[MAX_SHARDS + 1]; /* once it is split: each shard's entries, in their order */
+    /* Of a queue that entries are dealt to. They lie shard after shard, so its order only counts up. */
+    uint32_t shard_starts[MAX_SHARDS + 1];
+    size_t numbered; /* so far the order is filled in */
+};
+
+/* Lanes take their turns by rising rank, equal ones together. */
+struct lane_ranks {
+    uint32_t of_lane[MAX_LANES];
+    uint16_t tie_end[MAX_LANES]; /* by lane: the end of the run of lanes that have its rank */
+    size_t lane_count;
+    bool are_lanes; /* each lane's rank is its number */
 };
 
 /* Starts zeroed. */
@@ -43,9 +54,10 @@ void atomic_log_add(struct atomic_log *log, const struct instruction *instructio
                     struct column value, bool is_observed);
 bool atomic_log_has(const struct atomic_log *log, const struct region *region);
 /* By the ranks of the lanes, and within a rank in the order of their making. */
-void atomic_log_sort(struct atomic_log *log, const uint32_t *ranks, size_t lane_count, bool ranks_are_lanes);
-/* Deals the sorted entries out by place. `shard_count` is a power of two. */
-void atomic_log_split(struct atomic_log *log, unsigned shard_count);
+void atomic_log_sort(struct atomic_log *log, const struct lane_ranks *ranks);
+/* Moves the entries of a sorted log to an empty one that is never sorted. There each shard of memory has its
+ * own in one piece, in their order. `shard_count` is a power of two. */
+void atomic_log_deal(struct atomic_log *log, struct atomic_log *dealt, unsigned shard_count);
 void atomic_log_empty(struct atomic_log *log);
 void atomic_log_clear(struct atomic_log *log);
 

@@ -39,7 +39,7 @@ struct register_file {
 
 /* Since they were last added to the machine's. */
 struct work_counts {
-    uint64_t float_operations, math_calls;
+    uint64_t float_operations, math_calls, longest_loop, precision_to_keep_terms;
 };
 
 struct batch {

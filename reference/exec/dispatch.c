@@ -152,6 +152,9 @@ void run_batches(struct running_launch *launch)
     } else {
         run_in_sequence(launch);
     }
+    for (guint i = 0; i < launch->loaded->batches->len; i++)
+        if (launch->loaded->batches->pdata[i])
+            hand_in_work(launch->loaded->batches->pdata[i], launch->machine);
     if (launch->machine->is_abandoned)
         stop_batches(launch, 0, ATTEMPT_FAILED, "the launch was abandoned");
 }

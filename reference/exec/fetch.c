@@ -1,5 +1,7 @@
 #include "exec/fetch.h"
 
+#include <string.h>
+
 /* A page is marked only once it is whole, so no worker reads one that is still being filled. */
 static void fetch_page(const struct machine_source *source, struct region *region, size_t number)
 {
@@ -19,6 +21,8 @@ static void fetch_page(const struct machine_source *source, struct region *regio
                                 .bytes = region->bytes + offset,
                                 .tails = (uint8_t *)region->tails + tail_place(offset, region->tail_words)};
     source->fill(source->context, &page);
+    if (region->starts_unwritten && region->states)
+        memset(region->states + offset, NEVER_WRITTEN, page.size);
     region->is_fetched[number] = true;
 }
 

@@ -45,6 +45,7 @@ struct region *global_memory_add(struct global_memory *memory, struct region for
         spare->len ? g_ptr_array_steal_index(spare, spare->len - 1) : g_new(struct region, 1);
     *region = form;
     region->shadow.lock = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
+    region->shadow.is_sparse = memory->has_source;
     if (!region_allocate(region, form.size, memory->tail_words, is_unwritten)) {
         region_clear(region);
         region->size = 0;
@@ -52,9 +53,10 @@ struct region *global_memory_add(struct global_memory *memory, struct region for
         fail(error, "not enough memory for %s (%zu bytes) on the CPU", form.name, form.size);
         return NULL;
     }
-    if (is_unwritten)
+    if (is_unwritten && !memory->has_source)
         memset(region->states, NEVER_WRITTEN, region->size);
     if (memory->has_source) {
+        region->starts_unwritten = is_unwritten;
         region->is_fetched = g_new0(atomic_bool, region->size / FETCHED_PAGE_BYTES + 1);
         region->has_tails = memory->tail_words > 0;
     }

@@ -2,16 +2,9 @@
 #include "exec/batch.h"
 #include "number/absorption.h"
 
-static void raise_to(_Atomic uint64_t *most, uint64_t value)
+void note_precision_to_keep_terms(struct batch *batch, unsigned precision)
 {
-    uint64_t known = atomic_load_explicit(most, memory_order_relaxed);
-    while (known < value && !atomic_compare_exchange_weak(most, &known, value))
-        ;
-}
-
-void note_precision_to_keep_terms(const struct batch *batch, unsigned precision)
-{
-    raise_to(&batch->launch->machine->precision_to_keep_terms, precision);
+    batch->work.precision_to_keep_terms = MAX(batch->work.precision_to_keep_terms, precision);
 }
 
 void apply_float(struct batch *batch, const struct instruction *instruction, float_kernel *kernel,
@@ -176,12 +169,16 @@ enum batch_outcome batch_run(struct batch *batch)
     while (schedule(batch, &outcome));
     if (!batch->launch->is_parallel)
         flush_atomics(batch, UINT32_MAX);
-
-    struct machine *machine = batch->launch->machine;
-    atomic_fetch_add_explicit(&machine->float_operations, batch->work.float_operations, memory_order_relaxed);
-    if (batch->work.math_calls)
-        atomic_fetch_add_explicit(&machine->math_calls, batch->work.math_calls, memory_order_relaxed);
-    batch->work.float_operations = batch->work.math_calls = 0;
-    raise_to(&machine->longest_loop, batch->watchdog.most_loops);
+    batch->work.longest_loop = MAX(batch->work.longest_loop, batch->watchdog.most_loops);
     return outcome;
+}
+
+void hand_in_work(struct batch *batch, struct machine *machine)
+{
+    struct work_counts work = batch->work;
+    machine->float_operations += work.float_operations;
+    machine->math_calls += work.math_calls;
+    machine->longest_loop = MAX(machine->longest_loop, work.longest_loop);
+    machine->precision_to_keep_terms = MAX(machine->precision_to_keep_terms, work.precision_to_keep_terms);
+    batch->work = (struct work_counts){0};
 }

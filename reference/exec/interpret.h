@@ -5,11 +5,15 @@
 #include "ptx/instruction.h"
 
 struct batch;
+struct machine;
 
 /* Runs a batch until it is done, or can go no further by itself. */
 enum batch_outcome batch_run(struct batch *batch);
+/* Adds the batch's counts to the machine's, once no worker runs. Counters that all cores wrote would slow
+ * them. */
+void hand_in_work(struct batch *batch, struct machine *machine);
 /* See struct machine_work. */
-void note_precision_to_keep_terms(const struct batch *batch, unsigned precision);
+void note_precision_to_keep_terms(struct batch *batch, unsigned precision);
 /* Applies a floating-point instruction, with the events and the observer that go with it. */
 void apply_float(struct batch *batch, const struct instruction *instruction, float_kernel *kernel,
                  const struct float_op *op, struct lanes lanes, struct column result,

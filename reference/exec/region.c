@@ -2,6 +2,7 @@
  * own, with those as constants, which is what lets the compiler turn it into vector loads and stores. */
 #include "exec/region.h"
 
+#include "huge_pages.h"
 #include "reference/floats.h"
 
 #include <string.h>
@@ -18,6 +19,11 @@ bool region_allocate(struct region *region, size_t size, size_t tail_words, bool
     region->bytes = g_try_malloc0_n(cells_in(size) + 1, 8);
     region->tails = g_try_malloc0_n(cells_in(size) * tail_words + 1, 8);
     region->states = tracks_unwritten ? g_try_malloc0(size + 1) : NULL;
+    if (!region->shadow.is_sparse) {
+        in_huge_pages(region->bytes, size);
+        in_huge_pages(region->tails, size * tail_words);
+        in_huge_pages(region->states, size);
+    }
     return region->bytes && region->tails && (region->states || !tracks_unwritten);
 }
 
@@ -60,6 +66,8 @@ void region_keep_marks(struct region *region)
  * byte behind that place may have become unwritten since, so the last search starts again from the front. */
 void region_drop_states_if_written(struct region *region)
 {
+    if (region->is_fetched)
+        return;
     const uint8_t *states = region->states;
     for (int pass = 0; states && pass < 2; pass++) {
         size_t at = pass == 0 ? region->written_up_to : 0;

@@ -24,6 +24,7 @@ struct region {
     uint8_t *_Atomic states;         /* an enum byte_state for every byte; NULL when all are written */
     struct byte_mark *_Atomic marks; /* for every byte; NULL until one is MARKED */
     atomic_bool *is_fetched;         /* by page, where the machine has a source; see fetch.h */
+    bool starts_unwritten;           /* such a page gets its states only when it is fetched */
     size_t written_up_to;            /* no byte before this one was unwritten when last looked at */
     /* The last launch that copied an unwritten value into it, and the last that read it since it has marks.
      */

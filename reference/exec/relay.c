@@ -74,7 +74,6 @@ void take_batch_turn(struct batch *batch)
     batch->turns.has_batch_turn = true;
 }
 
-/* The batch's log and the slot's spent one change places, so that both keep their buffers. */
 static void publish(struct batch *batch)
 {
     struct relay *relay = &batch->launch->relay;
@@ -88,11 +87,7 @@ static void publish(struct batch *batch)
 
     struct atomic_log *slot = log_in_ring(batch->launch, index);
     atomic_log_empty(slot);
-    if (batch->log.count) {
-        struct atomic_log spent = *slot;
-        *slot = batch->log;
-        batch->log = spent;
-    }
+    atomic_log_deal(&batch->log, slot, relay->shard_count);
     relay->published[index % RELAY_SLOTS] = index + 1;
 }
 
@@ -111,7 +106,6 @@ void pass_batch_turn(struct batch *batch)
     if (cannot_be_left || is_due)
         flush_atomics(batch, UINT32_MAX);
     sort_atomics(batch);
-    atomic_log_split(&batch->log, relay->shard_count);
     publish(batch);
     if (tends_shard)
         advance_shard(batch, batch->worker);

@@ -19,30 +19,43 @@ void turns_begin(struct batch *batch)
         rank_lanes(batch);
 }
 
-void rank_lanes(struct batch *batch)
+VECTORISED static void rank_warps(struct batch *batch)
 {
-    const struct running_launch *launch = batch->launch;
-    if (!batch->options->seed) {
-        for (uint32_t lane = 0; lane < batch->lane_count; lane++)
-            batch->turns.rank[lane] = lane;
-        return;
-    }
-    if (batch->options->seed == REVERSED_ORDER) {
-        for (size_t lane = 0, width = batch->width; lane < batch->lane_count; lane++)
-            batch->turns.rank[lane] = (uint32_t)(lane / width * width + width - 1 - lane % width);
-        return;
-    }
-    uint64_t seed = scramble(scramble(batch->options->seed + launch->number) + batch->first_thread) +
+    struct lane_ranks *ranks = &batch->turns.ranks;
+    uint64_t seed = scramble(scramble(batch->options->seed + batch->launch->number) + batch->first_thread) +
                     batch->turns.shuffles++;
-    uint32_t order[MAX_LANES] = {0}, warps = 0;
+    uint32_t order[MAX_LANES], warps = 0;
     for (size_t lane = 0; lane < batch->lane_count; lane += lanes_in_warp(batch, lane), warps++) {
         uint64_t other = scramble(scramble(seed) + warps) % (warps + 1);
+        order[warps] = warps;
         order[warps] = order[other];
         order[other] = warps;
     }
-    for (size_t lane = 0, warp = 0; lane < batch->lane_count; warp++)
-        for (size_t end = lane + lanes_in_warp(batch, lane); lane < end; lane++)
-            batch->turns.rank[lane] = order[warp];
+    for (size_t lane = 0, warp = 0; warp < warps; warp++) {
+        for (size_t end = lane + lanes_in_warp(batch, lane); lane < end; lane++) {
+            ranks->of_lane[lane] = order[warp];
+            ranks->tie_end[lane] = (uint16_t)end;
+        }
+    }
+}
+
+VECTORISED void rank_lanes(struct batch *batch)
+{
+    struct lane_ranks *ranks = &batch->turns.ranks;
+    uint64_t seed = batch->options->seed;
+    uint32_t count = (uint32_t)batch->lane_count, width = (uint32_t)batch->width;
+    ranks->lane_count = count;
+    ranks->are_lanes = !seed;
+    if (seed && seed != REVERSED_ORDER) {
+        rank_warps(batch);
+        return;
+    }
+    for (uint32_t first = 0; first < count; first += width) {
+        for (uint32_t lane = first; lane < first + width; lane++) {
+            ranks->of_lane[lane] = seed ? 2 * first + width - 1 - lane : lane;
+            ranks->tie_end[lane] = (uint16_t)(lane + 1);
+        }
+    }
 }
 
 bool has_turn(const struct batch *batch)
@@ -63,7 +76,7 @@ VECTORISED bool start_next_turn(struct batch *batch)
 {
     uint32_t first = UINT32_MAX, count = (uint32_t)batch->lane_count;
     for (uint32_t lane = 0; lane < count; lane++)
-        first = MIN(first, (batch->turns.rank[lane] << 16 | lane) |
+        first = MIN(first, (batch->turns.ranks.of_lane[lane] << 16 | lane) |
                                -(uint32_t)(batch->scheduler.state[lane] != LANE_PARKED));
     if (first == UINT32_MAX)
         return false;

@@ -1,7 +1,7 @@
 /* Which lane goes first where the order of threads matters. */
 #pragma once
 
-#include "exec/region.h"
+#include "exec/atomic_log.h"
 
 struct batch;
 
@@ -11,10 +11,10 @@ struct poll_count {
 };
 
 struct turns {
-    struct lane_run holder;   /* the thread, or warp, whose turn it is */
-    bool has_batch_turn;      /* all earlier batches are done */
-    uint32_t rank[MAX_LANES]; /* lanes take their turns by rising rank, equal ones together */
-    uint64_t shuffles;        /* how often the ranks have been dealt */
+    struct lane_run holder; /* the thread, or warp, whose turn it is */
+    bool has_batch_turn;    /* all earlier batches are done */
+    struct lane_ranks ranks;
+    uint64_t shuffles; /* how often the ranks have been dealt */
     struct poll_count polls[MAX_LANES];
     uint64_t woken_at; /* the launch's `progress` when spinning lanes were last woken */
 };

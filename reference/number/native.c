@@ -333,7 +333,7 @@ static float_kernel *select_kernel(G_GNUC_UNUSED const struct number_system *sys
     return any_form;
 }
 
-FOLDED size_t add_terms(struct scalar_type type, bool ftz, struct scattered_terms terms)
+FOLDED size_t add_terms(struct scalar_type type, bool ftz, bool measures, struct scattered_terms terms)
 {
     const struct float_op add = {.code = FLOAT_ADD, .result = type, .source = type, .ftz = ftz};
     /* A wider gap than this leaves the larger operand as it is, so only such sums need be measured. */
@@ -344,21 +344,27 @@ FOLDED size_t add_terms(struct scalar_type type, bool ftz, struct scattered_term
         memcpy(&sum, place, type.bits / 8);
         uint64_t term = terms.values.bits[terms.order[i]];
         uint64_t result = evaluate(&add, sum, term, 0);
-        if (G_UNLIKELY(result == sum || result == term))
+        if (measures && G_UNLIKELY(result == sum || result == term))
             widest_gap = MAX(widest_gap, llabs(exponent_gap(type, false, sum, 0, term)));
         memcpy(place, &result, type.bits / 8);
     }
-    if (terms.precision_to_keep_terms)
+    if (measures)
         *terms.precision_to_keep_terms = precision_for_gap(type, (unsigned)widest_gap);
     return terms.count;
+}
+
+FOLDED size_t add_terms_of(const struct float_op *op, bool measures, const struct scattered_terms *terms)
+{
+    if (op->result.bits == 32)
+        return op->ftz ? add_terms(TYPE_F32, true, measures, *terms)
+                       : add_terms(TYPE_F32, false, measures, *terms);
+    return op->result.bits == 64 ? add_terms(TYPE_F64, false, measures, *terms) : 0;
 }
 
 static size_t accumulate(G_GNUC_UNUSED const struct number_system *system, const struct float_op *op,
                          const struct scattered_terms *terms)
 {
-    if (op->result.bits == 32)
-        return op->ftz ? add_terms(TYPE_F32, true, *terms) : add_terms(TYPE_F32, false, *terms);
-    return op->result.bits == 64 ? add_terms(TYPE_F64, false, *terms) : 0;
+    return terms->precision_to_keep_terms ? add_terms_of(op, true, terms) : add_terms_of(op, false, terms);
 }
 
 struct number_system number_native(void)

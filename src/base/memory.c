@@ -1,9 +1,10 @@
 #include "base/memory.h"
 
+#include "huge_pages.h"
+
 #include <glib.h>
 #include <math.h>
 #include <stdbool.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -56,10 +57,5 @@ double memory_limit(void)
 
 void *large_zeros(size_t count, size_t size)
 {
-    enum { HUGE_PAGE = 2 << 20 };
-    char *array = g_malloc0_n(count, size);
-    size_t before_first = -(size_t)array % HUGE_PAGE;
-    if (count * size >= before_first + HUGE_PAGE)
-        madvise(array + before_first, (count * size - before_first) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-    return array;
+    return in_huge_pages(g_malloc0_n(count, size), count * size);
 }
