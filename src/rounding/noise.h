@@ -24,11 +24,3 @@ static inline uint64_t site_key(uint64_t seed, const struct observation *observa
         return key;
     return scramble(key ^ observation->launch) + observation->first_thread * GOLDEN_RATIO;
 }
-
-/* Code adds 2^52 or 1.5 * 2^52 to a double, and their kin to a float, to round it to a whole number. Every
- * correct program does exactly that, so such a sum is neither perturbed nor reordered. */
-FOLDED bool is_rounding_constant(struct scalar_type type, double term)
-{
-    double power = (double)format_smallest_normal(type);
-    return (type.bits >= 32) & ((fabs(term) == power) | (fabs(term) == 1.5 * power));
-}

@@ -98,10 +98,8 @@ FOLDED void move_arithmetic(enum float_opcode code, struct scalar_type type, str
             double fresh = fresh_size * noise_of((keys.site + lane * GOLDEN_RATIO) ^ bits);
             double steady = steady_size * noise_of(keys.run ^ f64_bits(fabs(residual)));
 
-            bool is_meant = is_sum ? is_rounding_constant(type, a) | is_rounding_constant(type, b)
-                                   : code == FLOAT_FMA && is_rounding_constant(type, c);
             uint64_t next = moved(type, bits, ARITHMETIC_ULPS * (fresh + steady));
-            results[lane] = ((residual != 0) & !is_meant) ? next : bits;
+            results[lane] = residual != 0 ? next : bits;
         }
     }
 }
@@ -194,14 +192,35 @@ static uint64_t time_in_batch(uint64_t seed, const struct observation *observati
     return time;
 }
 
+/* Code adds 1.5 * 2^52 or its kin to a value in order to round it. Every correct program does exactly that,
+ * so such a sum is not moved. `runs` has room for MAX_LANES. */
+static struct lanes lanes_to_move(const struct observation *observation, struct lane_run *runs)
+{
+    const struct float_op *op = &observation->instruction->real;
+    if (!may_round_on_purpose(op))
+        return observation->lanes;
+    size_t count = 0;
+    FOR_EACH_LANE(lane, observation->lanes) {
+        if (rounds_on_purpose(op, observation->operands, lane))
+            continue;
+        if (count == 0 || runs[count - 1].end != lane)
+            runs[count++].begin = (uint16_t)lane;
+        runs[count - 1].end = (uint16_t)(lane + 1);
+    }
+    return (struct lanes){count, runs};
+}
+
 void round_at_random(void *context, const struct observation *observation)
 {
     const struct random_rounding *rounding = context;
     struct keys keys = {scramble(rounding->seed), site_key(rounding->seed, observation)};
     if (rounding->varies_with_time && observation->instruction->kind != INSTRUCTION_ATOMIC)
         keys.site ^= scramble(time_in_batch(rounding->seed, observation));
+    struct lane_run runs[MAX_LANES];
+    struct observation moving = *observation;
+    moving.lanes = lanes_to_move(observation, runs);
     if (is_correctly_rounded(observation->instruction->real.code))
-        move_correctly_rounded(observation, keys);
+        move_correctly_rounded(&moving, keys);
     else
-        move_function(observation, keys);
+        move_function(&moving, keys);
 }

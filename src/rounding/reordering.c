@@ -313,9 +313,7 @@ static void add(struct scalar_type type, const struct observation *observation, 
     double total = format_value(type, is_unchanged ? *bits : word_of(type, a.value + b.value));
     bool is_ordinary =
         isfinite(total) && isfinite(a.largest + b.largest) && a.largest + b.largest > SMALLEST_TOTAL;
-    bool rounds_on_purpose =
-        (a.foot == 0 && is_rounding_constant(type, x)) || (b.foot == 0 && is_rounding_constant(type, y));
-    if (!is_ordinary || rounds_on_purpose) {
+    if (!is_ordinary || (may_round_on_purpose(op) && rounds_on_purpose(op, operands, lane))) {
         tail[WORD_LEVEL] = MAX(a.level, b.level);
         return;
     }
