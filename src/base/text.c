@@ -199,3 +199,10 @@ const char *text_shell_word(const char *word)
     g_autofree char *quoted = g_shell_quote(word);
     return keep(quoted);
 }
+
+bool text_matches(const char *pattern, const char *text)
+{
+    g_autofree char *valid_pattern = g_utf8_make_valid(pattern, -1),
+                    *valid_text = g_utf8_make_valid(text, -1);
+    return g_pattern_match_simple(valid_pattern, valid_text);
+}

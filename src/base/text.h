@@ -14,6 +14,9 @@ int text_width(const char *text);
 /* `text`, which has no colour codes, or as much of it as fits `width` with "..." after it. */
 const char *text_clipped(const char *text, int width);
 
+/* Whether `text` fits a pattern with * and ?. Neither has to be UTF-8. */
+bool text_matches(const char *pattern, const char *text);
+
 /* Spells out what is not printable, and with !utf8 all that is not ASCII. */
 const char *text_escape(const char *raw, bool utf8);
 

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "base/text.h"
+
 #include <gelf.h>
-#include <glib.h>
 
 /* The first after `section`, which may be NULL, whose name matches a glob; NULL if there is none. As
  * everywhere in libelf, `elf` may be NULL. */
@@ -13,7 +14,7 @@ static inline Elf_Scn *elf_next_section_like(Elf *elf, Elf_Scn *section, const c
     while ((section = elf_nextscn(elf, section))) {
         GElf_Shdr header;
         const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (name && g_pattern_match_simple(glob, name))
+        if (name && text_matches(glob, name))
             return section;
     }
     return NULL;

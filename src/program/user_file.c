@@ -1,7 +1,7 @@
 #include "program/user_file.h"
 
-#include <glib.h>
-#include <stdbool.h>
+#include "base/text.h"
+
 #include <stdlib.h>
 
 /* CUDA's headers are known by the company they keep, since a toolkit may be installed anywhere. */
@@ -28,10 +28,8 @@ static bool is_users(const char *path)
                                          "*.cudafe1.*",
                                          "*/crt/link.stub",
                                          "*/<*>"};
-    /* A path is any bytes, and GLib's patterns abort on those that are not UTF-8. */
-    g_autofree char *text = g_utf8_make_valid(path, -1);
     for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
-        if (g_pattern_match_simple(others[i], text))
+        if (text_matches(others[i], path))
             return false;
     return !is_below_cuda_headers(path);
 }

@@ -1,7 +1,8 @@
-"""Files from other producers. They lie beside the checkout, in ../shared/hdf5-samples, or these tests skip."""
+"""Files from other producers. These tests skip unless $FPCOMPARE_TEST_SAMPLES names a folder of them."""
 
 import csv
 import fnmatch
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -10,7 +11,7 @@ import h5py
 import numpy as np
 import pytest
 
-SAMPLES = Path(__file__).resolve().parents[3] / "shared" / "hdf5-samples"
+SAMPLES = Path(os.environ.get("FPCOMPARE_TEST_SAMPLES", os.devnull)).resolve()
 FILES = sorted(path for path in SAMPLES.glob("*/*") if path.suffix != ".bin")
 pytestmark = pytest.mark.skipif(not FILES, reason="no samples")
 

@@ -51,3 +51,7 @@ def test_no_header_is_left_out_that_would_change_the_code(fpcompare, run, tmp_pa
     (tmp_path / "inc/outer.h").write_text('#include "inner.h"\n')
     (tmp_path / "inc/inner.h").write_text("using namespace std;\n")
     assert run(fpcompare.own_case(start + CHOICE, CASE), "--no-cpu", *options, **env)[0] == 2
+
+
+def test_without_the_namespace_the_doubles_are_compared(fpcompare, run):
+    assert run(fpcompare.own_case(CHOICE, CASE), "--no-cpu")[0] == 1
