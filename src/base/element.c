@@ -39,14 +39,9 @@ struct scalar_type element_scalar_type(enum element_type type)
     return (struct scalar_type){element_is_signed_integer(type) ? SCALAR_SIGNED : SCALAR_UNSIGNED, bits};
 }
 
-double element_value(enum element_type type, const void *values, size_t index)
+double half_value(enum element_type type, uint16_t bits)
 {
-#define AS_CASE(id, name, type) \
-    case ELEMENT_##id: return (double)((const type *)values)[index];
-    switch (type) {
-        ELEMENT_TYPES(AS_CASE)
-    default: return format_value(element_scalar_type(type), ((const uint16_t *)values)[index]);
-    }
+    return format_value(element_scalar_type(type), bits);
 }
 
 size_t shape_count(const struct shape *shape)

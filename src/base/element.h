@@ -37,6 +37,18 @@ bool element_is_half(enum element_type type);
 bool element_is_signed_integer(enum element_type type);
 /* The same type as the executor names it; see number/number.h. */
 struct scalar_type element_scalar_type(enum element_type type);
-/* Element `index` of `values`, rounded to a double. */
-double element_value(enum element_type type, const void *values, size_t index);
 size_t shape_count(const struct shape *shape);
+
+double half_value(enum element_type type, uint16_t bits);
+
+/* Element `index` of `values`, rounded to a double. */
+static inline double element_value(enum element_type type, const void *values, size_t index)
+{
+#define AS_CASE(id, name, type) \
+    case ELEMENT_##id: return (double)((const type *)values)[index];
+    switch (type) {
+        ELEMENT_TYPES(AS_CASE)
+    default: return half_value(type, ((const uint16_t *)values)[index]);
+    }
+#undef AS_CASE
+}

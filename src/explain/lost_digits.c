@@ -1,7 +1,9 @@
 #include "explain/lost_digits.h"
 
+#include "base/parallel.h"
 #include "judge/judge.h"
 #include "rounding/envelope.h"
+#include "stats/quantile.h"
 
 #include <math.h>
 
@@ -23,12 +25,6 @@ static double ulps_for(enum element_type type, double share)
     return exp2(share * precision_of(type));
 }
 
-static int by_size(const void *a, const void *b)
-{
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 /* The size of the small values that the side does resolve: the lower quartile of the elements that keep three
  * quarters of their digits, in a sample. It is 0 if there is no such element. */
 static double resolved_size(struct elements elements)
@@ -44,8 +40,7 @@ static double resolved_size(struct elements elements)
         if (error > 0 && error <= ulps_for(type, 0.25) * spacing_at(type, size))
             g_array_append_val(sizes, size);
     }
-    g_array_sort(sizes, by_size);
-    return sizes->len ? g_array_index(sizes, double, sizes->len / 4) : 0;
+    return quantile_of((const double *)(void *)sizes->data, sizes->len, 0.25);
 }
 
 /* Beside its largest elements an array may look fine, while many others have lost three quarters of their
@@ -58,8 +53,9 @@ static double share_without_digits(struct elements elements, double scale)
     double resolved = resolved_size(elements), lost_ulps = ulps_for(type, 0.75);
     double visible_value = scale / ulps_for(type, 0.5);
     double visible_error = resolved > 0 ? resolved / ulps_for(type, 0.5) : INFINITY;
-    size_t lost = 0, written = 0;
-    for (size_t i = 0; i < elements.described->count; i++) {
+    size_t count = elements.described->count, lost = 0, written = 0;
+#pragma omp parallel for if (count > PIECE_LENGTH) reduction(+ : lost, written)
+    for (size_t i = 0; i < count; i++) {
         double size = exact_size(elements, i), error = elements.errors[i];
         bool is_visible = size + error > visible_value || error > visible_error;
         lost += is_visible && error > lost_ulps * spacing_at(type, size);

@@ -1,6 +1,7 @@
 #include "explain/probe.h"
 
 #include "analysis/observe.h"
+#include "base/parallel.h"
 #include "reference/floats.h"
 
 #include <math.h>
@@ -137,6 +138,7 @@ double reproduced_error(const struct analysis *analysis, struct probe_bounds bou
     g_autofree double *errors = element_errors(described->type, described->count, own, exact);
     g_autofree double *whole = element_errors(described->type, described->count, rounded, exact);
     double largest = 0;
+#pragma omp parallel for if (described->count > PIECE_LENGTH) reduction(max : largest)
     for (size_t i = 0; i < described->count; i++) {
         if (errors[i] <= largest)
             continue;

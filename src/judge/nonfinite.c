@@ -40,10 +40,12 @@ static size_t count_nonfinite(const struct analysis *analysis, enum nonfinite_si
 {
     const struct view *described = trace_view(analysis->trace, array);
     const uint8_t *written = analysis->cpu->arrays[array].written;
-    size_t count = 0, floats = element_is_float(described->type) ? described->count : 0;
+    const void *values = result->arrays[array].values;
+    enum element_type type = described->type;
+    size_t count = 0, floats = element_is_float(type) ? described->count : 0;
 #pragma omp parallel for if (floats > PIECE_LENGTH) reduction(+ : count)
     for (size_t i = 0; i < floats; i++)
-        if (!is_finite_at(analysis, result, array, i) && (!written || written[i]))
+        if (!isfinite(element_value(type, values, i)) && (!written || written[i]))
             count += is_on_sides(analysis, sides, array, i);
     return count;
 }

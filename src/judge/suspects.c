@@ -21,37 +21,59 @@ static bool is_of_a_kind(double a, double b)
     return (isfinite(a) && isfinite(b)) || (isnan(a) && isnan(b)) || a == b;
 }
 
+/* What the threads share while they search one array. */
+struct search {
+    unsigned array;
+    struct allowance allowance;
+    const void *values, *cpu, *peer;
+    double least_share, margin;
+    GArray **found; /* by piece; NULL where there is none */
+};
+
+static bool is_excused(const struct search *search, size_t element, double value, double error)
+{
+    enum element_type type = search->allowance.type;
+    if (isinf(error) && !(isfinite(value) && isfinite(element_value(type, search->allowance.truth, element))))
+        return is_of_a_kind(value, element_value(type, search->cpu, element)) ||
+               (search->peer && is_of_a_kind(value, element_value(type, search->peer, element)));
+    return error == 0 || error <= search->least_share * fabs(value) ||
+           error <= search->margin * allowance_at(search->allowance, element);
+}
+
+static void search_stretch(void *context, uint64_t first, const double *errors, size_t count)
+{
+    const struct search search = *(const struct search *)context;
+    GArray **found = &search.found[first / PIECE_LENGTH];
+    for (size_t i = 0; i < count; i++) {
+        double value = element_value(search.allowance.type, search.values, first + i);
+        if (is_excused(&search, first + i, value, errors[i]))
+            continue;
+        if (!*found)
+            *found = g_array_new(FALSE, FALSE, sizeof(struct suspect));
+        g_array_append_val(*found, ((struct suspect){search.array, first + i, value, errors[i]}));
+    }
+}
+
 void suspects_find(struct suspects *suspects, struct analysis *analysis, unsigned array,
                    const struct array_values *side, const struct array_values *peer, double least_share)
 {
     const struct view *source = trace_view(analysis->trace, array);
-    enum element_type type = source->type;
-    const void *truth = analysis_truth(analysis)->arrays[array].values,
-               *cpu = analysis->cpu->arrays[array].values;
-    g_autofree double *errors = errors_against_truth(analysis, array, side);
-    /* The first call makes the envelope, which the threads then only read. They clear the errors that are
-     * excused. */
-    if (source->count)
-        allowed_error(analysis, array, 0);
-#pragma omp parallel for if (source->count > PIECE_LENGTH)
-    for (size_t i = 0; i < source->count; i++) {
-        if (errors[i] == 0)
-            continue;
-        double value = element_value(type, side->values, i);
-        bool is_excused;
-        if (isinf(errors[i]) && !(isfinite(value) && isfinite(element_value(type, truth, i))))
-            is_excused = is_of_a_kind(value, element_value(type, cpu, i)) ||
-                         (peer && is_of_a_kind(value, element_value(type, peer->values, i)));
-        else
-            is_excused = errors[i] <= least_share * fabs(value) ||
-                         errors[i] <= suspects->margin * allowed_error(analysis, array, i);
-        if (is_excused)
-            errors[i] = 0;
+    g_autofree GArray **found = g_new0(GArray *, piece_count(source->count) + 1);
+    struct search search = {.array = array,
+                            .allowance = allowance_of(analysis, array),
+                            .values = side->values,
+                            .cpu = analysis->cpu->arrays[array].values,
+                            .peer = peer ? peer->values : NULL,
+                            .least_share = least_share,
+                            .margin = suspects->margin,
+                            .found = found};
+    for_each_error(source->type, source->count, side, &analysis_truth(analysis)->arrays[array],
+                   search_stretch, &search);
+    for (size_t piece = 0; piece < piece_count(source->count); piece++) {
+        g_autoptr(GArray) part = found[piece];
+        if (part)
+            g_array_append_vals(suspects->list, part->data, part->len);
     }
-    for (size_t i = 0; i < source->count; i++)
-        if (errors[i] != 0)
-            g_array_append_val(suspects->list,
-                               ((struct suspect){array, i, element_value(type, side->values, i), errors[i]}));
 }
 
 void suspects_review(struct suspects *suspects, struct analysis *analysis)

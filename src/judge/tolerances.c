@@ -10,10 +10,12 @@
  */
 #include "judge/tolerances.h"
 
+#include "base/memory.h"
+#include "base/parallel.h"
 #include "rounding/envelope.h"
+#include "stats/quantile.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* Other inputs have other values, and a larger sample has a larger worst case. */
 static const double OTHER_INPUTS = 2;
@@ -33,38 +35,32 @@ struct bounds {
     double atol, rtol; /* 0: none */
 };
 
-static int by_size(const void *a, const void *b)
-{
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 /* The median over the elements that are not zero; 0 if all are. */
 static double typical_relative_error(const struct element *elements, size_t count)
 {
-    g_autofree double *errors = g_new(double, count + 1);
+    g_autofree double *errors = large_zeros(count + 1, sizeof(double));
     size_t used = 0;
     for (size_t i = 0; i < count; i++)
         if (elements[i].size > 0)
             errors[used++] = elements[i].bound / elements[i].size;
-    qsort(errors, used, sizeof *errors, by_size);
-    return used ? errors[used / 2] : 0;
+    return quantile_of(errors, used, 0.5);
 }
 
 /* Whether the bounds pass a gross error in an element, far beyond what its own rounding calls for. */
 static bool is_unguarded(struct element element, struct bounds bounds)
 {
     enum { FAR = 100 };
-    double passed = fmax(bounds.atol, bounds.rtol * element.size);
+    double passed = MAX(bounds.atol, bounds.rtol * element.size);
     return element.size > 0 && passed > GROSS * element.size && passed > FAR * element.bound;
 }
 
 static bool guards_all(const struct element *elements, size_t count, struct bounds bounds)
 {
+    size_t unguarded = 0;
+#pragma omp parallel for if (count > PIECE_LENGTH) reduction(+ : unguarded)
     for (size_t i = 0; i < count; i++)
-        if (is_unguarded(elements[i], bounds))
-            return false;
-    return true;
+        unguarded += is_unguarded(elements[i], bounds);
+    return unguarded == 0;
 }
 
 /* `may_cross_zero` says that the array has both signs, and too few elements to be sure that nothing cancels.
@@ -73,12 +69,14 @@ static struct bounds choose_bounds(const struct element *elements, size_t count,
 {
     double typical = typical_relative_error(elements, count);
     double largest = 0, largest_cancelled = 0, largest_relative = 0;
+#pragma omp parallel for if (count > PIECE_LENGTH) reduction(max \
+                                                             : largest, largest_cancelled, largest_relative)
     for (size_t i = 0; i < count; i++) {
-        largest = fmax(largest, elements[i].bound);
+        largest = MAX(largest, elements[i].bound);
         if (elements[i].bound > CANCELLED * typical * elements[i].size)
-            largest_cancelled = fmax(largest_cancelled, elements[i].bound);
+            largest_cancelled = MAX(largest_cancelled, elements[i].bound);
         else if (elements[i].size > 0)
-            largest_relative = fmax(largest_relative, elements[i].bound / elements[i].size);
+            largest_relative = MAX(largest_relative, elements[i].bound / elements[i].size);
     }
     struct bounds absolute = {.atol = largest}, relative = {.rtol = largest_relative};
     bool absolute_serves = guards_all(elements, count, absolute);
@@ -98,17 +96,21 @@ static void suggest_for(struct analysis *analysis, unsigned index)
     const struct view *source = trace_view(analysis->trace, index);
     const struct array_values *truth = &analysis_truth(analysis)->arrays[index];
     const struct envelope *envelope = &analysis->envelopes[index];
-    g_autofree struct element *elements = g_new0(struct element, source->count + 1);
+    g_autofree struct element *elements = large_zeros(source->count + 1, sizeof *elements);
+    struct allowance allowance = allowance_of(analysis, index);
     bool has_positive = false, has_negative = false;
     double largest = 0;
+#pragma omp parallel for if (source->count > PIECE_LENGTH) reduction(max \
+                                                                     : largest) \
+    reduction(| \
+              : has_positive, has_negative)
     for (size_t i = 0; i < source->count; i++) {
-        double value = element_value(source->type, truth->values, i),
-               allowed = allowed_error(analysis, index, i);
+        double value = element_value(source->type, truth->values, i), allowed = allowance_at(allowance, i);
         bool is_always_zero = value == 0 && envelope->spread[i] == 0;
         if (!isfinite(value) || is_always_zero || (truth->written && !truth->written[i]))
             continue;
         elements[i] = (struct element){envelope->is_zero ? 0 : fabs(value), OTHER_INPUTS * allowed};
-        largest = fmax(largest, elements[i].bound);
+        largest = MAX(largest, elements[i].bound);
         has_positive |= value > 0;
         has_negative |= value < 0;
     }

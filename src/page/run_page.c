@@ -9,6 +9,7 @@
 #include "report/run_plots.h"
 #include "report/run_report.h"
 #include "result/kernel.h"
+#include "stats/gap.h"
 
 static void add_kernels(struct page *page, const struct record *record)
 {

@@ -4,6 +4,7 @@
 #include "report/map.h"
 #include "report/run_report.h"
 #include "report/terminal.h"
+#include "stats/gap.h"
 
 #include <math.h>
 

@@ -8,10 +8,6 @@
 
 #include <math.h>
 
-/* Random rounding already makes errors five times too large, so the margin on top of it is small. The floor
- * is for what no run of this kernel shows, such as a quotient that another program forms by a reciprocal. */
-enum { MARGIN = 2, FLOOR_ULPS = 4 };
-
 double *errors_against_truth(const struct analysis *analysis, unsigned array, const struct array_values *side)
 {
     const struct view *source = trace_view(analysis->trace, array);
@@ -44,14 +40,19 @@ void begin_envelopes(struct analysis *analysis)
     }
 }
 
+VECTORISED static void raise_spread(void *context, uint64_t first, const double *errors, size_t count)
+{
+    double *spread = (double *)context + first;
+    for (size_t i = 0; i < count; i++)
+        spread[i] = (errors[i] > spread[i]) & (errors[i] < INFINITY) ? errors[i] : spread[i];
+}
+
 static void take_in(const struct analysis *analysis, unsigned array, const struct array_values *side,
                     double *spread)
 {
-    g_autofree double *errors = errors_against_truth(analysis, array, side);
-    size_t count = trace_view(analysis->trace, array)->count;
-#pragma omp parallel for if (count > PIECE_LENGTH)
-    for (size_t i = 0; i < count; i++)
-        spread[i] = errors[i] > spread[i] && errors[i] < INFINITY ? errors[i] : spread[i];
+    const struct view *source = trace_view(analysis->trace, array);
+    for_each_error(source->type, source->count, side, &analysis_truth(analysis)->arrays[array], raise_spread,
+                   spread);
 }
 
 static double *spread_of(struct analysis *analysis, unsigned array)
@@ -79,11 +80,15 @@ void widen_envelopes(struct analysis *analysis, const struct side_result *result
     }
 }
 
+struct allowance allowance_of(struct analysis *analysis, unsigned array)
+{
+    return (struct allowance){trace_view(analysis->trace, array)->type,
+                              analysis_truth(analysis)->arrays[array].values, spread_of(analysis, array)};
+}
+
 double allowed_error(struct analysis *analysis, unsigned array, size_t element)
 {
-    enum element_type type = trace_view(analysis->trace, array)->type;
-    double truth = element_value(type, analysis_truth(analysis)->arrays[array].values, element);
-    return fmax(MARGIN * spread_of(analysis, array)[element], FLOOR_ULPS * spacing_at(type, fabs(truth)));
+    return allowance_at(allowance_of(analysis, array), element);
 }
 
 double largest_allowed_error(const struct analysis *analysis, unsigned array)
@@ -95,7 +100,7 @@ double largest_allowed_error(const struct analysis *analysis, unsigned array)
 #pragma omp parallel for if (count > PIECE_LENGTH) reduction(max : largest)
     for (size_t i = 0; i < count; i++)
         largest = MAX(largest, envelope->spread[i]);
-    return fmax(MARGIN * largest, FLOOR_ULPS * spacing_at(source->type, envelope->scale));
+    return error_allowed_by(largest, source->type, envelope->scale);
 }
 
 /* These runs keep the CPU's order of threads, so they also serve an array that follows that order. */
@@ -159,14 +164,16 @@ bool exceeds_rounding(struct analysis *analysis, const struct side_result *resul
         if (!side)
             continue;
         g_autofree double *errors = errors_against_truth(analysis, index, side);
-        uint64_t mismatched = 0;
-        for (size_t i = 0; i < trace_view(analysis->trace, index)->count; i++) {
+        struct allowance allowance = allowance_of(analysis, index);
+        uint64_t count = trace_view(analysis->trace, index)->count, mismatched = 0, beyond = 0;
+#pragma omp parallel for if (count > PIECE_LENGTH) reduction(+ : mismatched, beyond)
+        for (size_t i = 0; i < count; i++) {
             if (isinf(errors[i]))
                 mismatched++;
-            else if (errors[i] > CLEARLY * allowed_error(analysis, index, i))
-                return true;
+            else
+                beyond += errors[i] > CLEARLY * allowance_at(allowance, i);
         }
-        if (mismatched > 2 * analysis->envelopes[index].cpu_mismatched)
+        if (beyond || mismatched > 2 * analysis->envelopes[index].cpu_mismatched)
             return true;
     }
     return false;

@@ -13,6 +13,30 @@ void widen_envelope(struct analysis *analysis, unsigned array, const struct arra
 /* |side - truth| for each element, or infinity where only one is finite. Free it with g_free. */
 double *errors_against_truth(const struct analysis *analysis, unsigned array,
                              const struct array_values *side);
+
+/* One array's envelope, for a loop over its elements. It lasts until the envelopes begin anew. */
+struct allowance {
+    enum element_type type;
+    const void *truth;
+    const double *spread;
+};
+
+struct allowance allowance_of(struct analysis *analysis, unsigned array);
+
+/* Random rounding already makes errors five times too large, so the margin on top of it is small. The floor
+ * is for what no run of this kernel shows, such as a quotient that another program forms by a reciprocal. */
+static inline double error_allowed_by(double spread, enum element_type type, double magnitude)
+{
+    enum { MARGIN = 2, FLOOR_ULPS = 4 };
+    return MAX(MARGIN * spread, FLOOR_ULPS * spacing_at(type, magnitude));
+}
+
+static inline double allowance_at(struct allowance allowance, size_t element)
+{
+    return error_allowed_by(allowance.spread[element], allowance.type,
+                            fabs(element_value(allowance.type, allowance.truth, element)));
+}
+
 /* The largest error that rounding is so far known to explain in an element. */
 double allowed_error(struct analysis *analysis, unsigned array, size_t element);
 /* The largest of those in an array. */

@@ -108,6 +108,8 @@ GPtrArray *side_result_differences(const struct side_result *a, const struct sid
 
 bool side_results_agree(const struct side_result *a, const struct side_result *b)
 {
-    g_autoptr(GPtrArray) names = side_result_differences(a, b);
-    return names->len == 0;
+    for (guint i = 0; i < b->trace->views->len; i++)
+        if (side_result_gap(a, b, i).differing)
+            return false;
+    return true;
 }

@@ -5,8 +5,6 @@
 #include "stats/stats.h"
 #include "stats/tolerance.h"
 
-struct number_format element_format(enum element_type type);
-
 struct array_pair {
     enum element_type type;
     size_t count;
@@ -20,9 +18,3 @@ struct stats stats_of_arrays(const struct array_pair *pair, struct tolerance tol
  * so that it is not near zero however small it is. It may be NULL. */
 struct stats stats_of_judged_arrays(const struct array_pair *pair, struct tolerance tolerance,
                                     const uint8_t *beyond);
-
-/* Takes the errors of `count` elements from `first` on: |A - B|, or infinity for a non-finite mismatch. */
-typedef void error_taker(void *context, uint64_t first, const double *errors, size_t count);
-
-/* Hands over each stretch that holds an error, from several threads at once. */
-void errors_of_arrays(const struct array_pair *pair, error_taker *take, void *context);

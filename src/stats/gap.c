@@ -1,110 +1,140 @@
+/* An analysis asks for gaps many times over, so these loops leave out the ULPs and ratios of the full
+ * statistics, and with them every division. */
 #include "stats/gap.h"
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "stats/array.h"
-#include "stats/bits.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
-int precision_of(enum element_type type)
-{
-    return element_is_float(type) ? element_format(type).precision : DBL_MANT_DIG;
-}
-
-double spacing_at(enum element_type type, double magnitude)
-{
-    if (!element_is_float(type))
-        return 0;
-    struct number_format format = element_format(type);
-    int64_t binade = CLAMP(bits_of(magnitude) & EXPONENT_BITS, bits_of(power_of_two(format.emin)),
-                           bits_of(power_of_two(format.emax)));
-    return double_of(binade) * power_of_two(1 - format.precision);
-}
-
-/* Two sides as the statistics take them, with the memory that it took to put them so. */
-struct joined {
-    struct array_pair pair;
-    double *residual;
-    uint8_t *written;
+/* One side's part of a block, as widen_block gives it. */
+struct side_block {
+    const void *values;
+    const double *residuals;
+    union widened rooms[2];
 };
 
-/* The statistics know one mask, and a residual on B alone. A's residual moves over to B with the other sign.
- */
-static struct joined join(enum element_type type, size_t count, const struct array_values *a,
-                          const struct array_values *b)
+/* What a value lacks of the exact one. */
+static inline double lacking(double value, double residual, struct number_format format)
 {
-    struct joined joined = {.pair = {.type = type,
-                                     .count = count,
-                                     .a = a->values,
-                                     .b = b->values,
-                                     .residual = b->residual,
-                                     .written = b->written ? b->written : a->written}};
-    if (a->written && b->written) {
-        joined.pair.written = joined.written = g_new(uint8_t, count);
-        for (size_t i = 0; i < count; i++)
-            joined.written[i] = a->written[i] && b->written[i];
-    }
-    if (a->residual) {
-        joined.pair.residual = joined.residual = large_zeros(count, sizeof(double));
-#pragma omp parallel for if (count > PIECE_LENGTH)
-        for (size_t i = 0; i < count; i++) {
-            if (a->residual[i] == 0 && (!b->residual || b->residual[i] == 0))
-                continue;
-            double units = spacing_at(type, fabs(element_value(type, a->values, i))) /
-                           spacing_at(type, fabs(element_value(type, b->values, i)));
-            joined.residual[i] = (b->residual ? b->residual[i] : 0) - a->residual[i] * units;
-        }
-    }
-    return joined;
+    return masked(residual * unit_of_exact(value, residual, format), mask_if(is_finite(residual)));
 }
 
-static void joined_clear(struct joined *joined)
+VECTORISED static struct gap float_gaps(double *restrict errors, const struct side_block *side_a,
+                                        const struct side_block *side_b, size_t count,
+                                        struct number_format format)
 {
-    g_free(joined->residual);
-    g_free(joined->written);
+    const double *a = side_a->values, *b = side_b->values;
+    const double *a_residuals = side_a->residuals, *b_residuals = side_b->residuals;
+    int64_t largest = 0, scale = 0, mismatched = 0, differing = 0;
+    for (size_t i = 0; i < count; i++) {
+        int64_t finite = mask_if(is_finite(a[i])) & mask_if(is_finite(b[i])),
+                unlike = ~mask_if_alike(a[i], b[i]);
+        double beyond = lacking(b[i], b_residuals[i], format) - lacking(a[i], a_residuals[i], format);
+        double gap = masked(fabs(a[i] - b[i] - beyond), finite);
+        errors[i] = either(unlike & ~finite, INFINITY, gap);
+        largest = MAX(largest, bits_of(gap));
+        scale = MAX(scale, bits_of(fabs(b[i])) & finite);
+        mismatched -= unlike & ~finite;
+        differing -= unlike;
+    }
+    return (struct gap){double_of(largest), double_of(scale), (uint64_t)mismatched, (uint64_t)differing};
 }
 
-struct unlike_count {
-    const struct array_pair *pair;
-    _Atomic uint64_t count;
+VECTORISED static struct gap integer_gaps(double *restrict errors, const int64_t *a, const int64_t *b,
+                                          size_t count, uint64_t flip)
+{
+    int64_t largest = 0, scale = 0;
+    uint64_t differing = 0;
+    for (size_t i = 0; i < count; i++) {
+        errors[i] = unsigned_distance((uint64_t)a[i] ^ flip, (uint64_t)b[i] ^ flip);
+        largest = MAX(largest, bits_of(errors[i]));
+        scale = MAX(scale, bits_of(integer_magnitude(b[i], flip)));
+        differing += a[i] != b[i];
+    }
+    return (struct gap){double_of(largest), double_of(scale), 0, differing};
+}
+
+static void merge_gaps(struct gap *whole, struct gap part)
+{
+    *whole = (struct gap){MAX(whole->largest, part.largest), MAX(whole->scale, part.scale),
+                          whole->mismatched + part.mismatched, whole->differing + part.differing};
+}
+
+/* What the threads share. */
+struct measuring {
+    enum element_type type;
+    struct array_values a, b; /* both with the elements that both have written */
+    error_taker *take;        /* or NULL */
+    void *context;
+    struct gap *gaps; /* by piece */
 };
 
-static void count_unlike_piece(void *context, size_t first, size_t end)
+static void load_block(struct side_block *block, enum element_type type, const struct array_values *side,
+                       size_t first, size_t count)
 {
-    struct unlike_count *unlike = context;
-    const struct array_pair *pair = unlike->pair;
-    size_t size = element_size(pair->type);
-    const char *a = pair->a, *b = pair->b;
-    if (first == end || memcmp(a + first * size, b + first * size, (end - first) * size) == 0)
-        return;
-    uint64_t count = 0;
-    for (size_t i = first; i < end; i++) {
-        if ((pair->written && !pair->written[i]) || memcmp(a + i * size, b + i * size, size) == 0)
-            continue;
-        count += !isnan(element_value(pair->type, a, i)) || !isnan(element_value(pair->type, b, i));
-    }
-    unlike->count += count;
+    static const double zeros[BLOCK_SIZE];
+    block->values = widen_block(&block->rooms[0], type, side->values, side->written, first, count);
+    block->residuals = side->residual ? widen_block(&block->rooms[1], ELEMENT_F64, side->residual,
+                                                    side->written, first, count)
+                                      : zeros;
 }
 
-/* The statistics count +0 and -0 as equal, and bits tell them apart. */
-static uint64_t count_unlike_bits(const struct array_pair *pair)
+static void measure_piece(void *context, size_t first, size_t end)
 {
-    struct unlike_count unlike = {.pair = pair};
-    for_each_piece(pair->count, count_unlike_piece, &unlike);
-    return unlike.count;
+    const struct measuring *job = context;
+    struct gap whole = {0};
+    for (size_t at = first; at < end; at += BLOCK_SIZE) {
+        size_t count = MIN(BLOCK_SIZE, end - at);
+        struct side_block a, b;
+        load_block(&a, job->type, &job->a, at, count);
+        load_block(&b, job->type, &job->b, at, count);
+        double errors[BLOCK_SIZE];
+        struct gap gap =
+            element_is_float(job->type)
+                ? float_gaps(errors, &a, &b, count, element_format(job->type))
+                : integer_gaps(errors, a.values, b.values, count, flip_for(job->type == ELEMENT_U64));
+        if (job->take && (gap.largest > 0 || gap.mismatched))
+            job->take(job->context, at, errors, count);
+        merge_gaps(&whole, gap);
+    }
+    job->gaps[first / PIECE_LENGTH] = whole;
+}
+
+static struct gap measure(struct measuring job, size_t count)
+{
+    g_autofree uint8_t *in_both = job.a.written && job.b.written ? g_new(uint8_t, count) : NULL;
+    for (size_t i = 0; in_both && i < count; i++)
+        in_both[i] = job.a.written[i] && job.b.written[i];
+    uint8_t *in_one = job.a.written ? job.a.written : job.b.written;
+    job.a.written = job.b.written = in_both ? in_both : in_one;
+
+    g_autofree struct gap *gaps = job.gaps = g_new(struct gap, piece_count(count) + 1);
+    for_each_piece(count, measure_piece, &job);
+    struct gap whole = {0};
+    for (size_t piece = 0; piece < piece_count(count); piece++)
+        merge_gaps(&whole, gaps[piece]);
+    return whole;
 }
 
 struct gap gap_of(enum element_type type, size_t count, const struct array_values *a,
                   const struct array_values *b)
 {
-    struct joined joined = join(type, count, a, b);
-    struct stats stats = stats_of_arrays(&joined.pair, NO_TOLERANCE);
-    struct gap gap = {stats.max_abs, stats.scale, stats.nonfinite_mismatch, count_unlike_bits(&joined.pair)};
-    joined_clear(&joined);
-    return gap;
+    return measure((struct measuring){.type = type, .a = *a, .b = *b}, count);
+}
+
+void for_each_error(enum element_type type, size_t count, const struct array_values *a,
+                    const struct array_values *b, error_taker *take, void *context)
+{
+    measure((struct measuring){.type = type, .a = *a, .b = *b, .take = take, .context = context}, count);
+}
+
+void errors_of_arrays(const struct array_pair *pair, error_taker *take, void *context)
+{
+    struct array_values a = {.values = (void *)pair->a},
+                        b = {(void *)pair->b, (double *)pair->residual, (uint8_t *)pair->written};
+    for_each_error(pair->type, pair->count, &a, &b, take, context);
 }
 
 static void keep_errors(void *all, uint64_t first, const double *errors, size_t count)
@@ -116,9 +146,7 @@ double *element_errors(enum element_type type, size_t count, const struct array_
                        const struct array_values *b)
 {
     double *errors = large_zeros(count + 1, sizeof(double));
-    struct joined joined = join(type, count, a, b);
-    errors_of_arrays(&joined.pair, keep_errors, errors);
-    joined_clear(&joined);
+    for_each_error(type, count, a, b, keep_errors, errors);
     return errors;
 }
 

@@ -1,7 +1,8 @@
 /* How far one side's array is from another's, in brief or element by element. */
 #pragma once
 
-#include "base/element.h"
+#include "stats/array.h"
+#include "stats/elements.h"
 
 /* What one side has for an array. */
 struct array_values {
@@ -18,17 +19,20 @@ struct gap {
     uint64_t differing;  /* in their bits, but that all NaNs are alike */
 };
 
-/* In both of these, an element that either side left unwritten does not count. */
+/* In all of these, an element that either side left unwritten does not count. */
 struct gap gap_of(enum element_type type, size_t count, const struct array_values *a,
                   const struct array_values *b);
 /* |A - B| for each element, or infinity for a mismatch. Free it with g_free. */
 double *element_errors(enum element_type type, size_t count, const struct array_values *a,
                        const struct array_values *b);
 
+/* Takes those errors for `count` elements from `first` on. */
+typedef void error_taker(void *context, uint64_t first, const double *errors, size_t count);
+/* Hands over each stretch that holds an error, from several threads at once. One thread takes all those of a
+ * piece (base/parallel.h), in order. */
+void for_each_error(enum element_type type, size_t count, const struct array_values *a,
+                    const struct array_values *b, error_taker *take, void *context);
+void errors_of_arrays(const struct array_pair *pair, error_taker *take, void *context);
+
 /* `largest` over `scale`; infinite after a mismatch. */
 double gap_ratio(struct gap gap);
-
-/* The spacing of the type's values around `magnitude`; 0 for integers. */
-double spacing_at(enum element_type type, double magnitude);
-/* Bits in the significand; those of a double for integers. */
-int precision_of(enum element_type type);

@@ -105,11 +105,10 @@ VECTORISED static size_t keep_finite(double *restrict x, double *restrict y, con
     int64_t mismatched = 0;
     for (size_t i = 0; i < count; i++) {
         int64_t in_a = bits_of(fabs(a[i])), in_b = bits_of(fabs(b[i]));
-        int64_t finite = mask_if(MAX(in_a, in_b) < EXPONENT_BITS),
-                both_nan = mask_if(MIN(in_a, in_b) > EXPONENT_BITS);
+        int64_t finite = mask_if(MAX(in_a, in_b) < EXPONENT_BITS);
         x[i] = masked(a[i], finite);
         y[i] = masked(b[i], finite);
-        mismatched -= ~(finite | both_nan | mask_if(bits_of(a[i]) == bits_of(b[i])));
+        mismatched -= ~(finite | mask_if_alike(a[i], b[i]));
     }
     return (size_t)mismatched;
 }
@@ -142,14 +141,6 @@ void measure_floats(struct stats *stats, const struct measure *measure, const do
         fill_from_floats(&block, measure->format);
         tally_block(stats, measure, &block);
     }
-}
-
-/* The spacing halves below a power of two, so a value that was rounded up to one has the smaller unit. */
-static inline double unit_of_exact(double rounded, double residual, struct number_format format)
-{
-    int64_t inward = mask_if(residual != 0) & (mask_if(residual < 0) ^ mask_if(rounded < 0));
-    int64_t binade = MAX(bits_of(fabs(rounded)) + inward, bits_of(power_of_two(format.emin)));
-    return double_of(binade & EXPONENT_BITS) * power_of_two(1 - format.precision);
 }
 
 /* Turns a block's errors against the rounded reference into those against the exact one. */
@@ -185,12 +176,6 @@ void measure_against_reference(struct stats *stats, const struct measure *measur
     }
 }
 
-/* With `flip` as the top bit, signed integers sort as unsigned ones. */
-static inline double integer_magnitude(int64_t value, uint64_t flip)
-{
-    return unsigned_to_double((uint64_t)value & flip ? -(uint64_t)value : (uint64_t)value);
-}
-
 VECTORISED static void fill_integer_magnitudes(struct block *restrict block, const int64_t *restrict values,
                                                uint64_t flip)
 {
@@ -204,7 +189,7 @@ VECTORISED static void fill_from_integers(struct block *restrict block, const in
     size_t differing = 0;
     for (size_t i = 0, count = block->count; i < count; i++) {
         uint64_t x = (uint64_t)a[i] ^ flip, y = (uint64_t)b[i] ^ flip;
-        double gap = unsigned_to_double(x > y ? x - y : y - x);
+        double gap = unsigned_distance(x, y);
         block->ulp[i] = double_of(bits_of(gap) | (mask_if(x < y) & INT64_MIN));
         block->gap[i] = gap;
         block->rel[i] = masked(gap / block->base[i], mask_if(x != y));
@@ -216,7 +201,7 @@ VECTORISED static void fill_from_integers(struct block *restrict block, const in
 void measure_integers(struct stats *stats, const struct measure *measure, const int64_t *a, const int64_t *b,
                       bool is_unsigned, size_t count, uint64_t first)
 {
-    const uint64_t flip = is_unsigned ? 0 : UINT64_C(1) << 63;
+    const uint64_t flip = flip_for(is_unsigned);
     struct block block;
     block.number_at = is_unsigned ? unsigned_at : signed_at;
     for (size_t at = 0; at < count; at += BLOCK_SIZE) {

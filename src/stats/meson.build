@@ -1,1 +1,2 @@
-sources += files('array.c', 'gap.c', 'measure.c', 'number.c', 'stats.c', 'tally.c', 'tolerance.c')
+sources += files('array.c', 'elements.c', 'gap.c', 'measure.c', 'number.c', 'quantile.c',
+  'stats.c', 'tally.c', 'tolerance.c')
