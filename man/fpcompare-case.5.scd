@@ -246,6 +246,9 @@ did not run.
 *reference_gpu_seconds*
 	The GPU's time for the reference, if it computed it.
 
+*sampled*, *budget*, *launches*, *blocks*, *checked_launches*, *checked_blocks*
+	Whether the checks saw only a sample, and if so, how much of the run that was.
+
 *compiler*, *source_path*, *source_hash*
 	What was built.
 

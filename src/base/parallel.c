@@ -43,12 +43,17 @@ static void copy_piece(void *context, size_t first, size_t end)
     memcpy(copy->to + first, copy->from + first, end - first);
 }
 
+void copy_in_pieces(void *to, const void *from, size_t size)
+{
+    for_each_piece(size, copy_piece, &(struct copy){to, from});
+}
+
 void *large_copy(const void *bytes, size_t size)
 {
     enum { WORTH_THREADS = 1 << 23 };
     if (size < WORTH_THREADS)
         return g_memdup2(bytes, size);
-    struct copy copy = {large_zeros(size, 1), bytes};
-    for_each_piece(size, copy_piece, &copy);
-    return copy.to;
+    void *copy = large_zeros(size, 1);
+    copy_in_pieces(copy, bytes, size);
+    return copy;
 }

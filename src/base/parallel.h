@@ -16,5 +16,7 @@ typedef void piece_work(void *context, size_t first, size_t end);
 
 /* Uses all threads, whether or not it is called in a parallel region. */
 void for_each_piece(size_t length, piece_work *work, void *context);
+/* memcpy on all threads. */
+void copy_in_pieces(void *to, const void *from, size_t size);
 /* g_memdup2, on all threads and in huge pages. */
 void *large_copy(const void *bytes, size_t size);

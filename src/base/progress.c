@@ -43,12 +43,16 @@ static double fraction_done(const struct progress *progress)
     return fmin((double)progress->done / (double)progress->total, 1);
 }
 
+static double seconds_spent(const struct progress *progress)
+{
+    return (double)(g_get_monotonic_time() - progress->start) / G_USEC_PER_SEC;
+}
+
 /* At the pace so far; 0 before there is one. */
 static double seconds_left(const struct progress *progress)
 {
     double fraction = fraction_done(progress);
-    double spent = (double)(g_get_monotonic_time() - progress->start) / G_USEC_PER_SEC;
-    return fraction > 0 ? spent * (1 - fraction) / fraction : 0;
+    return fraction > 0 ? seconds_spent(progress) * (1 - fraction) / fraction : 0;
 }
 
 static void draw(const struct progress *progress)
@@ -93,6 +97,7 @@ void progress_finish(struct progress *progress)
     if (!progress)
         return;
     replace_line("");
+    g_debug("%s took %.2f s", progress->label, seconds_spent(progress));
     g_free(progress->label);
     g_free(progress);
 }

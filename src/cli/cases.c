@@ -113,9 +113,12 @@ static bool run_and_report(struct job *job, struct runner *runner, const char *o
         return false;
     char *dump = write_dump(job, record, origin, error);
     g_autofree char *failure = record->verdict == VERDICT_DEFECT ? NULL : g_strdup(record->program.failure);
-    record_free(record);
     g_ptr_array_add(job->dumps, dump);
-    return dump && results_add(job->results, dump, error) && (!failure || fail(error, "%s", failure));
+    if (!dump) {
+        record_free(record);
+        return false;
+    }
+    return results_add_record(job->results, record, dump, error) && (!failure || fail(error, "%s", failure));
 }
 
 /* Takes the recording over. `parting` is NULL unless the program was repeated; `run` is the last of those

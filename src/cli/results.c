@@ -32,9 +32,9 @@ struct results *results_open(const struct invocation *invocation, const char *co
     return g_memdup2(&results, sizeof results);
 }
 
-bool results_add(struct results *results, const char *dump_path, GError **error)
+/* Takes the outcome over. It is NULL after an error. */
+static bool add_outcome(struct results *results, struct outcome *outcome)
 {
-    struct outcome *outcome = outcome_read(dump_path, &results->tolerances, error);
     if (!outcome)
         return false;
     if (results->cases) {
@@ -50,6 +50,16 @@ bool results_add(struct results *results, const char *dump_path, GError **error)
     results->passed &= outcome_passes(outcome);
     outcome_free(outcome);
     return true;
+}
+
+bool results_add(struct results *results, const char *dump_path, GError **error)
+{
+    return add_outcome(results, outcome_read(dump_path, &results->tolerances, error));
+}
+
+bool results_add_record(struct results *results, struct record *record, const char *dump_path, GError **error)
+{
+    return add_outcome(results, outcome_new(record, dump_path, &results->tolerances, error));
 }
 
 static json_object *last_case(const struct results *results)

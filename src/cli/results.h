@@ -3,12 +3,16 @@
 
 #include "cli/checks.h"
 #include "parting/parting.h"
+#include "result/record.h"
 
 struct results;
 
 struct results *results_open(const struct invocation *invocation, const char *command, GError **error);
 /* Reads a dump and reports on it. */
 bool results_add(struct results *results, const char *dump_path, GError **error);
+/* The same for the record that has just become that dump, which it takes over. */
+bool results_add_record(struct results *results, struct record *record, const char *dump_path,
+                        GError **error);
 struct rank_dump {
     unsigned rank;
     const char *path;

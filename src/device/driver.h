@@ -49,6 +49,7 @@ struct cu_access {
     X(cuCtxSetLimit, "", int limit, size_t value) \
     X(cuMemGetInfo, "_v2", size_t *free, size_t *total) \
     X(cuMemAlloc, "_v2", cu_address *address, size_t size) \
+    X(cuMemAllocHost, "_v2", void **bytes, size_t size) \
     X(cuMemFree, "_v2", cu_address address) \
     X(cuMemAddressReserve, "", cu_address *address, size_t size, size_t alignment, cu_address wanted, \
       unsigned long long flags) \
@@ -92,6 +93,8 @@ struct cu_access {
     X(cuEventElapsedTime, "", float *milliseconds, cu_handle start, cu_handle end)
 // clang-format on
 
+enum { GPU_PINNED_BYTES = 64 << 20 };
+
 struct gpu {
 #define AS_MEMBER(name, version, ...) cu_result (*name)(__VA_ARGS__);
     DRIVER_FUNCTIONS(AS_MEMBER)
@@ -101,6 +104,7 @@ struct gpu {
     GThread *starter; /* makes the context, the stream and the events */
     GError *start_error;
     cu_handle context, stream, started, finished;
+    void *pinned;    /* GPU_PINNED_BYTES on the host, which go with the context; NULL until they are needed */
     int output;      /* where kernels print; 0 for standard error */
     cu_result fault; /* what stopped a kernel; 0 if nothing has */
     bool broken;     /* after a fault or a hang, when a further call could block for ever */

@@ -1,6 +1,7 @@
 /* A GPU as a device. Launches, copies and fills are queued; whatever the host must see done runs the queue.
  */
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "device/gpu_memory.h"
 #include "device/gpu_queue.h"
 
@@ -103,6 +104,22 @@ static bool write_bytes(struct device *device, uint64_t address, const void *byt
            CALL(self->gpu, error, cuMemcpyHtoD, real, g_bytes_get_data(sent, NULL), size);
 }
 
+/* The driver fills ordinary memory on one thread, at a fifth of the pace at which it fills pinned memory. */
+static bool download(struct gpu *gpu, uint8_t *to, cu_address from, size_t size, GError **error)
+{
+    if (size < GPU_PINNED_BYTES / 4)
+        return CALL(gpu, error, cuMemcpyDtoH, to, from, size);
+    if (!gpu->pinned && !CALL(gpu, error, cuMemAllocHost, &gpu->pinned, GPU_PINNED_BYTES))
+        return false;
+    for (size_t done = 0; done < size; done += GPU_PINNED_BYTES) {
+        size_t part = MIN(size - done, GPU_PINNED_BYTES);
+        if (!CALL(gpu, error, cuMemcpyDtoH, gpu->pinned, from + done, part))
+            return false;
+        copy_in_pieces(to + done, gpu->pinned, part);
+    }
+    return true;
+}
+
 static const uint8_t *read_bytes(struct device *device, uint64_t address, size_t size, GError **error)
 {
     struct gpu_device *self = gpu_device_of(device);
@@ -114,7 +131,7 @@ static const uint8_t *read_bytes(struct device *device, uint64_t address, size_t
         self->read_capacity = size + 1;
         self->last_read = large_zeros(self->read_capacity, 1);
     }
-    return CALL(self->gpu, error, cuMemcpyDtoH, self->last_read, real, size) ? self->last_read : NULL;
+    return download(self->gpu, self->last_read, real, size, error) ? self->last_read : NULL;
 }
 
 static bool copy(struct device *device, uint64_t to, uint64_t from, size_t size, GError **error)

@@ -12,6 +12,7 @@ enum field_kind {
     FIELD_TEXTS,    /* GPtrArray *: an attribute with one dimension */
     FIELD_FLAG,     /* bool, stored as 0 or 1 */
     FIELD_UNSIGNED, /* unsigned */
+    FIELD_COUNT,    /* uint64_t */
     FIELD_INT,      /* int */
     FIELD_REAL,     /* double */
     FIELD_CHOICE,   /* an enum, stored by name */

@@ -1,1 +1,1 @@
-sources += files('layout.c', 'own_file.c', 'place.c', 'read.c', 'write.c')
+sources += files('datasets.c', 'layout.c', 'own_file.c', 'place.c', 'read.c', 'write.c')

@@ -3,7 +3,9 @@
 #include "base/output.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Of fixed length: HDF5 keeps other strings in a heap that has no checksum. */
 static hid_t text_type(size_t size)
@@ -99,6 +101,8 @@ static bool write_file(const char *path, struct own_format format, own_file_fill
     /* Nobody else knows the draft's name, and some clusters' file systems have no locks. */
     h5_set_locking(access, false);
     hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    /* After a truncation, ext4 makes the next close wait for the disk. Now there is nothing to wait for. */
+    close(open(path, O_RDONLY | O_CLOEXEC));
     bool is_filled = file >= 0 && attribute_write_text(file, "format", format.mark) &&
                      attribute_write_scalar(file, "format_version", H5T_NATIVE_UINT, &format.version) &&
                      attribute_write_text(file, "written_by", "fpcompare " FPCOMPARE_VERSION) &&

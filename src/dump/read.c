@@ -34,6 +34,7 @@ static bool read_attribute(hid_t group, const struct dump_field *field, void *me
     case FIELD_TEXTS: return attribute_read_texts(group, field->name, *(GPtrArray **)member);
     case FIELD_FLAG: return read_flag(group, field->name, member);
     case FIELD_UNSIGNED: return attribute_read_number(group, field->name, H5T_NATIVE_UINT, member);
+    case FIELD_COUNT: return attribute_read_number(group, field->name, H5T_NATIVE_UINT64, member);
     case FIELD_INT: return attribute_read_number(group, field->name, H5T_NATIVE_INT, member);
     case FIELD_REAL: return attribute_read_number(group, field->name, H5T_NATIVE_DOUBLE, member);
     case FIELD_STATS: return read_stats(group, field->name, member);

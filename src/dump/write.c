@@ -1,11 +1,10 @@
 #include "base/output.h"
+#include "dump/datasets.h"
 #include "dump/dump.h"
 #include "dump/layout.h"
 #include "dump/own_file.h"
 
 #include <glib/gstdio.h>
-
-enum { CHUNK_ELEMENTS = 1 << 15 };
 
 static bool write_stats(hid_t owner, const char *name, const void *stats)
 {
@@ -36,6 +35,7 @@ static bool write_field(hid_t group, const struct dump_field *field, const void 
         return attribute_write_scalar(group, field->name, H5T_NATIVE_UINT8,
                                       &(uint8_t){*(const bool *)member});
     case FIELD_UNSIGNED: return attribute_write_scalar(group, field->name, H5T_NATIVE_UINT, member);
+    case FIELD_COUNT: return attribute_write_scalar(group, field->name, H5T_NATIVE_UINT64, member);
     case FIELD_INT: return attribute_write_scalar(group, field->name, H5T_NATIVE_INT, member);
     case FIELD_REAL: return attribute_write_scalar(group, field->name, H5T_NATIVE_DOUBLE, member);
     case FIELD_CHOICE:
@@ -53,42 +53,6 @@ static bool write_fields(hid_t group, const struct dump_field *fields, const voi
     return true;
 }
 
-/* Chunks are there for their checksums. They are even in size, since the last is stored at full size. */
-static hid_t dataset_properties(const struct shape *shape, const hsize_t *extent)
-{
-    hid_t properties = H5Pcreate(H5P_DATASET_CREATE);
-    if (shape->rank <= 0 || shape_count(shape) == 0)
-        return properties;
-    hsize_t chunk[SHAPE_MAX_RANK], room = CHUNK_ELEMENTS;
-    for (int axis = shape->rank - 1; axis >= 0; axis--) {
-        hsize_t pieces = (extent[axis] + room - 1) / room;
-        chunk[axis] = (extent[axis] + pieces - 1) / pieces;
-        room = pieces > 1 ? 1 : room / chunk[axis];
-    }
-    H5Pset_chunk(properties, shape->rank, chunk);
-    H5Pset_fletcher32(properties);
-    return properties;
-}
-
-static bool write_dataset(hid_t file, const char *group, const char *name, hid_t type,
-                          const struct shape *shape, const void *values)
-{
-    hsize_t extent[SHAPE_MAX_RANK] = {0};
-    for (int axis = 0; axis < shape->rank; axis++)
-        extent[axis] = shape->extent[axis];
-    g_autofree char *path = layout_dataset_path(group, name);
-    g_auto(h5_id) space = H5Screate_simple(shape->rank, extent, NULL);
-    g_auto(h5_id) properties = dataset_properties(shape, extent);
-    g_auto(h5_id) link = H5Pcreate(H5P_LINK_CREATE);
-    H5Pset_create_intermediate_group(link, true);
-    g_auto(h5_id) stored = H5Tcopy(type);
-    if (H5Tget_class(type) == H5T_COMPOUND)
-        H5Tpack(stored);
-    hid_t dataset = H5Dcreate2(file, path, stored, space, link, properties, H5P_DEFAULT);
-    bool written = H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0;
-    return H5Dclose(dataset) >= 0 && written; /* closing writes the last chunks */
-}
-
 /* The entry lists the groups that hold the array, so that the reader notices one that has gone. */
 static bool write_array(hid_t file, guint index, const struct recorded_array *array)
 {
@@ -98,14 +62,14 @@ static bool write_array(hid_t file, guint index, const struct recorded_array *ar
         if (!values)
             continue;
         g_ptr_array_add(groups, (char *)part->group);
-        if (!write_dataset(file, part->group, array->name, h5_native_type(part_type(part, array)),
+        if (!dataset_write(file, part->group, array->name, h5_native_type(part_type(part, array)),
                            &array->shape, values))
             return false;
     }
     if (array->growth->len) {
         g_auto(h5_id) type = layout_growth_type();
         g_ptr_array_add(groups, "growth");
-        if (!write_dataset(file, "growth", array->name, type, &(struct shape){1, {array->growth->len}},
+        if (!dataset_write(file, "growth", array->name, type, &(struct shape){1, {array->growth->len}},
                            array->growth->data))
             return false;
     }

@@ -76,7 +76,7 @@ static uint64_t fold(uint64_t sum)
     return sum ? (sum - 1) % 0xffff + 1 : 0;
 }
 
-VECTORISED static uint32_t fletcher32(const uint8_t *bytes, size_t size)
+VECTORISED uint32_t fletcher32(const uint8_t *bytes, size_t size)
 {
     enum { RUN = 256 }; /* words whose weighted sum fits 32 bits */
     uint64_t plain = 0, weighted = 0;

@@ -37,6 +37,9 @@ struct pipeline {
 /* Fails, naming the library, if this build lacks it. */
 bool codec_is_built(enum codec_id id, GError **error);
 
+/* The checksum of HDF5's chunks. */
+uint32_t fletcher32(const uint8_t *bytes, size_t size);
+
 /* One thread's working memory. Starts zeroed. */
 struct chunk_decoder {
     struct buffer chunk, spare;

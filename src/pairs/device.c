@@ -308,8 +308,10 @@ FOLDED double settle(struct scalar_type type, void *value, double residual)
     bits = type.bits == 64 ? f64_bits(parts.hi) : f32_bits((float)parts.hi);
     memcpy(value, &bits, type.bits / 8);
     /* Just below a power of two, the ULP is that of the smaller values. */
-    int64_t field = format_exponent_field(type, bits - (parts.hi != 0 && (parts.hi < 0) != (parts.lo < 0)));
-    return ldexp(parts.lo, (int)(format_bias(type) + format_fraction(type) - MAX(field, 1)));
+    int64_t field =
+        format_exponent_field(type, bits - ((parts.hi != 0) & ((parts.hi < 0) != (parts.lo < 0))));
+    double binade = f64_value((uint64_t)(MAX(field, 1) - format_bias(type) + format_bias(TYPE_F64)) << 52);
+    return parts.lo / (binade / (double)format_smallest_normal(type));
 }
 
 bool pair_device_settle(struct device *device, const struct view *view, size_t first, size_t count,

@@ -92,11 +92,9 @@ static void measure(struct outcome *outcome)
     }
 }
 
-struct outcome *outcome_read(const char *path, const struct tolerances *tolerances, GError **error)
+struct outcome *outcome_new(struct record *record, const char *path, const struct tolerances *tolerances,
+                            GError **error)
 {
-    struct record *record = dump_read(path, error);
-    if (!record)
-        return NULL;
     struct outcome *outcome = g_new(struct outcome, 1);
     *outcome = (struct outcome){.record = record,
                                 .path = g_strdup(path),
@@ -109,6 +107,12 @@ struct outcome *outcome_read(const char *path, const struct tolerances *toleranc
     }
     measure(outcome);
     return outcome;
+}
+
+struct outcome *outcome_read(const char *path, const struct tolerances *tolerances, GError **error)
+{
+    struct record *record = dump_read(path, error);
+    return record ? outcome_new(record, path, tolerances, error) : NULL;
 }
 
 void outcome_free(struct outcome *outcome)

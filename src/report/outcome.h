@@ -34,6 +34,9 @@ struct outcome {
 
 /* `tolerances` may be NULL. Fails if there is nothing to apply them to. */
 struct outcome *outcome_read(const char *path, const struct tolerances *tolerances, GError **error);
+/* The same for a record that has just been written to `path`. It takes the record over, even if it fails. */
+struct outcome *outcome_new(struct record *record, const char *path, const struct tolerances *tolerances,
+                            GError **error);
 void outcome_free(struct outcome *outcome);
 
 /* Elements beyond the tolerance; 0 without one. */

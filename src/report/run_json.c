@@ -163,6 +163,19 @@ static json_object *json_device(const struct record *record)
     return object;
 }
 
+static json_object *json_sample(const struct coverage *coverage)
+{
+    if (!coverage->is_sampled)
+        return NULL;
+    json_object *object = json_object_new_object();
+    json_set_measure(object, "budget", coverage->budget);
+    json_set_count(object, "launches", coverage->all.launches);
+    json_set_count(object, "blocks", coverage->all.blocks);
+    json_set_count(object, "checked_launches", coverage->checked.launches);
+    json_set_count(object, "checked_blocks", coverage->checked.blocks);
+    return object;
+}
+
 static json_object *json_program(const struct program_facts *program)
 {
     if (!program->arguments)
@@ -209,6 +222,7 @@ json_object *run_report_json(const struct outcome *outcome, bool growth)
     json_set(object, "arrays", arrays);
     json_set(object, "program", json_program(&record->program));
     json_set(object, "kernels", kernel_table_json(record));
+    json_set(object, "sample", json_sample(&record->coverage));
     json_set(object, "causes", causes);
     json_set(object, "notes", json_texts(record->notes));
     if (record->explained)

@@ -135,7 +135,7 @@ struct record {
     double reference_gpu_seconds; /* as `gpu_seconds` */
 
     struct judgement judgement; /* not in a dump */
-    struct coverage coverage;   /* likewise */
+    struct coverage coverage;   /* a dump has its budget and counts */
 
     GArray *arrays;   /* struct recorded_array */
     GArray *kernels;  /* struct kernel_result */

@@ -22,8 +22,8 @@ def case_of(fpcompare, *arguments, **options):
 
 
 def reference_of(fpcompare, kind, *arguments):
-    """The report, and each array's reference with its residuals."""
-    case = case_of(fpcompare, "run", *arguments, *EMULATED, "--reference", kind, "-o", f"{kind}.h5", status=0)
+    """The report, and each array's reference with its residuals. It uses a GPU if there is one."""
+    case = case_of(fpcompare, "run", *arguments, "--reference", kind, "-o", f"{kind}.h5", status=0)
     with h5py.File(fpcompare.folder / f"{kind}.h5") as dump:
         residuals = dump.get("residual", {})
         return case, {name: (values[...], residuals[name][...] if name in residuals else 0 * values[...])
@@ -138,6 +138,10 @@ def test_a_sample_is_stated_and_gives_the_same_results(own, own_case, module_fpc
     assert whole["kernels"][0]["checked_launches"] == 20 and "sample" not in whole["headline"]
     checked = sampled["kernels"][0]["checked_launches"]
     assert 0 < checked < 20 and f"{checked} of 20 launches" in sampled["headline"]
+    sample = sampled["sample"]
+    assert (sample["launches"], sample["blocks"], sample["checked_launches"]) == (20, 20 * 64, checked)
+    assert 0 < sample["checked_blocks"] < 64 * checked and whole["sample"] is None
+    assert case_of(module_fpcompare, "report", "sampled.h5") == sampled
     assert sampled["verdict"] == whole["verdict"] and sampled["kernels"][0]["own_error"]["max_ulp"] > 0.5
     with h5py.File(module_fpcompare.folder / "whole.h5") as a, h5py.File(module_fpcompare.folder / "sampled.h5") as b:
         for side in ["device", "cpu", "reference"]:

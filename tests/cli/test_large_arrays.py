@@ -45,3 +45,16 @@ def test_the_values_do_not_depend_on_the_number_of_cores(fpcompare, tmp_path):
 def test_an_error_in_a_late_element_is_reported(fpcompare, tmp_path):
     command = write(tmp_path, f'array("x", "u8", shape, function(i, j) return {LATE} and 256 or 0 end)')
     assert "c.lua:5: element 201073 of 'x' must be" in fpcompare.error(*command, "--threads", 3)
+
+
+def test_a_dump_holds_arrays_whose_chunks_do_not_come_out_even(fpcompare, tmp_path):
+    """h5py verifies each chunk's checksum as it reads."""
+    shapes = {"f64": (100003,), "u8": (3, 70001), "f32": (2, 3, 211, 199), "i16": (257, 16, 9), "i64": (40000, 1)}
+    lines = [f'compare(array("{kind}", "{kind}", {{{", ".join(map(str, shape))}}}, '
+             "function(...) local sum = 0 for _, i in ipairs{...} do sum = 7 * sum + i end return sum % 251 end))"
+             for kind, shape in shapes.items()]
+    fpcompare(*write(tmp_path, "\n".join(lines)), "-o", "out.h5", status=0)
+    with h5py.File(tmp_path / "out.h5") as dump:
+        for kind, shape in shapes.items():
+            wanted = sum(7 ** power * i for power, i in enumerate(np.indices(shape)[::-1])) % 251
+            assert dump["device"][kind].fletcher32 and np.array_equal(dump["device"][kind], wanted), kind
