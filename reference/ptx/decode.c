@@ -42,7 +42,7 @@ static const char *feature_of(const struct decoder *decoder)
     } features[] = {
         {" tex tld4 txq istypep ", "textures"},
         {" suld sust sured suq ", "surfaces (textures)"},
-        {" mma wmma wgmma ldmatrix stmatrix movmatrix tcgen05 ", "tensor cores"},
+        {" wgmma tcgen05 ", "tensor cores for several warps at once"},
         {" mapa getctarank ", "thread block clusters"},
         {" alloca stacksave stackrestore ", "alloca"},
     };
@@ -76,7 +76,8 @@ static void decode_statement(struct decoder *decoder)
     guint first = decoder->routine->instructions->len;
     if (!(decode_local_address(decoder) || decode_move(decoder) || decode_compare(decoder) ||
           decode_float(decoder) || decode_integer(decoder) || decode_memory(decoder) ||
-          decode_sync(decoder) || decode_control(decoder) || decode_async(decoder) || decode_video(decoder)))
+          decode_sync(decoder) || decode_control(decoder) || decode_async(decoder) || decode_video(decoder) ||
+          decode_matrix(decoder)))
         refuse(decoder, "%s", feature_of(decoder));
     for (size_t i = 0; i < MAX_MODIFIERS; i++)
         if (decoder->modifiers[i])

@@ -2,6 +2,8 @@
 #include "ptx/address.h"
 #include "ptx/decoder.h"
 
+#include <math.h>
+
 /* Joins 2 or 4 values, the first lowest, into one of the type. */
 static slot_index pack_list(struct decoder *decoder, const struct ptx_operand *elements, size_t count,
                             struct scalar_type type)
@@ -58,9 +60,40 @@ static enum float_opcode conversion_between(struct scalar_type from, struct scal
     return rounds_to_whole ? FLOAT_ROUND_TO_INTEGER : FLOAT_CONVERT;
 }
 
+enum { BITS_BELOW_TF32 = 13 };
+
+slot_index emit_tf32(struct decoder *decoder, slot_index bits, slot_index increment)
+{
+    slot_index infinity = literal(decoder, f32_bits(INFINITY));
+    slot_index exponent = emit_integer(decoder, INTEGER_AND, U32, SLOTS(bits, infinity));
+    slot_index is_finite = emit_integer_relation(decoder, RELATION_LESS, U32, exponent, infinity);
+    increment = emit_integer(decoder, INTEGER_SELECT, U32, SLOTS(increment, literal(decoder, 0), is_finite));
+    slot_index sum = emit_integer(decoder, INTEGER_ADD, U32, SLOTS(bits, increment));
+    return emit_integer(decoder, INTEGER_AND, U32,
+                        SLOTS(sum, literal(decoder, UINT32_MAX << BITS_BELOW_TF32)));
+}
+
+/* It rounds to nearest with ties away from zero, or with ties to even, or toward zero. */
+static void decode_cvt_to_tf32(struct decoder *decoder)
+{
+    enum { TIES_AWAY, TIES_TO_EVEN, HALF = 1 << (BITS_BELOW_TF32 - 1) };
+    int rounding = take_one_of(decoder, "rna rn rz");
+    slot_index bits = read_operand(decoder, 1, take_type(decoder, NULL));
+    slot_index increment = literal(decoder, rounding == TIES_AWAY ? HALF : 0);
+    if (rounding == TIES_TO_EVEN)
+        increment =
+            emit_integer(decoder, INTEGER_ADD, U32,
+                         SLOTS(emit_part(decoder, bits, BITS_BELOW_TF32, 1), literal(decoder, HALF - 1)));
+    write_result(decoder, emit_tf32(decoder, bits, increment), U32);
+}
+
 /* A conversion to a pair such as .f16x2 has two sources, of which the first gives the high half. */
 static void decode_cvt(struct decoder *decoder)
 {
+    if (take(decoder, "tf32")) {
+        decode_cvt_to_tf32(decoder);
+        return;
+    }
     unsigned parts = 1;
     struct scalar_type to = take_type(decoder, &parts), from = take_type(decoder, NULL);
     bool saturate = take(decoder, "sat");

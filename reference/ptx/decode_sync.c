@@ -55,6 +55,18 @@ static void decode_shuffle(struct decoder *decoder)
     finish_in_warp(decoder, mask, value, type, in_range);
 }
 
+void emit_gather(struct decoder *decoder, slot_index value, struct scalar_type type, const slot_index *givers,
+                 unsigned count, slot_index *taken)
+{
+    slot_index all = literal(decoder, UINT32_MAX), last = literal(decoder, 31);
+    emit_move(decoder, EXCHANGE, value);
+    emit(decoder, OP_WARP_SYNC, SLOTS(all));
+    for (unsigned i = 0; i < count; i++)
+        taken[i] = emit_collective(decoder, SHUFFLE_INDEX, bit_type(type.bits),
+                                   SLOTS(EXCHANGE, all, givers[i], last));
+    emit(decoder, OP_WARP_SYNC, SLOTS(all));
+}
+
 static slot_index emit_all_equal(struct decoder *decoder, slot_index mask)
 {
     slot_index least = emit_reduction(decoder, INTEGER_MIN, U64, mask);

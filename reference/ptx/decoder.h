@@ -130,6 +130,11 @@ slot_index emit_integer_relation(struct decoder *decoder, unsigned accepted, str
 slot_index widen(struct decoder *decoder, slot_index value, struct scalar_type type);
 /* Waits for the lanes of `mask`, and gives those that have not exited. */
 slot_index emit_live_lanes(struct decoder *decoder, slot_index mask);
+/* The whole warp offers `value`, and each lane takes it from the `count` lanes that `givers` name. */
+void emit_gather(struct decoder *decoder, slot_index value, struct scalar_type type, const slot_index *givers,
+                 unsigned count, slot_index *taken);
+/* Adds `increment` to the bits of a finite f32, and clears the 13 that tf32 lacks. */
+slot_index emit_tf32(struct decoder *decoder, slot_index bits, slot_index increment);
 /* __syncwarp */
 void emit_warp_barrier(struct decoder *decoder, slot_index mask);
 slot_index emit_not(struct decoder *decoder, slot_index predicate);
@@ -158,6 +163,7 @@ bool decode_sync(struct decoder *decoder);
 bool decode_control(struct decoder *decoder);
 bool decode_async(struct decoder *decoder);
 bool decode_video(struct decoder *decoder);
+bool decode_matrix(struct decoder *decoder);
 bool decode_local_address(struct decoder *decoder);
 void decode_named_barrier(struct decoder *decoder, bool waits);
 

@@ -54,6 +54,9 @@ static void rewrite_step(struct rewriter *rewriter, const struct step *step)
     }
     if (statement->operand_count == 2 && g_strcmp0(statement->operands[1].name, "%dynamic_smem_size") == 0)
         refuse_rewrite(rewriter, "%dynamic_smem_size");
+    static const char *const on_matrices[] = {"mma", "wmma", "ldmatrix", "stmatrix", "movmatrix", NULL};
+    if (ptx_is_any(statement->opcode, on_matrices))
+        refuse_rewrite(rewriter, "tensor cores");
     if (ptx_is(statement->opcode, "bra")) {
         print_statement(&rewriter->printer, statement);
     } else if (statement->guard) {

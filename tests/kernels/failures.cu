@@ -69,11 +69,10 @@ KERNEL(texture)
 
 KERNEL(tensor)
 {
-#if __CUDA_ARCH__ >= 800
-    asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%2}, {%0, %1};"
-        : "+d"(out[0]), "+d"(out[1])
-        : "d"(x[0])); // tensor
-#endif
+    unsigned *words = (unsigned *)out;
+    asm("mma.sync.aligned.m8n8k4.row.col.f16.f16.f16.f16 {%0, %1, %2, %3}, {%4, %4}, {%4, %4}, {%0, %1, %2, %3};"
+        : "+r"(words[0]), "+r"(words[1]), "+r"(words[2]), "+r"(words[3])
+        : "r"(unsigned(x[0]))); // tensor
 }
 
 KERNEL(grid_sync)
