@@ -36,7 +36,7 @@ static bool check_command_line(const struct invocation *invocation, bool *is_qui
 static struct recording *read_with_log(const char *path, GError **error)
 {
     struct recording *recording = recording_read(path, error);
-    if (recording && recording->log->launches->len == 0) {
+    if (recording && recording->log->launches.len == 0) {
         fail(error, "%s has no hashes of launches; make it with 'fpcompare record'", path);
         g_clear_pointer(&recording, recording_free);
     }

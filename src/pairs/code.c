@@ -61,9 +61,8 @@ static char *compile_operations(const struct toolkit *toolkit, const char *sourc
 static bool find_kernels(const struct trace *trace, const struct image *image, struct pair_kernel *kernels,
                          GError **error)
 {
-    GHashTableIter events;
-    g_hash_table_iter_init(&events, trace->distinct);
-    for (const struct event *event; g_hash_table_iter_next(&events, (void **)&event, NULL);) {
+    for (size_t at = 0; at < trace->events->len; at++) {
+        const struct event *event = trace_event(trace, at);
         if (event->kind != EVENT_LAUNCH || event->launch.module != image->module->number)
             continue;
         struct pair_kernel *kernel = &kernels[event->launch.kernel];

@@ -21,7 +21,7 @@ static struct logged_launch_view side_at(const struct launch_log *log, size_t in
 
 static const char *kernel_at(const struct launch_log *log, size_t index)
 {
-    return index < log->launches->len ? log->texts->pdata[launch_log_at(log, index)->kernel] : NULL;
+    return index < log->launches.len ? log->texts->pdata[launch_log_at(log, index)->kernel] : NULL;
 }
 
 static bool is_given_alike(const struct logged_array *a, const struct logged_array *b)
@@ -117,7 +117,7 @@ static bool results_differ(const struct launch_log *a, const struct launch_log *
 
 static bool stops_early(const struct launch_log *log, size_t index)
 {
-    return index == log->launches->len && index < log->launch_count;
+    return index == log->launches.len && index < log->launch_count;
 }
 
 struct parting parting_find(const struct launch_log *a, const struct launch_log *b)

@@ -1,5 +1,6 @@
 #include "recording/decode.h"
 
+#include "base/spool.h"
 #include "program/user_file.h"
 
 #include <stddef.h>
@@ -45,7 +46,7 @@ static void split_blobs(struct event_decoder *decoder, const struct stored_recor
         /* A launch's parameters are read as words, so the short blobs get aligned copies. */
         if (g_bytes_get_size(blob) <= MAX_LAUNCH_PARAMETER_BYTES) {
             g_autoptr(GBytes) part = blob;
-            blob = g_bytes_new(g_bytes_get_data(part, NULL), g_bytes_get_size(part));
+            blob = spool_bytes(g_bytes_get_data(part, NULL), g_bytes_get_size(part));
         }
         g_ptr_array_add(decoder->blobs, blob);
     }

@@ -5,9 +5,7 @@
 
 struct launch_log *launch_log_new(void)
 {
-    struct launch_log log = {.launches = g_array_new(FALSE, FALSE, sizeof(struct logged_launch)),
-                             .arrays = g_array_new(FALSE, FALSE, sizeof(struct logged_array)),
-                             .texts = g_ptr_array_new(),
+    struct launch_log log = {.texts = g_ptr_array_new(),
                              .values = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
                              .opaque_kernels = g_array_new(FALSE, FALSE, sizeof(struct opaque_kernel))};
     g_ptr_array_add(log.texts, NULL);
@@ -19,25 +17,30 @@ void launch_log_free(struct launch_log *log)
 {
     if (!log)
         return;
-    g_array_unref(log->launches);
-    g_array_unref(log->arrays);
+    spooled_array_clear(&log->launches);
+    spooled_array_clear(&log->arrays);
     g_ptr_array_unref(log->texts);
     g_ptr_array_unref(log->values);
     g_array_unref(log->opaque_kernels);
     g_free(log);
 }
 
+static const struct logged_array *array_at(const struct launch_log *log, size_t index)
+{
+    return (const struct logged_array *)log->arrays.data + index;
+}
+
 const struct logged_array *launch_log_arrays(const struct launch_log *log, size_t index, size_t *count)
 {
     uint64_t begin = index ? launch_log_at(log, index - 1)->arrays_end : 0;
     *count = launch_log_at(log, index)->arrays_end - begin;
-    return *count ? &g_array_index(log->arrays, struct logged_array, begin) : NULL;
+    return *count ? array_at(log, begin) : NULL;
 }
 
-static GVariant *as_words(GArray *list)
+static GVariant *as_words(const struct spooled_array *list, size_t element_size)
 {
-    size_t count = (size_t)list->len * g_array_get_element_size(list) / sizeof(uint64_t);
-    return g_variant_new_fixed_array(G_VARIANT_TYPE_UINT64, list->data, count, sizeof(uint64_t));
+    return g_variant_new_from_data(G_VARIANT_TYPE("at"), list->data, list->len * element_size, TRUE, NULL,
+                                   NULL);
 }
 
 GBytes *launch_log_encode(const struct launch_log *log)
@@ -53,32 +56,33 @@ GBytes *launch_log_encode(const struct launch_log *log)
     }
     GVariant *parts[] = {
         g_variant_new_uint64(log->launch_count),
-        as_words(log->launches),
-        as_words(log->arrays),
+        as_words(&log->launches, sizeof(struct logged_launch)),
+        as_words(&log->arrays, sizeof(struct logged_array)),
         g_variant_new_bytestring_array((const char *const *)log->texts->pdata + 1, log->texts->len - 1),
         g_variant_builder_end(values),
         g_variant_builder_end(opaque)};
     g_autoptr(GVariant) stored = g_variant_ref_sink(g_variant_new_tuple(parts, G_N_ELEMENTS(parts)));
-    return g_variant_get_data_as_bytes(stored);
+    void *bytes = spool_alloc(g_variant_get_size(stored));
+    g_variant_store(stored, bytes);
+    return g_bytes_new_with_free_func(bytes, g_variant_get_size(stored), spool_free, bytes);
 }
 
-static void append_words(GArray *list, GVariant *words)
+static void append_words(struct spooled_array *list, GVariant *words, size_t element_size)
 {
-    g_array_append_vals(list, g_variant_get_data(words),
-                        (guint)(g_variant_get_size(words) / g_array_get_element_size(list)));
+    spooled_array_append(list, g_variant_get_data(words), g_variant_get_size(words) / element_size,
+                         element_size);
 }
 
 static bool is_consistent(const struct launch_log *log)
 {
-    bool good = log->launches->len <= log->launch_count;
-    for (uint64_t i = 0, end = 0; good && i < log->launches->len; end = launch_log_at(log, i++)->arrays_end) {
+    bool good = log->launches.len <= log->launch_count;
+    for (uint64_t i = 0, end = 0; good && i < log->launches.len; end = launch_log_at(log, i++)->arrays_end) {
         const struct logged_launch *launch = launch_log_at(log, i);
         good = launch->kernel > 0 && launch->kernel < log->texts->len && launch->file < log->texts->len &&
-               launch->line <= G_MAXINT && launch->arrays_end >= end &&
-               launch->arrays_end <= log->arrays->len;
+               launch->line <= G_MAXINT && launch->arrays_end >= end && launch->arrays_end <= log->arrays.len;
     }
-    for (guint i = 0; good && i < log->arrays->len; i++) {
-        const struct logged_array *array = &g_array_index(log->arrays, struct logged_array, i);
+    for (size_t i = 0; good && i < log->arrays.len; i++) {
+        const struct logged_array *array = array_at(log, i);
         good = array->name > 0 && array->name < log->texts->len && array->values < log->values->len &&
                array->type <= ELEMENT_TYPE_COUNT;
     }
@@ -97,8 +101,8 @@ struct launch_log *launch_log_decode(GBytes *bytes)
     g_autofree const char **texts = NULL;
     g_variant_get(stored, "(t@at@at^a&ayaaya(ayayt))", &log->launch_count, &launches, &arrays, &texts,
                   &values, &opaque);
-    append_words(log->launches, launches);
-    append_words(log->arrays, arrays);
+    append_words(&log->launches, launches, sizeof(struct logged_launch));
+    append_words(&log->arrays, arrays, sizeof(struct logged_array));
     for (const char **text = texts; *text; text++)
         g_ptr_array_add(log->texts, (void *)g_intern_string(*text));
     for (GVariant *value; (value = g_variant_iter_next_value(values)); g_variant_unref(value))

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/spool.h"
 #include "watch/watch.h"
 
 /* These two are stored as they are. Texts and values are places in the log's lists, counted from 1; 0 is
@@ -29,9 +30,9 @@ struct logged_array {
 };
 
 struct launch_log {
-    GArray *launches, *arrays; /* the two structs above */
-    GPtrArray *texts;          /* interned */
-    GPtrArray *values;         /* GBytes */
+    struct spooled_array launches, arrays; /* the two structs above */
+    GPtrArray *texts;                      /* interned */
+    GPtrArray *values;                     /* GBytes */
     uint64_t launch_count;  /* of the whole run; the log may stop early, or be empty if none was asked for */
     GArray *opaque_kernels; /* struct opaque_kernel */
 };
@@ -44,7 +45,7 @@ struct launch_log *launch_log_decode(GBytes *bytes);
 
 static inline const struct logged_launch *launch_log_at(const struct launch_log *log, size_t index)
 {
-    return &g_array_index(log->launches, struct logged_launch, index);
+    return (const struct logged_launch *)log->launches.data + index;
 }
 
 /* The arrays of a launch, and their count. */

@@ -5,7 +5,7 @@
 #include "program/lower.h"
 #include "trace/query.h"
 
-enum { MOST_LAUNCHES = 1 << 21 };
+enum { MOST_LAUNCHES = 1 << 21, MOST_VALUES = 1 << 15 };
 /* Memory that is fetched from a GPU only to be hashed. */
 static const uint64_t MOST_FETCHED_BYTES = UINT64_C(1) << 33;
 
@@ -125,7 +125,7 @@ static void hash_memory(struct launch_logger *logger)
 void launch_logger_begin(struct launch_logger *logger)
 {
     logger->has_stopped |=
-        logger->log->launches->len >= MOST_LAUNCHES || logger->fetched_bytes > MOST_FETCHED_BYTES;
+        logger->log->launches.len >= MOST_LAUNCHES || logger->fetched_bytes > MOST_FETCHED_BYTES;
     if (logger->has_stopped)
         return;
     hash_memory(logger);
@@ -205,14 +205,14 @@ static bool keep_values(struct launch_logger *logger, uint64_t address, struct l
                         GError **error)
 {
     uint64_t size = MIN(MAX(array->after.used_words, 1) * sizeof(uint64_t), array->size);
-    if (size > logger->value_budget)
+    if (size > logger->value_budget || logger->log->values->len > MOST_VALUES)
         return true;
     const uint8_t *bytes = read_memory(logger, address, size, error);
     if (!bytes)
         return false;
     logger->value_budget -= size;
     array->values = logger->log->values->len;
-    g_ptr_array_add(logger->log->values, g_bytes_new(bytes, size));
+    g_ptr_array_add(logger->log->values, spool_bytes(bytes, size));
     return true;
 }
 
@@ -238,9 +238,9 @@ bool launch_logger_end(struct launch_logger *logger, const struct event *launch,
         if (array.is_written && keeps_values && !keep_values(logger, interval->start, &array, error))
             return false;
         if (array.is_written || array.given_at != NOT_GIVEN)
-            g_array_append_val(logger->log->arrays, array);
+            spooled_array_append(&logger->log->arrays, &array, 1, sizeof array);
     }
-    logged.arrays_end = logger->log->arrays->len;
-    g_array_append_val(logger->log->launches, logged);
+    logged.arrays_end = logger->log->arrays.len;
+    spooled_array_append(&logger->log->launches, &logged, 1, sizeof logged);
     return true;
 }

@@ -1,4 +1,4 @@
-#include "base/memory.h"
+#include "base/spool.h"
 #include "dump/own_file.h"
 #include "recording/decode.h"
 
@@ -16,8 +16,11 @@ bool is_recording(const char *path)
 static bool is_self_contained(hid_t dataset, size_t size)
 {
     g_auto(h5_id) properties = H5Dget_create_plist(dataset);
+    g_auto(h5_id) file = H5Iget_file_id(dataset);
+    hsize_t file_size = 0;
     return H5Pget_layout(properties) != H5D_VIRTUAL && H5Pget_external_count(properties) == 0 &&
-           H5Dget_storage_size(dataset) >= size;
+           H5Dget_storage_size(dataset) >= size && H5Fget_filesize(file, &file_size) >= 0 &&
+           file_size >= size;
 }
 
 static GBytes *read_dataset(hid_t file, const char *name, hid_t type, GError **error)
@@ -33,13 +36,11 @@ static GBytes *read_dataset(hid_t file, const char *name, hid_t type, GError **e
         fail(error, "/%s is missing or incomplete", name);
         return NULL;
     }
-    g_autofree void *values = (double)size < memory_limit() ? g_try_malloc(size + 1) : NULL;
-    if (!values)
-        fail(error, "/%s is larger than this machine's memory", name);
-    else if (size && H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) < 0)
-        h5_fail(error, "/%s cannot be read", name);
-    else
-        return g_bytes_new_take(g_steal_pointer(&values), size);
+    void *values = spool_alloc(size);
+    if (size == 0 || H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0)
+        return g_bytes_new_with_free_func(values, size, spool_free, values);
+    spool_free(values);
+    h5_fail(error, "/%s cannot be read", name);
     return NULL;
 }
 

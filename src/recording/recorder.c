@@ -1,5 +1,6 @@
 #include "recording/recorder.h"
 
+#include "base/spool.h"
 #include "recording/feedback.h"
 #include "recording/last_reads.h"
 #include "recording/launch_logger.h"
@@ -66,9 +67,20 @@ static void lower_agreement(struct recorder *recorder, uint64_t address, enum ag
     set_agreement(recorder, address, MAX(agreement, agreement_at(recorder, address)));
 }
 
+static bool is_known(const struct recorder *recorder, const struct event *event)
+{
+    return trace_has_recent(recorder->recording->trace, event);
+}
+
+/* The bytes of a new event are copied to the spool. */
 static void add(struct recorder *recorder, const struct event *event)
 {
-    thinning_add(&recorder->thinning, recorder->recording->trace, event);
+    g_autoptr(GBytes) spooled = NULL;
+    if (event->bytes && !is_known(recorder, event))
+        spooled = spool_bytes(g_bytes_get_data(event->bytes, NULL), g_bytes_get_size(event->bytes));
+    struct event kept = *event;
+    kept.bytes = spooled ? spooled : event->bytes;
+    thinning_add(&recorder->thinning, recorder->recording->trace, &kept);
 }
 
 /* A pool of many gigabytes is mostly untouched. */
@@ -93,11 +105,11 @@ static bool restart_from(struct recorder *recorder, enum agreement least, GError
         const uint8_t *bytes = leader->methods->read(leader, interval->start, size, error);
         if (!bytes)
             return false;
-        g_autoptr(GBytes) copy = g_bytes_new(bytes, size);
+        g_autoptr(GBytes) lent = g_bytes_new_static(bytes, size);
         add(recorder, &(struct event){.kind = EVENT_RESTART,
                                       .defines = agreement == LACKS_RESULT,
                                       .area = area_of_range(interval->start, size),
-                                      .bytes = copy});
+                                      .bytes = lent});
         set_agreement(recorder, interval->start, AGREES);
     }
     recorder->lacks_results = false;
@@ -130,11 +142,6 @@ static bool is_wanted(const struct recorder *recorder, const struct launch *laun
 {
     return launch->module != OPAQUE_MODULE && kernel_of(recorder, launch)->is_wanted &&
            is_next_in_range(recorder);
-}
-
-static bool is_known(const struct recorder *recorder, const struct event *event)
-{
-    return g_hash_table_contains(recorder->recording->trace->distinct, event);
 }
 
 /* A few equal bytes, such as a zero, may match by chance, and then they are the host's own. */
@@ -361,23 +368,18 @@ static bool starts_zeroed(const struct recorder *recorder, const struct allocati
 static void settle_watched_events(const struct recorder *recorder)
 {
     struct trace *trace = recorder->recording->trace;
-    struct trace *old = trace_new(trace->name);
-    GPtrArray *events = trace->events;
-    GHashTable *distinct = trace->distinct;
-    trace->events = old->events;
-    trace->distinct = old->distinct;
-    old->events = events;
-    old->distinct = distinct;
-    for (guint at = 0; at < events->len && recorder->recorded_launches > 0; at++) {
-        struct event event = *(const struct event *)events->pdata[at];
+    struct trace *settled = trace_new(trace->name);
+    for (guint at = 0; at < trace->events->len && recorder->recorded_launches > 0; at++) {
+        struct event event = *trace_event(trace, at);
         if (event.kind == EVENT_ALLOCATE)
             event.allocation.is_zeroed = starts_zeroed(recorder, &event.allocation);
-        trace_add(trace, &event);
+        trace_add(settled, &event);
     }
-    trace_free(old);
+    trace_replace_events(trace, settled);
 }
 
-static void describe_run(const struct recorder *recorder)
+/* `stop` is the error with which we ended the run, or NULL. */
+static void describe_run(const struct recorder *recorder, const GError *stop)
 {
     const struct session *session = recorder->session;
     const struct launch_filter *filter = &recorder->request->filter;
@@ -394,8 +396,8 @@ static void describe_run(const struct recorder *recorder)
     recording->is_filtered = filter->kernels || filter->first || filter->last;
     recording->command = g_strjoinv(" ", (char **)session->request.program.arguments);
     recording->output = g_strdup(session->output->str);
-    recording->failure = session_failure(session);
-    recording->was_interrupted = session->ending.interruption != 0;
+    recording->failure = stop ? g_strdup(stop->message) : session_failure(session);
+    recording->was_interrupted = stop || session->ending.interruption != 0;
     g_array_append_vals(recording->refusals, session->refusals->data, session->refusals->len);
     recording->log->launch_count = recorder->launches;
     if (recorder->watch) {
@@ -455,12 +457,16 @@ struct recording *record_program(const struct recorder_request *request, GError 
     if (request->logs_launches)
         recorder.logger = launch_logger_new(recorder.recording->log, recorder.session, recorder.watch,
                                             value_budget(&request->filter));
-    bool has_run = recorder.watch ? watch_run(recorder.watch, error) : session_run(recorder.session, error);
+    g_autoptr(GError) stop = NULL;
+    bool has_run = recorder.watch ? watch_run(recorder.watch, &stop) : session_run(recorder.session, &stop);
     if (recorder.last_reads)
         recorder.recording->last_reads = last_reads_finish(recorder.last_reads);
-    if (has_run)
-        describe_run(&recorder);
-    if (!has_run || !has_launches(&recorder, error))
+    bool is_worth_keeping = has_run || (recorder.recorded_launches > 0 && !request->keeps_last_reads);
+    if (is_worth_keeping)
+        describe_run(&recorder, stop);
+    else
+        g_propagate_error(error, g_steal_pointer(&stop));
+    if (!is_worth_keeping || !has_launches(&recorder, error))
         g_clear_pointer(&recorder.recording, recording_free);
     session_free(recorder.session);
     watch_free(recorder.watch);

@@ -26,6 +26,6 @@ struct recorder_request {
     bool logs_launches; /* with the values of those that the filter names, as far as a budget goes */
 };
 
-/* A program that fails still gives a recording of what it did. One that never launches a kernel is an error.
- */
+/* A program that fails, or that we cannot run to its end, still gives a recording of what it did. One that
+ * never launches a kernel is an error. */
 struct recording *record_program(const struct recorder_request *request, GError **error);

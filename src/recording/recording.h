@@ -28,7 +28,7 @@ struct recording {
     char *command;
     char *output;         /* what it printed, up to a limit */
     char *failure;        /* how it failed, or NULL */
-    bool was_interrupted; /* by the user, who then wants no more work done; not in a file */
+    bool was_interrupted; /* by the user or by an error of ours, so it is only to be kept; not in a file */
     GArray *refusals;     /* struct refused_call */
 
     /* Only under --live, and never in a file: what the host read, as recording/last_reads.h gives it, in this

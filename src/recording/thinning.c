@@ -21,10 +21,8 @@ void thinning_clear(struct thinning *thinning)
 
 void thinning_add(struct thinning *thinning, struct trace *trace, const struct event *event)
 {
-    guint distinct = g_hash_table_size(trace->distinct);
-    trace_add(trace, event);
     thinning->held += sizeof(void *);
-    if (g_hash_table_size(trace->distinct) > distinct)
+    if (trace_add(trace, event))
         thinning->held += (double)(sizeof *event + (event->bytes ? g_bytes_get_size(event->bytes) : 0));
 }
 
@@ -120,12 +118,7 @@ static void thin(struct thinning *thinning, struct trace *trace)
     }
     g_array_unref(thinning->stretches);
     thinning->stretches = kept;
-    struct trace old = *trace;
-    trace->events = thinned->events;
-    trace->distinct = thinned->distinct;
-    thinned->events = old.events;
-    thinned->distinct = old.distinct;
-    trace_free(thinned);
+    trace_replace_events(trace, thinned);
 }
 
 void thinning_begin_stretch(struct thinning *thinning, struct trace *trace)

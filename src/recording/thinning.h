@@ -1,4 +1,4 @@
-/* Keeps a trace with many restarts within a budget of memory.
+/* Keeps a trace with many restarts within a budget of bytes.
  *
  * Each stretch from one restart to the next begins with the leader's own memory, so any of them can be left
  * out without harm to the others. The first and the last few stay, and so does each that launches a kernel
@@ -23,7 +23,7 @@ struct thinning {
 
 struct thinning thinning_new(double budget);
 void thinning_clear(struct thinning *thinning);
-/* Appends an event, and counts its memory. */
+/* Appends an event, and counts its bytes. */
 void thinning_add(struct thinning *thinning, struct trace *trace, const struct event *event);
 /* Call before adding a group of restarts. It may take events out of the trace. */
 void thinning_begin_stretch(struct thinning *thinning, struct trace *trace);

@@ -1,52 +1,62 @@
 #include "base/output.h"
+#include "base/spool.h"
 #include "dump/own_file.h"
 #include "recording/file.h"
 
 #include <glib/gstdio.h>
+#include <libdeflate.h>
 #include <string.h>
 
-/* Things that are stored once, each with its number from 1. */
+enum { MOST_REMEMBERED = 1 << 16 };
+
+/* Things that are stored, each with its number from 1. One that comes again keeps its number, unless that was
+ * forgotten to keep the table small. */
 struct stored_items {
     GHashTable *numbers;
-    GPtrArray *items;
+    struct spooled_array items; /* pointers */
 };
 
 struct writer {
     const struct recording *recording;
     struct stored_items texts, layouts, blobs, events;
+    GPtrArray *own_blobs; /* those that are not the trace's */
 };
 
-static struct stored_items numbering_new(GHashFunc hash, GEqualFunc equal, GDestroyNotify free_item)
+static guint hash_blob(const void *blob)
 {
-    return (struct stored_items){g_hash_table_new(hash, equal), g_ptr_array_new_with_free_func(free_item)};
+    size_t size = 0;
+    const void *bytes = g_bytes_get_data((GBytes *)blob, &size);
+    return libdeflate_crc32(0, bytes, size);
+}
+
+static void *item_at(const struct stored_items *numbering, size_t index)
+{
+    return ((void **)numbering->items.data)[index];
 }
 
 static void numbering_clear(struct stored_items *numbering)
 {
     g_hash_table_unref(numbering->numbers);
-    g_ptr_array_unref(numbering->items);
+    spooled_array_clear(&numbering->items);
 }
 
 static uint64_t number_of(struct stored_items *numbering, const void *item)
 {
-    if (item && !g_hash_table_contains(numbering->numbers, item)) {
-        g_ptr_array_add(numbering->items, (void *)item);
-        g_hash_table_insert(numbering->numbers, (void *)item, GUINT_TO_POINTER(numbering->items->len));
-    }
-    return item ? GPOINTER_TO_UINT(g_hash_table_lookup(numbering->numbers, item)) : 0;
-}
-
-static uint64_t blob_number(struct writer *writer, GBytes *bytes)
-{
-    if (bytes && !g_hash_table_contains(writer->blobs.numbers, bytes))
-        g_bytes_ref(bytes);
-    return number_of(&writer->blobs, bytes);
+    uint64_t known = item ? GPOINTER_TO_SIZE(g_hash_table_lookup(numbering->numbers, item)) : 0;
+    if (known || !item)
+        return known;
+    if (g_hash_table_size(numbering->numbers) == MOST_REMEMBERED)
+        g_hash_table_remove_all(numbering->numbers);
+    spooled_array_append(&numbering->items, &item, 1, sizeof item);
+    g_hash_table_insert(numbering->numbers, (void *)item, GSIZE_TO_POINTER(numbering->items.len));
+    return numbering->items.len;
 }
 
 static uint64_t text_blob_number(struct writer *writer, const char *text)
 {
-    g_autoptr(GBytes) bytes = g_bytes_new(text, strlen(text));
-    return blob_number(writer, bytes);
+    GBytes *bytes = g_bytes_new(text, strlen(text));
+    g_ptr_array_add(writer->own_blobs, bytes);
+    return number_of(&writer->blobs, bytes);
 }
 
 /* Files are stored by their full paths, as the PTX names them. */
@@ -91,17 +101,16 @@ static void encode_own_words(struct writer *writer, const struct event *event, u
 
 static uint64_t *encode_events(struct writer *writer)
 {
-    const GPtrArray *events = writer->events.items;
-    uint64_t *table = g_new0(uint64_t, (size_t)events->len * EVENT_WORDS + 1);
-    for (guint i = 0; i < events->len; i++) {
-        const struct event *event = events->pdata[i];
-        uint64_t *words = table + (size_t)i * EVENT_WORDS;
+    uint64_t *table = spool_alloc(writer->events.items.len * EVENT_WORDS * sizeof *table);
+    for (size_t i = 0; i < writer->events.items.len; i++) {
+        const struct event *event = item_at(&writer->events, i);
+        uint64_t *words = memset(table + i * EVENT_WORDS, 0, EVENT_WORDS * sizeof *table);
         words[WORD_KIND] = event->kind;
         words[WORD_STREAM] = event->stream;
         words[WORD_FLAGS] = (event->is_implicit ? FLAG_IMPLICIT : 0) | (event->defines ? FLAG_DEFINES : 0);
         words[WORD_FILE] = file_number(writer, event->origin.file);
         words[WORD_LINE] = (uint64_t)event->origin.line;
-        words[WORD_BLOB] = blob_number(writer, event->bytes);
+        words[WORD_BLOB] = number_of(&writer->blobs, event->bytes);
         words[WORD_DIGEST] = event->digest;
         encode_own_words(writer, event, words + WORD_OWN);
     }
@@ -171,11 +180,11 @@ static GVariant *describe_module(struct writer *writer, guint number, const stru
                          variables, variants);
 }
 
-static GVariant *describe_layouts(const GPtrArray *layouts)
+static GVariant *describe_layouts(const struct stored_items *layouts)
 {
     g_autoptr(GVariantBuilder) list = g_variant_builder_new(G_VARIANT_TYPE("a" LAYOUT));
-    for (guint i = 0; i < layouts->len; i++) {
-        const struct element_layout *layout = layouts->pdata[i];
+    for (size_t i = 0; i < layouts->items.len; i++) {
+        const struct element_layout *layout = item_at(layouts, i);
         g_autoptr(GVariantBuilder) members = g_variant_builder_new(G_VARIANT_TYPE("a(aytst)"));
         for (const struct layout_member *member = layout->members;
              member < layout->members + layout->member_count; member++)
@@ -225,20 +234,19 @@ static GVariant *describe(struct writer *writer, const struct toolkit *toolkit, 
         g_variant_builder_add_value(modules, module);
     }
     GVariant *sources = describe_sources(writer), *refusals = describe_refusals(writer);
-    GVariant *parts[] = {g_variant_new_bytestring(recording->trace->name),
-                         g_variant_new_bytestring(recording->command),
-                         g_variant_new_bytestring(recording->output),
-                         g_variant_new_bytestring(recording->failure ? recording->failure : ""),
-                         g_variant_new_boolean(recording->is_filtered),
-                         g_variant_new(ARITHMETIC, (gboolean)own->fma, (guint32)own->ftz,
-                                       (gboolean)own->fast_math, (gboolean)own->approximate_division,
-                                       (gboolean)own->approximate_sqrt),
-                         g_variant_new_bytestring_array((const char *const *)writer->texts.items->pdata,
-                                                        writer->texts.items->len),
-                         describe_layouts(writer->layouts.items),
-                         g_variant_builder_end(modules),
-                         sources,
-                         refusals};
+    GVariant *parts[] = {
+        g_variant_new_bytestring(recording->trace->name),
+        g_variant_new_bytestring(recording->command),
+        g_variant_new_bytestring(recording->output),
+        g_variant_new_bytestring(recording->failure ? recording->failure : ""),
+        g_variant_new_boolean(recording->is_filtered),
+        g_variant_new(ARITHMETIC, (gboolean)own->fma, (guint32)own->ftz, (gboolean)own->fast_math,
+                      (gboolean)own->approximate_division, (gboolean)own->approximate_sqrt),
+        g_variant_new_bytestring_array(writer->texts.items.data, (gssize)writer->texts.items.len),
+        describe_layouts(&writer->layouts),
+        g_variant_builder_end(modules),
+        sources,
+        refusals};
     return g_variant_ref_sink(g_variant_new_tuple(parts, G_N_ELEMENTS(parts)));
 }
 
@@ -262,23 +270,31 @@ static bool write_dataset(hid_t file, const char *name, hid_t type, const void *
 }
 
 /* One after another, so that they need not be joined in memory. */
-static bool write_blobs(hid_t file, const GPtrArray *blobs)
+static bool write_blob_bytes(hid_t file, const struct stored_items *blobs, const uint64_t *ends)
 {
-    g_autofree uint64_t *ends = g_new0(uint64_t, blobs->len + 1);
-    for (guint i = 0; i < blobs->len; i++)
-        ends[i + 1] = ends[i] + g_bytes_get_size(blobs->pdata[i]);
-    hid_t dataset = create_dataset(file, "blobs", H5T_NATIVE_UINT8, ends[blobs->len]);
+    hid_t dataset = create_dataset(file, "blobs", H5T_NATIVE_UINT8, ends[blobs->items.len]);
     g_auto(h5_id) in_file = H5Dget_space(dataset);
     bool good = true;
-    for (guint i = 0; good && i < blobs->len; i++) {
+    for (size_t i = 0; good && i < blobs->items.len; i++) {
         hsize_t start = ends[i], size = ends[i + 1] - start;
         g_auto(h5_id) in_memory = H5Screate_simple(1, &size, NULL);
         good = size == 0 || (H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &start, NULL, &size, NULL) >= 0 &&
                              H5Dwrite(dataset, H5T_NATIVE_UINT8, in_memory, in_file, H5P_DEFAULT,
-                                      g_bytes_get_data(blobs->pdata[i], NULL)) >= 0);
+                                      g_bytes_get_data(item_at(blobs, i), NULL)) >= 0);
     }
-    return H5Dclose(dataset) >= 0 && good &&
-           write_dataset(file, "blob_ends", H5T_NATIVE_UINT64, ends + 1, blobs->len);
+    return H5Dclose(dataset) >= 0 && good;
+}
+
+static bool write_blobs(hid_t file, const struct stored_items *blobs)
+{
+    uint64_t *ends = spool_alloc((blobs->items.len + 1) * sizeof *ends);
+    ends[0] = 0;
+    for (size_t i = 0; i < blobs->items.len; i++)
+        ends[i + 1] = ends[i] + g_bytes_get_size(item_at(blobs, i));
+    bool is_written = write_blob_bytes(file, blobs, ends) &&
+                      write_dataset(file, "blob_ends", H5T_NATIVE_UINT64, ends + 1, blobs->items.len);
+    spool_free(ends);
+    return is_written;
 }
 
 /* The datasets of recording/file.h. */
@@ -293,7 +309,7 @@ static bool write_contents(hid_t file, const void *data)
 {
     const struct contents *contents = data;
     const struct writer *writer = contents->writer;
-    size_t words = (size_t)writer->events.items->len * EVENT_WORDS;
+    size_t words = writer->events.items.len * EVENT_WORDS;
     g_autoptr(GBytes) log = launch_log_encode(writer->recording->log);
     return write_dataset(file, "launches", H5T_NATIVE_UINT8, g_bytes_get_data(log, NULL),
                          g_bytes_get_size(log)) &&
@@ -302,7 +318,7 @@ static bool write_contents(hid_t file, const void *data)
            write_dataset(file, "events", H5T_NATIVE_UINT64, contents->events, words) &&
            write_dataset(file, "description", H5T_NATIVE_UINT8, g_variant_get_data(contents->description),
                          g_variant_get_size(contents->description)) &&
-           write_blobs(file, writer->blobs.items);
+           write_blobs(file, &writer->blobs);
 }
 
 bool recording_check(const char *path, GError **error)
@@ -320,24 +336,29 @@ static bool encode_and_write(struct writer *writer, const struct toolkit *toolki
                              GError **error)
 {
     const struct trace *trace = writer->recording->trace;
-    g_autofree uint32_t *order = g_new(uint32_t, trace->events->len + 1);
+    uint32_t *order = spool_alloc(trace->events->len * sizeof *order);
     for (size_t at = 0; at < trace->events->len; at++)
         order[at] = (uint32_t)number_of(&writer->events, trace_event(trace, at));
-    g_autofree uint64_t *table = encode_events(writer);
+    uint64_t *table = encode_events(writer);
     g_autoptr(GVariant) description = describe(writer, toolkit, error);
-    return description && recording_check(path, error) &&
-           own_file_write(path, (struct own_format){RECORDING_MARK, RECORDING_VERSION}, write_contents,
-                          &(struct contents){writer, order, table, description}, error);
+    bool is_written =
+        description && recording_check(path, error) &&
+        own_file_write(path, (struct own_format){RECORDING_MARK, RECORDING_VERSION}, write_contents,
+                       &(struct contents){writer, order, table, description}, error);
+    spool_free(order);
+    spool_free(table);
+    return is_written;
 }
 
 bool recording_write(const struct recording *recording, const char *arch, const char *path, GError **error)
 {
+    g_autoptr(GPtrArray) own_blobs = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     struct writer writer = {.recording = recording,
-                            .texts = numbering_new(NULL, NULL, NULL),
-                            .layouts = numbering_new(NULL, NULL, NULL),
-                            .blobs =
-                                numbering_new(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref),
-                            .events = numbering_new(NULL, NULL, NULL)};
+                            .texts.numbers = g_hash_table_new(NULL, NULL),
+                            .layouts.numbers = g_hash_table_new(NULL, NULL),
+                            .blobs.numbers = g_hash_table_new(hash_blob, g_bytes_equal),
+                            .events.numbers = g_hash_table_new(NULL, NULL),
+                            .own_blobs = own_blobs};
     struct toolkit toolkit;
     bool is_written =
         toolkit_open(&toolkit, arch, NULL, error) && encode_and_write(&writer, &toolkit, path, error);

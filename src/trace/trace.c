@@ -1,5 +1,14 @@
 #include "trace/trace.h"
 
+#include "base/spool.h"
+
+enum { MOST_RECENT_EVENTS = 1 << 16 };
+
+struct kept_event {
+    struct event event;
+    struct kept_event *older;
+};
+
 struct address_space address_space_new(void)
 {
     return (struct address_space){{TRACE_FIRST_ADDRESS, TRACE_END_ADDRESS, ALLOCATION_ALIGNMENT, 0},
@@ -35,11 +44,6 @@ static gboolean is_same_event(const void *a, const void *b)
     return events_equal(a, b);
 }
 
-static void free_event(void *event)
-{
-    event_free(event);
-}
-
 static void free_module(void *data)
 {
     struct trace_module *module = data;
@@ -53,7 +57,7 @@ struct trace *trace_new(const char *name)
     struct trace *trace = g_new(struct trace, 1);
     *trace = (struct trace){.name = g_intern_string(name),
                             .events = g_ptr_array_new(),
-                            .distinct = g_hash_table_new_full(hash_event, is_same_event, free_event, NULL),
+                            .recent = g_hash_table_new(hash_event, is_same_event),
                             .modules = g_ptr_array_new_with_free_func(free_module),
                             .views = g_array_new(FALSE, FALSE, sizeof(struct view))};
     return trace;
@@ -64,21 +68,54 @@ void trace_free(struct trace *trace)
     if (!trace)
         return;
     g_ptr_array_unref(trace->events);
-    g_hash_table_unref(trace->distinct);
+    g_hash_table_unref(trace->recent);
+    for (struct kept_event *kept = trace->newest, *older; kept; kept = older) {
+        older = kept->older;
+        g_bytes_unref(kept->event.bytes);
+        spool_free(kept);
+    }
     g_ptr_array_unref(trace->modules);
     g_array_unref(trace->views);
     g_free(trace);
 }
 
-void trace_add(struct trace *trace, const struct event *event)
+static struct event *keep_event(struct trace *trace, const struct event *event)
 {
-    struct event *kept = g_hash_table_lookup(trace->distinct, event);
-    if (!kept) {
-        kept = event_copy(event);
-        g_hash_table_add(trace->distinct, kept);
-    }
-    g_ptr_array_add(trace->events, kept);
+    struct kept_event *kept = spool_alloc(sizeof *kept);
+    *kept = (struct kept_event){*event, trace->newest};
+    trace->newest = kept;
+    if (event->bytes)
+        g_bytes_ref(event->bytes);
+    if (g_hash_table_size(trace->recent) == MOST_RECENT_EVENTS)
+        g_hash_table_remove_all(trace->recent);
+    g_hash_table_add(trace->recent, &kept->event);
+    return &kept->event;
+}
+
+bool trace_add(struct trace *trace, const struct event *event)
+{
+    struct event *equal = g_hash_table_lookup(trace->recent, event);
+    g_ptr_array_add(trace->events, equal ? equal : keep_event(trace, event));
     trace->steps += event->kind == EVENT_MARK;
+    return !equal;
+}
+
+bool trace_has_recent(const struct trace *trace, const struct event *event)
+{
+    return g_hash_table_contains(trace->recent, event);
+}
+
+void trace_replace_events(struct trace *trace, struct trace *other)
+{
+    struct trace old = *trace;
+    trace->events = other->events;
+    trace->recent = other->recent;
+    trace->newest = other->newest;
+    trace->steps = other->steps;
+    other->events = old.events;
+    other->recent = old.recent;
+    other->newest = old.newest;
+    trace_free(other);
 }
 
 struct trace_module *trace_add_module(struct trace *trace, const char *const *kernels, size_t kernel_count)

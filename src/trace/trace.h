@@ -39,11 +39,13 @@ struct address_space {
 enum { ALLOCATION_ALIGNMENT = 2 << 20 };
 
 struct trace {
-    const char *name;     /* interned */
-    GPtrArray *events;    /* const struct event; equal events are one object */
-    GHashTable *distinct; /* owns those objects */
-    GPtrArray *modules;   /* struct trace_module */
-    GArray *views;        /* struct view */
+    const char *name; /* interned */
+    GPtrArray
+        *events; /* const struct event; they lie in the spool, and an event that repeats is one object */
+    GHashTable *recent; /* the objects that were made last, among which a repeated event is looked for */
+    struct kept_event *newest; /* all the objects, as a list */
+    GPtrArray *modules;        /* struct trace_module */
+    GArray *views;             /* struct view */
     unsigned kernel_count, steps;
 };
 
@@ -55,8 +57,12 @@ void address_space_give_back(struct address_space *space, uint64_t address);
 
 struct trace *trace_new(const char *name);
 void trace_free(struct trace *trace);
-/* Appends a copy of the event. */
-void trace_add(struct trace *trace, const struct event *event);
+/* Appends a copy of the event, which shares its bytes. Returns false if it repeats a recent one. */
+bool trace_add(struct trace *trace, const struct event *event);
+/* Whether trace_add would find an equal event. */
+bool trace_has_recent(const struct trace *trace, const struct event *event);
+/* Gives the trace the events of `other` in place of its own, and frees `other`. */
+void trace_replace_events(struct trace *trace, struct trace *other);
 /* Appends a module without variables; the caller adds them, and then its EVENT_MODULE. */
 struct trace_module *trace_add_module(struct trace *trace, const char *const *kernels, size_t kernel_count);
 
