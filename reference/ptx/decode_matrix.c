@@ -180,7 +180,7 @@ static slot_index emit_element(struct decoder *decoder, const struct product *pr
 
 static void choose_arithmetic(struct decoder *decoder, struct product *product)
 {
-    bool is_device_build = decoder->options.fuse;
+    bool aligns = decoder->options.aligns_tensor_sums;
     if (!is_float(product->a.type)) {
         product->kind = product->a.is_single_bits ? PRODUCT_OF_BITS : PRODUCT_OF_INTEGERS;
         product->sum = S64;
@@ -193,8 +193,8 @@ static void choose_arithmetic(struct decoder *decoder, struct product *product)
         product->sum = F64;
         product->rounding = (enum rounding)MAX(rounding, 0);
     } else {
-        product->kind = is_device_build ? PRODUCT_ALIGNED : PRODUCT_CHAINED;
-        product->sum = is_device_build ? F64 : F32;
+        product->kind = aligns ? PRODUCT_ALIGNED : PRODUCT_CHAINED;
+        product->sum = aligns ? F64 : F32;
     }
 }
 

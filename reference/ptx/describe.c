@@ -38,6 +38,13 @@ static bool reads_block_size(const struct program *program, const struct instruc
     return false;
 }
 
+static bool is_tensor_sum(const struct instruction *instruction)
+{
+    const char *opcode = instruction->opcode;
+    return instruction->code == OP_FLOAT && (ptx_is(opcode, "mma") || ptx_is(opcode, "wmma")) &&
+           !ptx_has_modifier(opcode, "f64");
+}
+
 /* Windows without an alignment are the executor's own. */
 static size_t declared_shared_bytes(const struct program *program)
 {
@@ -79,6 +86,7 @@ static struct machine_instruction describe(const struct program *program,
                                         .is_signal = instruction->code == OP_FENCE || releases_globally,
                                         .is_result_read = instruction->result != NO_SLOT,
                                         .reads_block_size = reads_block_size(program, instruction),
+                                        .is_tensor_sum = is_tensor_sum(instruction),
                                         .tag = instruction->result,
                                         .statement = instruction->statement,
                                         .location = instruction->location};

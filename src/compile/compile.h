@@ -22,6 +22,8 @@ struct variant {
      * that is not NULL. It must be among them, and all builds with the same list share one run of nvcc. */
     const char *const *math_functions;
     const char *cuda_function;
+    /* The executor gives a host build the sums of a GPU's tensor cores, and a device build those of a CPU. */
+    bool swaps_tensor_sums;
 };
 
 struct build {

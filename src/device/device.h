@@ -18,6 +18,8 @@ struct image {
 
 /* The build and the module must outlive the image. */
 struct image *image_new(const struct build *build, enum build_kind kind, const struct trace_module *module);
+struct image *image_of_variant(const struct build *build, const struct variant *variant,
+                               const struct trace_module *module);
 void image_free(struct image *image);
 /* A kernel as the executor runs it. Fails, with the line, if it uses what the executor does not support. */
 const struct machine_kernel *image_program(const struct image *image, unsigned kernel, GError **error);

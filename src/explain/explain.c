@@ -11,6 +11,7 @@
 #include "explain/math_library.h"
 #include "explain/ranking.h"
 #include "explain/summary.h"
+#include "explain/tensor_cores.h"
 #include "judge/judge.h"
 #include "judge/tolerances.h"
 #include "run/run.h"
@@ -30,7 +31,8 @@ static bool plain_may_differ(const struct explanation *explanation)
     const struct effect *effects = explanation->effects;
     bool in_math = effects[EFFECT_MATH_FUNCTIONS].is_found || effects[EFFECT_SOME_MATH_FUNCTIONS].is_found ||
                    effects[EFFECT_APPROXIMATION].is_found;
-    return explanation->order_matters || effects[EFFECT_FLUSHED_ATOMICS].is_found || in_math;
+    return explanation->order_matters || effects[EFFECT_FLUSHED_ATOMICS].is_found ||
+           effects[EFFECT_TENSOR_SUMS].is_found || in_math;
 }
 
 /* Small is not the same as explained: every difference needs an experiment that accounts for it. */
@@ -82,7 +84,8 @@ static bool run_experiments(struct device_runs *runs, GError **error)
     record->errors_are_absolute = errs_only_around_zero(analysis);
     rank_lines(analysis);
     if (!test_atomic_order(runs, error) || !test_contraction(runs, error) || !test_flushing(runs, error) ||
-        !test_math_library(runs, error) || !sweep_block_sizes(runs, error) || !conclude(runs, error))
+        !test_tensor_cores(analysis, error) || !test_math_library(runs, error) ||
+        !sweep_block_sizes(runs, error) || !conclude(runs, error))
         return false;
 
     g_array_sort(record->causes, by_importance);

@@ -108,14 +108,18 @@ bool test_math_library(struct device_runs *runs, GError **error)
     if (called->len == 0 && !approximate)
         return true;
 
-    /* Where atomics flush or change the order, the comparison is made on the executor, without either. */
+    /* Where atomics flush or change the order, or tensor cores differ, the comparison is made on the
+     * executor, without those. */
+    bool tensor_sums_differ = explanation->effects[EFFECT_TENSOR_SUMS].is_found;
     g_autoptr(side_result_t) emulated = NULL;
     const struct side_result *plain = NULL;
-    if (explanation->order_matters || explanation->effects[EFFECT_FLUSHED_ATOMICS].is_found) {
+    if (explanation->order_matters || explanation->effects[EFFECT_FLUSHED_ATOMICS].is_found ||
+        tensor_sums_differ) {
         if (analysis->runner->is_sampled && analysis->runner->rewriting)
             return true;
         struct side_spec unflushed = emulation(runs->plain, 0);
         unflushed.machine.flushes_atomics = false;
+        unflushed.variant.swaps_tensor_sums = tensor_sums_differ;
         emulated = run_side(analysis->runner, analysis->runner->workload, unflushed, error);
         plain = emulated;
     } else {

@@ -32,6 +32,8 @@ static void assess_program(struct emulation_facts *facts, const struct machine_k
         facts->has_atomics |= can_reorder_bits(instruction);
         if (instruction->kind == INSTRUCTION_ACTIVE_MASK)
             lower(facts, FIDELITY_HARDWARE_STATE, "the mask of active lanes", instruction->location);
+        if (instruction->is_tensor_sum)
+            lower(facts, FIDELITY_TENSOR_CORES, NULL, instruction->location);
         if (instruction->kind == INSTRUCTION_MALLOC)
             lower(facts, FIDELITY_HEAP, NULL, instruction->location);
     }

@@ -19,6 +19,7 @@ enum effect_kind {
     EFFECT_CONTRACTION,
     EFFECT_FLUSHED_ATOMICS,
     EFFECT_FLUSHED_VALUES,
+    EFFECT_TENSOR_SUMS,
     EFFECT_FAST_MATH,
     EFFECT_MATH_FUNCTIONS,      /* each of `functions` does */
     EFFECT_SOME_MATH_FUNCTIONS, /* `functions` do together */

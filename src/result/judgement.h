@@ -35,6 +35,7 @@ enum fidelity {
     FIDELITY_ADDRESSES,      /* a result holds a pointer */
     FIDELITY_UNDEFINED,      /* a race or an unwritten value, which seemed harmless */
     FIDELITY_APPROXIMATE,    /* an instruction for which PTX gives only an error bound */
+    FIDELITY_TENSOR_CORES,   /* whose rounding PTX leaves open */
     FIDELITY_FUSED,          /* it rests on the model of ptxas */
     FIDELITY_OTHER_ARCH,     /* than the one that the emulation was compared with */
     FIDELITY_EXACT,

@@ -33,7 +33,8 @@ enum verdict {
     X(FTZ, "ftz", false) \
     X(SUMMATION_ORDER, "summation-order", false) \
     X(MATH_LIBRARY, "math-library", false) \
-    X(FMA, "fma", false)
+    X(FMA, "fma", false) \
+    X(TENSOR_CORES, "tensor-cores", false)
 
 #define AS_ENUM(id, name, defect) CAUSE_##id,
 enum cause_kind { CAUSE_KINDS(AS_ENUM) CAUSE_KIND_COUNT };

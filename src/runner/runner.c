@@ -7,6 +7,7 @@
 struct code {
     GPtrArray *images;   /* by module */
     GPtrArray *programs; /* by kernel; NULL until the executor needs them */
+    bool swaps_tensor_sums;
 };
 
 static void free_image(void *image)
@@ -117,12 +118,12 @@ const struct build *runner_build(struct runner *runner, struct workload *workloa
     return runner->subject->methods->build(runner->subject, workload->trace, 0, &variant, error);
 }
 
-static bool is_made_of(const struct code *code, const GPtrArray *builds)
+static bool is_made_of(const struct code *code, const GPtrArray *builds, const struct variant *variant)
 {
     for (guint module = 0; module < builds->len; module++)
         if (((const struct image *)code->images->pdata[module])->build != builds->pdata[module])
             return false;
-    return true;
+    return code->swaps_tensor_sums == variant->swaps_tensor_sums;
 }
 
 /* Variants that differ in nothing that matters have the same builds, and so share their code. */
@@ -138,13 +139,13 @@ static struct code *code_for(struct runner *runner, struct workload *workload, s
         g_ptr_array_add(builds, (void *)build);
     }
     for (guint i = 0; i < workload->codes->len; i++)
-        if (is_made_of(workload->codes->pdata[i], builds))
+        if (is_made_of(workload->codes->pdata[i], builds, &variant))
             return workload->codes->pdata[i];
     struct code *code = g_new(struct code, 1);
-    *code = (struct code){g_ptr_array_new_with_free_func(free_image), NULL};
+    *code = (struct code){g_ptr_array_new_with_free_func(free_image), NULL, variant.swaps_tensor_sums};
     for (unsigned module = 0; module < builds->len; module++)
-        g_ptr_array_add(code->images, image_new(builds->pdata[module], variant.kind,
-                                                trace_module(workload->trace, module)));
+        g_ptr_array_add(code->images, image_of_variant(builds->pdata[module], &variant,
+                                                       trace_module(workload->trace, module)));
     g_ptr_array_add(workload->codes, code);
     return code;
 }

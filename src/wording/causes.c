@@ -103,6 +103,14 @@ static void word_effect(const struct record *record, enum effect_kind kind)
                      "If such small values matter, scale them up or work with logarithms; if not, flush on "
                      "the CPU too.");
         break;
+    case EFFECT_TENSOR_SUMS:
+        add_evidence(cause,
+                     text_format("Tensor cores add many products at once and cut off the last bits, which "
+                                 "moves the result %s.",
+                                 distance),
+                     "Cutting off shrinks a long sum. Where that matters, start each product from zero and "
+                     "add its result to the sum yourself.");
+        break;
     case EFFECT_FAST_MATH: word_fast_math(record, cause, distance); break;
     case EFFECT_MATH_FUNCTIONS:
     case EFFECT_SOME_MATH_FUNCTIONS:

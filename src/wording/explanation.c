@@ -17,7 +17,8 @@ static const char *reasons_words(const struct record *record)
     static const char *const words[CAUSE_KIND_COUNT] = {[CAUSE_FTZ] = "subnormals flushed to zero",
                                                         [CAUSE_SUMMATION_ORDER] = "the order of sums",
                                                         [CAUSE_MATH_LIBRARY] = "their math libraries",
-                                                        [CAUSE_FMA] = "fused multiply-adds"};
+                                                        [CAUSE_FMA] = "fused multiply-adds",
+                                                        [CAUSE_TENSOR_CORES] = "the sums of tensor cores"};
     g_autoptr(GPtrArray) reasons = g_ptr_array_new();
     for (guint i = 0; i < record->causes->len; i++) {
         const struct cause *cause = &g_array_index(record->causes, struct cause, i);

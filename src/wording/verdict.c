@@ -258,6 +258,12 @@ static void word_emulation(struct record *record)
             "is modelled on an H100.",
             place, facts->culprit);
         break;
+    case FIDELITY_TENSOR_CORES:
+        add_note(record,
+                 "The emulation may not be bit-exact: %s uses tensor cores, whose rounding NVIDIA leaves "
+                 "open. It is modelled on an H100.",
+                 place);
+        break;
     case FIDELITY_FUSED:
         add_note(
             record,

@@ -35,7 +35,8 @@ struct machine_instruction {
     bool is_signal;            /* a fence, or a release outside shared memory */
     bool is_result_read;
     bool reads_block_size;
-    uint32_t tag; /* tells most instructions of one line apart, and is the same in every run */
+    bool is_tensor_sum; /* part of a product of matrices of narrow floats */
+    uint32_t tag;       /* tells most instructions of one line apart, and is the same in every run */
     const struct ptx_statement *statement; /* that it was decoded from, or NULL */
     struct location location;
 };
@@ -78,6 +79,7 @@ struct machine_kernel {
 
 struct decode_options {
     bool fuse;                          /* contract products and sums that ptxas would */
+    bool aligns_tensor_sums;            /* tensor cores add as an H100 does, and not as a loop would */
     bool is_lenient;                    /* what is not supported fails only once a thread reaches it */
     const uint64_t *variable_addresses; /* for each of the module's; NULL if the program will never run */
 };
