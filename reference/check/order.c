@@ -31,7 +31,8 @@ void order_begin(struct thread_order *order, struct signals *signals, uint64_t f
     order->lane_count = lane_count;
     order->width = width;
     order->time = 0;
-    order->has_partial_barrier = order->has_partial_warp_sync = false;
+    order->has_partial_barrier = order->has_partial_warp_sync = order->has_awaited = false;
+    memset(order->all_copied, 0, lane_count / width * sizeof *order->all_copied);
     memset(order->barrier, 0, lane_count / width * sizeof *order->barrier);
     memset(order->warp_sync, 0, lane_count * sizeof *order->warp_sync);
 }
@@ -104,6 +105,17 @@ static void pass_partial_barrier(struct thread_order *order, size_t begin, const
     }
 }
 
+static void pass_on_awaited_copies(struct thread_order *order, size_t block, const bool *is_absent)
+{
+    uint32_t least = UINT32_MAX;
+    for (size_t lane = block * order->width; lane < (block + 1) * order->width; lane++) {
+        if (!is_absent || !is_absent[lane])
+            order->awaited_by_block[lane] = order->awaited[lane];
+        least = MIN(least, order->awaited_by_block[lane]);
+    }
+    order->all_copied[block] = least;
+}
+
 void order_barrier(struct thread_order *order, size_t block, const bool *is_absent)
 {
     size_t begin = block * order->width;
@@ -112,6 +124,8 @@ void order_barrier(struct thread_order *order, size_t block, const bool *is_abse
         pass_partial_barrier(order, begin, is_absent, now);
     else
         order->barrier[block] = now;
+    if (order->has_awaited)
+        pass_on_awaited_copies(order, block, is_absent);
     if (!order->has_clocks)
         return;
 
@@ -231,9 +245,13 @@ uint32_t order_unknown_lanes(const struct thread_order *order, uint64_t stamp, u
 
 static bool precedes_in_block(const struct thread_order *order, uint64_t stamp, size_t lane)
 {
-    uint64_t other = stamp_actor(stamp) - order->first_thread;
+    uint64_t other = stamp_thread(stamp) - order->first_thread;
     if (other >= order->lane_count || other / order->width != lane / order->width)
         return false;
+    if (stamp_agent(stamp) != AGENT_THREAD) {
+        const uint32_t *bounds = other == lane ? order->awaited : order->awaited_by_block;
+        return stamp_agent(stamp) == AGENT_COPY && order->has_awaited && stamp_time(stamp) < bounds[other];
+    }
     if (other == lane || stamp_time(stamp) < known_from_barriers(order, other))
         return true;
     size_t number = other - first_of_warp(order, lane);

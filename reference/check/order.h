@@ -5,7 +5,8 @@
  * bound: that thread's accesses with an earlier time happen before whatever this one does next.
  *
  * Barriers and warp syncs are common and stay inside a batch, so their bounds are plain numbers (order.c).
- * Whatever travels through memory or comes from an asynchronous copy is a vector clock (signal.c). */
+ * So are those of the copies that a thread waits for and passes on at a barrier. Whatever travels further, as
+ * through memory, is a vector clock (signal.c). */
 #pragma once
 
 #include "check/vector_clock.h"
@@ -57,6 +58,12 @@ struct thread_order {
     uint32_t known_to_block[MAX_LANES];           /* by lane: what its block's live threads know of it */
     uint32_t known_in_warp[MAX_LANES][WARP_SIZE]; /* by lane: what it knows of each lane of its warp */
 
+    /* Bounds on the copies of AGENT_COPY. The first two hold something only once the flag is set. */
+    bool has_awaited;
+    uint32_t awaited[MAX_LANES];          /* by lane: what it knows of its own */
+    uint32_t awaited_by_block[MAX_LANES]; /* by lane: what its block's live threads know of them */
+    uint32_t all_copied[MAX_LANES];       /* by block: the least of those */
+
     bool has_clocks; /* otherwise all are NULL */
     struct vector_clock *clocks[MAX_LANES][CLOCK_ROLES];
     struct vector_clock *block_clocks[MAX_LANES]; /* by block: its barriers as a clock, once one was needed */
@@ -104,8 +111,10 @@ void order_strong_read(struct thread_order *order, size_t lane, const void *addr
 void order_strong_write(struct thread_order *order, size_t lane, const void *address,
                         const struct instruction *instruction, bool names_remedy);
 void order_commit_copies(struct thread_order *order, size_t lane, enum agent agent);
-/* Waits for all of the lane's groups of copies but the last `pending`. */
-void order_await_copies(struct thread_order *order, size_t lane, enum agent agent, unsigned pending);
+/* Waits for all of the lane's groups of copies but the last `pending`. Unless the knowledge `may_travel` by
+ * more than barriers, that of AGENT_COPY needs no clock. */
+void order_await_copies(struct thread_order *order, size_t lane, enum agent agent, unsigned pending,
+                        bool may_travel);
 
 static inline uint64_t stamp_new(enum agent agent, uint64_t thread, uint32_t time)
 {

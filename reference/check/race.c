@@ -96,7 +96,8 @@ static inline bool has_no_conflict(const struct shadow *shadow, enum access_clas
  * count. */
 static struct block_view view_for_replacing(struct block_view view, enum access_class class)
 {
-    view.barrier = ignores_order(class, class) ? 0 : view.barrier;
+    if (ignores_order(class, class))
+        view.barrier = view.all_copied = 0;
     return view;
 }
 

@@ -68,7 +68,8 @@ static inline size_t access_offset(const struct access_run *access, size_t lane)
 /* What the lanes of one block can tell about a stamp without looking anything up. */
 struct block_view {
     uint64_t first_live; /* thread */
-    uint64_t first_thread, size, barrier;
+    uint64_t first_thread, size;
+    uint64_t barrier, all_copied; /* bounds on the settled accesses of its threads, and of their copies */
 };
 
 static inline struct block_view block_view_of(const struct race_check *check, size_t lane)
@@ -76,7 +77,7 @@ static inline struct block_view block_view_of(const struct race_check *check, si
     const struct thread_order *order = check->order;
     size_t block = lane < order->width ? 0 : (uint32_t)lane / (uint32_t)order->width;
     return (struct block_view){check->shadow->first_thread, order->first_thread + block * order->width,
-                               order->width, order->barrier[block]};
+                               order->width, order->barrier[block], order->all_copied[block]};
 }
 
 static inline bool is_stale(struct block_view view, uint64_t stamp)
@@ -92,7 +93,8 @@ static inline bool is_in_block(struct block_view view, uint64_t stamp)
 /* Whether it happens before whatever any thread of the block does now. */
 static inline bool is_settled(struct block_view view, uint64_t stamp)
 {
-    return is_stale(view, stamp) | (is_in_block(view, stamp) & (stamp_time(stamp) < view.barrier));
+    uint64_t by_copy = stamp & stamp_new(AGENT_COPY, 0, 0), bound = by_copy ? view.all_copied : view.barrier;
+    return is_stale(view, stamp) | (is_in_block(view, stamp ^ by_copy) & (stamp_time(stamp) < bound));
 }
 
 static inline bool plainly_precedes(struct block_view view, uint64_t stamp, uint64_t thread)

@@ -15,6 +15,8 @@
  * about until it waits for them. */
 #include "check/order.h"
 
+#include <string.h>
+
 static const uint64_t ALL_BLOCKS = UINT64_MAX;
 
 /* What was released to an address: for the threads of one block, or for ALL_BLOCKS. */
@@ -201,14 +203,30 @@ void order_commit_copies(struct thread_order *order, size_t lane, enum agent age
     groups->times[agent][groups->count[agent]++ % KEPT_GROUPS] = order_tick(order);
 }
 
-void order_await_copies(struct thread_order *order, size_t lane, enum agent agent, unsigned pending)
+static void note_awaited(struct thread_order *order, size_t lane, uint32_t time)
+{
+    if (!order->has_awaited) {
+        memset(order->awaited, 0, order->lane_count * sizeof *order->awaited);
+        memset(order->awaited_by_block, 0, order->lane_count * sizeof *order->awaited_by_block);
+    }
+    order->has_awaited = true;
+    order->awaited[lane] = MAX(order->awaited[lane], time);
+}
+
+void order_await_copies(struct thread_order *order, size_t lane, enum agent agent, unsigned pending,
+                        bool may_travel)
 {
     const struct copy_groups *groups = order->copy_groups ? &order->copy_groups[lane] : NULL;
     if (!groups || groups->count[agent] <= pending)
         return;
     uint32_t last_done = groups->count[agent] - 1 - MIN(pending, KEPT_GROUPS - 1);
-    struct vector_clock *done =
-        clock_of_copies(order, lane, agent, groups->times[agent][last_done % KEPT_GROUPS]);
+    uint32_t time = groups->times[agent][last_done % KEPT_GROUPS];
+    if (agent == AGENT_COPY) {
+        note_awaited(order, lane, time);
+        if (!may_travel)
+            return;
+    }
+    struct vector_clock *done = clock_of_copies(order, lane, agent, time);
     order->has_clocks = true;
     vector_clock_join(&order->clocks[lane][KNOWN], done);
     vector_clock_clear(&done);

@@ -92,25 +92,31 @@ static inline bool is_aligned(const struct extent *extent, const struct access *
     return !((offsets | skew) & (access->align - 1));
 }
 
-/* How many addresses from the first on are evenly spaced. */
-static inline size_t even_run(const uint64_t *addresses, size_t count)
+FOLDED bool are_even(const uint64_t *addresses, size_t count, uint64_t first, uint64_t stride)
+{
+    uint64_t uneven = 0;
+#pragma GCC unroll 1
+    for (size_t i = 0; i < count; i++, first += stride)
+        uneven |= addresses[i] ^ first;
+    return !uneven;
+}
+
+/* How many addresses from the first on are evenly spaced. If the last is in its place, all usually are. */
+FOLDED size_t even_run(const uint64_t *addresses, size_t count)
 {
     enum { STRETCH = 16 };
     if (count < 3)
         return count;
-    uint64_t stride = addresses[1] - addresses[0];
-    size_t length = 2;
+    uint64_t first = addresses[0], stride = addresses[1] - first;
     if (addresses[2] - addresses[1] != stride)
-        return length;
-    for (length = 0; length + STRETCH <= count; length += STRETCH) {
-        uint64_t uneven = 0, expected = addresses[0] + length * stride;
-#pragma GCC unroll 1
-        for (size_t i = 0; i < STRETCH; i++)
-            uneven |= addresses[length + i] ^ (expected + i * stride);
-        if (uneven)
-            break;
-    }
-    while (length < count && addresses[length] == addresses[0] + length * stride)
+        return 2;
+    if (addresses[count - 1] == first + (count - 1) * stride && are_even(addresses, count, first, stride))
+        return count;
+    size_t length = 0;
+    while (length + STRETCH <= count &&
+           are_even(addresses + length, STRETCH, first + length * stride, stride))
+        length += STRETCH;
+    while (length < count && addresses[length] == first + length * stride)
         length++;
     return length;
 }
@@ -229,7 +235,7 @@ static inline void prepare_spans(const struct batch *batch, const struct instruc
         footprint_add(instruction, spans, count);
 }
 
-VECTORISED size_t find_spans(struct batch *batch, const struct instruction *instruction)
+VECTORISED static size_t cut_into_spans(struct batch *batch, const struct instruction *instruction)
 {
     const uint64_t *addresses = bits_of(batch, instruction->operands[0]);
     const struct access access = instruction->access;
@@ -255,24 +261,124 @@ VECTORISED size_t find_spans(struct batch *batch, const struct instruction *inst
                 report_fault(batch, instruction, lane, address);
         }
     }
-    size_t span_count = (size_t)(span - batch->memory.spans);
-    prepare_spans(batch, instruction, batch->memory.spans, span_count);
-    return span_count;
+    return (size_t)(span - batch->memory.spans);
 }
 
-VECTORISED bool find_packed_span(struct batch *batch, const struct instruction *instruction,
-                                 struct span *span)
+static struct known_spans *known_spans_of(struct batch *batch, const struct instruction *instruction)
 {
+    return &batch->memory.known[instruction->operands[0] % KNOWN_ADDRESSES];
+}
+
+/* Narrows the offsets that followers may have, so that one more span stays in its variable. */
+static void take_in_span(struct batch *batch, const struct instruction *leader, const struct span *span,
+                         struct known_spans *known)
+{
+    const uint64_t *addresses = bits_of(batch, leader->operands[0]) + span->lane;
+    struct extent extent = find_extent(batch, span->lane, addresses[0] + leader->access.offset);
+    size_t row = span->rows.length ? span->rows.length : span->count;
+    const size_t corners[] = {0, row - 1, span->count - row, span->count - 1};
+    for (size_t i = 0; i < G_N_ELEMENTS(corners); i++) {
+        int64_t at = (int64_t)(addresses[corners[i]] + leader->access.offset - extent.address);
+        known->room_before = MIN(known->room_before, at);
+        known->room_after = MIN(known->room_after, (int64_t)extent.size - at);
+    }
+    ptrdiff_t steps = span->rows.length ? span->rows.stride | span->rows.pitch : span->stride;
+    known->low_bits |= span->offset | (uint64_t)steps | extent.region->assured_alignment;
+    known->has_rows |= span->rows.length > 0;
+}
+
+static void remember_spans(struct batch *batch, const struct instruction *leader, size_t count)
+{
+    struct known_spans *known = known_spans_of(batch, leader);
+    known->leader = NULL;
+    if (count > MOST_KNOWN_SPANS)
+        return;
+    known->room_before = known->room_after = INT64_MAX;
+    known->low_bits = 0;
+    known->has_rows = false;
+    for (size_t i = 0; i < count; i++) {
+        const struct span *span = &batch->memory.spans[i];
+        if (!span->region || span->offsets)
+            return;
+        take_in_span(batch, leader, span, known);
+        known->spans[i] = *span;
+    }
+    known->count = count;
+    known->leader = leader;
+}
+
+/* Shifts the spans of a follower's leader. Returns how many they are, or 0 if that will not do. */
+static size_t follow_spans(struct batch *batch, const struct instruction *follower)
+{
+    const struct known_spans *known = known_spans_of(batch, follower);
+    const struct access *access = &follower->access;
+    if (known->leader != follower - access->leader_distance)
+        return 0;
+    int64_t shift = (int64_t)(access->offset - known->leader->access.offset);
+    bool is_valid = shift >= -known->room_before && shift <= known->room_after - access->size &&
+                    !((known->low_bits | (uint64_t)shift) & (access->align - 1));
+    bool is_as_unwatched =
+        follower->code == OP_LOAD && (access->is_unrivalled || !known->leader->access.is_unrivalled);
+    if (!is_valid || (known->has_rows && !is_as_unwatched))
+        return 0;
+    for (size_t i = 0; i < known->count; i++) {
+        batch->memory.spans[i] = known->spans[i];
+        batch->memory.spans[i].offset += (size_t)shift;
+    }
+    return known->count;
+}
+
+void forget_spans(struct batch *batch)
+{
+    for (size_t i = 0; i < KNOWN_ADDRESSES; i++)
+        batch->memory.known[i].leader = NULL;
+}
+
+/* While packing is on, a leader may have run packed and left nothing to follow. */
+size_t find_spans(struct batch *batch, const struct instruction *instruction)
+{
+    size_t count = instruction->access.leader_distance ? follow_spans(batch, instruction) : 0;
+    if (count == 0)
+        count = cut_into_spans(batch, instruction);
+    if (instruction->access.has_followers && !batch->packing.is_on)
+        remember_spans(batch, instruction, count);
+    prepare_spans(batch, instruction, batch->memory.spans, count);
+    return count;
+}
+
+/* Moves offsets that were found as for lane 0 to each lane's own frame, or to its block's shared memory. The
+ * product divides by the width, exactly for numbers as small as lanes are. */
+FOLDED void move_to_own_memory(struct batch *batch, const struct region *region, size_t count)
+{
+    enum { SHIFT = 20 };
+    G_STATIC_ASSERT(MAX_LANES * MAX_LANES <= 1 << SHIFT);
+    bool is_local = region == &batch->memory.local;
+    if (!is_local && (region != &batch->memory.shared || batch->width == batch->lane_count))
+        return;
+    const uint16_t *lanes = packed_lane_numbers(batch);
+    uint32_t reciprocal =
+        is_local ? 1 << SHIFT : (uint32_t)(((1 << SHIFT) + batch->width - 1) / batch->width);
+    size_t bytes = is_local ? batch->program->frame_bytes : batch->launch->shared_bytes;
+    for (size_t i = 0; i < count; i++)
+        batch->memory.offsets[i] += (lanes[i] * reciprocal >> SHIFT) * bytes;
+}
+
+VECTORISED bool find_packed_span(struct batch *batch, const struct instruction *instruction)
+{
+    const struct access *access = &instruction->access;
     const uint64_t *addresses = bits_of(batch, instruction->operands[0]);
-    struct extent extent = find_extent(batch, 0, addresses[0] + instruction->access.offset);
-    const struct region *region = extent.region;
-    bool depends_on_lane = region == &batch->memory.shared || region == &batch->memory.local;
-    bool is_checked = region->shadow.is_watched || region->shadow.has_only_atomics || region->states;
-    if (depends_on_lane || is_checked || atomic_log_has(&batch->log, region))
+    struct extent extent = find_extent(batch, 0, addresses[0] + access->offset);
+    if ((extent.region->shadow.is_watched && !is_unrivalled(batch, access)) ||
+        (extent.lane_stride & (access->align - 1)))
         return false;
-    *span = (struct span){.region = extent.region, .stride = UNEVEN, .count = batch->packing.run.end};
-    if (!take_scattered(batch, &extent, &instruction->access, addresses, span))
+    extent.lane_stride = 0;
+    /* The copies that fill a vector need values too, but must not act. */
+    size_t count = instruction->code == OP_LOAD ? batch->packing.run.end : batch->active_count;
+    struct span *span = batch->memory.spans;
+    *span = (struct span){.region = extent.region, .stride = UNEVEN, .count = (uint32_t)count};
+    if (!take_scattered(batch, &extent, access, addresses, span))
         return false;
+    move_to_own_memory(batch, extent.region, count);
     prepare_spans(batch, instruction, span, 1);
     return true;
 }

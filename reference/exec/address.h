@@ -5,7 +5,18 @@
 
 struct batch;
 
-enum { RECENT_REGIONS = 64 };
+enum { RECENT_REGIONS = 64, KNOWN_ADDRESSES = 8, MOST_KNOWN_SPANS = 8 };
+
+/* The spans of an access with followers; see ptx/shared_addresses.c. They hold while the active lanes do. */
+struct known_spans {
+    const struct instruction *leader; /* NULL if there are none */
+    size_t count;
+    int64_t room_before,
+        room_after;    /* the fewest bytes from any lane's address to each end of its variable */
+    uint64_t low_bits; /* the OR of their offsets and steps */
+    bool has_rows;
+    struct span spans[MOST_KNOWN_SPANS];
+};
 
 /* The memory that belongs to a batch, and its room to work out where an access goes. */
 struct batch_memory {
@@ -13,14 +24,18 @@ struct batch_memory {
     bool shared_is_written;                        /* all of it, so that loads need not look */
     bool passed_barrier;                           /* since that was last looked at */
     struct region *recent_regions[RECENT_REGIONS]; /* by instruction, where it last found global memory */
+    struct known_spans known[KNOWN_ADDRESSES];     /* by the slot of the address */
     struct span spans[MAX_LANES];
     size_t offsets[MAX_LANES]; /* of scattered spans */
 };
 
 /* Fills the batch's spans for the active lanes, and returns how many there are. */
 size_t find_spans(struct batch *batch, const struct instruction *instruction);
-/* One span for a load's packed lanes, if they all read one array or variable that no check follows. */
-bool find_packed_span(struct batch *batch, const struct instruction *instruction, struct span *span);
+/* Call when the active lanes change. */
+void forget_spans(struct batch *batch);
+/* Makes the batch's first span that of all packed lanes, if their addresses are valid in one array or
+ * variable where the race check need not know their threads. */
+bool find_packed_span(struct batch *batch, const struct instruction *instruction);
 /* The bytes from `address` to the end of its variable, as a lane sees them; NULL if there are none. */
 const uint8_t *find_bytes(struct batch *batch, size_t lane, uint64_t address, size_t *available);
 struct place describe_place(const struct batch *batch, const struct region *region, size_t offset,

@@ -87,19 +87,15 @@ static void apply_now(struct batch *batch, const struct instruction *instruction
         set_taints(batch, instruction->result, NULL);
 }
 
-static void defer(struct batch *batch, const struct instruction *instruction, size_t span_count)
+static void defer(struct batch *batch, const struct instruction *instruction, const struct span *span,
+                  struct lanes lanes)
 {
-    for (const struct span *span = batch->memory.spans; span < batch->memory.spans + span_count; span++)
-        if (span->region)
-            atomic_log_add(&batch->log, instruction, span, read_column(batch, instruction->operands[1]),
-                           is_observed(batch, instruction));
+    atomic_log_add(&batch->log, instruction, span, lanes, read_column(batch, instruction->operands[1]),
+                   is_observed(batch, instruction));
 }
 
-bool execute_atomic(struct batch *batch, const struct instruction *instruction)
+static void check_atomic(struct batch *batch, const struct instruction *instruction, size_t count)
 {
-    if (batch->log.count > LOG_LIMIT && !claim_turn(batch))
-        return false;
-    size_t count = find_spans(batch, instruction);
     batch->work.float_operations += instruction->atomic == ATOMIC_FLOAT ? batch->active_count : 0;
     for (unsigned i = 1; batch->registers.taints.tainted_slots && i < instruction->operand_count; i++)
         report_use(batch, instruction, instruction->operands[i]);
@@ -110,9 +106,33 @@ bool execute_atomic(struct batch *batch, const struct instruction *instruction)
             update_taints(batch, instruction, span);
     }
     end_watch(batch);
-    if (has_turn(batch))
+}
+
+bool execute_atomic(struct batch *batch, const struct instruction *instruction)
+{
+    if (batch->log.count > LOG_LIMIT && !claim_turn(batch))
+        return false;
+    size_t count = find_spans(batch, instruction);
+    check_atomic(batch, instruction, count);
+    if (has_turn(batch)) {
         apply_now(batch, instruction, count);
-    else
-        defer(batch, instruction, count);
+        return true;
+    }
+    for (const struct span *span = batch->memory.spans; span < batch->memory.spans + count; span++) {
+        struct lane_run run = lane_range(span->lane, span->lane + span->count);
+        if (span->region)
+            defer(batch, instruction, span, (struct lanes){1, &run});
+    }
     return true;
+}
+
+bool can_defer_atomic(const struct batch *batch)
+{
+    return batch->log.count <= LOG_LIMIT && !has_turn(batch);
+}
+
+void defer_packed_atomic(struct batch *batch, const struct instruction *instruction)
+{
+    check_atomic(batch, instruction, 1);
+    defer(batch, instruction, batch->memory.spans, batch->packing.other_lanes);
 }

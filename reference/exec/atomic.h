@@ -6,6 +6,9 @@
 struct batch;
 
 bool execute_atomic(struct batch *batch, const struct instruction *instruction);
+/* Whether one whose result is unread would be logged now. If so, packed lanes can log it for their span. */
+bool can_defer_atomic(const struct batch *batch);
+void defer_packed_atomic(struct batch *batch, const struct instruction *instruction);
 /* Each column is one lane. `operands` are the instruction's, after the address. */
 void apply_atomic(struct batch *batch, const struct instruction *instruction, struct region *region,
                   size_t offset, const struct column *operands, struct column old);

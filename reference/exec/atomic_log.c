@@ -48,7 +48,7 @@ static struct atomic_queue *open_queue(struct atomic_log *log, struct region *re
     struct atomic_queue *queue = log->queues->pdata[log->used++];
     queue->region = region;
     queue->first = instruction;
-    queue->goes_singly = false;
+    queue->is_mixed = queue->names_instructions = false;
     queue->count = queue->applied = queue->rank_count = 0;
     g_array_set_size(queue->unsorted, 0);
     *(region->space == SPACE_GLOBAL ? &log->has_global : &log->has_shared) = true;
@@ -75,29 +75,29 @@ static bool do_the_same(const struct instruction *a, const struct instruction *b
 }
 
 /* Runs that adjoin are joined, so that the pattern does not depend on how the addresses fell into spans. */
-static void note_lanes(struct atomic_queue *queue, size_t begin, size_t end)
+static void note_lanes(struct atomic_queue *queue, struct lanes lanes)
 {
     GArray *runs = queue->unsorted;
     struct lane_run *last = runs->len ? &g_array_index(runs, struct lane_run, runs->len - 1) : NULL;
-    struct lane_run run = {(uint16_t)begin, (uint16_t)end};
-    if (last && last->end == begin)
-        last->end = run.end;
+    if (last && lanes.run_count == 1 && last->end == lanes.runs[0].begin)
+        last->end = lanes.runs[0].end;
     else
-        g_array_append_val(runs, run);
+        g_array_append_vals(runs, lanes.runs, (guint)lanes.run_count);
 }
 
-/* Makes the queue go singly, and says which instruction made the next `count` entries. */
+/* Says which instruction made the next `count` entries. */
 static void name_instructions(struct atomic_queue *queue, const struct instruction *instruction, size_t count)
 {
-    for (size_t entry = 0; !queue->goes_singly && entry < queue->count; entry++)
+    for (size_t entry = 0; !queue->names_instructions && entry < queue->count; entry++)
         queue->instructions[entry] = queue->first;
-    queue->goes_singly = true;
+    queue->names_instructions = true;
     for (size_t entry = queue->count; entry < queue->count + count; entry++)
         queue->instructions[entry] = instruction;
 }
 
 VECTORISED void atomic_log_add(struct atomic_log *log, const struct instruction *instruction,
-                               const struct span *span, struct column value, bool is_observed)
+                               const struct span *span, struct lanes lanes, struct column value,
+                               bool is_observed)
 {
     struct atomic_queue *queue = find_queue(log, span->region);
     queue = queue ? queue : open_queue(log, span->region, instruction);
@@ -117,8 +117,9 @@ VECTORISED void atomic_log_add(struct atomic_log *log, const struct instruction 
     else
         memset(queue->tails + at * words, 0, count * words * sizeof *queue->tails);
 
-    note_lanes(queue, places.lane, places.lane + count);
-    if (queue->goes_singly || is_observed || !do_the_same(instruction, queue->first))
+    note_lanes(queue, lanes);
+    queue->is_mixed |= !do_the_same(instruction, queue->first);
+    if (queue->names_instructions || queue->is_mixed || is_observed)
         name_instructions(queue, instruction, count);
     queue->count += count;
     log->count += count;
@@ -271,8 +272,9 @@ VECTORISED static void deal_queue(struct atomic_queue *queue, struct atomic_queu
         copy_entries(dealt->tails, queue->tails, sizeof(uint64_t), numbers, count);
     else if (words)
         copy_entries(dealt->tails, queue->tails, words * sizeof(uint64_t), numbers, count);
-    dealt->goes_singly = queue->goes_singly;
-    if (queue->goes_singly)
+    dealt->is_mixed = queue->is_mixed;
+    dealt->names_instructions = queue->names_instructions;
+    if (queue->names_instructions)
         copy_entries(dealt->instructions, queue->instructions, sizeof(void *), numbers, count);
 }
 

@@ -9,14 +9,15 @@ enum { MAX_SHARDS = 16 };
 /* Those of one region. Regions do not share bytes, so each can be applied without regard to the others. */
 struct atomic_queue {
     struct region *region;
-    const struct instruction *first; /* it stands for all, unless the queue goes singly */
-    bool goes_singly;                /* its instructions do not all do the same, or one is observed */
+    const struct instruction *first; /* it stands for all, unless the queue names them */
+    bool is_mixed;                   /* its instructions do not all do the same */
+    bool names_instructions;         /* it is mixed, or one of them is observed */
 
     /* The entries, in the order of their making. */
     size_t count, capacity;
     size_t *offsets;
     uint64_t *values, *tails;
-    const struct instruction **instructions; /* kept only once it goes singly */
+    const struct instruction **instructions; /* if it names them */
     GArray *unsorted;                        /* struct lane_run: whose the latest entries are */
 
     /* The numbers of the other entries, by rank; those before `applied` are done. */
@@ -49,9 +50,9 @@ struct atomic_log {
     bool has_global, has_shared;
 };
 
-/* `value` is by lane. */
+/* `value` is indexed as the span is, and `lanes` says whose its accesses are. */
 void atomic_log_add(struct atomic_log *log, const struct instruction *instruction, const struct span *span,
-                    struct column value, bool is_observed);
+                    struct lanes lanes, struct column value, bool is_observed);
 bool atomic_log_has(const struct atomic_log *log, const struct region *region);
 /* By the ranks of the lanes, and within a rank in the order of their making. */
 void atomic_log_sort(struct atomic_log *log, const struct lane_ranks *ranks);

@@ -45,6 +45,7 @@ bool is_suspect(const struct batch *batch, const struct instruction *instruction
 uint64_t leftover_bits(const struct batch *batch, const struct instruction *instruction, unsigned bits);
 
 /* memory_definedness.c */
+bool span_is_written(const struct span *span, size_t size);
 void load_taints(struct batch *batch, const struct instruction *instruction, const struct span *spans,
                  size_t count);
 void store_taints(struct batch *batch, const struct instruction *instruction, const struct span *span);

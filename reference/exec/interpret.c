@@ -61,16 +61,6 @@ static void execute_float(struct batch *batch, const struct instruction *instruc
         compute_floats(batch, instruction);
 }
 
-/* Returns false if the lanes were parked instead. */
-static bool make_access(struct batch *batch, const struct instruction *instruction)
-{
-    switch (instruction->code) {
-    case OP_LOAD: return execute_load(batch, instruction);
-    case OP_STORE: return execute_store(batch, instruction);
-    default: return execute_atomic(batch, instruction);
-    }
-}
-
 static void execute_access(struct batch *batch, const struct instruction *instruction)
 {
     const struct access *access = &instruction->access;
@@ -81,7 +71,9 @@ static void execute_access(struct batch *batch, const struct instruction *instru
         return;
     if (batch->registers.taints.tainted_slots)
         report_use(batch, instruction, instruction->operands[0]);
-    if (!make_access(batch, instruction))
+    bool is_parked = instruction->code == OP_ATOMIC ? !execute_atomic(batch, instruction)
+                                                    : !execute_transfer(batch, instruction);
+    if (is_parked)
         return;
     if (instruction->code != OP_LOAD)
         note_work(batch, instruction);
@@ -101,11 +93,13 @@ static bool execute_packed(struct batch *batch, const struct instruction *instru
         else if (instruction->code == OP_FLOAT)
             compute_floats(batch, instruction);
         else
-            has_run = load_packed(batch, instruction);
+            has_run = access_packed(batch, instruction);
         leave_packed(batch, instruction, has_run);
     }
     if (!has_run)
         spread_operands(batch, instruction);
+    else if (instruction->result == NO_SLOT)
+        note_work(batch, instruction);
     return has_run;
 }
 

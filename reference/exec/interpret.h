@@ -22,13 +22,10 @@ void apply_float(struct batch *batch, const struct instruction *instruction, flo
 /* branch.c */
 void execute_branch(struct batch *batch, const struct instruction *instruction);
 void execute_return(struct batch *batch, const struct instruction *instruction);
-/* memory.c. Each returns false if the lanes were parked instead. */
-bool execute_load(struct batch *batch, const struct instruction *instruction);
-bool execute_store(struct batch *batch, const struct instruction *instruction);
-/* The first tells the loads that may do with packed lanes. The second returns false, with nothing done, if
- * the addresses of one show that it does not. */
-bool may_load_packed(const struct batch *batch, const struct instruction *instruction);
-bool load_packed(struct batch *batch, const struct instruction *instruction);
+/* memory.c. A load or a store; returns false if the lanes were parked instead. */
+bool execute_transfer(struct batch *batch, const struct instruction *instruction);
+/* Any access by packed lanes. Returns false, with nothing done, if it turns out to need their threads. */
+bool access_packed(struct batch *batch, const struct instruction *instruction);
 /* collective.c */
 void execute_collective(struct batch *batch, const struct instruction *instruction);
 /* heap.c */

@@ -57,6 +57,13 @@ VECTORISED size_t runs_of_mask(const struct lane_mask *mask, struct lane_run *ru
     return begun;
 }
 
+VECTORISED void list_lanes(const struct lane_mask *mask, uint16_t *lanes)
+{
+    for (size_t word = mask->first_word, end = mask->end_word; word < end; word++)
+        for (uint64_t rest = mask->words[word]; rest; rest &= rest - 1)
+            *lanes++ = (uint16_t)(word * MASK_WORD_LANES + (size_t)__builtin_ctzll(rest));
+}
+
 FOLDED void move_singly(const struct lane_mask *mask, size_t words, uint64_t *restrict packed,
                         uint64_t *restrict spread, bool packs)
 {

@@ -16,6 +16,7 @@ struct lane_mask {
 size_t mask_of_chosen(struct lane_mask *mask, const uint8_t *chosen, struct lane_run range);
 /* Returns the number of runs. */
 size_t runs_of_mask(const struct lane_mask *mask, struct lane_run *runs);
+void list_lanes(const struct lane_mask *mask, uint16_t *lanes);
 
 /* Each lane has `words` words. Both may touch up to a vector of lanes past the end of `packed`. */
 void compress_lanes(const struct lane_mask *mask, size_t words, uint64_t *packed, const uint64_t *spread);

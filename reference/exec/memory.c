@@ -29,28 +29,9 @@ static struct column column_to_load(struct batch *batch, slot_index slot, bool h
     return (struct column){bits_of(batch, slot), NULL};
 }
 
-bool may_load_packed(const struct batch *batch, const struct instruction *instruction)
+static void load_spans(struct batch *batch, const struct instruction *instruction, size_t count)
 {
-    const struct access *access = &instruction->access;
-    bool needs_turn = access->ordered || batch->launch->request->in_order;
-    return !needs_turn && access->space != SPACE_LOCAL && access->space != SPACE_SHARED;
-}
-
-bool load_packed(struct batch *batch, const struct instruction *instruction)
-{
-    struct span span;
-    if (!find_packed_span(batch, instruction, &span))
-        return false;
-    bool has_tails = batch->tail_words && flag_is_set(&span.region->has_tails);
-    span_load(&span, instruction->access.size, column_to_load(batch, instruction->result, has_tails));
-    return true;
-}
-
-bool execute_load(struct batch *batch, const struct instruction *instruction)
-{
-    size_t count = find_spans(batch, instruction), size = instruction->access.size;
-    if (!sees_all_atomics(batch, count))
-        return false;
+    size_t size = instruction->access.size;
     const struct span *spans = batch->memory.spans;
     bool has_tails = false;
     for (size_t i = 0; batch->tail_words && i < count; i++)
@@ -70,14 +51,10 @@ bool execute_load(struct batch *batch, const struct instruction *instruction)
     if (batch->options->finds_unwritten)
         load_taints(batch, instruction, spans, reads_written_tile(batch, instruction) ? 0 : count);
     end_watch(batch);
-    return true;
 }
 
-bool execute_store(struct batch *batch, const struct instruction *instruction)
+static void store_spans(struct batch *batch, const struct instruction *instruction, size_t count)
 {
-    size_t count = find_spans(batch, instruction);
-    if (!sees_all_atomics(batch, count))
-        return false;
     struct column value = read_column(batch, instruction->operands[1]);
     for (const struct span *span = batch->memory.spans; span < batch->memory.spans + count; span++) {
         if (!span->region)
@@ -92,5 +69,43 @@ bool execute_store(struct batch *batch, const struct instruction *instruction)
             store_taints(batch, instruction, span);
     }
     end_watch(batch);
+}
+
+static void transfer_spans(struct batch *batch, const struct instruction *instruction, size_t count)
+{
+    if (instruction->code == OP_LOAD)
+        load_spans(batch, instruction, count);
+    else
+        store_spans(batch, instruction, count);
+}
+
+bool execute_transfer(struct batch *batch, const struct instruction *instruction)
+{
+    size_t count = find_spans(batch, instruction);
+    if (!sees_all_atomics(batch, count))
+        return false;
+    transfer_spans(batch, instruction, count);
+    return true;
+}
+
+/* A finding about unwritten memory names its thread. */
+static bool may_read_unwritten(struct batch *batch, const struct instruction *instruction,
+                               const struct span *span)
+{
+    return instruction->code != OP_STORE && batch->options->finds_unwritten &&
+           !reads_written_tile(batch, instruction) && !span_is_written(span, instruction->access.size);
+}
+
+bool access_packed(struct batch *batch, const struct instruction *instruction)
+{
+    const struct span *span = batch->memory.spans;
+    if (!find_packed_span(batch, instruction) || may_read_unwritten(batch, instruction, span))
+        return false;
+    if (instruction->code == OP_ATOMIC)
+        defer_packed_atomic(batch, instruction);
+    else if (atomic_log_has(&batch->log, span->region))
+        return false;
+    else
+        transfer_spans(batch, instruction, 1);
     return true;
 }

@@ -14,7 +14,7 @@ static inline uint64_t states_at(const uint8_t *states, size_t size)
     return word;
 }
 
-VECTORISED static bool is_all_written(const struct span *span, size_t size)
+VECTORISED bool span_is_written(const struct span *span, size_t size)
 {
     const uint8_t *states = span->region ? span->region->states : NULL;
     if (!states)
@@ -118,7 +118,7 @@ void load_taints(struct batch *batch, const struct instruction *instruction, con
     for (const struct span *span = spans; span < spans + count; span++) {
         if (span->region && span->region->marks)
             span->region->loaded_in = batch->launch->number;
-        if (!span->region || is_all_written(span, instruction->access.size))
+        if (!span->region || span_is_written(span, instruction->access.size))
             continue;
         if (!is_tainted)
             memset(taints, 0, batch->lane_count * sizeof *taints);
@@ -189,7 +189,7 @@ void store_taints(struct batch *batch, const struct instruction *instruction, co
 void update_taints(struct batch *batch, const struct instruction *instruction, const struct span *span)
 {
     size_t size = instruction->access.size;
-    if (is_all_written(span, size))
+    if (span_is_written(span, size))
         return;
     /* Clearing bits is how a word of flags gets its first value. */
     bool overwrites = instruction->atomic == ATOMIC_EXCHANGE ||

@@ -21,6 +21,7 @@ void packing_begin(struct batch *batch)
         packing->homes = g_malloc0(batch->program->slot_count);
     }
     packing->is_on = true;
+    packing->has_numbers = false;
     packing->run = lane_range(0, (batch->active_count + VECTOR_LANES - 1) / VECTOR_LANES * VECTOR_LANES);
     packing->other_lanes = (struct lanes){1, &packing->run};
 }
@@ -38,6 +39,18 @@ void packing_clear(struct packing *packing)
 {
     register_columns_clear(&packing->other_columns);
     g_free(packing->homes);
+}
+
+const uint16_t *packed_lane_numbers(struct batch *batch)
+{
+    struct packing *packing = &batch->packing;
+    if (!packing->has_numbers) {
+        list_lanes(&batch->scheduler.mask, packing->numbers);
+        for (size_t i = batch->active_count; i < packing->run.end; i++)
+            packing->numbers[i] = packing->numbers[i - 1];
+    }
+    packing->has_numbers = true;
+    return packing->numbers;
 }
 
 static struct column packed_column(const struct batch *batch, slot_index slot)
@@ -117,12 +130,27 @@ static bool is_plain_arithmetic(const struct batch *batch, const struct instruct
     return !is_observed(batch, instruction) && !is_checked_cast && instruction->real.code != FLOAT_MATH;
 }
 
+/* Whether it needs no turn, and is not sure to be watched for races. Its addresses have the last word. */
+static bool is_plain_access(const struct batch *batch, const struct instruction *instruction)
+{
+    const struct access *access = &instruction->access;
+    bool is_put_off =
+        instruction->code == OP_ATOMIC && instruction->result == NO_SLOT && can_defer_atomic(batch);
+    if (instruction->code != OP_LOAD && instruction->code != OP_STORE && !is_put_off)
+        return false;
+    if (access->ordered || batch->launch->request->in_order)
+        return false;
+    if (!batch->options->finds_races || access->space == SPACE_LOCAL)
+        return true;
+    return access->space == SPACE_SHARED ? is_unrivalled(batch, access) : instruction->code != OP_STORE;
+}
+
 bool can_run_packed(const struct batch *batch, const struct instruction *instruction)
 {
     bool ignores_lanes = instruction->code == OP_INTEGER ||
                          (instruction->code == OP_FLOAT && is_plain_arithmetic(batch, instruction)) ||
-                         (instruction->code == OP_LOAD && may_load_packed(batch, instruction));
-    if (!ignores_lanes || !can_be_packed(batch, instruction->result))
+                         is_plain_access(batch, instruction);
+    if (!ignores_lanes || (instruction->result != NO_SLOT && !can_be_packed(batch, instruction->result)))
         return false;
     for (unsigned i = 0; i < instruction->operand_count; i++)
         if (!can_be_packed(batch, instruction->operands[i]))
@@ -159,5 +187,6 @@ void leave_packed(struct batch *batch, const struct instruction *instruction, bo
     for (unsigned i = 0; i < instruction->operand_count; i++)
         if (instruction->last_reads >> i & 1)
             batch->packing.homes[instruction->operands[i]] = SPREAD_ONLY;
-    batch->packing.homes[instruction->result] = PACKED_ONLY;
+    if (instruction->result != NO_SLOT)
+        batch->packing.homes[instruction->result] = PACKED_ONLY;
 }

@@ -30,6 +30,8 @@ struct packing {
     struct register_columns other_columns;
     struct lanes other_lanes;
     struct lane_run run; /* of the packed lanes: the active ones, and copies of the last to fill a vector */
+    uint16_t numbers[MAX_LANES]; /* by packed lane: which lane it is */
+    bool has_numbers;
 };
 
 /* Call when lanes have become active. It turns packing on if they are fragmented. */
@@ -44,6 +46,7 @@ bool can_run_packed(const struct batch *batch, const struct instruction *instruc
  * operands among them. `has_run` says whether its result was written there. */
 void enter_packed(struct batch *batch, const struct instruction *instruction);
 void leave_packed(struct batch *batch, const struct instruction *instruction, bool has_run);
+const uint16_t *packed_lane_numbers(struct batch *batch);
 /* Call before an instruction runs spread. */
 void spread_operands(struct batch *batch, const struct instruction *instruction);
 /* Brings all of the batch's own file up to date. */

@@ -139,6 +139,13 @@ static enum access_class class_of(const struct instruction *instruction, const s
     return writes ? CLASS_WRITE : CLASS_READ;
 }
 
+/* The copies of different threads end at different times, so the last to read a place cannot stand for the
+ * others. They never read shared memory. */
+static bool keeps_crowds(const struct program *program, const struct region *region)
+{
+    return program->has_partial_order || (program->has_thread_copies && region->space != SPACE_SHARED);
+}
+
 static struct access_run run_of(const struct batch *batch, const struct instruction *instruction,
                                 const struct span *span, enum access_class class)
 {
@@ -148,7 +155,7 @@ static struct access_run run_of(const struct batch *batch, const struct instruct
                                .author = (uint32_t)(instruction - batch->code),
                                .polls = access->polls,
                                .observes = observes_writes(batch, instruction),
-                               .keeps_crowds = batch->program->has_partial_order,
+                               .keeps_crowds = keeps_crowds(batch->program, span->region),
                                .lane = span->lane,
                                .count = span->count,
                                .offset = span->offset,
@@ -283,6 +290,7 @@ void execute_ordering(struct batch *batch, const struct instruction *instruction
         else if (instruction->code == OP_COMMIT_COPIES)
             order_commit_copies(order, lane, instruction->access.agent);
         else
-            order_await_copies(order, lane, instruction->access.agent, instruction->target);
+            order_await_copies(order, lane, instruction->access.agent, instruction->target,
+                               batch->program->has_partial_order);
     }
 }

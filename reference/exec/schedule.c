@@ -18,6 +18,7 @@ void schedule_begin(struct batch *batch)
 void deactivate(struct batch *batch)
 {
     packing_end(batch);
+    forget_spans(batch);
     batch->active_count = batch->active.run_count = 0;
 }
 

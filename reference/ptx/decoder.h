@@ -195,3 +195,4 @@ void routine_assign_slots(struct routine *routine);
 void link_routines(struct decoder *decoder);
 void program_settle_order(struct program *program);
 void program_study_phases(struct program *program);
+void program_find_shared_addresses(struct program *program);

@@ -132,7 +132,9 @@ struct access {
     bool may_keep;        /* it stores the old value or a better one, as in `a[i] = min(a[i], x)` */
     bool is_in_copy_loop; /* a load of the loop that copies a large struct */
     uint16_t struct_before,
-        struct_size; /* of a load that copies part of a struct: where in it, and of how many bytes */
+        struct_size;          /* of a load that copies part of a struct: where in it, and of how many bytes */
+    bool has_followers;       /* later accesses use the same value of its address register */
+    uint32_t leader_distance; /* of such a follower: how many instructions back that access is; else 0 */
     enum flag_use flag_use;
     enum update update;
 };

@@ -8,4 +8,4 @@ reference_sources += files(
   # Instructions to a program.
   'simplify.c', 'trace.c', 'dataflow.c', 'polls.c', 'updates.c', 'idioms.c', 'counted_loops.c',
   'struct_copies.c', 'rounding_idioms.c', 'slots.c', 'link.c',
-  'phases.c', 'flow.c', 'program.c', 'describe.c')
+  'phases.c', 'shared_addresses.c', 'flow.c', 'program.c', 'describe.c')

@@ -64,7 +64,9 @@ static bool may_race(const struct access *access)
 static bool orders_some_threads(const struct instruction *instruction)
 {
     const struct access *access = &instruction->access;
-    return instruction->code == OP_FENCE || instruction->orders_memory || access->agent != AGENT_THREAD ||
+    bool shares_copies =
+        access->agent == AGENT_BULK_COPY || (access->agent == AGENT_COPY && instruction->code == OP_ATOMIC);
+    return instruction->code == OP_FENCE || instruction->orders_memory || shares_copies ||
            access->ordering.releases || access->ordering.block_wide;
 }
 
@@ -92,6 +94,7 @@ void program_study_phases(struct program *program)
         struct access *access = &code[at].access;
         access->is_unrivalled =
             is_plain && code[at].code == OP_LOAD && access->space == SPACE_SHARED && !access->ordered;
+        program->has_thread_copies |= access->agent == AGENT_COPY;
         program->has_partial_order |=
             orders_some_threads(&code[at]) || (code[at].code == OP_RETURN && program->has_barrier);
     }

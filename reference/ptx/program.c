@@ -101,6 +101,7 @@ static void summarise(struct program *program)
     }
     program_settle_order(program);
     program_study_phases(program);
+    program_find_shared_addresses(program);
 }
 
 static struct program *program_new(const struct ptx_function *kernel)

@@ -75,12 +75,13 @@ static void add_match(GArray *matches, const struct match *match)
 static void observe(void *context, const struct observation *observation)
 {
     struct match_search *watch = context;
+    bool are_threads = observation->instruction->kind != INSTRUCTION_ATOMIC;
     FOR_EACH_LANE(lane, observation->lanes) {
         if (!watch->test(observation, lane))
             continue;
         struct match match = {.location = observation->instruction->location,
                               .launch = observation->launch,
-                              .thread = observation->first_thread + lane,
+                              .thread = observation->first_thread + (are_threads ? lane : 0),
                               .code = observation->instruction->real.code,
                               .result = observed_value(observation, OBSERVED_RESULT, lane),
                               .operand_count = observed_operand_count(observation)};

@@ -14,7 +14,7 @@ FOLDED double noise_of(uint64_t key)
     return f64_value(f64_bits(2) | key >> 12) - 3;
 }
 
-/* A key for an instruction in lane 0 of a batch. Lane n adds n times GOLDEN_RATIO. An atomic is applied later
+/* A key for an instruction in lane 0 of a batch. Lane n adds n times key_step. An atomic is applied later
  * by any batch, so its key leaves the thread out. */
 static inline uint64_t site_key(uint64_t seed, const struct observation *observation)
 {
@@ -23,4 +23,9 @@ static inline uint64_t site_key(uint64_t seed, const struct observation *observa
     if (instruction->kind == INSTRUCTION_ATOMIC)
         return key;
     return scramble(key ^ observation->launch) + observation->first_thread * GOLDEN_RATIO;
+}
+
+static inline uint64_t key_step(const struct observation *observation)
+{
+    return observation->instruction->kind == INSTRUCTION_ATOMIC ? 0 : GOLDEN_RATIO;
 }

@@ -21,7 +21,7 @@
 static const double ARITHMETIC_ULPS = 2, LIBRARY_ULPS = 3;
 
 struct keys {
-    uint64_t run, site;
+    uint64_t run, site, step;
 };
 
 /* Without a branch, and for subnormals too. */
@@ -95,7 +95,7 @@ FOLDED void move_arithmetic(enum float_opcode code, struct scalar_type type, str
             double smaller = fabs(a) < fabs(b) ? fabs(a) : fabs(b);
             double fresh_size = is_sum && 2 * smaller < unit ? 2 * smaller : unit;
             double steady_size = is_sum ? 2 * residual : copysign(unit, residual);
-            double fresh = fresh_size * noise_of((keys.site + lane * GOLDEN_RATIO) ^ bits);
+            double fresh = fresh_size * noise_of((keys.site + lane * keys.step) ^ bits);
             double steady = steady_size * noise_of(keys.run ^ f64_bits(fabs(residual)));
 
             uint64_t next = moved(type, bits, ARITHMETIC_ULPS * (fresh + steady));
@@ -147,7 +147,7 @@ static void move_function(const struct observation *observation, struct keys key
         if (is_short(value) && is_short(format_value(source, observation->operands[0].bits[lane])))
             continue;
         double noise =
-            noise_of((keys.site + lane * GOLDEN_RATIO) ^ *bits) + noise_of(keys.run ^ f64_bits(fabs(value)));
+            noise_of((keys.site + lane * keys.step) ^ *bits) + noise_of(keys.run ^ f64_bits(fabs(value)));
         double move = LIBRARY_ULPS * unit_at(type, value) * noise;
         bool passes_one = fabs(value) <= 1 && fabs(value + move) > 1;
         *bits = moved(type, *bits, passes_one ? -move : move);
@@ -213,7 +213,8 @@ static struct lanes lanes_to_move(const struct observation *observation, struct 
 void round_at_random(void *context, const struct observation *observation)
 {
     const struct random_rounding *rounding = context;
-    struct keys keys = {scramble(rounding->seed), site_key(rounding->seed, observation)};
+    struct keys keys = {scramble(rounding->seed), site_key(rounding->seed, observation),
+                        key_step(observation)};
     if (rounding->varies_with_time && observation->instruction->kind != INSTRUCTION_ATOMIC)
         keys.site ^= scramble(time_in_batch(rounding->seed, observation));
     struct lane_run runs[MAX_LANES];

@@ -338,7 +338,7 @@ static void keep_accounts(struct scalar_type type, const struct observation *obs
     FOR_EACH_LANE(lane, observation->lanes) {
         uint64_t *tail = result.tail + lane * TAIL_WORDS;
         if (adds) {
-            add(type, observation, lane, seed, key + lane * GOLDEN_RATIO);
+            add(type, observation, lane, seed, key + lane * key_step(observation));
         } else if (scales) {
             struct sum product = {0};
             scale(&product, type, observation, lane, format_value(type, result.bits[lane]));

@@ -10,7 +10,8 @@
 #include "reference/findings.h"
 #include "reference/kernel.h"
 
-/* One floating-point operation, just after it was computed. An observer may change the result. */
+/* One floating-point operation, just after it was computed. An observer may change the result.
+ * The lanes of an atomic are not threads, and how they are grouped varies with the number of workers. */
 struct observation {
     const struct machine_instruction *instruction;
     struct lanes lanes;
