@@ -16,6 +16,7 @@ enum product_kind { PRODUCT_OF_BITS, PRODUCT_OF_INTEGERS, PRODUCT_CHAINED, PRODU
 struct product {
     enum product_kind kind;
     struct fragment a, b, c, d;
+    unsigned group;         /* the products that one aligned sum takes */
     unsigned length;        /* of a line of A or B */
     struct scalar_type sum; /* the type in which floats are summed */
     enum rounding rounding; /* of a chain */
@@ -122,8 +123,8 @@ static slot_index emit_rounded_sum(struct decoder *decoder, slot_index sum, stru
     return emit_in(decoder, FLOAT_ADD, type, ROUND_NEAREST, SLOTS(result, literal(decoder, 0)));
 }
 
-/* An H100 adds C and all the products at once. The products are exact and not normalised, so the exponent of
- * each is the sum of its factors'. Every term is aligned to the largest exponent, and loses what lies more
+/* An H100 adds C and a group of products at once. The products are exact and not normalised, so the exponent
+ * of each is the sum of its factors'. Every term is aligned to the largest exponent, and loses what lies more
  * than 25 bits below it. Here the terms are scaled to whole numbers in f64, where their sum is exact. */
 static slot_index emit_aligned_sum(struct decoder *decoder, const struct product *product,
                                    const struct factor *row, const struct factor *column, struct factor start)
@@ -131,7 +132,7 @@ static slot_index emit_aligned_sum(struct decoder *decoder, const struct product
     enum { KEPT_BITS = 25, LEAST_EXPONENT = -133 };
     slot_index largest = emit_integer(decoder, INTEGER_MAX, S32,
                                       SLOTS(start.exponent, literal(decoder, (uint32_t)LEAST_EXPONENT)));
-    for (unsigned k = 0; k < product->length; k++) {
+    for (unsigned k = 0; k < product->group; k++) {
         slot_index exponent =
             emit_integer(decoder, INTEGER_ADD, S32, SLOTS(row[k].exponent, column[k].exponent));
         largest = emit_integer(decoder, INTEGER_MAX, S32, SLOTS(largest, exponent));
@@ -139,9 +140,9 @@ static slot_index emit_aligned_sum(struct decoder *decoder, const struct product
     slot_index kept = literal(decoder, KEPT_BITS), sum = literal(decoder, 0);
     slot_index scale =
         emit_power_of_two(decoder, emit_integer(decoder, INTEGER_SUB, S32, SLOTS(kept, largest)));
-    for (unsigned k = 0; k <= product->length; k++) {
+    for (unsigned k = 0; k <= product->group; k++) {
         slot_index term = start.value;
-        if (k < product->length)
+        if (k < product->group)
             term = emit_in(decoder, FLOAT_MUL, F64, ROUND_NEAREST, SLOTS(row[k].value, column[k].value));
         term = emit_in(decoder, FLOAT_MUL, F64, ROUND_NEAREST, SLOTS(term, scale));
         term = emit_in(decoder, FLOAT_ROUND_TO_INTEGER, F64, ROUND_TO_ZERO, SLOTS(term));
@@ -167,8 +168,12 @@ static slot_index emit_element(struct decoder *decoder, const struct product *pr
                                const struct factor *row, const struct factor *column, slot_index addend)
 {
     struct factor start = emit_factor(decoder, product, addend, product->c.type);
-    if (product->kind == PRODUCT_ALIGNED)
-        return emit_aligned_sum(decoder, product, row, column, start);
+    for (unsigned k = 0; product->kind == PRODUCT_ALIGNED; k += product->group) {
+        slot_index sum = emit_aligned_sum(decoder, product, row + k, column + k, start);
+        if (k + product->group >= product->length)
+            return sum;
+        start = emit_factor(decoder, product, sum, product->d.type);
+    }
     slot_index sum = start.value;
     for (unsigned k = 0; k < product->length; k++)
         sum = emit_next_sum(decoder, product, row[k].value, column[k].value, sum);
@@ -195,6 +200,9 @@ static void choose_arithmetic(struct decoder *decoder, struct product *product)
     } else {
         product->kind = aligns ? PRODUCT_ALIGNED : PRODUCT_CHAINED;
         product->sum = aligns ? F64 : F32;
+        /* ptxas makes two instructions of a wmma of tf32. */
+        bool is_halved = is_mnemonic(decoder, "wmma") && type_equals(product->a.type, F32);
+        product->group = is_halved ? product->length / 2 : product->length;
     }
 }
 

@@ -27,7 +27,6 @@ uint64_t symbol_address(const struct ptx_module *module, const uint64_t *variabl
 static void routine_free(void *data)
 {
     struct routine *routine = data;
-    g_array_unref(routine->statements);
     g_array_unref(routine->instructions);
     g_free(routine);
 }
@@ -46,6 +45,7 @@ struct routine *routine_for(struct decoder *decoder, const struct ptx_function *
                                 .instructions = g_array_new(FALSE, FALSE, sizeof(struct instruction)),
                                 .caller = decoder->location};
     decoder->program->is_fused |= is_fused;
+    g_ptr_array_add(decoder->program->statements, routine->statements);
     g_ptr_array_add(decoder->routines, routine);
     return routine;
 }
@@ -110,6 +110,7 @@ static struct program *program_new(const struct ptx_function *kernel)
     *program = (struct program){.name = kernel->name,
                                 .instructions = g_array_new(FALSE, FALSE, sizeof(struct instruction)),
                                 .owned = g_ptr_array_new_with_free_func(g_free),
+                                .statements = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
                                 .presets = g_array_new(FALSE, FALSE, sizeof(struct preset)),
                                 .shared_windows = g_array_new(FALSE, TRUE, sizeof(struct window)),
                                 .local_windows = g_array_new(FALSE, TRUE, sizeof(struct window)),
@@ -182,6 +183,7 @@ void program_free(struct program *program)
     g_free((void *)program->description.code);
     g_array_unref(program->instructions);
     g_ptr_array_unref(program->owned);
+    g_ptr_array_unref(program->statements);
     g_array_unref(program->presets);
     g_array_unref(program->shared_windows);
     g_array_unref(program->local_windows);

@@ -73,8 +73,9 @@ struct write_set {
 struct program {
     struct machine_kernel description; /* its `code` runs parallel to `instructions` */
     const char *name;
-    GArray *instructions; /* struct instruction */
-    GPtrArray *owned;     /* what fusion added, which instructions point to */
+    GArray *instructions;  /* struct instruction */
+    GPtrArray *owned;      /* what fusion added, which instructions point to */
+    GPtrArray *statements; /* a GArray of them for each function, likewise */
     uint32_t entry;
     GArray *presets; /* struct preset */
     size_t slot_count;

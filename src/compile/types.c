@@ -151,3 +151,10 @@ char *cxx_demangle(const char *symbol, char ***parameters)
         *list = '\0';
     return g_strdup(skip_result(text));
 }
+
+char *cxx_plain_name(const char *name)
+{
+    g_autofree char *qualified = g_strndup(name, strcspn(name, "<"));
+    const char *scope = strrchr(qualified, ':');
+    return g_strdup(scope ? scope + 1 : qualified);
+}

@@ -41,5 +41,7 @@ char *cxx_signature(const char *symbol);
 /* A symbol as the source spells it, such as "ns::sum<double>", and its parameters' types (NULL for
  * extern "C"; `parameters` may be NULL). Free them with g_free and g_strfreev. */
 char *cxx_demangle(const char *symbol, char ***parameters);
+/* "sum" of "ns::sum<double>". Free it with g_free. */
+char *cxx_plain_name(const char *name);
 /* Splits at the commas outside brackets, and trims. Free the list with g_strfreev. */
 char **cxx_split(const char *list, size_t length);

@@ -58,13 +58,13 @@ static bool is_passed_by(const struct side_result *result, const char *kernel)
     return false;
 }
 
-/* `debug` is NULL if there was no -G run, and then the optimised code is all there is to go by. */
+/* Optimised code alone cannot tell the two apart, so without a -G run they stay suspects. */
 static void judge_suspect_barriers(struct analysis *analysis, const struct side_result *debug)
 {
     FOR_EACH_FINDING(finding, analysis->cpu)
         if (finding->kind == FINDING_SUSPECT_BARRIER)
-            finding->kind = !debug || is_passed_by(debug, finding->kernel) ? FINDING_DIVERGENT_BARRIER
-                                                                           : FINDING_EARLY_RETURN;
+            finding->kind =
+                is_passed_by(debug, finding->kernel) ? FINDING_DIVERGENT_BARRIER : FINDING_EARLY_RETURN;
 }
 
 /* In optimised code, the copy of a struct with an unset member can look just like that of an unwritten
@@ -145,7 +145,8 @@ void recheck_unoptimised(struct analysis *analysis)
         analysis->record->defects->debug_build_error = g_intern_string(error->message);
     bool is_from_source =
         result && programs->len && ((const struct machine_kernel *)programs->pdata[0])->is_debug;
-    judge_suspect_barriers(analysis, is_from_source ? result : NULL);
+    if (is_from_source)
+        judge_suspect_barriers(analysis, result);
     if (!result)
         return;
     try_suspect_values(runner, &workload, debug, result);

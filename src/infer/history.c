@@ -70,7 +70,7 @@ static uint64_t source_of(const struct role_finder *finder, uint64_t address)
     if (!holder)
         return address;
     const struct allocation *allocation = holder->value;
-    return g_str_has_prefix(allocation->name, "allocation ") ? allocation->size : (uintptr_t)allocation->name;
+    return allocation->is_nameless ? allocation->size : (uintptr_t)allocation->name;
 }
 
 /* Moves on to the event. Returns whether that is a read which can have a history. */

@@ -74,10 +74,8 @@ static const char *name_in_source(const char *text, const GRegex *declaration, u
 const char *argument_name(const struct recording *recording, const struct argument *argument)
 {
     const char *full = trace_module(recording->trace, argument->module)->kernels->pdata[argument->kernel];
-    g_autofree char *qualified = g_strndup(full, strcspn(full, "<"));
-    const char *scope = strrchr(qualified, ':');
-    g_autofree char *plain = g_regex_escape_string(scope ? scope + 1 : qualified, -1);
-    g_autofree char *pattern = g_strdup_printf("__global__[^;{]*?\\b%s\\s*\\(([^;{]*)\\)\\s*\\{", plain);
+    g_autofree char *plain = cxx_plain_name(full), *escaped = g_regex_escape_string(plain, -1);
+    g_autofree char *pattern = g_strdup_printf("__global__[^;{]*?\\b%s\\s*\\(([^;{]*)\\)\\s*\\{", escaped);
     g_autoptr(GRegex) declaration = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
     g_autoptr(GList) paths = g_list_sort(g_hash_table_get_keys(recording->sources), (GCompareFunc)strcmp);
     const char *name = NULL;

@@ -33,13 +33,19 @@ static const struct argument *argument_at(const struct usage *usage, uint64_t of
     return NULL;
 }
 
+/* A kernel that gets several parts of the allocation has the names that tell them apart. */
 static const char *parameter_name_at(const struct viewer *viewer, const struct usage *usage, uint64_t offset)
 {
-    const char *name = NULL;
+    const char *first = NULL;
     guint from = 0;
-    for (const struct argument *argument; !name && (argument = argument_at(usage, offset, &from));)
-        name = argument_name(viewer->recording, argument);
-    return name;
+    for (const struct argument *argument; (argument = argument_at(usage, offset, &from));) {
+        const char *name =
+            !first || argument->has_sibling ? argument_name(viewer->recording, argument) : NULL;
+        if (name && argument->has_sibling)
+            return name;
+        first = first ? first : name;
+    }
+    return first;
 }
 
 /* The host's variable, or else the kernel's parameter. A piece of an allocation has both, or its offset. */
@@ -47,7 +53,7 @@ static char *name_of_piece(const struct viewer *viewer, const struct usage *usag
                            bool is_alone)
 {
     const char *variable = usage->allocation.name;
-    bool is_nameless = g_str_has_prefix(variable, "allocation ");
+    bool is_nameless = usage->allocation.is_nameless;
     const char *parameter =
         is_nameless || !is_alone ? parameter_name_at(viewer, usage, is_alone ? 0 : offset) : NULL;
     if (parameter)
@@ -198,6 +204,31 @@ static void join_rows(GArray *ranges)
     g_array_set_size(ranges, 1);
 }
 
+static bool begins_part(const struct usage *usage, uint64_t offset)
+{
+    guint from = 0;
+    for (const struct argument *argument; (argument = argument_at(usage, offset, &from));)
+        if (argument->has_sibling)
+            return true;
+    return offset == 0;
+}
+
+/* One parameter points to several places that begin no part, as in a recursion. So the allocation is one
+ * array. */
+static bool is_stepped_through(const struct usage *usage)
+{
+    const struct argument *all = (const struct argument *)(const void *)usage->arguments->data;
+    for (guint i = 0; i < usage->arguments->len; i++) {
+        for (guint k = 0; k < i; k++) {
+            bool is_same_parameter = all[i].module == all[k].module && all[i].kernel == all[k].kernel &&
+                                     all[i].parameter == all[k].parameter;
+            if (is_same_parameter && !begins_part(usage, all[i].offset) && !begins_part(usage, all[k].offset))
+                return true;
+        }
+    }
+    return false;
+}
+
 /* Where a launch gets several pointers into one allocation, each begins an array of its own. */
 static void split_at_arguments(const struct usage *usage, GArray *ranges)
 {
@@ -227,7 +258,8 @@ static void add_views_of_usage(struct viewer *viewer, const struct usage *usage,
     struct area whole = area_of_range(usage->allocation.address, usage->allocation.size);
     if (!is_read)
         g_array_append_val(ranges, whole);
-    split_at_arguments(usage, ranges);
+    if (!is_stepped_through(usage))
+        split_at_arguments(usage, ranges);
     size_t last_moment = compares_unread ? MIN(usage->overwritten_at, usage->freed_at) : usage->freed_at;
     for (guint i = 0; i < ranges->len; i++)
         add_views_of_part(viewer, &(struct part){.usage = usage,

@@ -6,6 +6,7 @@
 #include "program/debug_info.h"
 
 #include "compile/debug_types.h"
+#include "compile/types.h"
 #include "program/source_names.h"
 #include "program/user_file.h"
 
@@ -164,24 +165,16 @@ struct location debug_info_line(struct debug_info *info, const struct stack_fram
     return users_place(info, frames, first_frame_of_program(info, frames, count), count).line;
 }
 
-/* Without namespaces and template arguments. */
-static char *plain_name(const char *name)
-{
-    g_autofree char *qualified = g_strndup(name, strcspn(name, "<"));
-    const char *scope = strrchr(qualified, ':');
-    return g_strdup(scope ? scope + 1 : qualified);
-}
-
 struct location debug_info_launch_line(struct debug_info *info, const struct stack_frame *frames,
                                        size_t count, const char *kernel)
 {
-    g_autofree char *wanted = plain_name(kernel);
+    g_autofree char *wanted = cxx_plain_name(kernel);
     size_t first = first_frame_of_program(info, frames, count);
     for (size_t i = first; i < count; i++) {
         const struct return_place *place = place_of(info, frames[i].return_address);
         for (int k = 0; k < place->scope_count; k++) {
             Dwarf_Die *scope = &place->scopes[k];
-            g_autofree char *name = dwarf_diename(scope) ? plain_name(dwarf_diename(scope)) : NULL;
+            g_autofree char *name = dwarf_diename(scope) ? cxx_plain_name(dwarf_diename(scope)) : NULL;
             if (g_strcmp0(name, wanted) != 0)
                 continue;
             struct location caller = dwarf_tag(scope) == DW_TAG_inlined_subroutine

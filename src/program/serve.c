@@ -147,11 +147,7 @@ static struct host_pointer pointer_of(const struct call *call)
     const struct stack_frame *frames = frames_of(call, &count);
     if (!call->server->session->request.sink)
         return (struct host_pointer){g_intern_static_string("an allocation"), NULL};
-    struct host_pointer pointer =
-        debug_info_pointer(call->client->debug_info, frames, count, call->request.source);
-    g_autofree char *numbered = g_strdup_printf("allocation %d", call->server->allocation_count);
-    pointer.name = pointer.name ? pointer.name : g_intern_string(numbered);
-    return pointer;
+    return debug_info_pointer(call->client->debug_info, frames, count, call->request.source);
 }
 
 /* Memory that the host can see counts as written, since its writes of zeros cannot be told from none. */
@@ -169,6 +165,7 @@ static bool serve_allocate(const struct call *call, GError **error)
                                         .layout = pointer.layout,
                                         .number = server->allocation_count,
                                         .is_zeroed = call->request.object != MEMORY_DEVICE};
+        allocation_ensure_name(&allocation);
         server->allocation_count += server->allocation_count < G_MAXINT;
         server->allocated_bytes += size;
         g_hash_table_add(call->client->allocations, GSIZE_TO_POINTER(address));

@@ -99,6 +99,14 @@ static uint64_t variable_address(const struct loaded_module *module, const char 
     return g_array_index(module->image->module->variables, struct module_variable, index).address;
 }
 
+static bool has_system_scope(const struct machine_kernel *program)
+{
+    FOR_EACH_KERNEL_CODE(instruction, program)
+    if (instruction->statement && ptx_has_modifier(instruction->statement->opcode, "sys"))
+        return true;
+    return false;
+}
+
 /* A struct kernel_facts and the places of the parameters. */
 static GByteArray *kernel_facts(const struct loaded_module *module, unsigned index)
 {
@@ -112,6 +120,7 @@ static GByteArray *kernel_facts(const struct loaded_module *module, unsigned ind
                                  .registers = machine_code ? machine_code_registers(machine_code, symbol) : 0,
                                  .shared_bytes = program ? (uint32_t)program->shared_bytes : 0,
                                  .local_bytes = program ? (uint32_t)program->frame_bytes : 0,
+                                 .meets_host = program && has_system_scope(program),
                                  .parameter_count = function->parameters->len};
     GByteArray *bytes = g_byte_array_new();
     for (unsigned i = 0; i < function->parameters->len; i++) {

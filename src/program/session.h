@@ -9,9 +9,8 @@
 
 struct session;
 
-/* Gets each event just after the device has taken it, a launch that faults included. A read has its bytes,
- * and an allocation whose variable has no known name is called "allocation N". Returning false ends the run.
- */
+/* Gets each event just after the device has taken it, a launch that faults included. A read has its bytes.
+ * Returning false ends the run. */
 typedef bool event_sink(void *context, const struct event *event, GError **error);
 
 struct session_request {

@@ -205,6 +205,7 @@ static void decode_own_words(struct event_decoder *decoder, const uint64_t *word
                                                 .size = words[1],
                                                 .name = entry_of(decoder, decoder->texts, words[2]),
                                                 .number = (int)narrow(decoder, words[3]),
+                                                .is_nameless = words[6] != 0,
                                                 .is_zeroed = words[4] != 0,
                                                 .layout = entry_of(decoder, decoder->layouts, words[5])};
         break;

@@ -1,6 +1,7 @@
 #include "recording/recorder.h"
 
 #include "base/spool.h"
+#include "device/gpu.h"
 #include "recording/feedback.h"
 #include "recording/last_reads.h"
 #include "recording/launch_logger.h"
@@ -415,6 +416,14 @@ static bool has_launches(const struct recorder *recorder, GError **error)
     if (recorder->recorded_launches > 0 || recording->refusals->len > 0 ||
         recording->log->opaque_kernels->len > 0)
         return true;
+    bool has_gpu = true;
+    if (recorder->watch && recorder->session->processes == 0)
+        gpu_check_capacity(recorder->request->session.settings->gpu_index, "", 0, &has_gpu, NULL);
+    if (!has_gpu)
+        return fail(
+            error,
+            "--watch needs a GPU, and this machine has none; without --watch, %s runs on the emulated device",
+            name);
     if (recording->failure)
         return fail(error, "%s, before it launched %s", recording->failure,
                     recorder->launches ? "a kernel that was asked for" : "any kernel");

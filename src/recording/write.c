@@ -76,8 +76,9 @@ static void encode_own_words(struct writer *writer, const struct event *event, u
         memcpy(words,
                (uint64_t[]){allocation->address, allocation->size,
                             number_of(&writer->texts, allocation->name), (uint64_t)allocation->number,
-                            allocation->is_zeroed, number_of(&writer->layouts, allocation->layout)},
-               6 * sizeof *words);
+                            allocation->is_zeroed, number_of(&writer->layouts, allocation->layout),
+                            allocation->is_nameless},
+               7 * sizeof *words);
         break;
     case EVENT_FREE: words[0] = event->freed; break;
     case EVENT_WRITE:

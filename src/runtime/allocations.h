@@ -48,6 +48,6 @@ void mirrors_send(void);
 void mirrors_fetch(void);
 /* Fetches only those that the host has touched since the last launch. */
 void mirrors_fetch_if_touched(void);
-/* Call it after a launch. Unless they are watched, it fetches the small ones, which the host may poll or
- * update atomically without waiting. */
-void mirrors_follow_launch(void);
+/* Call it after a launch. It fetches those that the host may poll or update atomically without waiting: all
+ * of them if the kernel `meets_host`, and else the small ones that are not watched. */
+void mirrors_follow_launch(bool meets_host);

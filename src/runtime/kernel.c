@@ -107,7 +107,7 @@ void launch_perform(const struct work *work, uint32_t stream_number)
     struct message request = {
         .kind = REQUEST_LAUNCH, .site = work->site, .stream = stream_number, .object = kernel->number};
     connection_send(request, work->launch.shape, launch_bytes(kernel));
-    mirrors_follow_launch();
+    mirrors_follow_launch(kernel->facts.meets_host);
 }
 
 static cudaError_t launch(const void *function, dim3 grid, dim3 block, void **arguments, size_t shared_bytes,

@@ -216,13 +216,13 @@ void mirrors_fetch_if_touched(void)
             fetch(mirror);
 }
 
-void mirrors_follow_launch(void)
+void mirrors_follow_launch(bool meets_host)
 {
     for (struct runtime_allocation *mirror = mirrors; mirror; mirror = mirror->next_mirror) {
         bool is_managed = mirror->kind == MEMORY_MANAGED || mirror->kind == MEMORY_VARIABLE;
-        if (is_managed && device_facts.wants_sites)
+        if (is_managed && device_facts.wants_sites && !meets_host)
             mirror->is_watched = pages_forget(mirror->host, mirror->size);
-        else if (mirror->size <= SMALL_MIRROR)
+        else if (meets_host || mirror->size <= SMALL_MIRROR)
             fetch(mirror);
     }
 }

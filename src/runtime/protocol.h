@@ -80,6 +80,7 @@ struct kernel_facts {
     uint32_t max_threads;  /* 0 for no bound of its own */
     uint32_t registers;    /* of each thread in the program's machine code; 0 if it has none */
     uint32_t shared_bytes, local_bytes;
+    uint32_t meets_host; /* it has atomics or fences whose scope is the whole system */
     uint32_t parameter_bytes, parameter_count;
 };
 

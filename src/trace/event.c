@@ -4,6 +4,15 @@
 
 #include <string.h>
 
+void allocation_ensure_name(struct allocation *allocation)
+{
+    if (allocation->name)
+        return;
+    g_autofree char *numbered = g_strdup_printf("allocation %d", allocation->number);
+    allocation->name = g_intern_string(numbered);
+    allocation->is_nameless = true;
+}
+
 /* An event's own fields as plain numbers, so that padding plays no part in comparing or hashing them. */
 struct event_key {
     uint64_t kind, stream, file, line;

@@ -36,6 +36,7 @@ struct allocation {
     uint64_t address, size;
     const char *name;                    /* interned; as the author knows it */
     int number;                          /* counts the trace's allocations from 0 */
+    bool is_nameless;                    /* `name` is only made of `number` */
     bool is_zeroed;                      /* otherwise nothing has written it yet */
     const struct element_layout *layout; /* as the host declares it; NULL if that is not known */
 };
@@ -91,6 +92,9 @@ static inline uint64_t launch_block_count(const struct launch *launch)
 {
     return (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
 }
+
+/* Calls an allocation that has no name "allocation N". */
+void allocation_ensure_name(struct allocation *allocation);
 
 bool events_equal(const struct event *a, const struct event *b);
 guint event_hash(const struct event *event);

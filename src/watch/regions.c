@@ -36,10 +36,9 @@ const uint8_t *regions_read(struct device *device, uint64_t address, size_t size
 
 static bool tell_allocation(struct watch *watch, struct watched_region *region, GError **error)
 {
-    g_autofree char *numbered = g_strdup_printf("allocation %d", watch->allocation_count);
     struct allocation *allocation = &region->allocation;
     allocation->number = watch->allocation_count++;
-    allocation->name = allocation->name ? allocation->name : g_intern_string(numbered);
+    allocation_ensure_name(allocation);
     allocation->is_zeroed = region->kind != REGION_DEVICE;
     region->is_in_trace = true;
     struct event event = {.kind = EVENT_ALLOCATE, .origin = region->origin, .allocation = *allocation};

@@ -333,6 +333,12 @@ static void note_harmless(struct record *record, const struct defect *defect)
                  "x86 and Arm give there did not change the result.",
                  site_words(&sites[0]));
         break;
+    case FINDING_SUSPECT_BARRIER:
+        add_note(record,
+                 "Some threads pass the barrier at %s by, and go on to %s. That is a defect unless they "
+                 "return early in the source, which only a -G build could tell.",
+                 site_words(&sites[0]), site_words(&sites[1]));
+        break;
     case FINDING_SUSPECT_RACE:
         add_note(
             record,
