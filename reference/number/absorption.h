@@ -7,7 +7,7 @@
  * so, whereas a reference is also full of tiny terms that are nothing but its own rounding noise. */
 #pragma once
 
-#include "reference/numbers.h"
+#include "number/kernel.h"
 
 /* A term of which fewer bits than this reach the sum counts as absorbed. */
 enum { FEWEST_KEPT_BITS = 24 };

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "number/kernel.h"
 #include "number/mathlib.h"
 #include "number/special.h"
 

@@ -112,16 +112,10 @@ enum { MAX_FLOAT_OPERANDS = 4, MIN_PRECISION = 64, MAX_PRECISION = 4096 };
 /* The precision of an f64 and of an f32 in double-double. */
 enum { DOUBLE_DOUBLE_BITS = 106, NARROW_DOUBLE_DOUBLE_BITS = 77 };
 
-/* What a kernel reports back, as a set. */
-enum float_event {
-    FLOAT_LOST_TAIL = 1,    /* an operand's tail did not fit its bits */
-    FLOAT_OUT_OF_RANGE = 2, /* double-double cannot hold a result */
-};
-
 struct number_system;
 
 /* Writes the bits of `result` in the given lanes, and its whole tail if the result is a float and the
- * system has tails. The result may be one of the operands. Returns a set of enum float_event.
+ * system has tails. The result may be one of the operands. Returns 0, or what went wrong (number/kernel.h).
  * Safe to call from many threads at once. */
 typedef unsigned float_kernel(const struct number_system *system, const struct float_op *op,
                               struct lanes lanes, struct column result, const struct column *operands);
@@ -190,11 +184,6 @@ char *math_prelude(void);
 #define CUDA_MATH_PREFIX "cuda"
 char *cuda_math_source(const char *const *names);
 
-/* The head of a float_kernel's definition. */
-#define FLOAT_KERNEL(name) \
-    unsigned name(__attribute__((unused)) const struct number_system *system, const struct float_op *op, \
-                  struct lanes lanes, struct column result, const struct column *operands)
-
 FOLDED size_t operation_arity(const struct float_op *op)
 {
     switch (op->code) {
@@ -220,23 +209,6 @@ FOLDED struct scalar_type operation_operand(const struct float_op *op, size_t in
 FOLDED struct scalar_type operation_result(const struct float_op *op)
 {
     return op->code == FLOAT_MATH ? math_function_result(op->function) : op->result;
-}
-
-FOLDED bool operation_is_sum(const struct float_op *op)
-{
-    return op->code == FLOAT_ADD || op->code == FLOAT_SUB || op->code == FLOAT_FMA;
-}
-
-/* Whether the operand is a term of a sum. */
-FOLDED bool operation_adds(const struct float_op *op, size_t index)
-{
-    return op->code == FLOAT_ADD || op->code == FLOAT_SUB || (op->code == FLOAT_FMA && index == 2);
-}
-
-/* Whether its result is a predicate. */
-FOLDED bool operation_is_test(const struct float_op *op)
-{
-    return op->code == FLOAT_COMPARE || op->code == FLOAT_CLASSIFY;
 }
 
 /* What a conversion to an integer makes of NaN. */
