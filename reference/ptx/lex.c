@@ -113,15 +113,23 @@ static const char *lex_token(const char *at, struct token *token, GString *spell
     return end;
 }
 
+/* Most of a -G build's text is sections of debugging information, which nobody reads. Each gives two tokens,
+ * `.section` and its closing brace. */
 GArray *ptx_lex(const char *text, GStringChunk *names)
 {
     GArray *tokens = g_array_new(FALSE, FALSE, sizeof(struct token));
     g_autoptr(GString) spelling = g_string_new(NULL);
     int line = 1;
+    bool is_in_section = false;
     for (const char *at = text;;) {
         at = skip_blanks(at, &line);
         struct token token = {.line = line, .begin = (size_t)(at - text)};
         at = lex_token(at, &token, spelling);
+        bool is_closing =
+            token.kind == TOKEN_END || (token.kind == TOKEN_PUNCTUATION && *spelling->str == '}');
+        if (is_in_section && !is_closing)
+            continue;
+        is_in_section = token.kind == TOKEN_DIRECTIVE && strcmp(spelling->str, ".section") == 0;
         token.text = g_string_chunk_insert_const(names, spelling->str);
         token.end = (size_t)(at - text);
         g_array_append_val(tokens, token);
