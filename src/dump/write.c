@@ -3,13 +3,23 @@
 #include "dump/dump.h"
 #include "dump/layout.h"
 #include "dump/own_file.h"
+#include "stats/stats.h"
 
 #include <glib/gstdio.h>
 
+/* HDF5 stores all bytes of a struct as they are. So only those that hold a member's value are copied, which
+ * for a long double are its first, and the rest are zero. */
 static bool write_stats(hid_t owner, const char *name, const void *stats)
 {
     g_auto(h5_id) type = layout_stats_type();
-    return attribute_write_scalar(owner, name, type, stats);
+    char stored[sizeof(struct stats)] = {0};
+    for (int i = 0; i < H5Tget_nmembers(type); i++) {
+        g_auto(h5_id) member = H5Tget_member_type(type, (unsigned)i);
+        size_t offset = H5Tget_member_offset(type, (unsigned)i);
+        size_t size = H5Tget_class(member) == H5T_FLOAT ? H5Tget_precision(member) / 8 : H5Tget_size(member);
+        memcpy(stored + offset, (const char *)stats + offset, size);
+    }
+    return attribute_write_scalar(owner, name, type, stored);
 }
 
 static bool write_fields(hid_t group, const struct dump_field *fields, const void *owner);
