@@ -206,12 +206,13 @@ def test_a_predicate_is_not_split_into_parts(fpcompare):
 
 
 def test_what_is_refused_is_named_with_its_line(fpcompare):
-    listed = fpcompare.json("list", KERNELS / "failures.cu")["kernels"]
+    listed = [kernel for source in ["failures.cu", "unsupported.cu"]
+              for kernel in fpcompare.json("list", KERNELS / source)["kernels"]]
     reasons = {kernel["name"]: kernel["reason"] for kernel in listed if not kernel["supported"]}
     features = {"texture": "textures", "tensor": "tensor cores", "grid_sync": "grid-wide synchronisation"}
     assert reasons.keys() == features.keys()
     for name, feature in features.items():
-        assert f"{marked_line('failures.cu', name)}: the CPU executor does not support {feature}" in reasons[name]
+        assert f"{marked_line('unsupported.cu', name)}: the CPU executor does not support {feature}" in reasons[name]
 
 
 @pytest.mark.parametrize("threads, limit", [(1, "9"), (3, "9"), (3, "1")])

@@ -1,6 +1,5 @@
 // Kernels that cannot be run to their end. A comment marks the line that the message must give.
 #include <assert.h>
-#include <cooperative_groups.h>
 
 #define KERNEL(name) __global__ void name(double *out, const double *x)
 
@@ -60,22 +59,4 @@ KERNEL(frees_twice)
     void *volatile block = malloc(8);
     for (int i = 0; i < blockDim.x; i++)
         free(block); // frees_twice
-}
-
-KERNEL(texture)
-{
-    out[0] = tex1Dfetch<float>((cudaTextureObject_t)x, 0); // texture
-}
-
-KERNEL(tensor)
-{
-    unsigned *words = (unsigned *)out;
-    asm("mma.sync.aligned.m8n8k4.row.col.f16.f16.f16.f16 {%0, %1, %2, %3}, {%4, %4}, {%4, %4}, {%0, %1, %2, %3};"
-        : "+r"(words[0]), "+r"(words[1]), "+r"(words[2]), "+r"(words[3])
-        : "r"(unsigned(x[0]))); // tensor
-}
-
-KERNEL(grid_sync)
-{
-    cooperative_groups::this_grid().sync(); // grid_sync
 }
