@@ -15,10 +15,9 @@ extern const char *const ftz_names[], *const reference_names[];
 
 /* The settings that can change a device's result. `explain` varies them one at a time. */
 struct arithmetic {
-    bool fma;
-    enum ftz ftz;
-    bool fast_math;
     unsigned tpb;
+    enum ftz ftz;
+    bool fma, fast_math;
     bool approximate_division, approximate_sqrt; /* of floats: nvcc's -prec-div=false and -prec-sqrt=false */
 };
 

@@ -16,6 +16,7 @@ struct error_sink {
     void (*drop)(void *started);
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a command has one, so its members go by subject
 struct diff_options {
     struct tolerances tolerances;
     bool system_epsilon; /* floats pass within their type's epsilon, absolute */

@@ -24,11 +24,11 @@ enum field_kind {
 struct dump_field {
     const char *name;
     enum field_kind kind;
+    bool is_optional; /* the first release did not write it, so a dump may lack it */
     size_t offset;
     const char *(*choice_name)(unsigned value); /* NULL past the last value */
     const struct dump_field *members;           /* of a list's entries */
-    bool is_optional;             /* the first release did not write it, so a dump may lack it */
-    void *(*append)(void *owner); /* adds an empty entry to the list */
+    void *(*append)(void *owner);               /* adds an empty entry to the list */
 };
 
 extern const struct dump_field record_fields[];

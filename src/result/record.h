@@ -110,6 +110,7 @@ struct line_error {
     double error; /* what rounding on this line alone brings in, relative to the largest value */
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a run has one, so its members go by subject
 struct record {
     char *name;
     enum verdict verdict;
