@@ -26,6 +26,19 @@ static char *lower_grid_workspace(const char *ptx)
     return g_string_free(declared, false);
 }
 
+/* The driver would supply cudaGraphSetConditional. A handle is an address here: see runtime/condition.c. */
+static char *lower_conditions(const char *ptx)
+{
+    g_autoptr(GRegex) declaration =
+        g_regex_new("\\.extern\\s+\\.func\\s+cudaGraphSetConditional\\b[^;]*;", G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_literal(
+        declaration, ptx, -1, 0,
+        ".func cudaGraphSetConditional(.param .b64 handle, .param .b32 value) { .reg .b64 at; .reg .b32 "
+        "word; "
+        "ld.param.b64 at, [handle]; ld.param.b32 word, [value]; st.global.b32 [at], word; ret; }",
+        0, NULL);
+}
+
 /* A pair of 8-bit floats lies in a 16-bit register, and the functions take and return 32 bits. */
 static gboolean lower_conversion(const GMatchInfo *match, GString *code, void *context G_GNUC_UNUSED)
 {
@@ -86,7 +99,8 @@ char *lower_ptx(const char *ptx, const struct toolkit *toolkit, GError **error)
                  {lower_children, device_runtime_source},
                  {lower_small_floats, small_floats_source}};
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(texts, lower_grid_workspace(ptx));
+    g_autofree char *with_conditions = lower_conditions(ptx);
+    g_ptr_array_add(texts, lower_grid_workspace(with_conditions));
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         char *lowered = parts[i].lower(texts->pdata[0]);
         if (!lowered)

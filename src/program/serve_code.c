@@ -107,6 +107,15 @@ static bool has_system_scope(const struct machine_kernel *program)
     return false;
 }
 
+static bool only_waits(const struct machine_kernel *program)
+{
+    FOR_EACH_KERNEL_CODE(instruction, program)
+    if (instruction->kind == INSTRUCTION_ATOMIC ||
+        (instruction->kind == INSTRUCTION_STORE && instruction->space != SPACE_LOCAL))
+        return false;
+    return program->has_polling;
+}
+
 /* A struct kernel_facts and the places of the parameters. */
 static GByteArray *kernel_facts(const struct loaded_module *module, unsigned index)
 {
@@ -121,6 +130,7 @@ static GByteArray *kernel_facts(const struct loaded_module *module, unsigned ind
                                  .shared_bytes = program ? (uint32_t)program->shared_bytes : 0,
                                  .local_bytes = program ? (uint32_t)program->frame_bytes : 0,
                                  .meets_host = program && has_system_scope(program),
+                                 .only_waits = program && only_waits(program),
                                  .parameter_count = function->parameters->len};
     GByteArray *bytes = g_byte_array_new();
     for (unsigned i = 0; i < function->parameters->len; i++) {

@@ -87,6 +87,7 @@ static cudaError_t visit(cudaGraph_t graph, cudaStream_t stream)
 
 cudaError_t graph_run(cudaGraph_t graph, cudaStream_t stream)
 {
+    conditions_assign_defaults(graph, stream);
     return visit(graph, stream);
 }
 
@@ -111,6 +112,7 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph)
     for (size_t i = 0; i < graph->nodes.count; i++)
         free_node(graph->nodes.nodes[i]);
     free(graph->nodes.nodes);
+    free(graph->defaults);
     free(graph);
     return cudaSuccess;
 }
@@ -145,10 +147,18 @@ cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *node, cudaGraphNode_t orig
     return require_value(*node);
 }
 
+static void copy_defaults(cudaGraph_t to, cudaGraph_t from)
+{
+    free(to->defaults);
+    to->defaults = duplicated(from->defaults, from->default_count * sizeof *from->defaults);
+    to->default_count = from->default_count;
+}
+
 cudaError_t cudaGraphClone(cudaGraph_t *result, cudaGraph_t graph)
 {
     TRY(require_value(result && graph));
     cudaGraph_t clone = zeroed(sizeof *clone);
+    copy_defaults(clone, graph);
     for (size_t i = 0; i < graph->nodes.count; i++) {
         cudaGraphNode_t node = graph->nodes.nodes[i];
         struct CUgraphNode_st made = {.graph = clone,
@@ -334,5 +344,6 @@ cudaError_t cudaGraphExecUpdate(cudaGraphExec_t instance, cudaGraph_t graph,
         work_clear(&old->nodes[i]->work);
         old->nodes[i]->work = work_clone(&graph->nodes.nodes[i]->work);
     }
+    copy_defaults((cudaGraph_t)instance, graph);
     return cudaSuccess;
 }

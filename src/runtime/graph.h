@@ -13,8 +13,16 @@ struct CUgraphNode_st {
     void **arguments; /* what cudaGraphKernelNodeGetParams gave out */
 };
 
+/* The value that a condition gets whenever its graph begins to run. */
+struct condition_default {
+    uint64_t handle;
+    uint32_t value;
+};
+
 struct CUgraph_st {
     struct node_list nodes;
+    struct condition_default *defaults;
+    size_t default_count;
     /* While it is captured: */
     unsigned long long capture_id;
     cudaStream_t origin;
@@ -31,3 +39,10 @@ cudaError_t graph_add(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphN
 /* memory.c: memory that a graph allocates each time it runs. */
 cudaError_t graph_allocate(void **pointer, size_t size);
 cudaError_t graph_run(cudaGraph_t graph, cudaStream_t stream);
+
+/* condition.c */
+struct cudaConditionalNodeParams;
+/* Makes the bodies, and gives them out in `given`. */
+cudaError_t condition_work(struct work *work, struct cudaConditionalNodeParams *given);
+cudaError_t condition_perform(const struct work *work, cudaStream_t stream);
+void conditions_assign_defaults(cudaGraph_t graph, cudaStream_t stream);

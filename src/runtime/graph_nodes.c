@@ -136,7 +136,7 @@ cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *node, cudaGraph_t graph,
 }
 
 #if CUDART_VERSION >= 12020
-static cudaError_t any_work(struct work *work, const struct cudaGraphNodeParams *given)
+static cudaError_t any_work(struct work *work, struct cudaGraphNodeParams *given)
 {
     TRY(require_value(given));
     const struct cudaKernelNodeParamsV2 *kernel = &given->kernel;
@@ -157,6 +157,9 @@ static cudaError_t any_work(struct work *work, const struct cudaGraphNodeParams 
     case cudaGraphNodeTypeGraph: return child_work(work, given->graph.graph);
     case cudaGraphNodeTypeEventRecord: return event_work(work, given->type, given->eventRecord.event);
     case cudaGraphNodeTypeWaitEvent: return event_work(work, given->type, given->eventWait.event);
+#if CUDART_VERSION >= 12030
+    case cudaGraphNodeTypeConditional: return condition_work(work, &given->conditional);
+#endif
     case cudaGraphNodeTypeEmpty: *work = (struct work){.type = given->type}; return cudaSuccess;
     default: connection_lack("cudaGraphAddNode for this type of node");
     }

@@ -207,8 +207,10 @@ cudaError_t cudaFreeAsync(void *pointer, cudaStream_t stream)
     TRY(find_start(&allocation, pointer, false));
     TRY(require_value(allocation->is_of_graph || !stream->capture));
     TRY(work_submit((struct work){.type = cudaGraphNodeTypeMemFree}, stream));
-    if (!allocation->is_of_graph)
-        allocation_free(allocation, stream->number);
+    if (allocation->is_of_graph)
+        return cudaSuccess;
+    gate_release();
+    allocation_free(allocation, stream->number);
     return cudaSuccess;
 }
 

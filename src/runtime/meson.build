@@ -36,7 +36,7 @@ stand_in_options = {
   'install_dir': stand_in_folder,
 }
 cudart = shared_module('cudart', generated,
-  'allocations.c', 'capture.c', 'connection.c', 'copy.c', 'device.c', 'entry.c', 'errors.c', 'graph.c',
+  'allocations.c', 'capture.c', 'condition.c', 'gate.c', 'connection.c', 'copy.c', 'device.c', 'entry.c', 'errors.c', 'graph.c',
   'graph_nodes.c', 'hints.c', 'kernel.c', 'memory.c', 'mirror.c', 'registry.c', 'site.c', 'stream.c',
   'texture.c', 'watch.c', 'work.c',
   c_args: ['-isystem', cuda_headers, '-Wno-unused-parameter', '-Wno-deprecated-declarations'],

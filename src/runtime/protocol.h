@@ -81,6 +81,7 @@ struct kernel_facts {
     uint32_t registers;    /* of each thread in the program's machine code; 0 if it has none */
     uint32_t shared_bytes, local_bytes;
     uint32_t meets_host; /* it has atomics or fences whose scope is the whole system */
+    uint32_t only_waits; /* it polls, and writes nothing */
     uint32_t parameter_bytes, parameter_count;
 };
 

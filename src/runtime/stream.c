@@ -35,6 +35,7 @@ static void order(uint32_t before, uint32_t after)
  * shows here that the host did not wait soon enough must be told before the order that the wait makes. */
 static cudaError_t wait_for_device(void)
 {
+    gate_release();
     size_t size = connection_ask((struct message){.kind = REQUEST_WAIT}, NULL, 0).payload_size;
     if (size > 0) {
         char *printed = resized(NULL, size);
@@ -60,6 +61,7 @@ static bool is_blocking(cudaStream_t stream)
 
 void stream_begin_work(cudaStream_t stream)
 {
+    gate_release();
     if (is_blocking(stream)) {
         if (stream->is_behind_legacy)
             order(LEGACY_STREAM, stream->number);

@@ -3,6 +3,8 @@
 cudaError_t work_perform(const struct work *work, cudaStream_t stream)
 {
     site_set(work->site);
+    if (work->type == NODE_CONDITIONAL)
+        return condition_perform(work, stream);
     switch (work->type) {
     case cudaGraphNodeTypeKernel: launch_perform(work, stream->number); return cudaSuccess;
     case cudaGraphNodeTypeMemcpy:
@@ -20,13 +22,6 @@ cudaError_t work_perform(const struct work *work, cudaStream_t stream)
     }
 }
 
-static cudaError_t perform_now(const struct work *work, cudaStream_t stream)
-{
-    TRY(capture_check_legacy(stream));
-    stream_begin_work(stream);
-    return work_perform(work, stream);
-}
-
 cudaError_t work_submit(struct work work, cudaStream_t stream)
 {
     work.site = site_current();
@@ -34,7 +29,13 @@ cudaError_t work_submit(struct work work, cudaStream_t stream)
     if (error == cudaSuccess && stream->capture)
         return capture_work(work, stream);
     if (error == cudaSuccess)
-        error = perform_now(&work, stream);
+        error = capture_check_legacy(stream);
+    if (error == cudaSuccess && gate_hold(work, stream))
+        return cudaSuccess;
+    if (error == cudaSuccess) {
+        stream_begin_work(stream);
+        error = work_perform(&work, stream);
+    }
     work_clear(&work);
     return error;
 }
@@ -46,6 +47,11 @@ struct work work_clone(const struct work *work)
         clone.launch.shape = duplicated(work->launch.shape, launch_bytes(work->launch.kernel));
     if (work->type == cudaGraphNodeTypeGraph)
         cudaGraphClone(&clone.child, work->child);
+    if (work->type == NODE_CONDITIONAL) {
+        clone.condition.bodies = resized(NULL, work->condition.body_count * sizeof(cudaGraph_t));
+        for (size_t i = 0; i < work->condition.body_count; i++)
+            cudaGraphClone(&clone.condition.bodies[i], work->condition.bodies[i]);
+    }
     return clone;
 }
 
@@ -55,6 +61,11 @@ void work_clear(struct work *work)
         free(work->launch.shape);
     if (work->type == cudaGraphNodeTypeGraph)
         cudaGraphDestroy(work->child);
+    if (work->type == NODE_CONDITIONAL) {
+        for (size_t i = 0; i < work->condition.body_count; i++)
+            cudaGraphDestroy(work->condition.bodies[i]);
+        free(work->condition.bodies);
+    }
     work->type = cudaGraphNodeTypeEmpty;
 }
 

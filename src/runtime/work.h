@@ -9,6 +9,10 @@ struct pitched {
     size_t pitch, slice;
 };
 
+/* These have the values of CUDA's own, which older toolkits lack. */
+#define NODE_CONDITIONAL ((enum cudaGraphNodeType)0x0d)
+enum condition_kind { CONDITION_IF, CONDITION_WHILE, CONDITION_SWITCH };
+
 struct work {
     enum cudaGraphNodeType type;
     uint32_t site;
@@ -22,6 +26,12 @@ struct work {
             struct cudaExtent extent; /* its width is in bytes */
             uint64_t pattern;         /* of a fill */
         } copy;
+        struct {
+            uint64_t handle;
+            enum condition_kind kind;
+            cudaGraph_t *bodies; /* owned */
+            size_t body_count;
+        } condition;
         struct cudaHostNodeParams host;
         cudaGraph_t child; /* owned */
         cudaEvent_t event;
@@ -34,6 +44,12 @@ cudaError_t work_submit(struct work work, cudaStream_t stream);
 cudaError_t work_perform(const struct work *work, cudaStream_t stream);
 struct work work_clone(const struct work *work);
 void work_clear(struct work *work);
+
+/* gate.c */
+/* Returns whether it has taken the work over, to perform it later. The stream is resolved. */
+bool gate_hold(struct work work, cudaStream_t stream);
+/* Performs all that is held. Call it before anything that must come after that. */
+void gate_release(void);
 
 /* kernel.c, copy.c: these check their arguments as CUDA does, and fill *work. */
 cudaError_t launch_work(struct work *work, const struct cudaKernelNodeParams *launch, bool is_cooperative);
