@@ -23,9 +23,9 @@ struct analysis {
     struct runner *runner;
     const struct trace *trace;
     struct record *record;
-    const GPtrArray *programs;                    /* of the CPU side, once that has run */
+    const GPtrArray *decoded_kernels;             /* of the CPU side, once that has run */
     struct side_result *cpu, *device, *reference; /* NULL for a side that did not run */
-    struct side_result *stand_in;                 /* for a reference that did not run; see exact_result */
+    struct side_result *substitute;               /* for a reference that did not run; see exact_result */
     struct envelope *envelopes;                   /* by view */
     struct rounding_runs rounding_runs;
     bool order_was_tried;
@@ -40,8 +40,9 @@ struct analysis {
 
 /* Of the build that the CPU side and the reference run. */
 #define FOR_EACH_KERNEL_INSTRUCTION(instruction, analysis) \
-    for (guint kernel = 0; kernel < (analysis)->programs->len; kernel++) \
-    FOR_EACH_KERNEL_CODE(instruction, ((const struct machine_kernel *)(analysis)->programs->pdata[kernel]))
+    for (guint kernel = 0; kernel < (analysis)->decoded_kernels->len; kernel++) \
+    FOR_EACH_KERNEL_CODE(instruction, \
+                         ((const struct machine_kernel *)(analysis)->decoded_kernels->pdata[kernel]))
 // NOLINTEND(bugprone-macro-parentheses)
 
 struct recorded_array *analysis_array(const struct analysis *analysis, unsigned index);

@@ -24,10 +24,10 @@ enum {
     MOST_FETCHING_ROUNDS = 32, /* a longer loop mostly reads what other threads have fetched */
 };
 
-static struct kernel_cost cost_of(const struct machine_kernel *program, double work, double rounds)
+static struct kernel_cost cost_of(const struct machine_kernel *decoded, double work, double rounds)
 {
     struct kernel_cost cost = {.work = work};
-    FOR_EACH_KERNEL_CODE(instruction, program)
+    FOR_EACH_KERNEL_CODE(instruction, decoded)
     {
         bool is_access = instruction->kind >= INSTRUCTION_LOAD && instruction->kind <= INSTRUCTION_ATOMIC;
         cost.accesses +=
@@ -35,40 +35,40 @@ static struct kernel_cost cost_of(const struct machine_kernel *program, double w
         cost.shares_memory |= is_access && instruction->space == SPACE_SHARED;
     }
     cost.accesses *= CLAMP(rounds, 1, MOST_FETCHING_ROUNDS);
-    cost.seconds = SECONDS_AN_INSTRUCTION * ((double)program->code_length + INSTRUCTIONS_AN_OPERATION * work +
+    cost.seconds = SECONDS_AN_INSTRUCTION * ((double)decoded->code_length + INSTRUCTIONS_AN_OPERATION * work +
                                              INSTRUCTIONS_A_ROUND * rounds);
     return cost;
 }
 
-static double operations_in_text(const struct machine_kernel *program)
+static double operations_in_text(const struct machine_kernel *decoded)
 {
     double count = 0;
-    FOR_EACH_KERNEL_CODE(instruction, program)
+    FOR_EACH_KERNEL_CODE(instruction, decoded)
     count += machine_computes_floats(instruction);
     return count;
 }
 
 /* A block that waits for others cannot run alone. A launch may also fail for lack of its real inputs. */
 static struct kernel_cost try_block(struct device *device, const struct event *event, const GPtrArray *images,
-                                    const struct machine_kernel *program)
+                                    const struct machine_kernel *decoded)
 {
-    if (program->has_polling)
-        return cost_of(program, operations_in_text(program), 0);
+    if (decoded->has_polling)
+        return cost_of(decoded, operations_in_text(decoded), 0);
     struct machine_work before = machine_work(device->machine);
     uint64_t middle = launch_block_count(&event->launch) / 2;
     struct launch_options options = {.block_limit = 1, .blocks = &middle};
     if (!replay_event(device, event, images, options, NULL)) {
         bool is_endless = machine_work(device->machine).longest_loop >= MOST_ROUNDS / 2;
         double rounds = is_endless ? BEYOND_MOST_ROUNDS * MOST_ROUNDS : 1;
-        return cost_of(program, rounds * operations_in_text(program), rounds);
+        return cost_of(decoded, rounds * operations_in_text(decoded), rounds);
     }
     struct machine_work after = machine_work(device->machine);
     double work = (work_in(after) - work_in(before)) / (double)MAX(after.threads - before.threads, 1);
-    return cost_of(program, work, after.longest_loop > before.longest_loop ? (double)after.longest_loop : 0);
+    return cost_of(decoded, work, after.longest_loop > before.longest_loop ? (double)after.longest_loop : 0);
 }
 
 static void try_kernels(const struct trace *trace, struct device *device, const GPtrArray *images,
-                        const GPtrArray *programs, struct kernel_cost *costs)
+                        const GPtrArray *decoded_kernels, struct kernel_cost *costs)
 {
     g_autofree bool *is_tried = g_new0(bool, trace->kernel_count + 1);
     size_t end = 0;
@@ -86,7 +86,7 @@ static void try_kernels(const struct trace *trace, struct device *device, const 
         if (event.kind == EVENT_ALLOCATE)
             event.allocation.is_zeroed = true;
         if (event.kind == EVENT_LAUNCH && costs[kernel].seconds == 0)
-            costs[kernel] = try_block(device, &event, images, programs->pdata[kernel]);
+            costs[kernel] = try_block(device, &event, images, decoded_kernels->pdata[kernel]);
         else if (event.kind != EVENT_LAUNCH && event.kind != EVENT_COPY && event.kind != EVENT_FILL)
             replay_event(device, &event, images, (struct launch_options){0}, NULL);
     }
@@ -95,15 +95,16 @@ static void try_kernels(const struct trace *trace, struct device *device, const 
 struct kernel_cost *estimate_costs(struct runner *runner, GError **error)
 {
     const struct trace *trace = runner->workload->trace;
-    const GPtrArray *programs = runner_programs(runner, runner->workload, HOST_BUILD, error);
-    if (!programs)
+    const GPtrArray *decoded_kernels = runner_decoded_kernels(runner, runner->workload, HOST_BUILD, error);
+    if (!decoded_kernels)
         return NULL;
     struct kernel_cost *costs = g_new0(struct kernel_cost, trace->kernel_count + 1);
     struct device *device =
         executor_new(&(struct machine_options){.numbers = number_native(), .loop_limit = MOST_ROUNDS});
 #pragma omp parallel
 #pragma omp master
-    try_kernels(trace, device, runner_images(runner, runner->workload, HOST_BUILD, NULL), programs, costs);
+    try_kernels(trace, device, runner_images(runner, runner->workload, HOST_BUILD, NULL), decoded_kernels,
+                costs);
     device_free(device);
     return costs;
 }

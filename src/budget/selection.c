@@ -86,21 +86,21 @@ static void add_stretch(GArray *blocks, uint64_t first, uint64_t count, uint64_t
         g_array_append_val(blocks, block);
 }
 
-GArray *select_stretch(const struct launch *launch, const struct machine_kernel *program, uint64_t count,
+GArray *select_stretch(const struct launch *launch, const struct machine_kernel *decoded, uint64_t count,
                        uint64_t seed)
 {
     GArray *blocks = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     uint64_t all = launch_block_count(launch);
-    add_stretch(blocks, program->has_polling ? 0 : scramble(seed) % (all - count + 1), count, all);
+    add_stretch(blocks, decoded->has_polling ? 0 : scramble(seed) % (all - count + 1), count, all);
     return blocks;
 }
 
-GArray *select_blocks(const struct launch *launch, const struct machine_kernel *program, uint64_t count,
+GArray *select_blocks(const struct launch *launch, const struct machine_kernel *decoded, uint64_t count,
                       uint64_t seed)
 {
     uint64_t all = launch_block_count(launch), row = launch->grid[0], plane = row * launch->grid[1];
-    if (count == all || count < 2 || program->has_polling)
-        return select_stretch(launch, program, count, seed);
+    if (count == all || count < 2 || decoded->has_polling)
+        return select_stretch(launch, decoded, count, seed);
     uint64_t rows = MIN(launch->grid[1], 2), planes = MIN(launch->grid[2], 2),
              at_each_end = MAX(count / 8, 1);
     uint64_t width = MAX((count - 2 * at_each_end) / (rows * planes), 2);

@@ -13,10 +13,10 @@ GHashTable *select_launches(const struct trace *trace, const struct kernel_cost 
 /* The numbers of about `count` blocks, rising: the first and the last few, where a kernel meets the ends of
  * its arrays, and a patch of neighbours in between. Blocks that wait for each other can only be the first
  * ones. */
-GArray *select_blocks(const struct launch *launch, const struct machine_kernel *program, uint64_t count,
+GArray *select_blocks(const struct launch *launch, const struct machine_kernel *decoded, uint64_t count,
                       uint64_t seed);
 /* The same, but one stretch of them. */
-GArray *select_stretch(const struct launch *launch, const struct machine_kernel *program, uint64_t count,
+GArray *select_stretch(const struct launch *launch, const struct machine_kernel *decoded, uint64_t count,
                        uint64_t seed);
 /* The same, but in a few stretches all over the grid, for blocks that never meet. */
 GArray *select_spread(const struct launch *launch, uint64_t count);

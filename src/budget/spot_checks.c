@@ -14,7 +14,7 @@ struct spot_checks {
     struct runner *runner;
     struct workload *workload;
     struct machine_options options;
-    const GPtrArray *images, *programs;
+    const GPtrArray *images, *decoded_kernels;
     GHashTable *chosen;
     GArray *findings;
     struct kernel_tally *kernels;
@@ -32,15 +32,16 @@ struct spot_checks *spot_checks_new(struct runner *runner, struct workload *work
                                     struct machine_options options, double seconds)
 {
     struct spot_checks *checks = g_new(struct spot_checks, 1);
-    *checks = (struct spot_checks){.runner = runner,
-                                   .workload = workload,
-                                   .options = options,
-                                   .images = runner_images(runner, workload, HOST_BUILD, NULL),
-                                   .programs = runner_programs(runner, workload, HOST_BUILD, NULL),
-                                   .chosen = select_launches(workload->trace, runner->costs, 0, seconds),
-                                   .findings = g_array_new(FALSE, FALSE, sizeof(struct finding)),
-                                   .kernels = g_new0(struct kernel_tally, workload->trace->kernel_count + 1),
-                                   .unwritten = interval_map_new()};
+    *checks =
+        (struct spot_checks){.runner = runner,
+                             .workload = workload,
+                             .options = options,
+                             .images = runner_images(runner, workload, HOST_BUILD, NULL),
+                             .decoded_kernels = runner_decoded_kernels(runner, workload, HOST_BUILD, NULL),
+                             .chosen = select_launches(workload->trace, runner->costs, 0, seconds),
+                             .findings = g_array_new(FALSE, FALSE, sizeof(struct finding)),
+                             .kernels = g_new0(struct kernel_tally, workload->trace->kernel_count + 1),
+                             .unwritten = interval_map_new()};
     checks->options.numbers = number_native();
     checks->options.loop_limit = runner->loop_limit;
     checks->options.is_strict = runner->settings->strict;
@@ -67,14 +68,14 @@ static void may_write_near(struct spot_checks *checks, uint64_t address)
 
 static void follow_launch(struct spot_checks *checks, const struct event *event)
 {
-    const struct machine_kernel *program =
-        checks->programs->pdata[trace_kernel_of(checks->workload->trace, &event->launch)];
+    const struct machine_kernel *decoded =
+        checks->decoded_kernels->pdata[trace_kernel_of(checks->workload->trace, &event->launch)];
     size_t size = 0;
     const uint64_t *words = g_bytes_get_data(event->bytes, &size);
     for (size_t i = 0; i < size / sizeof *words; i++)
-        if (program->written_parameters >> MIN(i, 63) & 1)
+        if (decoded->written_parameters >> MIN(i, 63) & 1)
             may_write_near(checks, words[i]);
-    if (program->writes_elsewhere) {
+    if (decoded->writes_elsewhere) {
         interval_map_clear(&checks->unwritten, NULL);
         checks->unwritten = interval_map_new();
     }
@@ -166,9 +167,9 @@ static bool check_launch(void *context, struct replay *replay, GError **error)
 
     /* Blocks that signal each other may read what blocks outside the sample write, or wait for them in vain.
      */
-    const struct machine_kernel *program = checks->programs->pdata[number];
-    g_autoptr(GArray) blocks = select_blocks(launch, program, count, at);
-    bool misses_partners = program->has_ordered && blocks->len < launch_block_count(launch);
+    const struct machine_kernel *decoded = checks->decoded_kernels->pdata[number];
+    g_autoptr(GArray) blocks = select_blocks(launch, decoded, count, at);
+    bool misses_partners = decoded->has_ordered && blocks->len < launch_block_count(launch);
     g_autoptr(GHashTable) unwritten = misses_partners ? NULL : unwritten_before(checks, at);
     struct excerpt_request request = {.leader = replay,
                                       .leader_has_host_build = true,
@@ -180,7 +181,7 @@ static bool check_launch(void *context, struct replay *replay, GError **error)
     if (!excerpt)
         return false;
     const GError *failure = excerpt_failure(excerpt);
-    if (excerpt_lacks_input(excerpt) || (failure && misses_partners && program->has_polling))
+    if (excerpt_lacks_input(excerpt) || (failure && misses_partners && decoded->has_polling))
         return replay_until(replay, at + 1, error);
 
     count_checked(checks, &checks->kernels[number], excerpt, blocks->len);

@@ -123,8 +123,8 @@ static bool run_and_report(struct job *job, struct runner *runner, const char *o
 
 /* Takes the recording over. `parting` is NULL unless the program was repeated; `run` is the last of those
  * runs. */
-static bool analysis_recording(struct job *job, struct recording *recording, const char *origin,
-                               const struct parting *parting, unsigned run, GError **error)
+static bool analyse_recording(struct job *job, struct recording *recording, const char *origin,
+                              const struct parting *parting, unsigned run, GError **error)
 {
     g_autoptr(recording_t) owned = recording;
     const GArray *opaque = recording->log->opaque_kernels;
@@ -165,7 +165,7 @@ static bool run_recording(struct job *job, const char *name, GError **error)
     g_autoptr(recording_t) recording = recording_read(name, error);
     if (!recording || !check_dump(&job->request, recording->trace->name, NULL, error))
         return false;
-    return analysis_recording(job, g_steal_pointer(&recording), name, NULL, 0, error);
+    return analyse_recording(job, g_steal_pointer(&recording), name, NULL, 0, error);
 }
 
 static void run_cases(struct job *job, char *const *names, GError **error)
@@ -218,7 +218,7 @@ static void run_program(struct job *job, GError **error)
         keep_interrupted(job, recording, error);
     else if (recording &&
              (!repeats || repeat_program(job->invocation, request, recording, &parting, &run, error)))
-        analysis_recording(job, g_steal_pointer(&recording), origin, repeats ? &parting : NULL, run, error);
+        analyse_recording(job, g_steal_pointer(&recording), origin, repeats ? &parting : NULL, run, error);
 }
 
 enum status cases_run(const struct invocation *invocation, const char *command, char *const *names,

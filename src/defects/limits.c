@@ -41,8 +41,8 @@ struct demand {
 static bool exceeds_shared(const struct analysis *analysis, unsigned kernel, const struct launch *launch,
                            unsigned architecture, struct refusal *refusal)
 {
-    const struct machine_kernel *program = analysis->programs->pdata[kernel];
-    uint64_t fixed = program->static_shared_bytes;
+    const struct machine_kernel *decoded = analysis->decoded_kernels->pdata[kernel];
+    uint64_t fixed = decoded->static_shared_bytes;
     if (fixed > MOST_STATIC_SHARED)
         *refusal = (struct refusal){
             .reason = REFUSED_STATIC_SHARED, .needed = fixed, .available = MOST_STATIC_SHARED};

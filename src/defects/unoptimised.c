@@ -118,17 +118,17 @@ void recheck_unoptimised(struct analysis *analysis)
 {
     struct runner *runner = analysis->runner;
     g_autoptr(GError) error = NULL;
-    const GPtrArray *programs = runner_programs(runner, runner->workload, DEBUG_BUILD, &error);
+    const GPtrArray *decoded_kernels = runner_decoded_kernels(runner, runner->workload, DEBUG_BUILD, &error);
     bool has_absent_threads = side_result_finding(analysis->cpu, FINDING_SUSPECT_BARRIER) ||
                               side_result_finding(analysis->cpu, FINDING_EARLY_RETURN);
-    bool can_hide = programs && (has_undefined_result(analysis) || has_absent_threads);
-    for (guint i = 0; programs && i < programs->len; i++) {
-        struct machine_kernel *program = programs->pdata[i];
-        const struct machine_kernel *optimised = analysis->programs->pdata[i];
-        can_hide |= program->has_unset_storage;
+    bool can_hide = decoded_kernels && (has_undefined_result(analysis) || has_absent_threads);
+    for (guint i = 0; decoded_kernels && i < decoded_kernels->len; i++) {
+        struct machine_kernel *decoded = decoded_kernels->pdata[i];
+        const struct machine_kernel *optimised = analysis->decoded_kernels->pdata[i];
+        can_hide |= decoded->has_unset_storage;
         /* Without inlining, a wait is hard to tell. */
         if (optimised->has_polling)
-            machine_expect_polling(program);
+            machine_expect_polling(decoded);
     }
 
     /* Its kernels stay in order where the real ones do, but what it learns is its own. */
@@ -143,8 +143,8 @@ void recheck_unoptimised(struct analysis *analysis)
     g_autoptr(side_result_t) result = can_hide ? run_side(runner, &workload, debug, &error) : NULL;
     if (error)
         analysis->record->defects->debug_build_error = g_intern_string(error->message);
-    bool is_from_source =
-        result && programs->len && ((const struct machine_kernel *)programs->pdata[0])->is_debug;
+    bool is_from_source = result && decoded_kernels->len &&
+                          ((const struct machine_kernel *)decoded_kernels->pdata[0])->is_debug;
     if (is_from_source)
         judge_suspect_barriers(analysis, result);
     if (!result)

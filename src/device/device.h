@@ -22,7 +22,7 @@ struct image *image_of_variant(const struct build *build, const struct variant *
                                const struct trace_module *module);
 void image_free(struct image *image);
 /* A kernel as the executor runs it. Fails, with the line, if it uses what the executor does not support. */
-const struct machine_kernel *image_program(const struct image *image, unsigned kernel, GError **error);
+const struct machine_kernel *image_decoded_kernel(const struct image *image, unsigned kernel, GError **error);
 
 /* Which blocks of a launch run, and how. Zeros mean all of them, in any order. Only the executor heeds it. */
 struct launch_options {

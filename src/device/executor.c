@@ -56,16 +56,16 @@ static bool launch(struct device *device, const struct event *event, struct laun
     const GPtrArray *images = ((struct executor *)device)->images;
     const struct launch *wanted = &event->launch;
     g_assert(wanted->module < images->len && images->pdata[wanted->module]);
-    const struct machine_kernel *program =
-        image_program(images->pdata[wanted->module], wanted->kernel, error);
-    if (!program)
+    const struct machine_kernel *decoded =
+        image_decoded_kernel(images->pdata[wanted->module], wanted->kernel, error);
+    if (!decoded)
         return false;
     size_t given = g_bytes_get_size(event->bytes);
-    g_autofree uint8_t *parameters = g_malloc0(MAX(program->parameter_bytes, given) + 1);
+    g_autofree uint8_t *parameters = g_malloc0(MAX(decoded->parameter_bytes, given) + 1);
     if (given)
         memcpy(parameters, g_bytes_get_data(event->bytes, NULL), given);
     /* Sides that run at the same time share a kernel's flag. */
-    struct machine_launch request = {.kernel = program,
+    struct machine_launch request = {.kernel = decoded,
                                      .shared_bytes = wanted->shared_bytes,
                                      .heap_bytes = (size_t)wanted->heap_kilobytes << 10,
                                      .parameters = parameters,

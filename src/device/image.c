@@ -32,7 +32,7 @@ void image_free(struct image *image)
     g_free(image);
 }
 
-const struct machine_kernel *image_program(const struct image *image, unsigned kernel, GError **error)
+const struct machine_kernel *image_decoded_kernel(const struct image *image, unsigned kernel, GError **error)
 {
     return machine_module_kernel(image->code, image->build->kernels->pdata[kernel], error);
 }

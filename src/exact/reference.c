@@ -32,10 +32,10 @@ struct side_spec reference_spec(const struct analysis *analysis)
 
 const struct side_result *exact_result(struct analysis *analysis, GError **error)
 {
-    if (!analysis->reference && !analysis->stand_in)
-        analysis->stand_in =
+    if (!analysis->reference && !analysis->substitute)
+        analysis->substitute =
             run_side(analysis->runner, analysis->runner->workload, reference_spec(analysis), error);
-    return analysis->reference ? analysis->reference : analysis->stand_in;
+    return analysis->reference ? analysis->reference : analysis->substitute;
 }
 
 struct side_spec first_reference(const struct analysis *analysis)

@@ -135,9 +135,9 @@ static bool has_support(const struct analysis *analysis, unsigned array, const G
 static void name_lines(const struct analysis *analysis, struct cause *cause)
 {
     g_autoptr(GArray) reading = lines_new(), dividing = lines_new();
-    for (guint i = 0; i < analysis->programs->len; i++) {
-        const struct machine_kernel *program = analysis->programs->pdata[i];
-        FOR_EACH_KERNEL_CODE(instruction, program)
+    for (guint i = 0; i < analysis->decoded_kernels->len; i++) {
+        const struct machine_kernel *decoded = analysis->decoded_kernels->pdata[i];
+        FOR_EACH_KERNEL_CODE(instruction, decoded)
         if (instruction->reads_block_size)
             lines_add(instruction->kind == INSTRUCTION_DIVISION ? dividing : reading, instruction->location);
     }

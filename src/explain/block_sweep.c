@@ -12,17 +12,17 @@
 
 static bool can_launch(struct runner *runner, struct workload *workload)
 {
-    const GPtrArray *programs = runner_programs(runner, workload, HOST_BUILD, NULL);
-    for (size_t at = 0; programs && at < workload->trace->events->len; at++) {
+    const GPtrArray *decoded_kernels = runner_decoded_kernels(runner, workload, HOST_BUILD, NULL);
+    for (size_t at = 0; decoded_kernels && at < workload->trace->events->len; at++) {
         const struct event *event = trace_event(workload->trace, at);
         if (event->kind != EVENT_LAUNCH)
             continue;
-        const struct machine_kernel *program =
-            programs->pdata[trace_kernel_of(workload->trace, &event->launch)];
-        if (program->max_threads && launch_block_size(&event->launch) > program->max_threads)
+        const struct machine_kernel *decoded =
+            decoded_kernels->pdata[trace_kernel_of(workload->trace, &event->launch)];
+        if (decoded->max_threads && launch_block_size(&event->launch) > decoded->max_threads)
             return false;
     }
-    return programs != NULL;
+    return decoded_kernels != NULL;
 }
 
 /* The CPU side with its checks; NULL where the case cannot run at that size, or has a defect there. */

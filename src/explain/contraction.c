@@ -29,12 +29,12 @@ static bool is_sum(const struct machine_instruction *instruction)
            (instruction->real.code == FLOAT_ADD || instruction->real.code == FLOAT_SUB);
 }
 
-static double share_of_fmas(const GPtrArray *programs, struct location line)
+static double share_of_fmas(const GPtrArray *decoded_kernels, struct location line)
 {
     unsigned fused = 0, all = 0;
-    for (guint i = 0; i < programs->len; i++) {
-        const struct machine_kernel *program = programs->pdata[i];
-        FOR_EACH_KERNEL_CODE(instruction, program)
+    for (guint i = 0; i < decoded_kernels->len; i++) {
+        const struct machine_kernel *decoded = decoded_kernels->pdata[i];
+        FOR_EACH_KERNEL_CODE(instruction, decoded)
         {
             if (!location_equal(instruction->location, line))
                 continue;
@@ -115,14 +115,14 @@ static void name_lines(struct analysis *analysis, struct cause *cause, struct ar
 {
     /* A GPU runs some builds that the executor cannot, and then the cause stands without lines. */
     const GPtrArray *fused =
-        runner_programs(analysis->runner, analysis->runner->workload, device_build(with), NULL);
+        runner_decoded_kernels(analysis->runner, analysis->runner->workload, device_build(with), NULL);
     const GPtrArray *apart =
-        runner_programs(analysis->runner, analysis->runner->workload, device_build(without), NULL);
+        runner_decoded_kernels(analysis->runner, analysis->runner->workload, device_build(without), NULL);
     if (!fused || !apart)
         return;
     g_autoptr(GArray) with_fma = lines_with(fused, is_fma), lines = lines_new();
     /* Only the CPU side's build tells the user's own sums from those inside a math function. */
-    g_autoptr(GArray) with_sum = lines_with(analysis->programs, is_sum);
+    g_autoptr(GArray) with_sum = lines_with(analysis->decoded_kernels, is_sum);
     guint separable = 0;
     for (guint i = 0; i < with_fma->len; i++) {
         struct weighted_line line = *line_at(with_fma, i);

@@ -56,6 +56,6 @@ void cause_add_lines(const struct analysis *analysis, struct cause *cause, const
 void cause_add_lines_of(const struct analysis *analysis, struct cause *cause,
                         bool (*test)(const struct machine_instruction *))
 {
-    g_autoptr(GArray) lines = lines_with(analysis->programs, test);
+    g_autoptr(GArray) lines = lines_with(analysis->decoded_kernels, test);
     cause_add_lines(analysis, cause, lines);
 }

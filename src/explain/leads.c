@@ -160,7 +160,7 @@ static struct lead find_lead(struct disagreement *disagreement)
     const double MOSTLY_SELECTIVE = 1.5;
     struct analysis *analysis = disagreement->analysis;
     struct lead lead = {.array = g_intern_string(disagreement->described->name)};
-    g_autoptr(GArray) lines = lines_with(analysis->programs, machine_computes_floats);
+    g_autoptr(GArray) lines = lines_with(analysis->decoded_kernels, machine_computes_floats);
     /* These runs may take half of all, and the lines nearest to the result go first. */
     unsigned for_mutants = disagreement->runs_left / 2;
     for (guint i = lines->len; i-- > 0 && disagreement->runs_left > for_mutants && take_run(disagreement);)
@@ -173,7 +173,7 @@ static struct lead find_lead(struct disagreement *disagreement)
         lead.kind = line_at(lines, 0)->weight >= MOSTLY_SELECTIVE ? LEAD_SELECTIVE : LEAD_COMPUTING;
         name_heaviest(analysis, lines, &lead);
     } else {
-        g_autoptr(GArray) stores = lines_with(analysis->programs, stores_globally);
+        g_autoptr(GArray) stores = lines_with(analysis->decoded_kernels, stores_globally);
         lead.kind = LEAD_STORING;
         name_heaviest(analysis, stores, &lead);
     }

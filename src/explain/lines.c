@@ -15,12 +15,12 @@ struct weighted_line *lines_add(GArray *lines, struct location location)
     return line_at(lines, lines->len - 1);
 }
 
-GArray *lines_with(const GPtrArray *programs, bool (*test)(const struct machine_instruction *))
+GArray *lines_with(const GPtrArray *decoded_kernels, bool (*test)(const struct machine_instruction *))
 {
     GArray *lines = lines_new();
-    for (guint i = 0; i < programs->len; i++) {
-        const struct machine_kernel *program = programs->pdata[i];
-        FOR_EACH_KERNEL_CODE(instruction, program)
+    for (guint i = 0; i < decoded_kernels->len; i++) {
+        const struct machine_kernel *decoded = decoded_kernels->pdata[i];
+        FOR_EACH_KERNEL_CODE(instruction, decoded)
         if (instruction->location.file && test(instruction))
             lines_add(lines, instruction->location);
     }

@@ -15,8 +15,8 @@ struct line_group {
 };
 
 GArray *lines_new(void);
-/* The lines of the user's source on which an instruction passes the test, in the order of the programs. */
-GArray *lines_with(const GPtrArray *programs, bool (*test)(const struct machine_instruction *));
+/* The lines of the user's source on which an instruction passes the test, in the order of the kernels. */
+GArray *lines_with(const GPtrArray *decoded_kernels, bool (*test)(const struct machine_instruction *));
 /* Returns the line's entry, which it adds with weight 0 if there is none. */
 struct weighted_line *lines_add(GArray *lines, struct location location);
 /* The heaviest first. Lines of equal weight keep their order. */

@@ -267,7 +267,7 @@ void rank_lines(struct analysis *analysis)
     }
 
     /* Whatever costs the CPU most of its digits may cost double-double too many. */
-    g_autoptr(GArray) lines = lines_with(analysis->programs, can_round);
+    g_autoptr(GArray) lines = lines_with(analysis->decoded_kernels, can_round);
     double slowdown =
         record->reference == REFERENCE_MPFR ? MPFR_SLOWDOWN * number_mpfr_cost(record->precision) : 1;
     bool is_small = lines->len * probe_work(analysis) * slowdown <= BUDGET / 10;

@@ -21,13 +21,13 @@ static void lower(struct emulation_facts *facts, enum fidelity fidelity, const c
                                           facts->has_atomics};
 }
 
-static void assess_program(struct emulation_facts *facts, const struct machine_kernel *program)
+static void assess_kernel(struct emulation_facts *facts, const struct machine_kernel *decoded)
 {
-    if (program->hardware_register)
-        lower(facts, FIDELITY_HARDWARE_STATE, program->hardware_register, (struct location){0});
-    if (program->is_fused)
+    if (decoded->hardware_register)
+        lower(facts, FIDELITY_HARDWARE_STATE, decoded->hardware_register, (struct location){0});
+    if (decoded->is_fused)
         lower(facts, FIDELITY_FUSED, NULL, (struct location){0});
-    FOR_EACH_KERNEL_CODE(instruction, program)
+    FOR_EACH_KERNEL_CODE(instruction, decoded)
     {
         facts->has_atomics |= can_reorder_bits(instruction);
         if (instruction->kind == INSTRUCTION_ACTIVE_MASK)
@@ -73,10 +73,10 @@ void assess_emulation(struct analysis *analysis)
     struct emulation_facts *facts = &analysis->record->judgement.emulation;
     *facts = (struct emulation_facts){.fidelity = FIDELITY_EXACT};
     struct runner *runner = analysis->runner;
-    const GPtrArray *programs =
-        runner_programs(runner, runner->workload, device_build(analysis->record->arithmetic), NULL);
-    for (guint i = 0; i < programs->len; i++)
-        assess_program(facts, programs->pdata[i]);
+    const GPtrArray *decoded_kernels =
+        runner_decoded_kernels(runner, runner->workload, device_build(analysis->record->arithmetic), NULL);
+    for (guint i = 0; i < decoded_kernels->len; i++)
+        assess_kernel(facts, decoded_kernels->pdata[i]);
     assess_results(facts, analysis);
 
     const struct finding *approximate = side_result_finding(analysis->device, FINDING_APPROXIMATE);

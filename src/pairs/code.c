@@ -67,7 +67,7 @@ static bool find_kernels(const struct trace *trace, const struct image *image, s
             continue;
         struct pair_kernel *kernel = &kernels[event->launch.kernel];
         kernel->block_size = MAX(kernel->block_size, (unsigned)launch_block_size(&event->launch));
-        kernel->program = image_program(image, event->launch.kernel, error);
+        kernel->program = image_decoded_kernel(image, event->launch.kernel, error);
         if (!kernel->program)
             return false;
     }

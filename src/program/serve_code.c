@@ -122,7 +122,7 @@ static GByteArray *kernel_facts(const struct loaded_module *module, unsigned ind
     const char *symbol = module->build->kernels->pdata[index];
     const struct ptx_function *function = ptx_find_function(module->build->module, symbol);
     /* That the executor cannot run the kernel is an error only once it is launched there. */
-    const struct machine_kernel *program = image_program(module->image, index, NULL);
+    const struct machine_kernel *program = image_decoded_kernel(module->image, index, NULL);
     GBytes *machine_code = module->code->machine_code;
     struct kernel_facts facts = {.architecture = module->build->module->target,
                                  .max_threads = function->max_threads,

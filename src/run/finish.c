@@ -53,7 +53,7 @@ static void analysis_free(struct analysis *analysis)
     side_result_free(analysis->cpu);
     side_result_free(analysis->device);
     side_result_free(analysis->reference);
-    side_result_free(analysis->stand_in);
+    side_result_free(analysis->substitute);
     runner_close(analysis->runner);
     for (guint i = 0; i < count; i++)
         g_free(analysis->envelopes[i].spread);

@@ -31,7 +31,8 @@ static bool finish_cpu(struct analysis *analysis, struct side *cpu, GError **err
     analysis->cpu = side_finish(cpu, error);
     if (!analysis->cpu)
         return false;
-    analysis->programs = runner_programs(analysis->runner, analysis->runner->workload, HOST_BUILD, NULL);
+    analysis->decoded_kernels =
+        runner_decoded_kernels(analysis->runner, analysis->runner->workload, HOST_BUILD, NULL);
     if (analysis->runner->workload->step_limit) {
         analysis->record->judgement.planned_steps = analysis->trace->steps;
         analysis->record->judgement.steps_after_defect = STEPS_AFTER_DEFECT;
@@ -137,7 +138,7 @@ static bool run_sides(struct analysis *analysis, bool explains, struct own_error
         return false;
     if (has_reference(analysis) && !runner->is_sampled && !runner->rewriting) {
         reference = side_new(runner, runner->workload, first_reference(analysis), NULL);
-        g_assert(reference); /* It runs the programs that the CPU side has decoded. */
+        g_assert(reference); /* It runs the kernels that the CPU side has decoded. */
     }
     bool good = false;
 #pragma omp parallel

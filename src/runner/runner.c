@@ -5,8 +5,8 @@
 
 /* One build of each of a workload's modules. */
 struct code {
-    GPtrArray *images;   /* by module */
-    GPtrArray *programs; /* by kernel; NULL until the executor needs them */
+    GPtrArray *images;          /* by module */
+    GPtrArray *decoded_kernels; /* by kernel; NULL until the executor needs them */
     bool swaps_tensor_sums;
 };
 
@@ -18,7 +18,7 @@ static void free_image(void *image)
 static void code_free(void *data)
 {
     struct code *code = data;
-    g_clear_pointer(&code->programs, g_ptr_array_unref);
+    g_clear_pointer(&code->decoded_kernels, g_ptr_array_unref);
     g_ptr_array_unref(code->images);
     g_free(code);
 }
@@ -157,24 +157,24 @@ const GPtrArray *runner_images(struct runner *runner, struct workload *workload,
     return code ? code->images : NULL;
 }
 
-const GPtrArray *runner_programs(struct runner *runner, struct workload *workload, struct variant variant,
-                                 GError **error)
+const GPtrArray *runner_decoded_kernels(struct runner *runner, struct workload *workload,
+                                        struct variant variant, GError **error)
 {
     struct code *code = code_for(runner, workload, variant, error);
-    if (!code || code->programs)
-        return code ? code->programs : NULL;
-    g_autoptr(GPtrArray) programs = g_ptr_array_new();
+    if (!code || code->decoded_kernels)
+        return code ? code->decoded_kernels : NULL;
+    g_autoptr(GPtrArray) decoded_kernels = g_ptr_array_new();
     for (guint module = 0; module < code->images->len; module++) {
         const struct image *image = code->images->pdata[module];
         for (guint kernel = 0; kernel < image->module->kernels->len; kernel++) {
-            const struct machine_kernel *program = image_program(image, kernel, error);
-            if (!program)
+            const struct machine_kernel *decoded = image_decoded_kernel(image, kernel, error);
+            if (!decoded)
                 return NULL;
-            g_ptr_array_add(programs, (void *)program);
+            g_ptr_array_add(decoded_kernels, (void *)decoded);
         }
     }
-    code->programs = g_steal_pointer(&programs);
-    return code->programs;
+    code->decoded_kernels = g_steal_pointer(&decoded_kernels);
+    return code->decoded_kernels;
 }
 
 uint64_t runner_loop_limit_after(const struct runner *runner, struct machine_work cpu)

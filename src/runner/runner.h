@@ -9,7 +9,7 @@
 struct workload {
     unsigned tpb;
     const struct trace *trace;
-    GPtrArray *codes;  /* the images and programs of each variant so far */
+    GPtrArray *codes;  /* the images and decoded kernels of each variant so far */
     bool *in_order;    /* by kernel: a race was seen, so thread order must be kept */
     bool *compared;    /* by view; NULL until the first run shows what the launches write */
     uint8_t **written; /* by view: the checked CPU run's, which alone follows padding through copies */
@@ -50,8 +50,8 @@ const struct build *runner_build(struct runner *runner, struct workload *workloa
 const GPtrArray *runner_images(struct runner *runner, struct workload *workload, struct variant variant,
                                GError **error);
 /* A struct machine_kernel for each of the trace's kernels. */
-const GPtrArray *runner_programs(struct runner *runner, struct workload *workload, struct variant variant,
-                                 GError **error);
+const GPtrArray *runner_decoded_kernels(struct runner *runner, struct workload *workload,
+                                        struct variant variant, GError **error);
 /* A loop that runs until rounding ends it goes on longer in high precision than on the CPU side, but not for
  * ever. */
 uint64_t runner_loop_limit_after(const struct runner *runner, struct machine_work cpu);

@@ -37,4 +37,4 @@ struct side_spec {
 /* The executor standing in for a GPU. Seed 0 keeps the CPU's order of threads. */
 struct side_spec emulation(struct arithmetic arithmetic, uint64_t seed);
 struct side_spec on_gpu(struct arithmetic arithmetic);
-struct number_system numbers_for(const struct side_spec *spec, const GPtrArray *programs);
+struct number_system numbers_for(const struct side_spec *spec, const GPtrArray *decoded_kernels);

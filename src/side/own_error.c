@@ -170,12 +170,12 @@ bool measure_own_error(struct kernel_result *kernel, struct replay *device,
 
 /* Blocks that never meet can be sampled. Otherwise it is all or nothing. */
 static uint64_t affordable_blocks(const struct own_errors *errors, const struct noted_launch *chosen,
-                                  const struct machine_kernel *program, const struct launch *launch)
+                                  const struct machine_kernel *decoded, const struct launch *launch)
 {
     enum { OVERDRAFT = 8, ENOUGH_THREADS = 1 << 16 };
     uint64_t all = launch_block_count(launch), enough = ENOUGH_THREADS / launch_block_size(launch);
     double budget = fmax(LEAST_WORK, SHARE_OF_WORK * errors->work) / g_hash_table_size(errors->chosen);
-    if (program->has_atomic || program->has_ordered)
+    if (decoded->has_atomic || decoded->has_ordered)
         return chosen->work <= OVERDRAFT * budget ? all : 0;
     return MIN((uint64_t)ceil((double)all * fmin(budget / chosen->work, 1)), enough);
 }
@@ -189,9 +189,11 @@ static bool measure_launch(void *context, struct replay *replay, GError **error)
     const struct noted_launch *chosen = g_hash_table_lookup(errors->chosen, GSIZE_TO_POINTER(at));
     if (!chosen || !chosen->can_be_repeated || chosen->work == 0)
         return replay_until(replay, at + 1, error);
-    const GPtrArray *programs = runner_programs(runner, runner->workload, errors->reference.variant, NULL);
-    const struct machine_kernel *program = programs->pdata[trace_kernel_of(errors->trace, &event->launch)];
-    uint64_t count = affordable_blocks(errors, chosen, program, &event->launch);
+    const GPtrArray *decoded_kernels =
+        runner_decoded_kernels(runner, runner->workload, errors->reference.variant, NULL);
+    const struct machine_kernel *decoded =
+        decoded_kernels->pdata[trace_kernel_of(errors->trace, &event->launch)];
+    uint64_t count = affordable_blocks(errors, chosen, decoded, &event->launch);
     if (count == 0)
         return replay_until(replay, at + 1, error);
 
@@ -199,7 +201,8 @@ static bool measure_launch(void *context, struct replay *replay, GError **error)
     struct excerpt_request request = {
         .leader = replay,
         .images = runner_images(runner, runner->workload, errors->reference.variant, NULL),
-        .options = {.numbers = numbers_for(&errors->reference, programs), .loop_limit = runner->loop_limit},
+        .options = {.numbers = numbers_for(&errors->reference, decoded_kernels),
+                    .loop_limit = runner->loop_limit},
         .blocks = blocks};
     return measure_own_error(kernel_of(errors, event), replay, &request, true, error);
 }

@@ -37,9 +37,10 @@ static struct pair_code *find_code(const struct workload *workload, const GPtrAr
     return NULL;
 }
 
-static unsigned tail_words_for(const GPtrArray *programs)
+static unsigned tail_words_for(const GPtrArray *decoded_kernels)
 {
-    return (unsigned)numbers_for(&(struct side_spec){.numbers = NUMBERS_DOUBLE_DOUBLE}, programs).tail_words;
+    return (unsigned)numbers_for(&(struct side_spec){.numbers = NUMBERS_DOUBLE_DOUBLE}, decoded_kernels)
+        .tail_words;
 }
 
 bool prepare_rewritten_code(struct runner *runner, GError **error)
@@ -47,7 +48,8 @@ bool prepare_rewritten_code(struct runner *runner, GError **error)
     struct workload *workload = runner->workload;
     const GPtrArray *images = runner_images(runner, workload, HOST_BUILD, NULL);
     bool has_reference = runner->settings->reference != REFERENCE_NONE;
-    unsigned words = has_reference ? tail_words_for(runner_programs(runner, workload, HOST_BUILD, NULL)) : 0;
+    unsigned words =
+        has_reference ? tail_words_for(runner_decoded_kernels(runner, workload, HOST_BUILD, NULL)) : 0;
     if (runner->gpu && !gpu_check_memory(runner->gpu, runner->subject->path,
                                          (1 + words) * trace_peak_bytes(workload->trace), error)) {
         g_prefix_error(error, "with room for the reference's further digits, ");
@@ -78,10 +80,10 @@ bool prepare_rewritten_code(struct runner *runner, GError **error)
 }
 
 static bool place_rewritten(struct runner *runner, struct workload *workload, const struct side_spec *spec,
-                            const GPtrArray *programs, struct placement *placement, GError **error)
+                            const GPtrArray *decoded_kernels, struct placement *placement, GError **error)
 {
     struct pair_recipe recipe = spec->recipe;
-    recipe.words = spec->numbers == NUMBERS_DOUBLE_DOUBLE ? tail_words_for(programs) : 0;
+    recipe.words = spec->numbers == NUMBERS_DOUBLE_DOUBLE ? tail_words_for(decoded_kernels) : 0;
     struct pair_code *code = find_code(workload, placement->images, recipe);
     if (!code) {
         code = pair_code_new(compiler_toolkit(runner->rewriting), workload->trace, placement->images, recipe,
@@ -132,12 +134,12 @@ bool place_side(struct runner *runner, struct workload *workload, const struct s
         return true;
     }
 
-    const GPtrArray *programs = runner_programs(runner, workload, spec->variant, error);
-    if (!programs)
+    const GPtrArray *decoded_kernels = runner_decoded_kernels(runner, workload, spec->variant, error);
+    if (!decoded_kernels)
         return false;
     if (spec->is_rewritten || (is_too_long && !is_device && runner->rewriting))
-        return place_rewritten(runner, workload, spec, programs, placement, error);
-    machine.numbers = numbers_for(spec, programs);
+        return place_rewritten(runner, workload, spec, decoded_kernels, placement, error);
+    machine.numbers = numbers_for(spec, decoded_kernels);
     machine.loop_limit = runner->loop_limit;
     machine.is_strict = runner->settings->strict;
     machine.finds_races &= !placement->leaves_checks;

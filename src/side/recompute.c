@@ -16,7 +16,7 @@ static const double MOVED_BY_ORDER = 0x1p-10;
 struct recomputation {
     struct runner *runner;
     const struct trace *trace;
-    const GPtrArray *images, *programs;
+    const GPtrArray *images, *decoded_kernels;
     struct machine_options exact;
     GHashTable *chosen;
     bool *is_recomputed; /* by kernel */
@@ -28,7 +28,7 @@ struct recomputation {
 struct recomputation *recomputation_new(struct runner *runner, double seconds)
 {
     const struct trace *trace = runner->workload->trace;
-    const GPtrArray *programs = runner_programs(runner, runner->workload, HOST_BUILD, NULL);
+    const GPtrArray *decoded_kernels = runner_decoded_kernels(runner, runner->workload, HOST_BUILD, NULL);
     struct side_spec mpfr = {.numbers = NUMBERS_MPFR,
                              .precision = MAX(runner->settings->precision, 2 * DOUBLE_DOUBLE_BITS)};
     struct recomputation *self = g_new(struct recomputation, 1);
@@ -36,8 +36,8 @@ struct recomputation *recomputation_new(struct runner *runner, double seconds)
         .runner = runner,
         .trace = trace,
         .images = runner_images(runner, runner->workload, HOST_BUILD, NULL),
-        .programs = programs,
-        .exact = {.numbers = numbers_for(&mpfr, programs), .loop_limit = runner->loop_limit},
+        .decoded_kernels = decoded_kernels,
+        .exact = {.numbers = numbers_for(&mpfr, decoded_kernels), .loop_limit = runner->loop_limit},
         .chosen = select_launches(trace, runner->costs, mpfr.precision, seconds),
         .lost = g_array_new(FALSE, FALSE, sizeof(struct finding)),
         .is_recomputed = g_new0(bool, trace->kernel_count + 1)};
@@ -58,7 +58,7 @@ void recomputation_free(struct recomputation *self)
 struct chosen_launch {
     const struct launch *launch;
     unsigned kernel;
-    const struct machine_kernel *program;
+    const struct machine_kernel *decoded;
     size_t block_count; /* 0 if it was not */
 };
 
@@ -67,20 +67,20 @@ static struct chosen_launch next_launch(const struct recomputation *self, const 
     const struct launch *launch = &trace_event(self->trace, replay->next)->launch;
     unsigned kernel = trace_kernel_of(self->trace, launch);
     return (struct chosen_launch){
-        launch, kernel, self->programs->pdata[kernel],
+        launch, kernel, self->decoded_kernels->pdata[kernel],
         GPOINTER_TO_SIZE(g_hash_table_lookup(self->chosen, GSIZE_TO_POINTER(replay->next)))};
 }
 
 /* The same blocks in the kernel's own types, and where they can be, in another order. */
 static struct excerpt *run_plainly(const struct recomputation *self, struct excerpt_request request,
-                                   const struct machine_kernel *program, GError **error)
+                                   const struct machine_kernel *decoded, GError **error)
 {
     g_autoptr(GArray) reversed = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     for (guint i = request.blocks->len; i-- > 0;)
         g_array_append_val(reversed, g_array_index(request.blocks, uint64_t, i));
     request.options = (struct machine_options){
-        .numbers = number_native(), .loop_limit = self->exact.loop_limit, .seed = program->has_ordered};
-    if (!program->has_polling)
+        .numbers = number_native(), .loop_limit = self->exact.loop_limit, .seed = decoded->has_ordered};
+    if (!decoded->has_polling)
         request.blocks = reversed;
     return excerpt_run(&request, error);
 }
@@ -102,7 +102,7 @@ static void compare_with_mpfr(struct recomputation *self, const struct chosen_la
 {
     struct gpu_reference_facts *facts = &self->facts;
     bool follows_order =
-        chosen->program->has_ordered && (plain.mismatched || plain.largest > MOVED_BY_ORDER * plain.scale);
+        chosen->decoded->has_ordered && (plain.mismatched || plain.largest > MOVED_BY_ORDER * plain.scale);
     if (follows_order)
         return;
     struct gap gap = gap_of(view->type, changed->count, &changed->leader, &changed->excerpt);
@@ -168,18 +168,18 @@ static bool check_reference_launch(void *context, struct replay *replay, GError 
     struct recomputation *self = context;
     struct chosen_launch chosen = next_launch(self, replay);
     bool cannot_be_split =
-        chosen.program->has_polling && chosen.block_count < launch_block_count(chosen.launch);
+        chosen.decoded->has_polling && chosen.block_count < launch_block_count(chosen.launch);
     if (chosen.block_count == 0 || cannot_be_split)
         return replay_until(replay, replay->next + 1, error);
     g_autoptr(GArray) blocks =
-        select_stretch(chosen.launch, chosen.program, chosen.block_count, replay->next);
+        select_stretch(chosen.launch, chosen.decoded, chosen.block_count, replay->next);
     struct excerpt_request request = {.leader = replay,
                                       .leader_has_host_build = true,
                                       .images = self->images,
                                       .options = self->exact,
                                       .blocks = blocks};
     g_autoptr(excerpt_t) exact = excerpt_run(&request, error);
-    g_autoptr(excerpt_t) plain = exact ? run_plainly(self, request, chosen.program, error) : NULL;
+    g_autoptr(excerpt_t) plain = exact ? run_plainly(self, request, chosen.decoded, error) : NULL;
     if (!plain)
         return false;
     if (!excerpt_is_sound(exact) || excerpt_lacks_input(exact))
@@ -222,7 +222,7 @@ static bool measure_device_launch(void *context, struct replay *replay, GError *
     struct recomputation *self = context;
     struct chosen_launch chosen = next_launch(self, replay);
     bool is_whole = chosen.block_count == launch_block_count(chosen.launch);
-    if (chosen.block_count == 0 || (!is_whole && (chosen.program->has_atomic || chosen.program->has_ordered)))
+    if (chosen.block_count == 0 || (!is_whole && (chosen.decoded->has_atomic || chosen.decoded->has_ordered)))
         return replay_until(replay, replay->next + 1, error);
     g_autoptr(GArray) blocks = select_spread(chosen.launch, chosen.block_count);
     struct excerpt_request request = {

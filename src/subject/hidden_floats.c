@@ -61,7 +61,7 @@ bool reveal_floats(struct plan *plan, const struct trace *trace, const struct bu
     g_ptr_array_add(images, image_new(build, BUILD_HOST, trace_module(trace, 0)));
     /* The run itself reports a kernel that cannot be decoded. */
     for (unsigned kernel = 0; kernel < build->kernels->len; kernel++)
-        if (!image_program(images->pdata[0], kernel, NULL))
+        if (!image_decoded_kernel(images->pdata[0], kernel, NULL))
             return false;
     g_autoptr(GPtrArray) usages = find_usage(trace, images, (struct survey_limits){.loop_limit = loop_limit});
     bool changed = false;

@@ -128,7 +128,7 @@ static bool add_views(struct recording_subject *self, struct trace *trace, GErro
             return false;
         g_ptr_array_add(images, image_new(build, BUILD_HOST, trace_module(trace, module)));
         for (unsigned kernel = 0; kernel < build->kernels->len; kernel++)
-            if (!image_program(images->pdata[module], kernel, error))
+            if (!image_decoded_kernel(images->pdata[module], kernel, error))
                 return false;
     }
     infer_views(trace, self->recording, images,

@@ -45,12 +45,12 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsi
 
 enum mode { DOUBLE_DOUBLE, MPFR, LOCKSTEP, CHECKED, CHECKED_UNWRITTEN, MODE_COUNT };
 
-static void launch(const struct machine_module *module, const struct machine_kernel *program, enum mode mode)
+static void launch(const struct machine_module *module, const struct machine_kernel *decoded, enum mode mode)
 {
     const uint64_t address = UINT64_C(1) << 45;
     struct machine_options options = {.numbers = mode == DOUBLE_DOUBLE
-                                                     ? number_double_double(program->is_narrow)
-                                                 : mode == MPFR ? number_mpfr(256, program->is_narrow)
+                                                     ? number_double_double(decoded->is_narrow)
+                                                 : mode == MPFR ? number_mpfr(256, decoded->is_narrow)
                                                                 : number_native(),
                                       .seed = mode == LOCKSTEP,
                                       .finds_races = mode >= CHECKED,
@@ -60,9 +60,9 @@ static void launch(const struct machine_module *module, const struct machine_ker
     struct machine_allocation array = {address, ARRAY_BYTES, "a", 0, mode != CHECKED_UNWRITTEN};
     g_assert(machine_load(machine, module, NULL) && machine_allocate(machine, array, NULL));
     uint64_t parameters[MOST_BYTES / 8];
-    for (size_t i = 0; i * 8 < program->parameter_bytes; i++)
+    for (size_t i = 0; i * 8 < decoded->parameter_bytes; i++)
         parameters[i] = address + i % 2 * ARRAY_BYTES / 2;
-    struct machine_launch request = {.kernel = program,
+    struct machine_launch request = {.kernel = decoded,
                                      .grid = {2, 1, 1},
                                      .block = {34, 1, 1},
                                      .shared_bytes = 256,
@@ -87,9 +87,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct machine_module *module = machine_module_new(ptx, 0, NULL, 0, options);
     for (guint i = 0; bytes < MOST_BYTES && i < ptx->functions->len; i++) {
         const struct ptx_function *function = ptx->functions->pdata[i];
-        const struct machine_kernel *program = machine_module_kernel(module, function->name, NULL);
-        if (program && program->parameter_bytes <= MOST_BYTES)
-            launch(module, program, size % MODE_COUNT);
+        const struct machine_kernel *decoded = machine_module_kernel(module, function->name, NULL);
+        if (decoded && decoded->parameter_bytes <= MOST_BYTES)
+            launch(module, decoded, size % MODE_COUNT);
     }
     machine_module_free(module);
     ptx_module_free(ptx);
