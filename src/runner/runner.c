@@ -3,6 +3,8 @@
 #include "device/gpu.h"
 #include "recording/recording.h"
 
+#include <malloc.h>
+
 /* One build of each of a workload's modules. */
 struct code {
     GPtrArray *images;          /* by module */
@@ -43,6 +45,10 @@ static struct runner *runner_new(struct subject *subject, struct gpu *gpu, const
         gpu_close(gpu);
         return NULL;
     }
+    /* Sides and excerpts come and go. Left to itself, malloc would soon take their large arrays from its
+     * heap, where it clears even the parts that nothing touches, and keeps them once they are freed. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 1 << 23);
     struct settings *settings = g_memdup2(given, sizeof *given);
     if (subject->recording)
         settings->arithmetic = subject->arithmetic;
