@@ -16,17 +16,6 @@ bool is_capturing(void)
     return captures > 0;
 }
 
-/* Most calls begin with pointers and sizes only, which lie in their struct as in an array. */
-static uint64_t argument(const struct driver_call *call, size_t index)
-{
-    return ((const uint64_t *)call->arguments)[index];
-}
-
-static uint64_t returned(const struct driver_call *call, size_t index)
-{
-    return *(const uint64_t *)argument(call, index);
-}
-
 static void notify(enum notice_kind kind, uint64_t address, uint64_t source, uint64_t size)
 {
     channel_send((struct message){.kind = kind, .address = address, .source = source, .size = size}, NULL, 0);
@@ -135,8 +124,7 @@ static void copied(const struct driver_call *call)
         &(struct transfer_notice){argument(call, 0), size, argument(call, step), size, size, .rows = 1});
 }
 
-/* The first byte of a side of a CUDA_MEMCPY2D or CUDA_MEMCPY3D; 0 for an array of a texture. */
-static uint64_t linear_start(CUmemorytype type, const void *host, CUdeviceptr device, uint64_t offset)
+uint64_t linear_start(CUmemorytype type, const void *host, CUdeviceptr device, uint64_t offset)
 {
     if (type == CU_MEMORYTYPE_ARRAY)
         return 0;

@@ -1,7 +1,7 @@
 /* A launch is announced while memory is as it finds it, and again once it has ended. */
 #include "injection/injection.h"
 
-enum launch_call { BY_ARGUMENTS, BY_ARGUMENTS_COOPERATIVE, BY_CONFIGURATION, BY_GRAPH };
+enum launch_call { BY_ARGUMENTS, BY_ARGUMENTS_COOPERATIVE, BY_CONFIGURATION };
 enum { MOST_PARAMETERS = 1 << 12 };
 
 static struct launch_notice notice;
@@ -97,14 +97,11 @@ static uint32_t current_architecture(void)
     return (uint32_t)(10 * major + minor);
 }
 
-static void before_launch(const struct driver_call *call)
+static void announce(const struct driver_call *call, const char *symbol)
 {
-    notice = (struct launch_notice){
-        .context = (uint64_t)call->context, .kind = LAUNCH_OF_GRAPH, .architecture = current_architecture()};
-    if (call->variant != BY_GRAPH)
-        pack_parameters(call->variant == BY_CONFIGURATION ? read_configuration(call) : read_arguments(call));
+    notice.context = (uint64_t)call->context;
+    notice.architecture = current_architecture();
     call_site_find(&notice.site);
-    const char *symbol = call->variant != BY_GRAPH && call->symbol ? call->symbol : "";
     const struct iovec parts[] = {{&notice, sizeof notice},
                                   {places, notice.parameter_count * sizeof *places},
                                   {parameters, notice.parameter_bytes},
@@ -113,7 +110,20 @@ static void before_launch(const struct driver_call *call)
     channel_stop_at((struct message){.kind = NOTICE_LAUNCHING}, parts, sizeof parts / sizeof *parts);
 }
 
-static void after_launch(const struct driver_call *call)
+static void announce_launch(const struct driver_call *call)
+{
+    notice = (struct launch_notice){0};
+    pack_parameters(call->variant == BY_CONFIGURATION ? read_configuration(call) : read_arguments(call));
+    announce(call, call->symbol ? call->symbol : "");
+}
+
+void announce_whole_graph(const struct driver_call *call)
+{
+    notice = (struct launch_notice){.kind = LAUNCH_OF_GRAPH};
+    announce(call, "");
+}
+
+void announce_launch_end(const struct driver_call *call)
 {
     CUresult fault = driver.cuCtxSynchronize();
     enum launch_outcome outcome = call->result ? LAUNCH_REFUSED : LAUNCH_RAN;
@@ -124,9 +134,8 @@ static void after_launch(const struct driver_call *call)
 }
 
 const struct handler launch_handlers[] = {
-    {"cuLaunchKernel", before_launch, after_launch, BY_ARGUMENTS, LAUNCH},
-    {"cuLaunchCooperativeKernel", before_launch, after_launch, BY_ARGUMENTS_COOPERATIVE, LAUNCH},
-    {"cuLaunchKernelEx", before_launch, after_launch, BY_CONFIGURATION, LAUNCH},
-    {"cuGraphLaunch", before_launch, after_launch, BY_GRAPH, LAUNCH},
+    {"cuLaunchKernel", announce_launch, announce_launch_end, BY_ARGUMENTS, LAUNCH},
+    {"cuLaunchCooperativeKernel", announce_launch, announce_launch_end, BY_ARGUMENTS_COOPERATIVE, LAUNCH},
+    {"cuLaunchKernelEx", announce_launch, announce_launch_end, BY_CONFIGURATION, LAUNCH},
     {0},
 };

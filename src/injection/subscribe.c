@@ -43,47 +43,53 @@ static const struct handler *first_match(const struct handler *handlers, const c
     return handlers;
 }
 
+static const struct handler *handler_named(const char *name)
+{
+    const struct handler *handler = first_match(launch_handlers, name);
+    if (!handler->name)
+        handler = first_match(graph_handlers, name);
+    return handler->name ? handler : first_match(call_handlers, name);
+}
+
 static const struct handler *handler_of(uint32_t id, const char *name)
 {
     static const struct handler *_Atomic known[MOST_CALL_IDS];
-    const struct handler *handler = id < MOST_CALL_IDS ? known[id] : NULL;
-    if (handler)
-        return handler;
-    handler = first_match(launch_handlers, name);
-    if (!handler->name)
-        handler = first_match(call_handlers, name);
-    if (id < MOST_CALL_IDS)
-        known[id] = handler;
-    return handler;
+    if (id >= MOST_CALL_IDS)
+        return handler_named(name);
+    if (!known[id])
+        known[id] = handler_named(name);
+    return known[id];
 }
 
-static void handle(const struct handler *handler, const struct cupti_call *given)
+static void handle(const struct handler *handler, struct driver_call call, bool has_ended)
 {
-    struct driver_call call = {given->arguments,
-                               given->context,
-                               given->symbol,
-                               pointer_variable,
-                               given->is_exit ? *given->result : CUDA_SUCCESS,
-                               handler->variant};
-    void (*action)(const struct driver_call *) = given->is_exit ? handler->after : handler->before;
+    void (*action)(const struct driver_call *) = has_ended ? handler->after : handler->before;
     bool is_captured = handler->role != ALWAYS && is_capturing();
-    if (!action || is_captured || (call.result && handler->role != LAUNCH))
-        return;
-    is_in_handler = true;
-    action(&call);
-    is_in_handler = false;
+    call.variant = handler->variant;
+    if (action && !is_captured && (call.result == CUDA_SUCCESS || handler->role == LAUNCH))
+        action(&call);
 }
 
-static void on_driver_call(uint32_t id, const struct cupti_call *call)
+void handle_own_call(const char *name, struct driver_call call, bool has_ended)
 {
-    const struct handler *handler = handler_of(id, call->name);
-    if (!handler->name || (call->is_exit && depth == 0))
+    handle(handler_named(name), call, has_ended);
+}
+
+static void on_driver_call(uint32_t id, const struct cupti_call *given)
+{
+    const struct handler *handler = handler_of(id, given->name);
+    if (!handler->name || (given->is_exit && depth == 0))
         return;
-    if (!call->is_exit && depth++ == 0)
+    if (!given->is_exit && depth++ == 0)
         pthread_mutex_lock(&lock);
-    if (depth == 1)
-        handle(handler, call);
-    if (call->is_exit && --depth == 0)
+    if (depth == 1) {
+        struct driver_call call = {given->arguments, given->context, given->symbol, pointer_variable,
+                                   .result = given->is_exit ? *given->result : CUDA_SUCCESS};
+        is_in_handler = true;
+        handle(handler, call, given->is_exit);
+        is_in_handler = false;
+    }
+    if (given->is_exit && --depth == 0)
         pthread_mutex_unlock(&lock);
 }
 
@@ -140,6 +146,9 @@ static void find_driver(void)
     DRIVER_FUNCTIONS(FIND)
     *(void **)&driver.function_parameter = dlsym(library, "cuFuncGetParamInfo");
     *(void **)&driver.kernel_parameter = dlsym(library, "cuKernelGetParamInfo");
+    *(void **)&driver.function_name = dlsym(library, "cuFuncGetName");
+    *(void **)&driver.kernel_name = dlsym(library, "cuKernelGetName");
+    *(void **)&driver.dependencies = dlsym(library, "cuGraphNodeGetDependencies_v2");
     *(void **)&driver.kernel_library = dlsym(library, "cuKernelGetLibrary");
     if (!driver.function_parameter || !driver.kernel_parameter)
         channel_fail(

@@ -148,7 +148,7 @@ static bool identify_anew(struct watch *watch, struct device_code *code, const s
     static const char *const reasons[] = {[LAUNCH_PLAIN] = NO_PTX,
                                           [LAUNCH_COOPERATIVE] = "it is a cooperative launch",
                                           [LAUNCH_OF_CLUSTERS] = "it runs in clusters of blocks",
-                                          [LAUNCH_OF_GRAPH] = "the kernels of a graph run as one"};
+                                          [LAUNCH_OF_GRAPH] = "its nodes cannot be run one at a time"};
     if (!code || notice->kind != LAUNCH_PLAIN) {
         *launch = opaque(watch, symbol, reasons[notice->kind]);
         return true;

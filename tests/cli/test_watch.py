@@ -70,7 +70,8 @@ class Mock:
 def mock(module_fpcompare, root, nvcc):
     folder = module_fpcompare.folder
     (folder / "site-packages").mkdir()
-    shutil.copy(root / "tests/mock/gpu.py", folder / "site-packages")
+    for name in "gpu.py", "graphs.py":
+        shutil.copy(root / "tests/mock" / name, folder / "site-packages")
     shutil.copy(root / "tests/mock/kernels.cu", folder)
     ptxas = nvcc.removesuffix("nvcc") + "ptxas"
     for command in [["cc", "-O2", "-shared", "-fPIC", "-I", root / "src", root / "tests/mock/driver.c",
@@ -170,6 +171,61 @@ def test_opaque_kernels_graphs_threads_and_a_second_gpu_feed_the_kernels_that_ar
     with h5py.File(mock.folder / "mixed.h5") as dump:
         (values,) = dump["cpu"].values()
         assert numpy.array_equal(values[:], numpy.load(mock.folder / "own.npy"))
+
+
+GRAPH = PTX + '''\0
+    from graphs import CONDITIONAL, Graphs, Node
+    graphs, u, following = Graphs(gpu), gpu.upload(start), gpu.allocate(256)
+    clear, there, back = graphs.zeroing(following), *(graphs.kernel(diffuse, 256, *pair, n) for pair in [(following, u), (u, following)])
+    there.after, back.after = [clear], [there]
+
+    def two_steps(u=u, following=following):
+        following[:] = 0
+        diffuse_work(following, u, n)
+        diffuse_work(u, following, n)
+    \0'''
+
+
+def test_a_graphs_kernels_are_checked_in_the_order_of_its_edges(mock):
+    case = mock.run(GRAPH + '''
+        steps, wanted = graphs.instantiate(back, there, clear), start.copy()
+        for _ in range(3):
+            graphs.launch(steps, two_steps)
+            two_steps(wanted, start.copy())
+        assert numpy.array_equal(gpu.download(u), wanted)
+        numpy.save("own.npy", wanted)
+        ''', "-o", "graph.h5")
+    assert kernels_of(case) == {"diffuse": (6, False)}
+    with h5py.File(mock.folder / "graph.h5") as dump:
+        assert any(numpy.array_equal(values[:], numpy.load(mock.folder / "own.npy")) for values in dump["cpu"].values())
+
+
+def test_a_race_is_found_in_a_node_that_was_changed_later(mock):
+    case = mock.run(GRAPH + '''
+        steps = graphs.instantiate(clear, there, back)
+        graphs.launch(steps, two_steps)
+        graphs.change(steps, back, graphs.kernel(diffuse, 256, u, u, n))
+        graphs.launch(steps, two_steps)
+        gpu.download(u)
+        ''', status=1)
+    assert case["causes"][0]["cause"] == "data-race" and kernels_of(case) == {"diffuse": (4, False)}
+
+
+@pytest.mark.parametrize("more, change", [('Node(CONDITIONAL, b"")', ""), ("", 'gpu.done("cuGraphNodeSetEnabled", steps, 0, 1)')])
+def test_a_graph_that_cannot_be_followed_runs_whole(mock, more, change):
+    case = mock.run(GRAPH + f'''
+        steps = graphs.instantiate(clear, there, back, {more})
+        {change}
+        graphs.launch(steps, two_steps)
+        diffuse(256, following, u, n)
+        gpu.download(following)
+        ''')
+    assert kernels_of(case) == {"CUDA graph": (1, True), "diffuse": (1, False)}
+
+
+def test_a_graph_never_runs_twice_unnoticed(mock):
+    program = mock.program(GRAPH + "graphs.launch(graphs.instantiate(clear, there, back), two_steps, heeds_changed_arguments=False)")
+    assert "does not let a graph be watched" in mock.fpcompare("run", *WATCH, *program, env=mock.env, status=2).stderr
 
 
 def test_a_pool_is_not_copied_whole(mock):

@@ -162,3 +162,29 @@ int cuLaunchKernel(void *function, unsigned blocks, unsigned y, unsigned z, unsi
         function && threads && y * z * block_y * block_z == 1 && !shared_bytes && !stream && !extra;
     return is_plain && pushed_contexts == 1 ? 0 : INVALID_VALUE;
 }
+
+/* graphs.py answers these. It looks only at as many arguments as each has. */
+int (*mock_graph_call)(const char *name, const uint64_t *arguments);
+
+#define GRAPH_CALL(name) \
+    int name(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e) \
+    { \
+        return mock_graph_call(#name, (uint64_t[]){a, b, c, d, e}); \
+    }
+
+GRAPH_CALL(cuGraphCreate)
+GRAPH_CALL(cuGraphClone)
+GRAPH_CALL(cuGraphDestroy)
+GRAPH_CALL(cuGraphAddHostNode)
+GRAPH_CALL(cuGraphInstantiateWithFlags)
+GRAPH_CALL(cuGraphExecDestroy)
+GRAPH_CALL(cuGraphGetNodes)
+GRAPH_CALL(cuGraphNodeGetDependencies_v2)
+GRAPH_CALL(cuGraphNodeGetType)
+GRAPH_CALL(cuGraphNodeFindInClone)
+GRAPH_CALL(cuGraphKernelNodeGetParams_v2)
+GRAPH_CALL(cuGraphKernelNodeSetParams_v2)
+GRAPH_CALL(cuGraphKernelNodeGetAttribute)
+GRAPH_CALL(cuGraphMemsetNodeGetParams)
+GRAPH_CALL(cuFuncGetName)
+GRAPH_CALL(cuLaunchKernelEx)

@@ -7,6 +7,7 @@ import os
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -95,25 +96,35 @@ class Gpu:
         self.done("cuLinkComplete", linker, self.words(cubin), self.words(0))
         return cubin
 
-    def kernel(self, module: int, name: str, work: Callable[..., Any], in_library: bool = False) -> Callable[..., None]:
-        """Returns a function that launches it in blocks of 128 threads. Each parameter takes eight bytes, but for
-        a last one that is a NumPy number."""
-        function = (ctypes.c_uint64 * 34)(0 if in_library else module)
-        self.kept.append(function)
-        self.done("cuLibraryGetKernel" if in_library else "cuModuleGetFunction", self.words(function), module, 0)
-
-        def launch(threads: int, *given: Any, result: int = 0) -> None:
-            values = [x.tobytes() if isinstance(x, numpy.generic) else struct.pack("Q", address(x)) for x in given]
-            function[1] = len(values)
-            for i, value in enumerate(values):
-                function[2 + 2 * i], function[3 + 2 * i] = 8 * i, len(value)
-            shape = struct.unpack("4Q", struct.pack("8I", threads // 128, 1, 1, 128, 1, 1, 0, 0))
-            with self.call("cuLaunchKernel", function, *shape, 0, self.words(*map(self.keep, values)), 0, symbol=name,
-                           result=result):
-                if not result and not self.flag("mock_capturing"):
-                    work(*given)
-
-        return launch
+    def kernel(self, module: int, name: str, work: Callable[..., Any], in_library: bool = False) -> "Kernel":
+        kernel = Kernel(self, name, work, (ctypes.c_uint64 * 34)(0 if in_library else module))
+        self.kept.append(kernel)
+        self.done("cuLibraryGetKernel" if in_library else "cuModuleGetFunction", self.words(kernel.function), module, 0)
+        return kernel
 
     def end_context(self) -> None:
         self.tell(None, RESOURCE_DOMAIN, CONTEXT_ENDS, self.words(self.context))
+
+
+@dataclass
+class Kernel:
+    """A call launches it in blocks of 128 threads."""
+
+    gpu: Gpu
+    name: str
+    work: Callable[..., Any]
+    function: Any
+
+    def pack(self, given: tuple[Any, ...]) -> int:
+        """Each parameter takes eight bytes, but for a last one that is a NumPy number."""
+        values = [x.tobytes() if isinstance(x, numpy.generic) else struct.pack("Q", address(x)) for x in given]
+        self.function[1] = len(values)
+        for i, value in enumerate(values):
+            self.function[2 + 2 * i], self.function[3 + 2 * i] = 8 * i, len(value)
+        return self.gpu.words(*map(self.gpu.keep, values))
+
+    def __call__(self, threads: int, *given: Any, result: int = 0) -> None:
+        shape = struct.unpack("4Q", struct.pack("8I", threads // 128, 1, 1, 128, 1, 1, 0, 0))
+        with self.gpu.call("cuLaunchKernel", self.function, *shape, 0, self.pack(given), 0, symbol=self.name, result=result):
+            if not result and not self.gpu.flag("mock_capturing"):
+                self.work(*given)
