@@ -140,6 +140,7 @@ void gpu_close(struct gpu *gpu)
     if (gpu_enter(gpu, NULL))
         CALL(gpu, NULL, cuDevicePrimaryCtxRelease, gpu->device);
     g_clear_error(&gpu->start_error);
+    g_free(gpu->downloads);
     g_free(gpu);
 }
 

@@ -93,7 +93,10 @@ struct cu_access {
     X(cuEventElapsedTime, "", float *milliseconds, cu_handle start, cu_handle end)
 // clang-format on
 
-enum { GPU_PINNED_BYTES = 64 << 20 };
+struct gpu_range {
+    cu_address start;
+    size_t size;
+};
 
 struct gpu {
 #define AS_MEMBER(name, version, ...) cu_result (*name)(__VA_ARGS__);
@@ -104,10 +107,10 @@ struct gpu {
     GThread *starter; /* makes the context, the stream and the events */
     GError *start_error;
     cu_handle context, stream, started, finished;
-    void *pinned;    /* GPU_PINNED_BYTES on the host, which go with the context; NULL until they are needed */
-    int output;      /* where kernels print; 0 for standard error */
-    cu_result fault; /* what stopped a kernel; 0 if nothing has */
-    bool broken;     /* after a fault or a hang, when a further call could block for ever */
+    struct gpu_downloads *downloads; /* NULL until a large array is read */
+    int output;                      /* where kernels print; 0 for standard error */
+    cu_result fault;                 /* what stopped a kernel; 0 if nothing has */
+    bool broken;                     /* after a fault or a hang, when a further call could block for ever */
 };
 
 /* Calls the driver, and is false with *error set if that fails. */

@@ -1,7 +1,7 @@
 /* A GPU as a device. Launches, copies and fills are queued; whatever the host must see done runs the queue.
  */
 #include "base/memory.h"
-#include "base/parallel.h"
+#include "device/gpu_download.h"
 #include "device/gpu_memory.h"
 #include "device/gpu_queue.h"
 
@@ -31,6 +31,7 @@ static struct gpu_device *gpu_device_of(struct device *device)
 
 static bool finish(struct device *device, GError **error)
 {
+    gpu_forget_downloads(gpu_device_of(device)->gpu);
     return gpu_queue_run(&gpu_device_of(device)->queue, &device->gpu_seconds, error);
 }
 
@@ -50,6 +51,7 @@ static bool load(struct device *device, const struct image *image, GError **erro
     *module = (struct gpu_module){image, NULL, g_new0(struct gpu_kernel, build->kernels->len)};
     if (!gpu_enter(gpu, error))
         return false;
+    gpu_forget_downloads(gpu);
     const void *code = build->cubin ? g_bytes_get_data(build->cubin, NULL) : build->ptx;
     if (!CALL(gpu, error, cuModuleLoadData, &module->handle, code)) {
         g_prefix_error(error,
@@ -78,6 +80,7 @@ static bool allocate(struct device *device, const struct allocation *allocation,
         return false;
     if (allocation->size == 0)
         return true;
+    gpu_forget_downloads(gpu);
     if (!gpu_memory_translate(&self->memory, allocation->address, allocation->size, &real, error))
         return false;
     device->has_moved_allocation |= real != allocation->address;
@@ -104,34 +107,23 @@ static bool write_bytes(struct device *device, uint64_t address, const void *byt
            CALL(self->gpu, error, cuMemcpyHtoD, real, g_bytes_get_data(sent, NULL), size);
 }
 
-/* The driver fills ordinary memory on one thread, at a fifth of the pace at which it fills pinned memory. */
-static bool download(struct gpu *gpu, uint8_t *to, cu_address from, size_t size, GError **error)
-{
-    if (size < GPU_PINNED_BYTES / 4)
-        return CALL(gpu, error, cuMemcpyDtoH, to, from, size);
-    if (!gpu->pinned && !CALL(gpu, error, cuMemAllocHost, &gpu->pinned, GPU_PINNED_BYTES))
-        return false;
-    for (size_t done = 0; done < size; done += GPU_PINNED_BYTES) {
-        size_t part = MIN(size - done, GPU_PINNED_BYTES);
-        if (!CALL(gpu, error, cuMemcpyDtoH, gpu->pinned, from + done, part))
-            return false;
-        copy_in_pieces(to + done, gpu->pinned, part);
-    }
-    return true;
-}
-
 static const uint8_t *read_bytes(struct device *device, uint64_t address, size_t size, GError **error)
 {
     struct gpu_device *self = gpu_device_of(device);
     cu_address real = 0;
-    if (!gpu_memory_translate(&self->memory, address, size, &real, error) || !finish(device, error))
+    if (!gpu_memory_translate(&self->memory, address, size, &real, error))
+        return NULL;
+    if (self->queue.commands->len ? !finish(device, error) : !gpu_enter(self->gpu, error))
         return NULL;
     if (size >= self->read_capacity) {
         g_free(self->last_read);
         self->read_capacity = size + 1;
         self->last_read = large_zeros(self->read_capacity, 1);
     }
-    return download(self->gpu, self->last_read, real, size, error) ? self->last_read : NULL;
+    struct gpu_range whole = gpu_memory_range_at(&self->memory, address);
+    return gpu_download(self->gpu, self->last_read, (struct gpu_range){real, size}, whole, error)
+               ? self->last_read
+               : NULL;
 }
 
 static bool copy(struct device *device, uint64_t to, uint64_t from, size_t size, GError **error)

@@ -168,6 +168,12 @@ bool gpu_memory_translate(const struct gpu_memory *memory, uint64_t address, siz
     return true;
 }
 
+struct gpu_range gpu_memory_range_at(const struct gpu_memory *memory, uint64_t address)
+{
+    const struct interval *interval = interval_holding(&memory->ranges, address);
+    return (struct gpu_range){real_address(interval, interval->start), interval->size};
+}
+
 /* A pointer may lie a little outside its array, as one past the end does. */
 GBytes *gpu_memory_translate_parameters(const struct gpu_memory *memory, GBytes *parameters)
 {

@@ -28,3 +28,5 @@ bool gpu_memory_translate(const struct gpu_memory *memory, uint64_t address, siz
                           GError **error);
 /* A launch's parameters, with every word that points to something moved translated. */
 GBytes *gpu_memory_translate_parameters(const struct gpu_memory *memory, GBytes *parameters);
+/* Where the GPU has the allocation that holds this address. There must be one. */
+struct gpu_range gpu_memory_range_at(const struct gpu_memory *memory, uint64_t address);

@@ -1,1 +1,1 @@
-sources += files('image.c', 'executor.c', 'driver.c', 'gpu_device.c', 'gpu_memory.c', 'gpu_queue.c')
+sources += files('image.c', 'executor.c', 'driver.c', 'gpu_device.c', 'gpu_download.c', 'gpu_memory.c', 'gpu_queue.c')
