@@ -41,9 +41,12 @@ static char *run_nvcc(const struct toolkit *toolkit, const char *arguments, cons
     return scratch_read(folder, "operations.ptx", NULL, error);
 }
 
-/* The source includes only nvcc's own headers, so its text and nvcc decide the result. */
+/* The source includes only nvcc's own headers, so its text and nvcc decide the result. Recipes that are made
+ * at once need the same, so they take turns, and the later ones find it in the cache. */
 static char *compile_operations(const struct toolkit *toolkit, const char *source, GError **error)
 {
+    static GMutex lock;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     g_autofree char *arguments =
         g_strdup_printf("-ptx -w -fmad=false -arch=%s operations.cu -o operations.ptx", toolkit->arch);
     g_autofree char *key = toolkit_key(toolkit, "nvcc", arguments, source);

@@ -13,13 +13,13 @@ static const char *double_text(struct rewriter *rewriter, double value)
 
 static struct pair_text plain_pair(const char *hi)
 {
-    return (struct pair_text){hi, ZERO_DOUBLE, true};
+    return (struct pair_text){.hi = hi, .lo = ZERO_DOUBLE, .is_plain = true};
 }
 
 static struct pair_text new_pair(struct rewriter *rewriter)
 {
     const char *hi = new_temporary(rewriter, 64);
-    return (struct pair_text){hi, new_temporary(rewriter, 64), false};
+    return (struct pair_text){.hi = hi, .lo = new_temporary(rewriter, 64)};
 }
 
 /* An operation of one or two pairs. One that takes a single pair does not read the second. */
@@ -68,6 +68,9 @@ struct pair_text read_pair(struct rewriter *rewriter, const struct ptx_operand *
 {
     if (!type_is_float(type) || !has_tail(rewriter, operand))
         return read_head(rewriter, operand, type);
+    const struct pair_text *product = g_hash_table_lookup(rewriter->products, operand->variable);
+    if (product)
+        return *product;
     if (has_pair(rewriter, operand))
         return pair_registers(rewriter, operand);
     struct pair_text stored = read_head(rewriter, operand, type);
@@ -110,13 +113,29 @@ static struct pair_text negate(struct rewriter *rewriter, struct pair_text value
     return result;
 }
 
-/* "add" or "multiply", which cost much less where an operand has no low part. */
-static struct pair_text combine(struct rewriter *rewriter, const char *name, struct pair_text a,
-                                struct pair_text b)
+static struct pair_text loosened(struct pair_text value)
 {
-    if (!a.is_plain && !b.is_plain)
-        return operate(rewriter, name, a, b);
-    return operate(rewriter, PART(rewriter, "%s_plain", name), b.is_plain ? a : b, b.is_plain ? b : a);
+    return value.loose_hi ? (struct pair_text){.hi = value.loose_hi, .lo = value.loose_lo} : value;
+}
+
+/* Sums and products cost much less where an operand has no low part. */
+static struct pair_text add(struct rewriter *rewriter, struct pair_text a, struct pair_text b)
+{
+    if (a.is_plain && !b.is_plain)
+        return add(rewriter, b, a);
+    return operate(rewriter, b.is_plain ? "add_plain" : "add", loosened(a), loosened(b));
+}
+
+static struct pair_text multiply(struct rewriter *rewriter, struct pair_text a, struct pair_text b)
+{
+    if (a.is_plain && !b.is_plain)
+        return multiply(rewriter, b, a);
+    struct pair_text product = new_pair(rewriter), loose = new_pair(rewriter);
+    emit_operation(rewriter, b.is_plain ? "multiply_plain" : "multiply", TEXTS(a.hi, a.lo, b.hi, b.lo),
+                   TEXTS(product.hi, product.lo, loose.hi, loose.lo));
+    product.loose_hi = loose.hi;
+    product.loose_lo = loose.lo;
+    return product;
 }
 
 static const char *function_of_instruction(enum float_opcode code)
@@ -180,10 +199,10 @@ static struct pair_text evaluate(struct rewriter *rewriter, const struct float_o
                                            [ROUND_UP] = "round_up"};
     struct pair_text one = plain_pair(double_text(rewriter, 1));
     switch (op->code) {
-    case FLOAT_ADD: return combine(rewriter, "add", x[0], x[1]);
-    case FLOAT_SUB: return combine(rewriter, "add", x[0], negate(rewriter, x[1]));
-    case FLOAT_MUL: return combine(rewriter, "multiply", x[0], x[1]);
-    case FLOAT_FMA: return combine(rewriter, "add", combine(rewriter, "multiply", x[0], x[1]), x[2]);
+    case FLOAT_ADD: return add(rewriter, x[0], x[1]);
+    case FLOAT_SUB: return add(rewriter, x[0], negate(rewriter, loosened(x[1])));
+    case FLOAT_MUL: return multiply(rewriter, x[0], x[1]);
+    case FLOAT_FMA: return add(rewriter, multiply(rewriter, x[0], x[1]), x[2]);
     case FLOAT_DIV: return operate(rewriter, "divide", x[0], x[1]);
     case FLOAT_RCP: return operate(rewriter, "divide", one, x[0]);
     case FLOAT_SQRT: return operate(rewriter, "square_root", x[0], one);
@@ -277,6 +296,14 @@ static struct pair_text round_roughly(struct rewriter *rewriter, const struct st
     return result;
 }
 
+void forget_products(struct rewriter *rewriter, const struct step *step)
+{
+    const struct ptx_operand *results = step->statement.operands;
+    for (size_t i = 0; step->statement.operand_count && i < element_count(results); i++)
+        if (is_register_operand(element_at(results, i)))
+            g_hash_table_remove(rewriter->products, element_at(results, i)->variable);
+}
+
 void rewrite_float(struct rewriter *rewriter, const struct step *step)
 {
     const struct float_op *op = &step->instruction->real;
@@ -290,6 +317,7 @@ void rewrite_float(struct rewriter *rewriter, const struct step *step)
     for (size_t i = 0; i < MAX_FLOAT_OPERANDS; i++)
         x[i] =
             i + 1 < statement->operand_count ? read_operand_of(rewriter, step, i) : plain_pair(ZERO_DOUBLE);
+    forget_products(rewriter, step);
     struct pair_text value = evaluate(rewriter, op, x);
     if ((op->code == FLOAT_MIN || op->code == FLOAT_MAX) && statement->operand_count == 4)
         value = choose_extreme(rewriter, op, value, x[2]);
@@ -305,6 +333,9 @@ void rewrite_float(struct rewriter *rewriter, const struct step *step)
     else if (rounding_of_step(rewriter, step) != ROUNDS_NOTHING)
         value = round_pair(rewriter, value, op->result, ROUND_NEAREST);
     write_float(rewriter, statement->operands, op->result, value);
+    if (value.loose_hi && !statement->guard && is_register_operand(statement->operands))
+        g_hash_table_insert(rewriter->products, (void *)statement->operands->variable,
+                            g_memdup2(&value, sizeof value));
 }
 
 /* The instruction stays, with whatever else it does, and compares two doubles that stand for the pairs. */

@@ -1,5 +1,5 @@
 sources += files('atomics.c', 'calls.c', 'code.c', 'device.c', 'floats.c', 'flow.c', 'layout.c', 'memory.c', 'moves.c',
-  'printer.c', 'random.c', 'registers.c', 'rewrite.c')
+  'occupancy.c', 'printer.c', 'random.c', 'registers.c', 'rewrite.c')
 
 # nvcc compiles operations.cu at run time, with these headers in it.
 operations = files('operations.cu', 'tails.h')

@@ -2,7 +2,7 @@
  *
  * Each is written as a kernel, so that nvcc keeps it and inlines all that it can. It reads its operands from
  * fpc_in, in order and before anything else, and writes its results to fpc_out. The copy has registers in the
- * place of both, and of fpc_events. An operand that is a literal there lets ptxas drop what it rules out. */
+ * place of both, and of fpc_range. An operand that is a literal there lets ptxas drop what it rules out. */
 #include <math.h>
 #include <stdint.h>
 
@@ -16,7 +16,7 @@
 
 extern "C" {
 __device__ uint64_t fpc_in[16], fpc_out[4];
-__device__ uint32_t fpc_events;
+__device__ uint32_t fpc_range; /* 0 once a value has left the range */
 }
 
 template <int slot> FOLDED uint64_t word_in()
@@ -67,12 +67,12 @@ FOLDED void pair_out(pair value)
     word_out<1>(f64_bits(value.lo));
 }
 
-/* It is the graver event, so it may take the place of the other. */
-FOLDED void report_range(bool has_left)
+/* `overflow` is as overflow_in gives it. A minimum costs less than a comparison and a choice. */
+FOLDED void report_range(bool has_left, uint32_t overflow = UINT32_MAX)
 {
     uint32_t so_far;
-    asm volatile("ld.global.b32 %0, [fpc_events];" : "=r"(so_far));
-    asm volatile("st.global.b32 [fpc_events], %0;" ::"r"(has_left ? PAIR_OUT_OF_RANGE : so_far));
+    asm volatile("ld.global.b32 %0, [fpc_range];" : "=r"(so_far));
+    asm volatile("st.global.b32 [fpc_range], %0;" ::"r"(has_left ? 0 : min(so_far, overflow)));
 }
 
 #define OPERATION(name) extern "C" __global__ void fpc_##name()
@@ -109,10 +109,11 @@ FOLDED pair less_excess(double plain, double excess)
     return {hi, (plain - hi) - excess};
 }
 
-/* An overflow makes a term of the excess infinite, where an operand that is not finite makes it a NaN. */
-FOLDED bool shows_overflow(double term)
+/* Zero after an overflow. That makes a term of the excess infinite, where an operand that is not finite makes
+ * it a NaN. */
+FOLDED uint32_t overflow_in(double term)
 {
-    return (__double2hiint(term) & INT32_MAX) == 0x7ff00000;
+    return (__double2hiint(term) & INT32_MAX) ^ 0x7ff00000;
 }
 
 /* As floats, the high words of doubles below 2^1017 keep their order. */
@@ -129,19 +130,22 @@ template <bool b_is_plain> FOLDED void add_pairs()
     double sum = a.hi + b.hi, b_part = sum - a.hi, low = b_is_plain ? a.lo : a.lo + b.lo;
     double b_excess = b_part - b.hi;
     pair_out(less_excess(sum, (((sum - b_part) - a.hi) + b_excess) - low));
-    report_range(shows_overflow(b_excess));
+    report_range(false, overflow_in(b_excess));
 }
 
-/* The cross terms are not fused, so that a * b equals b * a. */
+/* The cross terms are not fused, so that a * b equals b * a. The second pair is the same value with the plain
+ * product as its head, which is all that a sum needs. */
 template <bool b_is_plain> FOLDED void multiply_pairs()
 {
     pair a = raw_pair_in<0>(), b = raw_pair_in<2>();
-    double product = a.hi * b.hi, excess = fma(-a.hi, b.hi, product);
-    pair_out(
-        less_excess(product, b_is_plain ? fma(-a.lo, b.hi, excess) : excess - (a.hi * b.lo + a.lo * b.hi)));
+    double product = a.hi * b.hi, of_heads = fma(-a.hi, b.hi, product);
+    double excess = b_is_plain ? fma(-a.lo, b.hi, of_heads) : of_heads - (a.hi * b.lo + a.lo * b.hi);
+    pair_out(less_excess(product, excess));
+    word_out<2>(f64_bits(product));
+    word_out<3>(f64_bits(-excess));
     bool underflows =
         (high_size(product) < high_size(SMALLEST)) & (fminf(high_size(a.hi), high_size(b.hi)) > 0);
-    report_range(shows_overflow(excess) | underflows);
+    report_range(underflows, overflow_in(of_heads));
 }
 
 OPERATION(add)
@@ -207,15 +211,11 @@ struct math_result {
         report_range(result.has_left_range); \
     }
 
-FOLDED pair normalised(double head, double residual)
-{
-    return choose((residual != 0) & is_finite(head), exact_sum(head, residual), pair_of(head));
-}
-
+/* Atomic sums that cancel can leave a residual above its head. The result then errs as that residual does. */
 OPERATION(unpack)
 {
     pair parts = raw_pair_in<0>();
-    pair_out(normalised(parts.hi, parts.lo));
+    pair_out(less_excess(parts.hi, 0 - parts.lo));
 }
 
 OPERATION(pack_f32)

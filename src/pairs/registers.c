@@ -104,7 +104,7 @@ struct pair_text pair_registers(struct rewriter *rewriter, const struct ptx_oper
 {
     g_assert(has_pair(rewriter, operand));
     const char *name = variable_text(&rewriter->printer, operand->variable);
-    return (struct pair_text){PART(rewriter, "%s_hi", name), PART(rewriter, "%s_lo", name), false};
+    return (struct pair_text){.hi = PART(rewriter, "%s_hi", name), .lo = PART(rewriter, "%s_lo", name)};
 }
 
 static void declare_tails_of(struct rewriter *rewriter, const struct ptx_operand *operand,
@@ -196,8 +196,8 @@ static const char *stand_in(const struct ptx_operand *address, const char *const
                             const char *const *results)
 {
     const char *name = address->variable ? address->variable->name : "";
-    if (g_str_equal(name, "fpc_events"))
-        return "%events";
+    if (g_str_equal(name, "fpc_range"))
+        return "%range";
     if (!g_str_equal(name, "fpc_in") && !g_str_equal(name, "fpc_out"))
         return NULL;
     const char *const *texts = g_str_equal(name, "fpc_in") ? operands : results;

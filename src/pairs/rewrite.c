@@ -7,7 +7,11 @@ static void report_events(struct rewriter *rewriter)
 {
     if (rewriter->recipe.words == 0)
         return;
-    const char *any = new_temporary(rewriter, 1), *address = resized(rewriter, "%events", 32, 64);
+    /* Leaving the range is the graver event, so it may take the place of the other. */
+    const char *any = new_temporary(rewriter, 1);
+    EMIT(rewriter, "setp.eq.b32 %s, %%range, 0;", any);
+    EMIT(rewriter, "selp.b32 %%events, %d, %%events, %s;", PAIR_OUT_OF_RANGE, any);
+    const char *address = resized(rewriter, "%events", 32, 64);
     EMIT(rewriter, "setp.ne.b32 %s, %%events, 0;", any);
     EMIT(rewriter, "add.s64 %s, %s, 0x%" PRIx64 ";", address, address,
          PAIR_STATUS_ADDRESS + offsetof(struct pair_status, has_happened));
@@ -27,6 +31,8 @@ static void print_plain(struct rewriter *rewriter, const struct step *step)
 
 static void rewrite_unguarded(struct rewriter *rewriter, const struct step *step)
 {
+    if (step->role != ROLE_FLOAT)
+        forget_products(rewriter, step);
     switch (step->role) {
     case ROLE_PLAIN: print_plain(rewriter, step); break;
     case ROLE_FLOAT: rewrite_float(rewriter, step); break;
@@ -98,7 +104,9 @@ static void rewrite_body(struct rewriter *rewriter, const struct pair_kernel *ke
 {
     g_autofree bool *has_label = find_labels(rewriter->function);
     declare_register(&rewriter->printer, "%events", 32);
+    declare_register(&rewriter->printer, "%range", 32);
     EMIT(rewriter, "mov.b32 %%events, 0;");
+    EMIT(rewriter, "mov.b32 %%range, -1;");
     if (kernel)
         leave_unless_chosen(rewriter);
     place_variables(rewriter, kernel);
@@ -108,8 +116,10 @@ static void rewrite_body(struct rewriter *rewriter, const struct pair_kernel *ke
     if (rewriter->recipe.rounds_at_random)
         seed_random_rounding(rewriter);
     for (guint at = 0; at <= rewriter->steps->len; at++) {
-        if (has_label[at])
+        if (has_label[at]) {
             EMIT(rewriter, "%s:", label_text(&rewriter->printer, at));
+            g_hash_table_remove_all(rewriter->products);
+        }
         if (at < rewriter->steps->len)
             rewrite_step(rewriter, &g_array_index(rewriter->steps, struct step, at));
     }
@@ -132,6 +142,7 @@ static void rewrite_function(struct rewriter *rewriter, const struct ptx_functio
     g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct step));
     g_autoptr(GHashTable) contents = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) parameters = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) products = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
     const struct pair_kernel *kernel = kernel_of(rewriter->source, function);
     rewriter->function = function;
@@ -139,13 +150,14 @@ static void rewrite_function(struct rewriter *rewriter, const struct ptx_functio
     rewriter->steps = steps;
     rewriter->contents = contents;
     rewriter->parameters = parameters;
+    rewriter->products = products;
     rewriter->owned = owned;
     rewriter->location = (struct location){0};
 
     print_signature(&rewriter->printer, function, function->is_kernel ? NULL : parameter_size_with_tails,
                     rewriter);
     if (kernel)
-        EMIT(rewriter, ".maxntid %u, 1, 1", kernel->block_size);
+        print_launch_bounds(rewriter, kernel);
     printer_open(&rewriter->printer);
     rewrite_body(rewriter, kernel);
     printer_close(&rewriter->printer);

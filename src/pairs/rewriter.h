@@ -65,6 +65,7 @@ struct rewriter {
     GArray *steps;          /* struct step */
     GHashTable *contents;   /* register -> a set of enum content */
     GHashTable *parameters; /* the set of .param variables that have tails */
+    GHashTable *products;   /* register -> the struct pair_text of a product that it is sure to hold here */
     GPtrArray *owned;
     struct location location;
 };
@@ -79,6 +80,9 @@ struct rewriter {
 struct pair_text {
     const char *hi, *lo;
     bool is_plain; /* `lo` is zero */
+    /* Of a product, or NULL: the same value before its head was made the nearest double. A sum takes these,
+     * where a GPU would fuse the two operations, and so saves a third of the product's work. */
+    const char *loose_hi, *loose_lo;
 };
 
 #define SHARED_ARENA "fpc_shared"
@@ -129,6 +133,10 @@ void emit_operation(struct rewriter *rewriter, const char *name, const char *con
 /* Gives each step its role, and each register its content. */
 void follow_tails(struct rewriter *rewriter);
 
+/* occupancy.c */
+/* Tells ptxas the size of the kernel's blocks, and how many of them should share a multiprocessor. */
+void print_launch_bounds(struct rewriter *rewriter, const struct pair_kernel *kernel);
+
 /* layout.c */
 void layout_make(struct rewriter *rewriter);
 void layout_clear(struct variable_layout *layout);
@@ -156,6 +164,8 @@ void rewrite_call(struct rewriter *rewriter, const struct step *step);
 struct pair_text read_pair(struct rewriter *rewriter, const struct ptx_operand *operand,
                            struct scalar_type type);
 enum forced_rounding rounding_of_step(const struct rewriter *rewriter, const struct step *step);
+/* Call it for each step that is not a float's, since it may write a register that held a product. */
+void forget_products(struct rewriter *rewriter, const struct step *step);
 void rewrite_float(struct rewriter *rewriter, const struct step *step);
 void rewrite_compare(struct rewriter *rewriter, const struct step *step);
 
