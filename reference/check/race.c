@@ -5,8 +5,6 @@
  * each lane is compared with the history on its own. */
 #include "check/race.h"
 
-#include <stdatomic.h>
-
 /* Some lanes of one block, each at a granule of its own. */
 struct lane_sweep {
     struct block_view view;
@@ -274,6 +272,12 @@ static struct lane_sweep sweep_of(const struct race_check *check, struct block_v
                                check->access->stride >> shift};
 }
 
+static bool concerns_signal(const struct race_check *check)
+{
+    const struct access_run *access = check->access;
+    return access->polls || access->observes || (check->shadow->has_observers && class_writes(access->class));
+}
+
 static void check_block(const struct race_check *check, struct block_view view, size_t begin, size_t end,
                         size_t part)
 {
@@ -285,9 +289,8 @@ static void check_block(const struct race_check *check, struct block_view view, 
         check_broadcast(check, view, begin, end, sweep.first_granule);
         return;
     }
-    bool concerns_signal =
-        access->polls || access->observes || (check->shadow->has_observers && class_writes(access->class));
-    bool may_be_quick = is_even && sweep.step != 0 && !check->shadow->names_authors && !concerns_signal;
+    bool may_be_quick =
+        is_even && sweep.step != 0 && !check->shadow->names_authors && !concerns_signal(check);
     if (may_be_quick && remember_sweep(check, sweep, examine_sweep(check, sweep)))
         return;
     for (size_t lane = begin; lane < end; lane++)
@@ -301,59 +304,47 @@ static size_t end_in_block(const struct race_check *check, struct block_view vie
                view.first_thread + view.size - check->order->first_thread);
 }
 
-/* The set of stripes that an evenly spaced access reaches. Stripe n has every 64th stretch of granules. */
-static uint64_t stripes_of(const struct race_check *check)
+uint64_t stripes_of_access(const struct shadow *shadow, const struct access_run *access)
 {
-    enum { STRETCH_SHIFT = 9, STRIPES = 64 };
-    const struct access_run *access = check->access;
-    unsigned shift = check->shadow->granule_shift + STRETCH_SHIFT;
-    size_t first = access->offset >> shift,
-           last = access_offset(access, access->lane + access->count - 1) >> shift;
-    uint64_t stripes = 0;
-    for (size_t stretch = MIN(first, last); stretch <= MAX(first, last) && stripes != UINT64_MAX; stretch++)
-        stripes |= UINT64_C(1) << stretch % STRIPES;
-    return stripes;
+    ptrdiff_t granule = (ptrdiff_t)1 << shadow->granule_shift;
+    bool is_even = !access->offsets && access->stride != 0 && (access->stride & (granule - 1)) == 0;
+    bool is_plain = access->size <= (size_t)granule && !shadow->names_authors;
+    if (!is_even || !is_plain || !shadow->lock.stripes)
+        return 0;
+    size_t first = access->offset >> shadow->granule_shift,
+           last = access_offset(access, access->lane + access->count - 1) >> shadow->granule_shift;
+    return stripes_between(MIN(first, last), MAX(first, last));
+}
+
+static struct lane_sweep sweep_from(const struct race_check *check, size_t begin)
+{
+    struct block_view view = block_view_of(check, begin);
+    return sweep_of(check, view, begin, end_in_block(check, view), 0);
 }
 
 /* The lanes reach distinct granules, so the blocks can all be examined before any is remembered. */
-static bool replace_all_stamps(const struct race_check *check)
-{
-    const struct access_run *access = check->access;
-    for (int remembers = 0; remembers < 2; remembers++) {
-        for (size_t begin = access->lane; begin < access->lane + access->count;) {
-            struct block_view view = block_view_of(check, begin);
-            struct lane_sweep sweep = sweep_of(check, view, begin, end_in_block(check, view), 0);
-            if (remembers)
-                remember_sweep(check, sweep, REPLACES_LAST);
-            else if (examine_sweep(check, sweep) != REPLACES_LAST)
-                return false;
-            begin += sweep.count;
-        }
-    }
-    return true;
-}
-
-bool may_check_beside_others(const struct shadow *shadow, const struct access_run *access)
-{
-    ptrdiff_t granule = (ptrdiff_t)1 << shadow->granule_shift;
-    bool is_even = !access->offsets && access->stride != 0 && access->stride % granule == 0;
-    return is_even && access->size <= (size_t)granule && !shadow->names_authors && !access->polls;
-}
-
 bool check_beside_others(const struct race_check *check)
 {
-    struct shadow *shadow = check->shadow;
-    if (!(shadow->used_classes >> check->access->class & 1))
+    const struct access_run *access = check->access;
+    if (!(check->shadow->used_classes >> access->class & 1) || concerns_signal(check))
         return false;
-    uint64_t stripes = stripes_of(check), busy = shadow->busy_stripes;
-    while ((busy & stripes) || !atomic_compare_exchange_weak(&shadow->busy_stripes, &busy, busy | stripes)) {
-        if (busy & stripes)
-            g_thread_yield();
-        busy = shadow->busy_stripes;
+    const struct history *history = &check->shadow->histories[access->class];
+    bool can_keep_rivals = history->has_rivals && !history->keeps_authors && !access->keeps_crowds;
+    enum sweep_outcome outcomes[MAX_LANES];
+    size_t end = access->lane + access->count;
+    for (size_t begin = access->lane, block = 0; begin < end; block++) {
+        struct lane_sweep sweep = sweep_from(check, begin);
+        outcomes[block] = examine_sweep(check, sweep);
+        if (outcomes[block] == NEEDS_CLOSER_LOOK || (outcomes[block] == KEEPS_RIVALS && !can_keep_rivals))
+            return false;
+        begin += sweep.count;
     }
-    bool is_done = replace_all_stamps(check);
-    shadow->busy_stripes &= ~stripes;
-    return is_done;
+    for (size_t begin = access->lane, block = 0; begin < end; block++) {
+        struct lane_sweep sweep = sweep_from(check, begin);
+        remember_sweep(check, sweep, outcomes[block]);
+        begin += sweep.count;
+    }
+    return true;
 }
 
 void check_for_races(const struct race_check *check)

@@ -41,10 +41,10 @@ struct race_check {
 
 /* Call before making the accesses, holding the shadow's lock if other batches use this memory. */
 void check_for_races(const struct race_check *check);
-/* Most accesses only replace stamps, and any number of batches can do that at once while they share the lock.
- * The first of these tells the accesses that may be such. The second returns false, with nothing done, if one
- * is not. */
-bool may_check_beside_others(const struct shadow *shadow, const struct access_run *access);
+/* Most accesses only change stamps, and any number of batches can do that at once in stripes of their own.
+ * The first of these gives the set of stripes of an access that may be such, and otherwise 0. The second
+ * returns false, with nothing done, if it is not. */
+uint64_t stripes_of_access(const struct shadow *shadow, const struct access_run *access);
 bool check_beside_others(const struct race_check *check);
 
 /* conflict.c */

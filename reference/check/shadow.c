@@ -5,6 +5,8 @@
 /* Crowds stop growing at this many members, some 200 MB. A race with a later member is then missed. */
 enum { MOST_CROWD_MEMBERS = 1 << 23 };
 
+enum { FEWEST_STRIPED_GRANULES = 1 << 10 };
+
 static void empty_pool(struct crowd_pool *pool)
 {
     pool->first += 1 + (pool->members ? pool->members->len : 0);
@@ -28,6 +30,7 @@ void shadow_clear(struct shadow *shadow)
     }
     empty_pool(&shadow->pool);
     g_clear_pointer(&shadow->pool.members, g_array_unref);
+    stripes_clear(&shadow->lock);
     g_clear_pointer(&shadow->polls, g_free);
     g_clear_pointer(&shadow->observers, g_free);
     shadow->capacity = shadow->used_classes = 0;
@@ -45,6 +48,8 @@ void shadow_watch(struct shadow *shadow, size_t size, unsigned granule, uint64_t
         shadow->capacity = granules;
     }
     empty_pool(&shadow->pool);
+    if (!shadow->is_shared && granules >= FEWEST_STRIPED_GRANULES)
+        stripes_allocate(&shadow->lock);
     shadow->is_watched = true;
     shadow->names_authors = names_authors;
     shadow->granule_shift = (unsigned)__builtin_ctz(granule);
@@ -83,8 +88,9 @@ struct history *shadow_open_history(struct shadow *shadow, enum access_class cla
 
 void shadow_open_rivals(const struct shadow *shadow, struct history *history)
 {
-    if (!history->has_rivals)
-        open_records(shadow, history, RIVAL);
+    if (history->has_rivals)
+        return;
+    open_records(shadow, history, RIVAL);
     history->has_rivals = true;
 }
 

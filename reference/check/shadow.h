@@ -8,8 +8,7 @@
 #pragma once
 
 #include "check/order.h"
-
-#include <pthread.h>
+#include "check/stripes.h"
 
 enum access_class {
     CLASS_READ,
@@ -61,9 +60,7 @@ struct crowd_pool {
 };
 
 struct shadow {
-    /* Whoever shares the lock may only stamp granules, and only in the stripes that it has marked as busy. */
-    pthread_rwlock_t lock;
-    _Atomic uint64_t busy_stripes;
+    struct striped_lock lock; /* of global memory */
     bool is_watched, has_only_atomics, is_shared;
     bool is_sparse;     /* launches reach only a small part of the memory */
     bool names_authors; /* of every access; otherwise not of plain reads and atomics, which are many */

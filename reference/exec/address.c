@@ -143,6 +143,18 @@ static void report_fault(struct batch *batch, const struct instruction *instruct
     findings_add(batch->launch->machine->findings, &finding);
 }
 
+/* Member by member: a whole struct would be built on the stack, and copying that stalls the processor. */
+FOLDED void start_span(struct span *span, struct region *region, size_t lane, size_t count)
+{
+    span->region = region;
+    span->offset = 0;
+    span->stride = UNEVEN;
+    span->lane = (uint32_t)lane;
+    span->count = (uint32_t)count;
+    span->offsets = NULL;
+    span->rows = (struct rows){0};
+}
+
 /* Takes all the lanes as one span, if every address lies in the extent. */
 static inline bool take_scattered(struct batch *batch, const struct extent *extent,
                                   const struct access *access, const uint64_t *addresses, struct span *span)
@@ -209,19 +221,17 @@ FOLDED bool take_uneven(struct batch *batch, const struct instruction *instructi
 }
 
 /* The span of `count` lanes with even addresses; or of the first alone, unless all of them are valid. */
-FOLDED struct span take_even(const struct extent *extent, const struct access *access,
-                             const uint64_t *addresses, size_t lane, size_t count)
+FOLDED void take_even(const struct extent *extent, const struct access *access, const uint64_t *addresses,
+                      size_t lane, size_t count, struct span *span)
 {
     uint64_t at = addresses[lane] + access->offset - extent->address;
     uint64_t stride = count > 1 ? addresses[lane + 1] - addresses[lane] : 0;
     bool is_first_valid = holds(extent, at, access->size) && is_aligned(extent, access, extent->offset + at);
     bool are_all_valid = is_first_valid && is_near(stride) && is_aligned(extent, access, stride) &&
                          holds(extent, at + (count - 1) * stride, access->size);
-    return (struct span){.region = is_first_valid ? extent->region : NULL,
-                         .offset = extent->offset + at,
-                         .stride = (ptrdiff_t)((are_all_valid ? stride : 0) + extent->lane_stride),
-                         .lane = (uint32_t)lane,
-                         .count = are_all_valid ? (uint32_t)count : 1};
+    start_span(span, is_first_valid ? extent->region : NULL, lane, are_all_valid ? count : 1);
+    span->offset = extent->offset + at;
+    span->stride = (ptrdiff_t)((are_all_valid ? stride : 0) + extent->lane_stride);
 }
 
 static inline void prepare_spans(const struct batch *batch, const struct instruction *instruction,
@@ -247,16 +257,13 @@ VECTORISED static size_t cut_into_spans(struct batch *batch, const struct instru
             struct extent extent = find_extent(batch, lane, address);
             size_t left = MIN(run->end, extent.lane_end) - lane, even = even_run(addresses + lane, left);
             if (even < left) {
-                *span = (struct span){.region = extent.region,
-                                      .stride = UNEVEN,
-                                      .lane = (uint32_t)lane,
-                                      .count = (uint32_t)left};
+                start_span(span, extent.region, lane, left);
                 if (take_uneven(batch, instruction, &extent, even, &short_runs, span))
                     continue;
             } else {
                 short_runs = 0;
             }
-            *span = take_even(&extent, &access, addresses, lane, even);
+            take_even(&extent, &access, addresses, lane, even, span);
             if (!span->region)
                 report_fault(batch, instruction, lane, address);
         }
@@ -375,7 +382,7 @@ VECTORISED bool find_packed_span(struct batch *batch, const struct instruction *
     /* The copies that fill a vector need values too, but must not act. */
     size_t count = instruction->code == OP_LOAD ? batch->packing.run.end : batch->active_count;
     struct span *span = batch->memory.spans;
-    *span = (struct span){.region = extent.region, .stride = UNEVEN, .count = (uint32_t)count};
+    start_span(span, extent.region, 0, count);
     if (!take_scattered(batch, &extent, access, addresses, span))
         return false;
     move_to_own_memory(batch, extent.region, count);

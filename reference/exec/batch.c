@@ -12,21 +12,22 @@ static size_t stride_for(const struct running_launch *launch)
     return (lanes_for(launch) + 7) / 8 * 8 + 8;
 }
 
-static uint64_t *zeroed_words(size_t count)
+static uint64_t *new_words(size_t count)
 {
     enum { CACHE_LINE = 64 };
-    size_t size = (count * sizeof(uint64_t) / CACHE_LINE + 1) * CACHE_LINE;
-    uint64_t *words = aligned_alloc(CACHE_LINE, size);
-    return words ? memset(words, 0, size) : NULL;
+    return aligned_alloc(CACHE_LINE, (count * sizeof(uint64_t) / CACHE_LINE + 1) * CACHE_LINE);
 }
 
+/* A tail is written before it is read, so the slots that never hold one take no memory. */
 bool register_columns_allocate(const struct batch *batch, struct register_columns *columns)
 {
     size_t slots = batch->program->slot_count, words = slots * batch->registers.stride;
-    *columns = (struct register_columns){zeroed_words(words), zeroed_words(words * batch->tail_words),
-                                         g_malloc0(slots)};
-    if (columns->bits && columns->tails)
+    *columns =
+        (struct register_columns){new_words(words), new_words(words * batch->tail_words), g_malloc0(slots)};
+    if (columns->bits && columns->tails) {
+        memset(columns->bits, 0, words * sizeof *columns->bits);
         return true;
+    }
     register_columns_clear(columns);
     return false;
 }

@@ -79,7 +79,7 @@ struct batch *batch_new(struct running_launch *launch);
 void batch_free(void *data);
 bool batch_fits(const struct batch *batch, const struct running_launch *launch);
 void batch_begin(struct batch *batch, struct running_launch *launch, uint64_t index);
-/* Zeroed columns for all of the batch's slots. Returns false, with none, for lack of memory. */
+/* Columns for all of the batch's slots. Returns false, with none, for lack of memory. */
 bool register_columns_allocate(const struct batch *batch, struct register_columns *columns);
 void register_columns_clear(struct register_columns *columns);
 

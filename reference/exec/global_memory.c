@@ -44,7 +44,6 @@ struct region *global_memory_add(struct global_memory *memory, struct region for
     struct region *region =
         spare->len ? g_ptr_array_steal_index(spare, spare->len - 1) : g_new(struct region, 1);
     *region = form;
-    region->shadow.lock = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
     region->shadow.is_sparse = memory->has_source;
     if (!region_allocate(region, form.size, memory->tail_words, is_unwritten)) {
         region_clear(region);

@@ -217,26 +217,32 @@ static void check_unwatched(struct batch *batch, const struct instruction *instr
         demand_order(batch);
 }
 
-/* Takes the lock of the span's shadow. Returns true if sharing it was enough, and the span is checked. Even
- * then the batch keeps it until end_watch, so that a closer look by another finds the bytes that go with the
- * stamps. */
+static void lock_shadow(struct batch *batch, struct region *region, uint64_t stripes)
+{
+    if (batch->races.locked == region && stripes && !(stripes & ~batch->races.stripes))
+        return;
+    end_watch(batch);
+    stripes_lock(&region->shadow.lock, stripes);
+    batch->races.locked = region;
+    batch->races.stripes = stripes;
+}
+
+/* Takes the lock of the span's shadow. Returns true if some stripes were enough, and the span is checked.
+ * Even then the batch keeps them until end_watch, so that a closer look by another finds the bytes that go
+ * with the stamps. */
 static bool lock_and_try(struct batch *batch, const struct instruction *instruction, const struct span *span)
 {
-    enum { WORTH_SHARING = 16 };
     struct shadow *shadow = &span->region->shadow;
-    end_watch(batch);
     struct access_run run = run_of(batch, instruction, span, class_of(instruction, span->region));
-    bool is_plain = span->count >= WORTH_SHARING && !may_signal(instruction) && !instruction->access.may_keep;
-    if (is_plain && may_check_beside_others(shadow, &run)) {
-        pthread_rwlock_rdlock(&shadow->lock);
-        batch->races.shared = span->region;
+    bool is_plain = !may_signal(instruction) && !instruction->access.may_keep;
+    uint64_t stripes = is_plain ? stripes_of_access(shadow, &run) : 0;
+    if (stripes) {
+        lock_shadow(batch, span->region, stripes);
         if (check_beside_others(
                 &(struct race_check){.shadow = shadow, .order = &batch->races.order, .access = &run}))
             return true;
-        end_watch(batch);
     }
-    pthread_rwlock_wrlock(&shadow->lock);
-    batch->races.locked = span->region;
+    lock_shadow(batch, span->region, 0);
     return false;
 }
 
@@ -247,8 +253,8 @@ void watch_access(struct batch *batch, const struct instruction *instruction, co
         check_unwatched(batch, instruction, region);
         return;
     }
-    if (region != batch->races.locked && region != &batch->memory.shared &&
-        lock_and_try(batch, instruction, span))
+    bool holds_whole = region == batch->races.locked && !batch->races.stripes;
+    if (!holds_whole && region != &batch->memory.shared && lock_and_try(batch, instruction, span))
         return;
     struct thread_order *order = &batch->races.order;
     size_t signals = may_signal(instruction) ? span->count : 0;
@@ -273,10 +279,9 @@ void watch_access(struct batch *batch, const struct instruction *instruction, co
 
 void end_watch(struct batch *batch)
 {
-    struct region *held = batch->races.locked ? batch->races.locked : batch->races.shared;
-    if (held)
-        pthread_rwlock_unlock(&held->shadow.lock);
-    batch->races.locked = batch->races.shared = NULL;
+    if (batch->races.locked)
+        stripes_unlock(&batch->races.locked->shadow.lock, batch->races.stripes);
+    batch->races.locked = NULL;
 }
 
 void execute_ordering(struct batch *batch, const struct instruction *instruction)

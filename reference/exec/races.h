@@ -10,8 +10,8 @@ enum { RECENT_EXCUSES = 16 };
 
 struct race_watch {
     struct thread_order order;
-    struct region *locked,
-        *shared; /* at most one: that whose shadow this batch holds, alone or with others */
+    struct region *locked; /* that whose shadow this batch holds, or NULL */
+    uint64_t stripes;      /* the set that it holds of it; empty for the whole */
 
     /* By instruction, the harmless race that it was last noted for. Most repeat in every lane. */
     struct noted_excuse {

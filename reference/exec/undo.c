@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* No access is wider than its alignment, so none straddles two pages. */
-enum { PAGE_BYTES = 1 << 13 };
+enum { PAGE_BYTES = 1 << 15 };
 
 struct saved_page {
     struct region *region;

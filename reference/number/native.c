@@ -293,6 +293,7 @@ static FLOAT_KERNEL(math_call)
     X(COMPARE, type, type, NEAREST, ftz) X(CLASSIFY, type, type, NEAREST, ftz) \
     X(FROM_INTEGER, type, S32, NEAREST, ftz) \
     X(FROM_INTEGER, type, U32, NEAREST, ftz) X(TO_INTEGER, S32, type, TO_ZERO, ftz) \
+    X(TO_INTEGER, U32, type, TO_ZERO, ftz) X(TO_INTEGER, S64, type, TO_ZERO, ftz) \
     X(TO_INTEGER, S32, type, NEAREST, ftz) X(ROUND_TO_INTEGER, type, type, NEAREST, ftz) \
     X(ROUND_TO_INTEGER, type, type, DOWN, ftz) X(ROUND_TO_INTEGER, type, type, TO_ZERO, ftz)
 #define COMMON_FORMS(X) \

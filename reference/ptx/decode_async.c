@@ -216,13 +216,14 @@ static void decode_copy(struct decoder *decoder)
     unsigned size = (unsigned)CLAMP(given, WORD, 16);
     slot_index wanted = read_source_size(decoder, size);
     drop_cache_hints(decoder);
-    struct access to = {.size = WORD, .align = size, .vector_bytes = size, .agent = AGENT_COPY};
+    unsigned piece = wanted == NO_SLOT ? MIN(size, 2 * WORD) : WORD;
+    struct access to = {.size = piece, .align = size, .vector_bytes = size, .agent = AGENT_COPY};
     to.space = take_space(decoder);
     struct access from = to;
     from.space = take_space(decoder);
     slot_index target = read_address(decoder, operand_at(decoder, 0), &to);
     slot_index source = read_address(decoder, operand_at(decoder, 1), &from);
-    for (unsigned done = 0; done < size; done += WORD, step_access(&to)) {
+    for (unsigned done = 0; done < size; done += piece, step_access(&to)) {
         slot_index word = wanted == NO_SLOT ? emit_load(decoder, source, from)
                                             : emit_bounded_load(decoder, source, from, done, wanted);
         emit(decoder, OP_STORE, SLOTS(target, word))->access = to;
