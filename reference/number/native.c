@@ -219,6 +219,8 @@ FOLDED uint64_t flushed_result(const struct float_op *op, uint64_t bits, uint64_
 
 FOLDED uint64_t evaluate(const struct float_op *op, uint64_t a, uint64_t b, uint64_t c)
 {
+    if (!op->ftz && !op->saturate)
+        return unflushed(op, a, b, c);
     a = flushed(op, op->source, a);
     b = flushed(op, op->source, b);
     c = flushed(op, op->source, c);
