@@ -1,6 +1,7 @@
 /* An entry is one file: the checksum of the bytes, then the bytes. It is renamed into place, so a reader sees
  * a whole entry or none, and the checksum catches what a crash or a full disk has damaged. Reading an entry
- * renews its time, and each write removes the entries that have gone unused longest, down to the limit. */
+ * renews its time, and from time to time a write removes the entries that have gone unused longest, down to
+ * the limit. */
 #include "compile/cache.h"
 
 #include <glib/gstdio.h>
@@ -8,6 +9,9 @@
 #include <utime.h>
 
 enum { DEFAULT_MEGABYTES = 256, SHA256_DIGITS = 64 };
+/* How often the cache is trimmed while as much is written as it may hold. It exceeds its limit by about that
+ * part. */
+enum { TRIMS_PER_LIMIT = 1000 };
 
 struct cache_entry {
     char *path;
@@ -101,5 +105,8 @@ void cache_put(const char *name, GBytes *bytes)
         return;
     g_file_set_contents_full(path, entry->str, (gssize)entry->len,
                              G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0600, NULL);
-    trim(folder);
+    /* Looking at every entry takes milliseconds, so a write does that by chance, in proportion to its size.
+     */
+    if (g_random_double() * limit_in_bytes() < TRIMS_PER_LIMIT * (double)entry->len)
+        trim(folder);
 }
