@@ -23,8 +23,15 @@ ENVIRONMENT |= {name: os.environ.get(name, "") + ":halt_on_error=1:exitcode=99"
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "long: takes seconds on code that shorter tests also reach")
+    config.addinivalue_line("markers", "very_long: likewise, and so long that no case runs under the sanitisers")
     # A shell's background job ignores SIGINT, and the programs that tests stop with it would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since a test often waits."""
+    return len(os.sched_getaffinity(0)) + 1
 
 
 def pytest_collection_modifyitems(items):
@@ -33,10 +40,10 @@ def pytest_collection_modifyitems(items):
         return
     seen = Counter()
     for item in items:
-        if item.get_closest_marker("long") or item.path.name in LONG_FILES:
-            seen[item.function] += 1
-            if seen[item.function] % 4 != 2:
-                item.add_marker(pytest.mark.skip("long, so run on the optimised build only"))
+        seen[item.function] += 1
+        is_long = item.get_closest_marker("long") or item.path.name in LONG_FILES
+        if item.get_closest_marker("very_long") or (is_long and seen[item.function] % 4 != 2):
+            item.add_marker(pytest.mark.skip("long, so run on the optimised build only"))
 
 
 def reject_constant(name):

@@ -113,6 +113,7 @@ def test_an_endless_script_is_stopped_even_under_pcall(fpcompare, case):
     assert "c.lua:3: the script is still running" in fpcompare.error("list", case(script))
 
 
+@pytest.mark.very_long
 def test_a_script_that_no_error_can_reach_is_stopped_too(fpcompare, case):
     slow_pattern = 'string.find(("a"):rep(200), ("a*"):rep(20) .. "b")'
     script = START + LAUNCH + "kept = setmetatable({}, {__gc = function() " + slow_pattern + " end})"

@@ -24,6 +24,7 @@ def line_of(path, text):
     return number
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", LABELS)
 def test_a_labelled_case_gets_its_cause_and_no_other(fpcompare, name):
     label = LABELS[name]
@@ -36,6 +37,7 @@ def test_a_labelled_case_gets_its_cause_and_no_other(fpcompare, name):
         assert lines & set(label["lines"])
 
 
+@pytest.mark.very_long
 def test_the_racy_channel_is_stopped_early_and_gets_no_tolerance(fpcompare, root):
     case = explain(fpcompare, "channel", "--set", "spread=racy", status=1)
     assert causes(case)["data-race"]["lines"] == [line_of(root / "kernels/ibm.cu", "F[cell] += amount")]
@@ -43,20 +45,23 @@ def test_the_racy_channel_is_stopped_early_and_gets_no_tolerance(fpcompare, root
     assert "exact" not in fpcompare("report", case["dump"]).stdout
 
 
-@pytest.mark.parametrize("spread, steps", [("atomic", 20), ("gather", 20), ("atomic", 1)])
+@pytest.mark.parametrize("spread, steps", [pytest.param("atomic", 20, marks=pytest.mark.very_long),
+                                           pytest.param("gather", 20, marks=pytest.mark.very_long), ("atomic", 1)])
 def test_the_right_channels_are_rounding_only(fpcompare, spread, steps):
     case = explain(fpcompare, "channel", "--set", "n=32", "--steps", steps, "--set", f"spread={spread}")
     assert set(causes(case)) <= ({"fma", "summation-order"} if spread == "atomic" else {"fma"})
 
 
+@pytest.mark.very_long
 def test_the_truncated_stencil_is_traced_to_its_line(fpcompare, root):
     case = explain(fpcompare, *SMALL_CHANNEL, "--set", "stencil=truncated")
     assert causes(case)["ill-conditioned"]["lines"] == [line_of(root / "kernels/ibm.cu", "trunc(position)")]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("case, settings, racy", [
-    (["lbm", "--steps", "4"], [], None),
     (["ibm"], [["--set", "spread=gather"]], "spread=racy"),
+    (["lbm", "--steps", "4"], [], None),
     (SMALL_CHANNEL, [["--set", "spread=gather"]], "spread=racy"),
     (["shallow-water"], [], "sync=block"),
     (["reduce", "--set", "n=2000"], [], None),

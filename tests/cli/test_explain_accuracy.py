@@ -110,6 +110,7 @@ LATE = """
     }"""
 
 
+@pytest.mark.very_long
 @pytest.mark.parametrize("late, text", [(1, "step == 20"), (2, "i >= 1000"), (3, "double offset")])
 def test_a_line_that_matters_only_late_leads_the_ranking(fpcompare, late, text):
     case = explain(fpcompare, fpcompare.own_case(LATE, """
