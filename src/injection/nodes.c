@@ -95,8 +95,8 @@ static CUresult run_kernel(CUgraphNode node, CUcontext context)
     CUresult result = driver.cuGraphKernelNodeGetParams(node, &kernel);
     if (result != CUDA_SUCCESS)
         return result;
-    CUfunction function = kernel.func ? kernel.func : (CUfunction)kernel.kern;
-    CUlaunchAttribute attributes[2];
+    /* Where a node has both, only the library's kernel leads back to its code. */
+    CUfunction function = kernel.kern ? (CUfunction)kernel.kern : kernel.func;
     CUlaunchConfig shape = {
         kernel.gridDimX,       kernel.gridDimY,     kernel.gridDimZ,
         kernel.blockDimX,      kernel.blockDimY,    kernel.blockDimZ,
