@@ -13,6 +13,7 @@ void seed_random_rounding(struct rewriter *rewriter)
 {
     static const char *const places[] = {"%tid.x", "%tid.y", "%tid.z", "%ctaid.x", "%ctaid.y", "%ctaid.z"};
     declare_register(&rewriter->printer, "%random", 32);
+    rewriter->random_bits_left = 0;
     const char *seed = PART(rewriter, "0x%" PRIx64, PAIR_STATUS_ADDRESS + offsetof(struct pair_status, seed));
     EMIT(rewriter, "ld.global.nc.b32 %%random, [%s];", resized(rewriter, seed, 0, 64));
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
@@ -31,6 +32,20 @@ const char *next_random(struct rewriter *rewriter, const struct ptx_operand *ope
     EMIT(rewriter, "add.u32 %%random, %%random, %s;", data);
     EMIT(rewriter, "mad.lo.u32 %%random, %%random, " MULTIPLIER ", 1;");
     return "%random";
+}
+
+/* A predicate that is true at random. Each number gives its eight highest bits to operations in a row. */
+static const char *next_bit(struct rewriter *rewriter, const struct ptx_operand *operand)
+{
+    enum { BITS = 8 };
+    if (rewriter->random_bits_left == 0) {
+        next_random(rewriter, operand);
+        rewriter->random_bits_left = BITS;
+    }
+    const char *bit = new_temporary(rewriter, 32), *is_set = new_temporary(rewriter, 1);
+    EMIT(rewriter, "and.b32 %s, %%random, %u;", bit, 1U << (32 - rewriter->random_bits_left--));
+    EMIT(rewriter, "setp.ne.b32 %s, %s, 0;", is_set, bit);
+    return is_set;
 }
 
 static bool can_round_either_way(const struct step *step)
@@ -53,8 +68,7 @@ void print_with_random_rounding(struct rewriter *rewriter, const struct step *st
         print_instruction(&rewriter->printer, statement->opcode, statement, NULL);
         return;
     }
-    const char *goes_up = new_temporary(rewriter, 1);
-    EMIT(rewriter, "setp.lt.s32 %s, %s, 0;", goes_up, next_random(rewriter, &statement->operands[1]));
+    const char *goes_up = next_bit(rewriter, &statement->operands[1]);
     for (int up = 0; up < 2; up++) {
         g_autoptr(GString) opcode =
             g_string_new(PART(rewriter, "@%s%s %s", up ? "" : "!", goes_up, statement->opcode));

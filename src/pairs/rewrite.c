@@ -119,6 +119,7 @@ static void rewrite_body(struct rewriter *rewriter, const struct pair_kernel *ke
         if (has_label[at]) {
             EMIT(rewriter, "%s:", label_text(&rewriter->printer, at));
             g_hash_table_remove_all(rewriter->products);
+            rewriter->random_bits_left = 0;
         }
         if (at < rewriter->steps->len)
             rewrite_step(rewriter, &g_array_index(rewriter->steps, struct step, at));

@@ -66,6 +66,7 @@ struct rewriter {
     GHashTable *contents;   /* register -> a set of enum content */
     GHashTable *parameters; /* the set of .param variables that have tails */
     GHashTable *products;   /* register -> the struct pair_text of a product that it is sure to hold here */
+    unsigned random_bits_left; /* that no operation since the last label has used */
     GPtrArray *owned;
     struct location location;
 };
