@@ -70,8 +70,9 @@ class Bench:
         yield self.on_gpu("explain 2048 x 2048", "explain", *built_in("lbm", 2048, 220))
 
     def cpu(self) -> Iterator[str]:
-        for n, steps, threads in [(1024, 100, 16), (1024, 100, 2), (2048, 25, 16), (128, 6400, 16)]:
-            seconds = self.time("run", *built_in("lbm", n, steps), "--reference", "dd", threads=threads)[0]
+        for n, steps, threads in [(1024, 220, 16), (1024, 220, 2), (2048, 110, 16), (128, 28160, 16)]:
+            seconds = self.time("run", *built_in("lbm", n, steps), "--reference", "dd", "--device", "emulated",
+                                threads=threads)[0]
             each = seconds / (n * n * steps)
             yield f"dd, {n} x {n}, {steps} steps, {threads} threads: {seconds:.1f} s, {each * 1e9:.0f} ns a cell"
 

@@ -8,19 +8,22 @@ import time
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent / "watched.cu"
-FEW_STEPS = (2, 12)
+FEW_STEPS = {"memcheck": (2, 42), "racecheck": (1, 2)}
+PATIENCE = 30
 
 
-def seconds(*command: str) -> float:
+def seconds(*command: str, limit: float | None = None) -> float:
     start = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=folder)
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=folder, timeout=limit)
     return time.perf_counter() - start
 
 
 def sanitizer_seconds(tool: str, steps: int) -> float:
     """A whole run would take many minutes, so this extends the line through two short ones."""
-    short, long = (seconds("compute-sanitizer", "--tool", tool, "./watched", str(count)) for count in FEW_STEPS)
-    return short + (long - short) * (steps - FEW_STEPS[0]) / (FEW_STEPS[1] - FEW_STEPS[0])
+    few, more = FEW_STEPS[tool]
+    short, long = (seconds("compute-sanitizer", "--tool", tool, "./watched", str(count), limit=PATIENCE)
+                   for count in (few, more))
+    return short + (long - short) * (steps - few) / (more - few)
 
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -36,5 +39,9 @@ with tempfile.TemporaryDirectory() as folder:
                           ("run --budget 5", lambda: seconds(options.fpcompare, "run", "--budget", "5", "--", *program)),
                           ("memcheck", lambda: sanitizer_seconds("memcheck", options.steps)),
                           ("racecheck", lambda: sanitizer_seconds("racecheck", options.steps))]:
-        taken = measure()
+        try:
+            taken = measure()
+        except subprocess.TimeoutExpired as late:
+            print(f"{name:32}had not finished after {PATIENCE} s with launches: {late.cmd[-1]}", flush=True)
+            continue
         print(f"{name:32}{taken:8.1f} s{taken / own:8.2f} times", flush=True)
