@@ -97,6 +97,7 @@ static CUresult run_kernel(CUgraphNode node, CUcontext context)
         return result;
     /* Where a node has both, only the library's kernel leads back to its code. */
     CUfunction function = kernel.kern ? (CUfunction)kernel.kern : kernel.func;
+    CUlaunchAttribute attributes[2];
     CUlaunchConfig shape = {
         kernel.gridDimX,       kernel.gridDimY,     kernel.gridDimZ,
         kernel.blockDimX,      kernel.blockDimY,    kernel.blockDimZ,
