@@ -73,7 +73,8 @@ slot_index emit_tf32(struct decoder *decoder, slot_index bits, slot_index increm
                         SLOTS(sum, literal(decoder, UINT32_MAX << BITS_BELOW_TF32)));
 }
 
-/* It rounds to nearest with ties away from zero, or with ties to even, or toward zero. */
+/* It rounds to nearest with ties away from zero, or with ties to even, or toward zero. The last two give one
+ * NaN for all. */
 static void decode_cvt_to_tf32(struct decoder *decoder)
 {
     enum { TIES_AWAY, TIES_TO_EVEN, HALF = 1 << (BITS_BELOW_TF32 - 1) };
@@ -84,6 +85,13 @@ static void decode_cvt_to_tf32(struct decoder *decoder)
         increment =
             emit_integer(decoder, INTEGER_ADD, U32,
                          SLOTS(emit_part(decoder, bits, BITS_BELOW_TF32, 1), literal(decoder, HALF - 1)));
+    if (rounding != TIES_AWAY) {
+        slot_index largest = literal(decoder, INT32_MAX),
+                   size = emit_integer(decoder, INTEGER_AND, U32, SLOTS(bits, largest));
+        slot_index is_nan =
+            emit_integer_relation(decoder, RELATION_GREATER, U32, size, literal(decoder, f32_bits(INFINITY)));
+        bits = emit_integer(decoder, INTEGER_SELECT, U32, SLOTS(largest, bits, is_nan));
+    }
     write_result(decoder, emit_tf32(decoder, bits, increment), U32);
 }
 

@@ -43,6 +43,11 @@ static bool may_have_been_erased(const struct analysis *analysis, const struct f
         return false;
     if (finding->kind == FINDING_DIVERGENT_BARRIER)
         return finding->divergence == DIVERGENCE_PASSED_BY && !has_defect_in(analysis->cpu, finding->kernel);
+    /* Thrust's and CUB's own kernels compute on the unset end of a tile on purpose, and keep that from their
+     * results. */
+    bool is_within_library = !finding->sites[0].location.file && !finding->sites[1].location.file;
+    if (finding->kind == FINDING_UNWRITTEN && is_within_library && finding->place.space != SPACE_GLOBAL)
+        return false;
     bool is_variable = finding->place.space == SPACE_REG && !ptx_is(finding->sites[0].opcode, "shfl");
     bool passed_for_padding = finding->kind == FINDING_UNWRITTEN && has_undefined_result(analysis) &&
                               !has_defect_in(analysis->cpu, finding->kernel);

@@ -9,7 +9,7 @@ static void assign_default(struct condition_default condition, uint32_t stream_n
                               .site = site_current(),
                               .stream = stream_number,
                               .address = condition.handle,
-                              .source = condition.value,
+                              .source = (uint64_t)condition.value << 32 | condition.value,
                               .size = sizeof condition.value};
     connection_send(request, NULL, 0);
 }
@@ -18,6 +18,13 @@ void conditions_assign_defaults(cudaGraph_t graph, cudaStream_t stream)
 {
     for (size_t i = 0; i < graph->default_count; i++)
         assign_default(graph->defaults[i], stream->number);
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const struct work *work = &graph->nodes.nodes[i]->work;
+        if (work->type == cudaGraphNodeTypeGraph)
+            conditions_assign_defaults(work->child, stream);
+        for (size_t k = 0; work->type == NODE_CONDITIONAL && k < work->condition.body_count; k++)
+            conditions_assign_defaults(work->condition.bodies[k], stream);
+    }
 }
 
 #if CUDART_VERSION >= 12030

@@ -87,7 +87,6 @@ static cudaError_t visit(cudaGraph_t graph, cudaStream_t stream)
 
 cudaError_t graph_run(cudaGraph_t graph, cudaStream_t stream)
 {
-    conditions_assign_defaults(graph, stream);
     return visit(graph, stream);
 }
 
@@ -316,6 +315,7 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t instance, cudaStream_t stream)
     if (stream->capture)
         return capture_work(work_clone(&whole), stream);
     stream_begin_work(stream);
+    conditions_assign_defaults(whole.child, stream);
     return work_perform(&whole, stream);
 }
 

@@ -13,7 +13,8 @@ struct CUgraphNode_st {
     void **arguments; /* what cudaGraphKernelNodeGetParams gave out */
 };
 
-/* The value that a condition gets whenever its graph begins to run. */
+/* The value that a condition gets when the outermost graph is launched. An inner loop does not get it anew in
+ * each round of an outer one. */
 struct condition_default {
     uint64_t handle;
     uint32_t value;

@@ -41,6 +41,6 @@ def test_the_cpu_side_agrees_where_only_contraction_could_differ(built, name):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("name", ["thrust", "children", "small_floats"])
+@pytest.mark.parametrize("name", ["thrust", "children", "small_floats", "conditions", "tensor_cores"])
 def test_a_program_that_is_built_by_itself(fpcompare, name):
     assert fpcompare(*EMULATED, PROGRAMS / f"{name}.cu", status=0).stdout == (PROGRAMS / f"{name}.txt").read_text()

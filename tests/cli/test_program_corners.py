@@ -167,3 +167,14 @@ def test_a_fragment_that_is_loaded_from_past_its_array_is_found(built):
 @pytest.mark.parametrize("pitch, faults", [(16, False), (24, True)])
 def test_the_rows_of_ldmatrix_must_be_aligned(built, pitch, faults):
     assert ("misaligned" in built("exec", *EMULATED, "--", "./p", "rows", pitch, status=0).stderr) == faults
+
+
+@pytest.mark.parametrize("folder, status", [("mine", 1), ("site-packages", 0)])
+def test_an_unset_variable_is_a_defect_in_the_users_kernels_and_not_in_a_librarys(fpcompare, folder, status):
+    (fpcompare.folder / folder).mkdir()
+    (fpcompare.folder / folder / "tile.h").write_text("""
+        __global__ void tile(float *x) { float items[2]; items[0] = 2; x[threadIdx.x] = items[0] + items[1]; }""")
+    (fpcompare.folder / "p.cu").write_text(f"""
+        #include "{folder}/tile.h"
+        int main() {{ float *x, host[3]; cudaMalloc(&x, 16); tile<<<1, 4>>>(x); cudaMemcpy(host, x, 12, cudaMemcpyDeviceToHost); }}""")
+    assert ("uninitialized" in fpcompare("run", *EMULATED, "p.cu", status=status).stdout) == bool(status)
