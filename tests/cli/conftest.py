@@ -13,7 +13,6 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.path.abspath(os.environ.get("FPCOMPARE", ROOT / "build" / "fpcompare"))
 SANITISED = b"__asan_init" in Path(PROGRAM).read_bytes()
-LONG_FILES = {"test_answers.py", "test_mutants.py", "test_recipes.py", "test_inlined_math.py"}
 # Tests run side by side, so a thread that waits must leave its core to the others.
 ENVIRONMENT = {"LC_ALL": "C.UTF-8", "COLUMNS": "120", "OMP_WAIT_POLICY": "passive"}
 # Sanitisers exit 1 by default, which would pass for "different".
@@ -22,7 +21,7 @@ ENVIRONMENT |= {name: os.environ.get(name, "") + ":halt_on_error=1:exitcode=99"
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "long: takes seconds on code that shorter tests also reach")
+    config.addinivalue_line("markers", "long(every=4): takes seconds on code that shorter tests also reach")
     config.addinivalue_line("markers", "very_long: likewise, and so long that no case runs under the sanitisers")
     # A shell's background job ignores SIGINT, and the programs that tests stop with it would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -35,14 +34,15 @@ def pytest_xdist_auto_num_workers():
 
 
 def pytest_collection_modifyitems(items):
-    """Under the sanitisers, a long test runs for every fourth of its cases, or not at all if it has but one."""
+    """Under the sanitisers, a long test runs for its second case, and for every fourth from there on."""
     if not SANITISED or os.environ.get("FPCOMPARE_TEST_LONG"):
         return
     seen = Counter()
     for item in items:
         seen[item.function] += 1
-        is_long = item.get_closest_marker("long") or item.path.name in LONG_FILES
-        if item.get_closest_marker("very_long") or (is_long and seen[item.function] % 4 != 2):
+        long = item.get_closest_marker("long")
+        is_passed_over = long and seen[item.function] % long.kwargs.get("every", 4) != 2
+        if is_passed_over or item.get_closest_marker("very_long"):
             item.add_marker(pytest.mark.skip("long, so run on the optimised build only"))
 
 

@@ -29,6 +29,7 @@ def check_json(case, report):
     assert "verdict" not in case or result["verdict"] in case["verdict"], case["why"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("folder", "case"), CASES)
 def test_answer(fpcompare, nvcc, folder, case):
     assert case.keys() <= KEYS

@@ -107,6 +107,7 @@ def test_ptx_without_math_functions_has_an_exact_reference(fpcompare, nvcc):
     assert case["settling"] == "settled" and not any("inlined" in note for note in case["notes"])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("reference", ["mpfr", "dd"])
 def test_cancellation_before_an_inlined_function_is_still_seen(fpcompare, nvcc, reference):
     (fpcompare.folder / "k.cu").write_text("""extern "C" __global__ void k(double *wide, float *narrow, double t)

@@ -100,6 +100,7 @@ SERIES = {"nearly equal": uniform(0.1, 0.1001, N), "swamped": 1 / np.arange(1.0,
           "of both signs": uniform(-1, 1, N), "sorted": np.sort(uniform(0, 1, N) ** 8)[::-1]}
 
 
+@pytest.mark.long(every=8)
 @pytest.mark.parametrize("series, kernel", [(series, "parts") for series in SERIES] +
                          [("nearly equal", "atomic"), ("swamped", "shuffle")])
 def test_a_plain_loop_matches_a_tree_but_not_with_a_large_error(fpcompare, series, kernel):

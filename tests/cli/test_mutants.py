@@ -33,7 +33,7 @@ def inputs():
     return random.uniform(0.5, 1.5, LONG), random.uniform(-1, 1, LONG)
 
 
-@pytest.mark.long
+@pytest.mark.long(every=9)
 @pytest.mark.parametrize("type_name", TYPES)
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_mutants_fail_and_correct_variants_pass(fpcompare, inputs, tally, kernel, type_name):

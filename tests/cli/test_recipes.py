@@ -16,6 +16,7 @@ def test_there_is_a_recipe_for_each_scenario():
     assert len(BLOCKS) == 9
 
 
+@pytest.mark.long(every=20)
 @pytest.mark.parametrize("line", LINES)
 def test_recipe(fpcompare, line):
     (fpcompare.folder / "data").symlink_to(ROOT / "data")
