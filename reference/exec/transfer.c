@@ -141,19 +141,35 @@ struct machine_range machine_range(const struct machine *machine, uint64_t addre
 {
     const struct region *region = global_memory_holding(&machine->memory, address, size);
     g_assert(region);
-    struct machine_range range = {machine,         region, address - region->address,
-                                  region->changed, false,  region->tail_words > 0};
-    range.is_all_written = machine_is_written(&range, 0, size);
-    return range;
+    return (struct machine_range){machine, region, address - region->address, region->changed,
+                                  region->tail_words > 0};
+}
+
+size_t machine_run_length(const struct machine_range *range, size_t offset, size_t size)
+{
+    G_STATIC_ASSERT(WRITTEN == 0);
+    static const uint8_t all_written[256];
+    if (!range->region->states || size == 0)
+        return size;
+    const uint8_t *states = range->region->states + range->offset + offset;
+    if (states[0] != WRITTEN) {
+        const uint8_t *written = memchr(states, WRITTEN, size);
+        return written ? (size_t)(written - states) : size;
+    }
+    size_t length = 0;
+    while (size - length >= sizeof all_written &&
+           memcmp(states + length, all_written, sizeof all_written) == 0)
+        length += sizeof all_written;
+    while (length < size && states[length] == WRITTEN)
+        length++;
+    return length;
 }
 
 bool machine_is_written(const struct machine_range *range, size_t offset, size_t size)
 {
     const uint8_t *states = range->region->states;
-    uint8_t any = WRITTEN;
-    for (size_t i = 0; states && i < size; i++)
-        any |= states[range->offset + offset + i];
-    return any == WRITTEN;
+    return !states || size == 0 ||
+           (states[range->offset + offset] == WRITTEN && machine_run_length(range, offset, size) == size);
 }
 
 bool machine_is_passed_on(const struct machine_range *range)

@@ -131,7 +131,10 @@ static enum takeover check_first_step(struct analysis *analysis)
 
 static enum takeover doubt_about_double_double(const struct analysis *analysis)
 {
-    if (analysis->reference->left_range)
+    /* Values fade to nothing ahead of every wave. That is no reason to doubt the rest, where MPFR cannot take
+     * over. */
+    bool minds_underflow = analysis->reference->has_underflowed && !analysis->runner->is_sampled;
+    if (analysis->reference->left_range || minds_underflow)
         return TAKEOVER_OUT_OF_RANGE;
     if (analysis->reference->dropped_tail)
         return TAKEOVER_TAIL_DROPPED;
@@ -168,6 +171,7 @@ static bool run_large_reference(struct analysis *analysis, GError **error)
     doubt = doubt == TAKEOVER_NONE ? doubt_about_double_double(analysis) : doubt;
     *(runner->is_sampled ? &facts->unmet_need : &facts->takeover) = doubt;
     facts->is_unsettled = facts->unmet_need != TAKEOVER_NONE;
+    facts->has_underflowed = whole->has_underflowed && runner->is_sampled;
     return true;
 }
 

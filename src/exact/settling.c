@@ -136,7 +136,7 @@ enum settling settling_of(const struct reference_facts *facts)
     if (facts->is_unsettled || facts->absorbed.reach == REACHES_ARRAY)
         return SETTLING_UNSETTLED;
     if (facts->on_gpu.unchecked_kernel || facts->has_inlined_math || facts->has_own_defect ||
-        facts->absorbed.reach != REACHES_NOTHING)
+        facts->has_underflowed || facts->absorbed.reach != REACHES_NOTHING)
         return SETTLING_LIMITED;
     return facts->is_confirmed ? SETTLING_SETTLED : SETTLING_NOT_TRIED;
 }

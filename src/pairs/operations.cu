@@ -16,7 +16,7 @@
 
 extern "C" {
 __device__ uint64_t fpc_in[16], fpc_out[4];
-__device__ uint32_t fpc_range; /* 0 once a value has left the range */
+__device__ uint32_t fpc_range; /* an enum range_mark */
 }
 
 template <int slot> FOLDED uint64_t word_in()
@@ -67,12 +67,24 @@ FOLDED void pair_out(pair value)
     word_out<1>(f64_bits(value.lo));
 }
 
-/* `overflow` is as overflow_in gives it. A minimum costs less than a comparison and a choice. */
-FOLDED void report_range(bool has_left, uint32_t overflow = UINT32_MAX)
+/* A minimum costs less than a comparison and a choice. */
+FOLDED void report_mark(uint32_t mark)
 {
     uint32_t so_far;
     asm volatile("ld.global.b32 %0, [fpc_range];" : "=r"(so_far));
-    asm volatile("st.global.b32 [fpc_range], %0;" ::"r"(has_left ? 0 : min(so_far, overflow)));
+    asm volatile("st.global.b32 [fpc_range], %0;" ::"r"(min(so_far, mark)));
+}
+
+FOLDED void report_range(bool has_left)
+{
+    report_mark(has_left ? MARK_OUT_OF_RANGE : UINT32_MAX);
+}
+
+/* An operation of `a` has underflowed if that or its result is below the range. */
+FOLDED void report_range_of(pair a, pair result, bool has_left)
+{
+    bool underflows = is_finite(result.hi) & (fmin(fabs(a.hi), fabs(result.hi)) < SMALLEST);
+    report_mark(!has_left ? UINT32_MAX : underflows ? MARK_UNDERFLOW : MARK_OUT_OF_RANGE);
 }
 
 #define OPERATION(name) extern "C" __global__ void fpc_##name()
@@ -83,16 +95,18 @@ FOLDED void report_range(bool has_left, uint32_t overflow = UINT32_MAX)
     { \
         pair a = pair_in<0>(); \
         struct events seen = {0, 0}, *events = &seen; \
-        pair_out(value); \
-        report_range(events->out_of_range); \
+        pair result = value; \
+        pair_out(result); \
+        report_range_of(a, result, events->out_of_range); \
     }
 #define BINARY(name, value) \
     OPERATION(name) \
     { \
         pair a = pair_in<0>(), b = pair_in<2>(); \
         struct events seen = {0, 0}, *events = &seen; \
-        pair_out(value); \
-        report_range(events->out_of_range); \
+        pair result = value; \
+        pair_out(result); \
+        report_range_of(a, result, events->out_of_range); \
     }
 
 /* Sums and products are most of the work, and a GPU compares and selects doubles as slowly as it adds them.
@@ -109,7 +123,7 @@ FOLDED pair less_excess(double plain, double excess)
     return {hi, (plain - hi) - excess};
 }
 
-/* Zero after an overflow. That makes a term of the excess infinite, where an operand that is not finite makes
+/* MARK_OUT_OF_RANGE after an overflow, and else no mark. It makes a term of the excess infinite, where an operand that is not finite makes
  * it a NaN. */
 FOLDED uint32_t overflow_in(double term)
 {
@@ -130,7 +144,7 @@ template <bool b_is_plain> FOLDED void add_pairs()
     double sum = a.hi + b.hi, b_part = sum - a.hi, low = b_is_plain ? a.lo : a.lo + b.lo;
     double b_excess = b_part - b.hi;
     pair_out(less_excess(sum, (((sum - b_part) - a.hi) + b_excess) - low));
-    report_range(false, overflow_in(b_excess));
+    report_mark(overflow_in(b_excess));
 }
 
 /* The cross terms are not fused, so that a * b equals b * a. The second pair is the same value with the plain
@@ -145,7 +159,7 @@ template <bool b_is_plain> FOLDED void multiply_pairs()
     word_out<3>(f64_bits(-excess));
     bool underflows =
         (high_size(product) < high_size(SMALLEST)) & (fminf(high_size(a.hi), high_size(b.hi)) > 0);
-    report_range(underflows, overflow_in(of_heads));
+    report_mark(underflows ? MARK_UNDERFLOW : overflow_in(of_heads));
 }
 
 OPERATION(add)
@@ -208,7 +222,7 @@ struct math_result {
         pair a = pair_in<0>(), b = pair_in<2>(), c = pair_in<4>(), d = pair_in<6>(); \
         math_result result = call_##symbol(a, b, c, d, half_in<8>()); \
         pair_out(result.value); \
-        report_range(result.has_left_range); \
+        report_range_of(a, result.value, result.has_left_range); \
     }
 
 /* Atomic sums that cancel can leave a residual above its head. The result then errs as that residual does. */

@@ -7,10 +7,11 @@ static void report_events(struct rewriter *rewriter)
 {
     if (rewriter->recipe.words == 0)
         return;
-    /* Leaving the range is the graver event, so it may take the place of the other. */
     const char *any = new_temporary(rewriter, 1);
-    EMIT(rewriter, "setp.eq.b32 %s, %%range, 0;", any);
-    EMIT(rewriter, "selp.b32 %%events, %d, %%events, %s;", PAIR_OUT_OF_RANGE, any);
+    EMIT(rewriter, "setp.eq.b32 %s, %%range, %d;", any, MARK_OUT_OF_RANGE);
+    EMIT(rewriter, "@%s or.b32 %%events, %%events, %d;", any, PAIR_OUT_OF_RANGE);
+    EMIT(rewriter, "setp.eq.b32 %s, %%range, %d;", any, MARK_UNDERFLOW);
+    EMIT(rewriter, "@%s or.b32 %%events, %%events, %d;", any, PAIR_UNDERFLOW);
     const char *address = resized(rewriter, "%events", 32, 64);
     EMIT(rewriter, "setp.ne.b32 %s, %%events, 0;", any);
     EMIT(rewriter, "add.s64 %s, %s, 0x%" PRIx64 ";", address, address,

@@ -30,7 +30,11 @@ static inline uint64_t tails_address(uint64_t address, unsigned words)
 enum pair_event {
     PAIR_OUT_OF_RANGE = 1,
     PAIR_TAIL_DROPPED = 2, /* a value was stored where there is no room for its tail */
+    PAIR_UNDERFLOW = 4,    /* a value was too small to have a tail */
 };
+
+/* A thread keeps the least of these marks. Any other number stands for none. */
+enum range_mark { MARK_OUT_OF_RANGE, MARK_UNDERFLOW };
 
 enum { PAIR_LOCKS = 4096 };
 
@@ -43,7 +47,7 @@ struct block_window {
 
 /* What all kernels of a device share. It follows the addresses of the trace. */
 struct pair_status {
-    uint8_t has_happened[4]; /* by set of events; a plain store costs less than an atomic */
+    uint8_t has_happened[8]; /* by set of events; a plain store costs less than an atomic */
     uint32_t seed;           /* of random rounding */
     struct block_window window;
     uint32_t locks[PAIR_LOCKS];

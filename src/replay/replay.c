@@ -31,7 +31,6 @@ static bool move_rows(struct device *device, const struct event *event, struct a
 /* Bytes that nothing has written stay that way, so that the checks still see a read of them. */
 static bool restart(struct device *device, const struct event *event, GError **error)
 {
-    enum { BLOCK = 4096 };
     uint64_t address = event->area.address, size = event->area.row_size;
     const uint8_t *bytes = g_bytes_get_data(event->bytes, NULL);
     if (!device->machine || event->defines)
@@ -39,16 +38,11 @@ static bool restart(struct device *device, const struct event *event, GError **e
     if (!device->methods->read(device, address, size, error))
         return false;
     struct machine_range range = machine_range(device->machine, address, size);
-    for (size_t begin = 0, end = 0; begin < size; begin = end) {
-        while (size - end >= BLOCK && machine_is_written(&range, end, BLOCK))
-            end += BLOCK;
-        while (end < size && machine_is_written(&range, end, 1))
-            end++;
-        if (end > begin &&
-            !device->methods->write(device, address + begin, bytes + begin, end - begin, error))
+    for (size_t begin = 0, length = 0; begin < size; begin += length) {
+        length = machine_run_length(&range, begin, size - begin);
+        if (machine_is_written(&range, begin, 1) &&
+            !device->methods->write(device, address + begin, bytes + begin, length, error))
             return false;
-        while (end < size && !machine_is_written(&range, end, 1))
-            end++;
     }
     return true;
 }
@@ -85,8 +79,7 @@ bool replay_is_over(const struct replay *replay)
 {
     const struct segment *segment = &replay->segment;
     bool has_met_limit = segment->thread_limit && replay->threads >= segment->thread_limit;
-    bool has_left_range = replay->device->machine && machine_left_range(replay->device->machine);
-    return replay->next >= segment->end || has_met_limit || has_left_range;
+    return replay->next >= segment->end || has_met_limit;
 }
 
 /* Counts the launch's threads, and cuts it down to whole blocks if they would pass the limit. */

@@ -137,7 +137,7 @@ static void print_verdict(const struct outcome *outcome)
         print_wrapped(
             0, "The tolerance that you gave takes the place of rounding, so the expected arrays pass.");
     if (record->settling == SETTLING_UNSETTLED && outcome->has_truth)
-        print_wrapped(0, styled(STYLE_WARNING, "The reference still moves as its precision rises, so errors "
+        print_wrapped(0, styled(STYLE_WARNING, "The reference may need more digits than it has, so errors "
                                                "against it are only a guide."));
     if (record->repeat > 1 && record->distinct_results > 1)
         print_wrapped(0, text_format("%u repeats gave %u different results.", record->repeat,

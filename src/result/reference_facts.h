@@ -48,7 +48,8 @@ struct reference_facts {
     bool follows_precision;         /* a loop runs until the digits run out, and a result shows how long */
     bool has_unproven_zero;         /* an array seems to be zero, but the check of that would take too long */
     bool has_inlined_math;
-    bool has_own_defect; /* on a branch that the CPU side did not take */
+    bool has_underflowed; /* in double-double, in a run too long for MPFR to take over */
+    bool has_own_defect;  /* on a branch that the CPU side did not take */
     /* Where the kernel works on a float's bits, so that the reference had only the rounded value. */
     struct kernel_line rounded_lines[MOST_ROUNDED_LINES];
     unsigned rounded_line_count; /* may be more than are kept */

@@ -28,7 +28,8 @@ struct side_result {
     struct machine_work work;
     bool left_range;
 
-    bool dropped_tail; /* from rewritten PTX only */
+    /* From rewritten PTX only, where an underflow does not count as leaving the range: */
+    bool dropped_tail, has_underflowed;
     /* Where only a sample was checked, and `work` is an estimate: */
     struct launch_count checked;
     unsigned *checked_launches; /* by kernel */

@@ -149,13 +149,20 @@ static void run_event(struct side *side, size_t at)
         end_step(side, at);
 }
 
+/* Once double-double has left its range, MPFR takes over. A sampled run cannot afford that, and goes on. */
+static bool is_in_vain(const struct side *side)
+{
+    bool may_be_replaced = !side->runner->is_sampled && side->runner->settings->reference != REFERENCE_NONE;
+    return may_be_replaced && machine_of(side) && machine_left_range(machine_of(side));
+}
+
 static void advance(struct side *side, size_t end)
 {
     struct replay *replay = &side->replay;
     const struct trace *trace = side->workload->trace;
     if (!side->progress)
         side->progress = progress_start(trace->events->len, "%s: %s", trace->name, side->spec.label);
-    while (!side->failure && replay->next < end && !replay_is_over(replay)) {
+    while (!side->failure && replay->next < end && !replay_is_over(replay) && !is_in_vain(side)) {
         size_t at = replay->next;
         collect_views(side, at);
         if (!side->failure)
@@ -214,6 +221,7 @@ static void take_pair_events(struct side *side)
     unsigned events = 0;
     pair_device_events(side->replay.device, &events, &side->failure);
     result->left_range = events & PAIR_OUT_OF_RANGE;
+    result->has_underflowed = events & PAIR_UNDERFLOW;
     result->dropped_tail = events & PAIR_TAIL_DROPPED;
     result->findings = g_array_new(FALSE, FALSE, sizeof(struct finding));
     result->output = g_strdup("");

@@ -27,6 +27,10 @@ static void note_takeover(struct record *record)
                  "The reference in double-double is not exact, since %s. MPFR would take over in a run that "
                  "fits --budget.",
                  reasons[record->reference_facts.unmet_need]);
+    if (record->reference_facts.has_underflowed)
+        add_note(record,
+                 "Some values fell below 1e-291, where the reference has no more digits than a double. A "
+                 "result that scales them up again is not exact.");
 }
 
 static void note_absorbed_terms(struct record *record)

@@ -77,6 +77,10 @@ KERNELS = r"""
 #define I (blockIdx.x * blockDim.x + threadIdx.x)
 __global__ void smooth(double *y, const double *x, int n, int) { y[I] = (x[I] + x[(I + 1) % n]) / 3 * 1.5; }
 __global__ void tiny(double *y, const double *x, int, int) { y[I] = x[I] * 1e-200 * 1e-100 + 1; }
+__global__ void fading(double *y, const double *x, int, int) { y[I] = exp(-800 * x[I]) + x[I] / 3; }
+__global__ void vast(double *y, const double *x, int, int) { y[I] += 1 / (x[I] * 1e200 * 1e200) + 0.1; }
+__global__ void vast_sum(double *y, const double *x, int, int) { y[I] = 1 / (x[I] * 8e307 + 1.7e308) + 1; }
+__global__ void infinite(double *y, const double *x, int, int) { y[I] = 1 / (1 / (x[I] - x[(I + 4096) % 4096]) * x[I] + 3) + x[I] / 3; }
 __global__ void bessel(double *y, const double *x, int, int) { y[I] = j0(x[I]); }
 __global__ void halved(double *y, const double *x, int, int) { y[I] = __half2float(__float2half(x[I])); }
 __global__ void on_heap(double *y, const double *x, int, int) {
@@ -124,12 +128,26 @@ def test_what_cannot_be_rewritten_is_refused_by_name(own, module_fpcompare, kern
     assert re.search(r"own\.cu:\d+: the reference on the GPU does not support", message) and words in message
 
 
-@pytest.mark.parametrize("kernel, reason", [("tiny", "a value left its range"), ("tie", "differed from MPFR")])
+@pytest.mark.parametrize("kernel, reason", [("vast", "a value left its range"), ("vast_sum", "a value left its range"),
+                                            ("tie", "differed from MPFR")])
 def test_a_doubtful_reference_is_replaced_or_not_called_exact(own, own_case, kernel, reason):
     small = own_case("run", kernel, *EMULATED, "--reference", "gpu")
     assert small["settings"]["reference"] == "mpfr" and any(reason in note for note in small["notes"])
     report = " ".join(own("run", kernel, *SAMPLED).stdout.split())
     assert "NOT SETTLED" in report and reason in report
+
+
+@pytest.mark.parametrize("kernel, underflows", [("tiny", True), ("fading", True), ("infinite", False)])
+def test_an_underflow_limits_the_reference_and_a_true_infinity_does_not(own_case, kernel, underflows):
+    assert (own_case("run", kernel, *EMULATED, "--reference", "gpu")["settings"]["reference"] == "mpfr") == underflows
+    sampled = own_case("run", kernel, *SAMPLED)
+    assert any("below 1e-291" in note for note in sampled["notes"]) == underflows
+    assert sampled["settling"] == "limited" if underflows else sampled["settling"] != "unsettled"
+
+
+def test_a_sampled_reference_on_the_cpu_runs_on_past_its_range(own_case):
+    case = own_case("run", "vast", "--steps", 9, *EMULATED, "--budget", "0.0001")
+    assert case["settling"] == "unsettled" and 0 < case["arrays"][0]["cpu"]["max_ulp"] < 9
 
 
 def test_a_sample_is_stated_and_gives_the_same_results(own, own_case, module_fpcompare):

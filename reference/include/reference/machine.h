@@ -171,8 +171,7 @@ struct machine_range {
     const struct machine *machine;
     const struct region *region; /* opaque */
     size_t offset;
-    bool is_changed; /* a launch stored to their allocation, or to one that was copied into it */
-    bool is_all_written;
+    bool is_changed;    /* a launch stored to their allocation, or to one that was copied into it */
     bool has_precision; /* the machine holds floats to more bits than their type has */
 };
 
@@ -182,6 +181,8 @@ struct machine_range machine_range(const struct machine *machine, uint64_t addre
  * not placed. Another device has it elsewhere. */
 bool machine_chose_address(uint64_t address);
 bool machine_is_written(const struct machine_range *range, size_t offset, size_t size);
+/* How many of `size` bytes from `offset` on are written, or else unwritten, as the first of them is. */
+size_t machine_run_length(const struct machine_range *range, size_t offset, size_t size);
 /* Whether a launch has read their allocation since the last one that copied an unwritten value into it. */
 bool machine_is_passed_on(const struct machine_range *range);
 /* These bytes are a result. An unwritten value that was copied to them, and is no padding, becomes a finding.
