@@ -83,15 +83,29 @@ static const struct element_layout *layout_of_columns(const float_tag *columns, 
         &(struct element_layout){period * BYTES_A_TAG, members->len, (void *)members->data});
 }
 
+/* Whether the first rows that have tags already show one kind of float in every column, or two in one. Either
+ * way the rest cannot make it a struct of that period. */
+static bool starts_unlike_struct(struct tag_range range, size_t first_tagged, size_t period,
+                                 float_tag *columns)
+{
+    enum { ROWS = 1024 };
+    size_t skipped = first_tagged / period * period;
+    struct tag_range start = {range.tags + skipped, MIN(range.count - skipped, ROWS * period)};
+    return !fold(start, period, columns) || memcmp(columns, columns + 1, period - 1) == 0;
+}
+
 /* The shortest struct whose members have one type each, and not all the same; or NULL. */
 static const struct element_layout *find_struct(struct tag_range range)
 {
     enum { STEP = 4 / BYTES_A_TAG };
     float_tag columns[LONGEST_STRUCT / BYTES_A_TAG];
+    size_t first_tagged = 0;
+    while (first_tagged < range.count && !range.tags[first_tagged])
+        first_tagged++;
     for (size_t period = 2 * (size_t)STEP; period <= sizeof columns && period * FEWEST_STRUCTS <= range.count;
          period += STEP) {
-        if (range.count % period || !fold(range, period, columns) ||
-            memcmp(columns, columns + 1, period - 1) == 0)
+        if (range.count % period || starts_unlike_struct(range, first_tagged, period, columns) ||
+            !fold(range, period, columns) || memcmp(columns, columns + 1, period - 1) == 0)
             continue;
         const struct element_layout *layout = layout_of_columns(columns, period);
         if (layout)

@@ -1,6 +1,7 @@
 #include "runner/collect.h"
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "pairs/device.h"
 
 #include <omp.h>
@@ -47,14 +48,27 @@ static double *residuals_of(const struct view *view, const struct machine_range 
     return residuals;
 }
 
+struct written_search {
+    const struct view *view;
+    const struct machine_range *range;
+    uint8_t *written;
+};
+
+static void find_written(void *context, size_t first, size_t end)
+{
+    const struct written_search *search = context;
+    size_t size = element_size(search->view->type);
+    for (size_t i = first; i < end; i++)
+        search->written[i] = machine_is_written(search->range, view_offset(search->view, i), size);
+}
+
 /* NULL if all elements are written. */
 static uint8_t *written_elements(const struct view *view, const struct machine_range *range)
 {
-    if (range->is_all_written)
+    if (machine_is_written(range, 0, view_extent(view)))
         return NULL;
     uint8_t *written = g_new(uint8_t, view->count);
-    for (size_t i = 0; i < view->count; i++)
-        written[i] = machine_is_written(range, view_offset(view, i), element_size(view->type));
+    for_each_piece(view->count, find_written, &(struct written_search){view, range, written});
     if (!memchr(written, 0, view->count))
         g_clear_pointer(&written, g_free);
     return written;
@@ -145,7 +159,8 @@ bool collect_view(struct workload *workload, struct device *device, enum keeping
 void check_result(const struct view *view, const struct machine *machine)
 {
     struct machine_range range = machine_range(machine, view->address, view_extent(view));
-    if (range.is_all_written || (view->compared != COMPARED_ALWAYS && machine_is_passed_on(&range)))
+    if (machine_is_written(&range, 0, view_extent(view)) ||
+        (view->compared != COMPARED_ALWAYS && machine_is_passed_on(&range)))
         return;
     for (size_t i = 0; i < view->count; i++)
         machine_check_result(&range, view_offset(view, i), element_size(view->type));

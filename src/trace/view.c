@@ -1,5 +1,6 @@
 #include "trace/view.h"
 
+#include "base/memory.h"
 #include "base/parallel.h"
 
 #include <glib.h>
@@ -40,13 +41,27 @@ uint64_t view_extent(const struct view *view)
     return view->count ? view_offset(view, view->count - 1) + element_size(view->type) : 0;
 }
 
+struct gathering {
+    const struct view *view;
+    const uint8_t *memory;
+    uint8_t *elements;
+};
+
+static void gather_piece(void *context, size_t first, size_t end)
+{
+    const struct gathering job = *(const struct gathering *)context;
+    const struct view view = *job.view;
+    size_t size = element_size(view.type);
+    for (size_t i = first; i < end; i++)
+        memcpy(job.elements + i * size, job.memory + view_offset(&view, i), size);
+}
+
 void *view_gather(const struct view *view, const uint8_t *memory)
 {
     size_t size = element_size(view->type);
     if (is_evenly_spaced(view) && view_extent(view) == view->count * size)
         return large_copy(memory, view->count * size);
-    uint8_t *elements = g_malloc_n(view->count, size);
-    for (size_t i = 0; i < view->count; i++)
-        memcpy(elements + i * size, memory + view_offset(view, i), size);
+    uint8_t *elements = large_zeros(view->count, size);
+    for_each_piece(view->count, gather_piece, &(struct gathering){view, memory, elements});
     return elements;
 }
