@@ -44,11 +44,14 @@ void build_free(struct build *build)
     g_free(build);
 }
 
-/* The prelude takes effect only with -rdc. */
+/* The prelude takes effect only with -rdc. nvcc has ptxas check its PTX, which the other builds of the source
+ * make needless for -G, so there ptxas is given something quicker to do. */
 static char *nvcc_flags(const struct toolkit *toolkit, const struct variant *variant)
 {
+    if (variant->kind == BUILD_HOST)
+        return g_strdup(" -rdc=true -fmad=false -lineinfo");
     if (variant->kind != BUILD_DEVICE)
-        return g_strconcat(" -rdc=true -fmad=false ", variant->kind == BUILD_HOST ? "-lineinfo" : "-G", NULL);
+        return g_strdup(" -rdc=true -fmad=false -G -Xptxas=--version");
     g_autofree char *arithmetic = flags_for_device(&toolkit->flags, variant->arithmetic);
     return g_strconcat(" -lineinfo", arithmetic, NULL);
 }

@@ -3,7 +3,8 @@
  * nvcc puts cuda_runtime.h before every source, and a small one takes less time to compile than that header.
  * A few large parts of it can be reached only through certain words. So the source and the headers beside it
  * are searched for those words, and a part whose words are absent has its include guard defined. Wherever the
- * search cannot see all the text, nothing is left out. Invariant: the PTX is the same either way. */
+ * search cannot see all the text, nothing is left out. Invariant: if nvcc accepts the source without a part,
+ * the PTX is the same as with it. */
 #include "compile/unit.h"
 
 #include <string.h>
