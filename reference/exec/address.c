@@ -362,12 +362,12 @@ FOLDED void move_to_own_memory(struct batch *batch, const struct region *region,
     bool is_local = region == &batch->memory.local;
     if (!is_local && (region != &batch->memory.shared || batch->width == batch->lane_count))
         return;
-    const uint16_t *lanes = packed_lane_numbers(batch);
+    const uint64_t *lanes = packed_lane_numbers(batch);
     uint32_t reciprocal =
         is_local ? 1 << SHIFT : (uint32_t)(((1 << SHIFT) + batch->width - 1) / batch->width);
     size_t bytes = is_local ? batch->program->frame_bytes : batch->launch->shared_bytes;
     for (size_t i = 0; i < count; i++)
-        batch->memory.offsets[i] += (lanes[i] * reciprocal >> SHIFT) * bytes;
+        batch->memory.offsets[i] += ((uint32_t)lanes[i] * reciprocal >> SHIFT) * bytes;
 }
 
 VECTORISED bool find_packed_span(struct batch *batch, const struct instruction *instruction)

@@ -1,5 +1,5 @@
-/* Branches and returns. Where the active lanes go different ways, all of them become ready at their next
- * instruction, and the scheduler chooses again. */
+/* Branches and returns. Where the active lanes go different ways, they become ready at their next
+ * instructions, and the scheduler chooses again. */
 #include "exec/batch.h"
 #include "ptx/flow.h"
 
@@ -32,6 +32,49 @@ VECTORISED static void diverge(struct batch *batch, const struct instruction *br
     deactivate(batch);
 }
 
+static void branch_spread(struct batch *batch, const struct instruction *branch)
+{
+    if (batch->packing.is_on)
+        spread_operands(batch, branch);
+    if (batch->registers.taints.tainted_slots)
+        report_use(batch, branch, branch->operands[0]);
+    size_t holds = count_true(batch, bits_of(batch, branch->operands[0]));
+    size_t taking = branch->negated ? batch->active_count - holds : holds;
+    if (taking == 0)
+        batch->pc++;
+    else if (taking == batch->active_count)
+        batch->pc = branch->target;
+    else
+        diverge(batch, branch, taking);
+}
+
+/* If the lanes part, those that are further behind go on at once, as the scheduler would choose. Returns
+ * false, with nothing done, if they would be joined or overtaken by others. */
+VECTORISED static bool branch_packed(struct batch *batch, const struct instruction *branch)
+{
+    const uint64_t *predicate = packed_predicate(batch, branch);
+    if (!predicate)
+        return false;
+    uint32_t next = batch->pc + 1;
+    bool exits = batch->code[branch->target].code == OP_EXIT, takers_lead = branch->target < next && !exits;
+    uint32_t first = takers_lead ? branch->target : next, second = takers_lead ? next : branch->target;
+    bool first_if = takers_lead != branch->negated;
+    uint8_t goes_first[MAX_LANES];
+    uint32_t count = 0;
+    for (size_t lane = 0, end = batch->active_count; lane < end; lane++) {
+        goes_first[lane] = (predicate[lane] != 0) == first_if;
+        count += goes_first[lane];
+    }
+    bool parts = count > 0 && count < batch->active_count;
+    if (parts && (first >= batch->scheduler.rejoin_pc || first == second))
+        return false;
+    drop_last_reads(batch, branch);
+    if (parts)
+        narrow_packed(batch, goes_first, exits ? LANE_EXITED : LANE_READY, second);
+    batch->pc = count ? first : second;
+    return true;
+}
+
 void execute_branch(struct batch *batch, const struct instruction *instruction)
 {
     enum { EFFORT_OF_DISPATCH = 64 };
@@ -41,19 +84,10 @@ void execute_branch(struct batch *batch, const struct instruction *instruction)
         count_loop(batch, instruction);
     if (is_call(instruction))
         note_call(batch);
-    size_t taking = batch->active_count;
-    if (instruction->operand_count) {
-        if (batch->registers.taints.tainted_slots)
-            report_use(batch, instruction, instruction->operands[0]);
-        size_t holds = count_true(batch, bits_of(batch, instruction->operands[0]));
-        taking = instruction->negated ? batch->active_count - holds : holds;
-    }
-    if (taking == 0)
-        batch->pc++;
-    else if (taking == batch->active_count)
+    if (!instruction->operand_count)
         batch->pc = instruction->target;
-    else
-        diverge(batch, instruction, taking);
+    else if (!batch->packing.is_on || !branch_packed(batch, instruction))
+        branch_spread(batch, instruction);
     batch->watchdog.effort_pc = batch->pc;
 }
 

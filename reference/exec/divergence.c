@@ -11,18 +11,23 @@ static size_t depth_of(const struct batch *batch, size_t lane)
     return batch->program->call_depth > 1 ? bits_of(batch, SLOT_FRAME)[lane] >> DEPTH_SHIFT : 0;
 }
 
-static struct call_path path_to(const struct batch *batch, size_t lane, uint32_t at)
+FOLDED void find_path(const struct batch *batch, size_t lane, uint32_t at, struct call_path *restrict path)
 {
-    size_t depth = depth_of(batch, lane);
-    struct call_path path = {.length = (uint32_t)MIN(depth + 1, PATH_LENGTH)};
-    for (size_t i = 0; i < path.length; i++)
-        path.steps[i] = i < depth ? batch->divergence.calls[lane][i] : at;
-    return path;
+    uint32_t depth = (uint32_t)depth_of(batch, lane);
+    const uint32_t *calls = batch->divergence.calls[lane];
+    path->length = MIN(depth + 1, PATH_LENGTH);
+#pragma GCC unroll 1
+    for (uint32_t i = 0; i < PATH_LENGTH; i++) {
+        uint32_t call = calls[i], last = i == depth ? at : 0;
+        path->steps[i] = i < depth ? call : last;
+    }
 }
 
 static struct call_path path_to_barrier(const struct batch *batch, size_t lane)
 {
-    return path_to(batch, lane, batch->scheduler.resume_pc[lane] - 1);
+    struct call_path path;
+    find_path(batch, lane, batch->scheduler.resume_pc[lane] - 1, &path);
+    return path;
 }
 
 static bool paths_equal(const struct call_path *a, const struct call_path *b)
@@ -53,13 +58,13 @@ void note_call(struct batch *batch)
             batch->divergence.calls[lane][depth_of(batch, lane) - 1] = batch->pc;
 }
 
-void note_work(struct batch *batch, const struct instruction *instruction)
+VECTORISED void note_work(struct batch *batch, const struct instruction *instruction)
 {
     if (!batch->program->has_barrier || all_lanes_active(batch) || instruction->access.space == SPACE_LOCAL)
         return;
     batch->divergence.has_work = true;
     FOR_EACH_LANE(lane, batch->active)
-        batch->divergence.last_work[lane] = path_to(batch, lane, batch->pc);
+        find_path(batch, lane, batch->pc, &batch->divergence.last_work[lane]);
 }
 
 static void report(struct batch *batch, enum barrier_fault divergence, const struct instruction *first,

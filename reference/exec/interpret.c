@@ -108,7 +108,7 @@ static void run_active_lanes(struct batch *batch)
 {
     while (batch->active_count && batch->pc < batch->scheduler.rejoin_pc) {
         const struct instruction *instruction = &batch->code[batch->pc];
-        if (batch->packing.is_on && execute_packed(batch, instruction)) {
+        if (batch->packing.is_on && instruction->code != OP_BRANCH && execute_packed(batch, instruction)) {
             batch->pc++;
             continue;
         }

@@ -17,7 +17,7 @@ static inline uint64_t bits_of_bytes(const uint8_t *bytes)
     return (GUINT64_FROM_LE(word) & UINT64_C(0x0101010101010101)) * UINT64_C(0x0102040810204080) >> 56;
 }
 
-VECTORISED size_t mask_of_chosen(struct lane_mask *mask, const uint8_t *chosen, struct lane_run range)
+VECTORISED void mask_of_chosen(struct lane_mask *mask, const uint8_t *chosen, struct lane_run range)
 {
     mask->first_word = range.begin / MASK_WORD_LANES;
     mask->end_word = ((size_t)range.end + MASK_WORD_LANES - 1) / MASK_WORD_LANES;
@@ -35,7 +35,18 @@ VECTORISED size_t mask_of_chosen(struct lane_mask *mask, const uint8_t *chosen, 
         mask->words[word] = bits;
         count += (size_t)__builtin_popcountll(bits);
     }
-    return count;
+    mask->count = count;
+}
+
+void mask_of_others(struct lane_mask *others, const struct lane_mask *mask, size_t end)
+{
+    others->first_word = 0;
+    others->end_word = mask->end_word;
+    others->count = end - mask->count;
+    for (size_t word = 0; word < mask->end_word; word++)
+        others->words[word] = ~mask->words[word];
+    if (end % MASK_WORD_LANES)
+        others->words[end / MASK_WORD_LANES] &= ~(UINT64_MAX << end % MASK_WORD_LANES);
 }
 
 /* A run begins at a set bit after a clear one, and ends at a clear bit after a set one. */
@@ -57,20 +68,20 @@ VECTORISED size_t runs_of_mask(const struct lane_mask *mask, struct lane_run *ru
     return begun;
 }
 
-VECTORISED void list_lanes(const struct lane_mask *mask, uint16_t *lanes)
+VECTORISED void list_lanes(const struct lane_mask *mask, uint64_t *lanes)
 {
     for (size_t word = mask->first_word, end = mask->end_word; word < end; word++)
         for (uint64_t rest = mask->words[word]; rest; rest &= rest - 1)
-            *lanes++ = (uint16_t)(word * MASK_WORD_LANES + (size_t)__builtin_ctzll(rest));
+            *lanes++ = word * MASK_WORD_LANES + (size_t)__builtin_ctzll(rest);
 }
 
-FOLDED void move_singly(const struct lane_mask *mask, size_t words, uint64_t *restrict packed,
-                        uint64_t *restrict spread, bool packs)
+FOLDED void move_singly(const struct lane_mask *mask, size_t words, uint64_t *packed, uint64_t *spread,
+                        bool packs)
 {
     for (size_t word = mask->first_word, end = mask->end_word; word < end; word++) {
         for (uint64_t rest = mask->words[word]; rest; rest &= rest - 1, packed += words) {
             uint64_t *place = spread + (word * MASK_WORD_LANES + (size_t)__builtin_ctzll(rest)) * words;
-            memcpy(packs ? packed : place, packs ? place : packed, words * sizeof *packed);
+            copy_words(packs ? packed : place, packs ? place : packed, words);
         }
     }
 }
@@ -101,7 +112,9 @@ FOLDED void move_lanes(const struct lane_mask *mask, size_t words, uint64_t *pac
                        bool packs)
 {
 #ifdef HAS_AVX512_MOVES
-    if (words == 1 && __builtin_cpu_supports("avx512f")) {
+    enum { FEWEST_LANES_A_WORD = 8 };
+    bool is_dense = mask->count >= FEWEST_LANES_A_WORD * (mask->end_word - mask->first_word);
+    if (words == 1 && is_dense && __builtin_cpu_supports("avx512f")) {
         move_in_vectors(mask, packed, spread, packs);
         return;
     }

@@ -9,6 +9,11 @@ static bool is_fragmented(const struct batch *batch)
            batch->active_count < SHORT_RUN * batch->active.run_count;
 }
 
+static struct lane_run packed_run(const struct batch *batch)
+{
+    return lane_range(0, (batch->active_count + VECTOR_LANES - 1) / VECTOR_LANES * VECTOR_LANES);
+}
+
 void packing_begin(struct batch *batch)
 {
     struct packing *packing = &batch->packing;
@@ -18,11 +23,14 @@ void packing_begin(struct batch *batch)
     if (!packing->homes) {
         if (!register_columns_allocate(batch, &packing->other_columns))
             return;
+        /* The workspace is never packed, so its columns are free. */
+        packing->numbers = packing->other_columns.bits + SLOT_FRAME * batch->registers.stride;
         packing->homes = g_malloc0(batch->program->slot_count);
+        packing->lives_until = g_new(uint32_t, batch->program->slot_count);
     }
     packing->is_on = true;
     packing->has_numbers = false;
-    packing->run = lane_range(0, (batch->active_count + VECTOR_LANES - 1) / VECTOR_LANES * VECTOR_LANES);
+    packing->run = packed_run(batch);
     packing->other_lanes = (struct lanes){1, &packing->run};
 }
 
@@ -39,32 +47,44 @@ void packing_clear(struct packing *packing)
 {
     register_columns_clear(&packing->other_columns);
     g_free(packing->homes);
-}
-
-const uint16_t *packed_lane_numbers(struct batch *batch)
-{
-    struct packing *packing = &batch->packing;
-    if (!packing->has_numbers) {
-        list_lanes(&batch->scheduler.mask, packing->numbers);
-        for (size_t i = batch->active_count; i < packing->run.end; i++)
-            packing->numbers[i] = packing->numbers[i - 1];
-    }
-    packing->has_numbers = true;
-    return packing->numbers;
+    g_free(packing->lives_until);
 }
 
 static struct column packed_column(const struct batch *batch, slot_index slot)
 {
+    g_assert(!batch->packing.is_entered);
     const struct register_columns *packed = &batch->packing.other_columns;
     size_t first = slot * batch->registers.stride;
     return (struct column){packed->bits + first, packed->tails + first * batch->tail_words};
 }
 
-static void pack_words(const struct batch *batch, size_t words, uint64_t *packed, const uint64_t *spread)
+static void fill_last_vector(const struct batch *batch, size_t words, uint64_t *packed)
 {
-    compress_lanes(&batch->scheduler.mask, words, packed, spread);
-    for (size_t at = batch->active_count * words; at < batch->packing.run.end * words; at++)
+    for (size_t at = batch->active_count * words, end = batch->packing.run.end * words; at < end; at++)
         packed[at] = packed[at - words];
+}
+
+/* `from` has the active lanes where `mask` says. */
+static void pack_column(const struct batch *batch, const struct lane_mask *mask, struct column packed,
+                        struct column from)
+{
+    compress_lanes(mask, 1, packed.bits, from.bits);
+    fill_last_vector(batch, 1, packed.bits);
+    if (!from.tail)
+        return;
+    compress_lanes(mask, batch->tail_words, packed.tail, from.tail);
+    fill_last_vector(batch, batch->tail_words, packed.tail);
+}
+
+const uint64_t *packed_lane_numbers(struct batch *batch)
+{
+    uint64_t *numbers = batch->packing.numbers;
+    if (!batch->packing.has_numbers) {
+        list_lanes(&batch->scheduler.mask, numbers);
+        fill_last_vector(batch, 1, numbers);
+    }
+    batch->packing.has_numbers = true;
+    return numbers;
 }
 
 static bool is_same_in_all_lanes(const struct program *program, slot_index slot)
@@ -79,11 +99,9 @@ static void pack_slot(struct batch *batch, slot_index slot)
 {
     struct column packed = packed_column(batch, slot), spread = read_column(batch, slot);
     if (!is_same_in_all_lanes(batch->program, slot))
-        pack_words(batch, 1, packed.bits, spread.bits);
+        pack_column(batch, &batch->scheduler.mask, packed, spread);
     else if (packed.bits[0] != spread.bits[0])
         memcpy(packed.bits, spread.bits, batch->registers.stride * sizeof *packed.bits);
-    if (spread.tail)
-        pack_words(batch, batch->tail_words, packed.tail, spread.tail);
     batch->packing.other_columns.flags[slot] = spread.tail ? HAS_TAIL : 0;
     batch->packing.homes[slot] = IN_BOTH;
 }
@@ -178,15 +196,83 @@ void enter_packed(struct batch *batch, const struct instruction *instruction)
     change_files(batch);
 }
 
-/* A value that has been read for the last time need never be spread. */
+void drop_last_reads(struct batch *batch, const struct instruction *instruction)
+{
+    for (unsigned i = 0; i < instruction->operand_count; i++)
+        if (instruction->last_reads >> i & 1)
+            batch->packing.homes[instruction->operands[i]] = SPREAD_ONLY;
+}
 void leave_packed(struct batch *batch, const struct instruction *instruction, bool has_run)
 {
     change_files(batch);
     if (!has_run)
         return;
-    for (unsigned i = 0; i < instruction->operand_count; i++)
-        if (instruction->last_reads >> i & 1)
-            batch->packing.homes[instruction->operands[i]] = SPREAD_ONLY;
-    if (instruction->result != NO_SLOT)
-        batch->packing.homes[instruction->result] = PACKED_ONLY;
+    drop_last_reads(batch, instruction);
+    if (instruction->result == NO_SLOT)
+        return;
+    batch->packing.homes[instruction->result] = PACKED_ONLY;
+    batch->packing.lives_until[instruction->result] = instruction->result_lives_until;
+}
+
+const uint64_t *packed_predicate(struct batch *batch, const struct instruction *branch)
+{
+    slot_index slot = branch->operands[0];
+    return batch->packing.homes[slot] == PACKED_ONLY ? packed_column(batch, slot).bits : NULL;
+}
+
+/* Some packed lanes, and which lanes of the batch they are. */
+struct leavers {
+    size_t count;
+    uint64_t places[MAX_LANES], lanes[MAX_LANES + VECTOR_LANES];
+};
+
+FOLDED void scatter(const struct leavers *leavers, size_t words, const uint64_t *packed, uint64_t *spread)
+{
+    for (size_t i = 0, count = leavers->count; i < count; i++)
+        copy_words(spread + leavers->lanes[i] * words, packed + leavers->places[i] * words, words);
+}
+
+VECTORISED static void spread_leavers(struct batch *batch, slot_index slot, const struct leavers *leavers,
+                                      struct column packed)
+{
+    scatter(leavers, 1, packed.bits, bits_of(batch, slot));
+    size_t words = batch->tail_words;
+    if (packed.tail)
+        scatter(leavers, words, packed.tail, tailed_column(batch, slot).tail);
+    else if (read_column(batch, slot).tail)
+        for (size_t i = 0; i < leavers->count; i++)
+            memset(tail_of(batch, slot) + leavers->lanes[i] * words, 0, words * sizeof(uint64_t));
+}
+
+/* A branch stays within its routine, so one that jumps past the end of a value's life leaves it dead. */
+static bool is_needed_at(const struct batch *batch, slot_index slot, uint32_t target)
+{
+    uint32_t until = batch->packing.lives_until[slot];
+    return batch->pc > until || target <= until;
+}
+
+VECTORISED void narrow_packed(struct batch *batch, const uint8_t *stays, enum lane_state state, uint32_t pc)
+{
+    struct packing *packing = &batch->packing;
+    struct lane_mask staying, leaving;
+    struct leavers leavers;
+    mask_of_chosen(&staying, stays, lane_range(0, batch->active_count));
+    mask_of_others(&leaving, &staying, batch->active_count);
+    leavers.count = leaving.count;
+    list_lanes(&leaving, leavers.places);
+    compress_lanes(&leaving, 1, leavers.lanes, packed_lane_numbers(batch));
+    leave_behind(batch, leavers.lanes, leavers.count, state, pc);
+
+    packing->run = packed_run(batch);
+    struct column numbers = {packing->numbers, NULL};
+    pack_column(batch, &staying, numbers, numbers);
+    for (slot_index slot = WORKSPACE_SLOTS; slot < batch->program->slot_count; slot++) {
+        if (packing->homes[slot] == SPREAD_ONLY || is_same_in_all_lanes(batch->program, slot))
+            continue;
+        struct column packed = packed_column(batch, slot);
+        packed.tail = packing->other_columns.flags[slot] & HAS_TAIL ? packed.tail : NULL;
+        if (packing->homes[slot] == PACKED_ONLY && state != LANE_EXITED && is_needed_at(batch, slot, pc))
+            spread_leavers(batch, slot, &leavers, packed);
+        pack_column(batch, &staying, packed, packed);
+    }
 }

@@ -36,13 +36,37 @@ VECTORISED void suspend(struct batch *batch, enum lane_state state, uint32_t pc)
     deactivate(batch);
 }
 
-/* Makes the active lanes those of the awake ones that `is_active` marks. */
-static void activate(struct batch *batch)
+static void count_choice(struct batch *batch)
+{
+    enum { EFFORT_OF_CHOOSING = 512 };
+    batch->watchdog.effort += EFFORT_OF_CHOOSING + batch->lane_count;
+}
+
+/* Makes the active lanes those of the range that `is_active` marks. */
+static void activate(struct batch *batch, struct lane_run range)
 {
     struct scheduler *scheduler = &batch->scheduler;
-    batch->active_count = mask_of_chosen(&scheduler->mask, scheduler->is_active, scheduler->awake);
+    mask_of_chosen(&scheduler->mask, scheduler->is_active, range);
+    batch->active_count = scheduler->mask.count;
     batch->active.run_count = runs_of_mask(&scheduler->mask, scheduler->runs);
-    packing_begin(batch);
+}
+
+void leave_behind(struct batch *batch, const uint64_t *lanes, size_t count, enum lane_state state,
+                  uint32_t pc)
+{
+    struct scheduler *scheduler = &batch->scheduler;
+    struct lane_run hull = active_hull(batch);
+    for (const uint64_t *lane = lanes; lane < lanes + count; lane++) {
+        scheduler->is_active[*lane] = 0;
+        scheduler->state[*lane] = (uint8_t)state;
+        scheduler->resume_pc[*lane] = pc;
+    }
+    if (state == LANE_EXITED)
+        scheduler->live_count -= count;
+    else
+        scheduler->rejoin_pc = MIN(scheduler->rejoin_pc, pc);
+    count_choice(batch);
+    activate(batch, hull);
 }
 
 VECTORISED static bool gather_ready_lanes(struct batch *batch)
@@ -62,7 +86,8 @@ VECTORISED static bool gather_ready_lanes(struct batch *batch)
         chosen[lane] = ready_at[lane] == lowest;
         next = MIN(next, ready_at[lane] | -(uint32_t)chosen[lane]);
     }
-    activate(batch);
+    activate(batch, batch->scheduler.awake);
+    packing_begin(batch);
     batch->pc = batch->watchdog.effort_pc = lowest;
     batch->scheduler.rejoin_pc = next;
     return true;
@@ -86,9 +111,8 @@ void wake(struct batch *batch, struct lane_run range, enum lane_state state)
 
 bool schedule(struct batch *batch, enum batch_outcome *outcome)
 {
-    enum { EFFORT_OF_CHOOSING = 512 };
     for (;;) {
-        batch->watchdog.effort += EFFORT_OF_CHOOSING + batch->lane_count;
+        count_choice(batch);
         if (is_stopped(batch->launch, batch->index) || batch->scheduler.live_count == 0) {
             *outcome = batch->scheduler.live_count ? BATCH_STOPPED : BATCH_DONE;
             return false;

@@ -38,6 +38,9 @@ void schedule_begin(struct batch *batch);
 void suspend(struct batch *batch, enum lane_state state, uint32_t pc);
 /* The same for lanes whose `state` and `resume_pc` the caller has set. */
 void deactivate(struct batch *batch);
+/* Takes only the listed ones off. They are then ready at `pc`, or have exited. */
+void leave_behind(struct batch *batch, const uint64_t *lanes, size_t count, enum lane_state state,
+                  uint32_t pc);
 /* Makes the lanes of a range ready that are in this state. */
 void wake(struct batch *batch, struct lane_run range, enum lane_state state);
 /* Chooses the active lanes. Without any, says why. */

@@ -106,6 +106,15 @@ STEP bool run_group(const struct float_op *op, size_t n, size_t words, size_t la
     }
     if (ordinary != ALL)
         return false;
+    /* Exact operands have one limb, and their product needs no rounding. */
+    if (op->code == FLOAT_MUL && n > 2 && !operands[0].tail && !operands[1].tail) {
+        struct reals product;
+        resize(&x[0], &x[0], n, 1);
+        resize(&x[1], &x[1], n, 1);
+        multiply(&product, &x[0], &x[1], 1);
+        resize(&r, &product, 2, n);
+        return store(&r, n, op->result, words, result.bits + lane, result.tail + lane * words);
+    }
     /* A change of width keeps the value, and only stores it differently. */
     bool converts = op->code == FLOAT_CONVERT;
     if (!converts && !evaluate(op->code, &r, x, n))

@@ -144,7 +144,8 @@ struct instruction {
     slot_index result;
     slot_index operands[MAX_FLOAT_OPERANDS];
     unsigned operand_count;
-    unsigned last_reads; /* the set of operands whose values nothing reads again */
+    unsigned last_reads;         /* the set of operands whose values nothing reads again */
+    uint32_t result_lives_until; /* past this instruction, nothing in its routine needs the result */
     struct scalar_type type, result_type;
     enum integer_opcode integer;
     enum atomic_opcode atomic;

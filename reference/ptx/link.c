@@ -100,10 +100,12 @@ static void link_routine(const struct linker *linker, const struct routine *rout
         }
     }
     for (guint at = 0; at < routine->instructions->len; at++) {
-        if (g_array_index(routine->instructions, struct instruction, at).code != OP_BRANCH)
-            continue;
-        struct instruction *branch = &g_array_index(linked, struct instruction, moved_to[at]);
-        branch->target = moved_to[branch->target];
+        const struct instruction *old = &g_array_index(routine->instructions, struct instruction, at);
+        struct instruction *moved = &g_array_index(linked, struct instruction, moved_to[at]);
+        if (old->code == OP_BRANCH)
+            moved->target = moved_to[old->target];
+        else if (is_register(old->result))
+            moved->result_lives_until = moved_to[old->result_lives_until];
     }
 }
 

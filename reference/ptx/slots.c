@@ -174,9 +174,11 @@ static void declare_undefined(struct routine *routine, const uint64_t *live_at_e
             g_array_append_val(declarations, undefined);
         }
     }
-    FOR_EACH_INSTRUCTION(instruction, routine->instructions)
+    FOR_EACH_INSTRUCTION(instruction, routine->instructions) {
+        instruction->result_lives_until += declarations->len;
         if (instruction->code == OP_BRANCH)
             instruction->target += declarations->len;
+    }
     g_array_prepend_vals(routine->instructions, declarations->data, declarations->len);
 }
 
@@ -223,6 +225,9 @@ void routine_assign_slots(struct routine *routine)
     solve_liveness(&flow);
     mark_last_reads(routine, &flow);
     g_autofree struct live_range *ranges = find_ranges(routine, &flow);
+    FOR_EACH_INSTRUCTION(instruction, routine->instructions)
+        if (is_register(instruction->result))
+            instruction->result_lives_until = ranges[instruction->result].last;
     declare_undefined(routine, flow.sets);
     rename_registers(routine, ranges);
     g_array_unref(flow.blocks);

@@ -163,6 +163,19 @@ static void assert_same_as_mpfr(struct float_op op, struct values *r, struct val
     assert_true(!memcmp(r->tail, expected.tail, LANES * numbers.tail_words * sizeof *expected.tail));
 }
 
+/* Operands without tails have a product of their own. Only the bits of these two count. */
+static void compare_exact_product(struct scalar_type type, struct values *a, struct values *b)
+{
+    static struct values quick, expected;
+    struct float_op op = op_on(FLOAT_MUL, type);
+    const struct column operands[] = {{a->bits, NULL}, {b->bits, NULL}};
+    struct lanes lanes = {1, &(struct lane_run){0, LANES}};
+    multiple_in_mpfr (&op)(&numbers, &op, lanes, (struct column){expected.bits, expected.tail}, operands);
+    quick_kernel_for(&numbers, &op)(&numbers, &op, lanes, (struct column){quick.bits, quick.tail}, operands);
+    assert_true(!memcmp(quick.bits, expected.bits, sizeof expected.bits));
+    assert_true(!memcmp(quick.tail, expected.tail, LANES * numbers.tail_words * sizeof *expected.tail));
+}
+
 /* Feeds results back as operands, so that cancellation, far shifts and carries all come up. */
 static void compare_with_mpfr(struct scalar_type type, GRand *random)
 {
@@ -182,6 +195,8 @@ static void compare_with_mpfr(struct scalar_type type, GRand *random)
         for (size_t i = 0; round % 20 == 10 && i < G_N_ELEMENTS(pool); i++)
             fill_with_sparse(&pool[i], type, 40, random);
         assert_same_as_mpfr(op_on(codes[g_rand_int_range(random, 0, 5)], type), x[0], x[1], x[2], x[3]);
+        if (round % 10 == 0)
+            compare_exact_product(type, x[1], x[2]);
         if (numbers.precision != 256 || quick_kernel_for != multiple_in_vectors)
             continue;
         /* Without its zeros and signs, which would send most lanes to MPFR. */
