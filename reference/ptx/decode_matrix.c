@@ -168,11 +168,12 @@ static slot_index emit_element(struct decoder *decoder, const struct product *pr
                                const struct factor *row, const struct factor *column, slot_index addend)
 {
     struct factor start = emit_factor(decoder, product, addend, product->c.type);
-    for (unsigned k = 0; product->kind == PRODUCT_ALIGNED; k += product->group) {
-        slot_index sum = emit_aligned_sum(decoder, product, row + k, column + k, start);
-        if (k + product->group >= product->length)
-            return sum;
-        start = emit_factor(decoder, product, sum, product->d.type);
+    if (product->kind == PRODUCT_ALIGNED) {
+        slot_index sum = emit_aligned_sum(decoder, product, row, column, start);
+        for (unsigned k = product->group; k < product->length; k += product->group)
+            sum = emit_aligned_sum(decoder, product, row + k, column + k,
+                                   emit_factor(decoder, product, sum, product->d.type));
+        return sum;
     }
     slot_index sum = start.value;
     for (unsigned k = 0; k < product->length; k++)

@@ -57,7 +57,8 @@ struct fragment take_fragment(struct decoder *decoder, enum matrix_role role, st
             struct fragment fragment = fragment_of(role, shape, types[i].type);
             fragment.is_single_bits = is_single_bits;
             unsigned count = fragment_elements(&fragment);
-            if (count > 0 && count <= MOST_FRAGMENT_ELEMENTS)
+            bool fills_registers = fragment.run * fragment.type.bits >= REGISTER_BITS;
+            if (fills_registers && count > 0 && count <= MOST_FRAGMENT_ELEMENTS)
                 return fragment;
             refuse(decoder, "tensor cores with this shape and type");
         }

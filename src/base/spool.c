@@ -65,6 +65,8 @@ static struct segment *segment_new(size_t size)
     close(file);
     if (start == MAP_FAILED)
         return NULL;
+    /* With huge pages, a glance through a trace would bring in gigabytes between two sweeps. */
+    madvise(start, size, MADV_NOHUGEPAGE);
     struct segment *segment = g_memdup2(&(struct segment){start, size, 0, 1}, sizeof *segment);
     spool.segments = g_list_prepend(spool.segments, segment);
     spool.mapped_bytes += size;
