@@ -104,14 +104,6 @@ static void round_operation(void *context, const struct observation *observation
                    (size_t)(run->end - run->begin) * words * sizeof(uint64_t));
 }
 
-/* What round_operation does, as far as it can be told before the kernel runs. */
-static enum forced_rounding rounding_in_probe(void *context, const struct machine_instruction *instruction)
-{
-    if (!is_probed(context, instruction))
-        return ROUNDS_NOTHING;
-    return ((const struct probe *)context)->kind == PROBE_RESULTS ? ROUNDS_RESULT : ROUNDS_OPERANDS_TOO;
-}
-
 struct side_result *run_probe(struct analysis *analysis, struct side_spec exact, enum probe_kind kind,
                               struct line_group lines)
 {
@@ -121,7 +113,7 @@ struct side_result *run_probe(struct analysis *analysis, struct side_spec exact,
     exact.machine.is_observed = is_probed;
     exact.machine.observer_context = &probe;
     if (kind != PROBE_DECISIONS_ABOVE && kind != PROBE_DECISIONS_BELOW)
-        exact.recipe = (struct pair_recipe){.rounding_of = rounding_in_probe, .context = &probe};
+        exact.recipe.switchable = kind == PROBE_RESULTS ? ROUNDS_RESULT : ROUNDS_OPERANDS_TOO;
     return run_side(analysis->runner, analysis->runner->workload, exact, NULL);
 }
 

@@ -4,7 +4,10 @@
  * Where one whole run for each line would take too long, a short first part of the run gives a forecast for
  * every line. The few lines that lead the forecast are then measured alone, and all the others as one group.
  * A group with far more error than was forecast holds a line that matters late. It is halved, and so is the
- * worse half, until that line stands alone. */
+ * worse half, until that line stands alone.
+ *
+ * On a GPU a short run takes about as long as a whole one, since most of the time goes to moving arrays.
+ * There is no forecast there, and the worst lines are all found by halving. */
 #include "explain/ranking.h"
 
 #include "exact/exact.h"
@@ -15,11 +18,12 @@
 
 /* The work that may be spent, in double-double operations, however small the case. */
 static const double BUDGET = 1e8;
-/* On a GPU: the multiple of --budget that the probes may take, and what each takes besides its run. */
-static const double GPU_BUDGETS = 3, SECONDS_TO_ASSEMBLE = 1;
+/* On a GPU: the multiple of --budget that the probes may take, and what each takes besides its kernels. */
+static const double GPU_BUDGETS = 3, SECONDS_A_RUN = 0.05, SECONDS_A_BYTE = 1e-9;
 
 enum {
     LEADERS = 3,       /* lines that are measured alone in any case */
+    FEW_LINES = 8,     /* so many are all measured alone */
     MAX_SEARCHES = 3,  /* for lines that matter late */
     SURPRISE = 3,      /* a group's error over its forecast, above which it is searched */
     NEGLIGIBLE = 20,   /* the worst line's error over a group's, above which it is not */
@@ -174,33 +178,70 @@ static double probe_work(const struct analysis *analysis)
            OPERATIONS_A_MATH_CALL * (double)analysis->cpu->work.math_calls;
 }
 
+/* One group for each of the first `count` lines. */
+static GArray *measure_singly(struct meter *meter, const GArray *lines, guint count)
+{
+    GArray *groups = g_array_new(false, false, sizeof(struct measured_group));
+    for (guint i = 0; i < count; i++) {
+        struct measured_group line = measure(meter, single_line(lines, i));
+        g_array_append_val(groups, line);
+    }
+    return groups;
+}
+
+/* The index of the group of several lines that may hold one of the leaders, or -1. */
+static int most_promising(const GArray *groups)
+{
+    int worst = -1;
+    double worst_error = 0;
+    for (guint i = 0; i < groups->len; i++) {
+        const struct measured_group *group = &g_array_index(groups, struct measured_group, i);
+        double error = isnan(group->error) ? INFINITY : group->error;
+        if (group->lines.count > 1 && error > worst_error) {
+            worst_error = error;
+            worst = (int)i;
+        }
+    }
+    unsigned worse_lines = 0;
+    for (guint i = 0; i < groups->len; i++) {
+        const struct measured_group *group = &g_array_index(groups, struct measured_group, i);
+        worse_lines += group->lines.count == 1 && group->error >= worst_error;
+    }
+    return worse_lines < LEADERS ? worst : -1;
+}
+
+static GArray *measure_on_gpu(struct meter *meter, const GArray *lines)
+{
+    const struct analysis *analysis = meter->analysis;
+    double kernels = isnan(analysis->reference->gpu_seconds) ? 0 : analysis->reference->gpu_seconds;
+    double each = kernels + SECONDS_A_RUN + SECONDS_A_BYTE * (double)trace_peak_bytes(analysis->trace);
+    double affordable_runs = GPU_BUDGETS * analysis->runner->budget / each;
+    if (lines->len <= fmax(affordable_runs, FEW_LINES))
+        return measure_singly(meter, lines, lines->len);
+    GArray *groups = g_array_new(false, false, sizeof(struct measured_group));
+    g_array_append_val(groups, ((struct measured_group){all_of(lines), NAN}));
+    /* Each halving adds one group, and takes two runs. */
+    for (int group = 0; group >= 0 && 2 * (groups->len - 1) <= affordable_runs;
+         group = most_promising(groups))
+        isolate_worst_line(meter, groups, (guint)group);
+    return groups;
+}
+
 /* Returns a list of struct measured_group in which every line stands once. */
 static GArray *measure_lines(struct meter *meter, GArray *lines, double slowdown)
 {
     struct analysis *analysis = meter->analysis;
+    if (analysis->runner->is_sampled && analysis->runner->rewriting)
+        return measure_on_gpu(meter, lines);
     double work = probe_work(analysis);
-    bool is_affordable = lines->len * work * slowdown <= BUDGET || lines->len <= 2 * (LEADERS + 1);
-    if (analysis->runner->is_sampled && analysis->runner->rewriting) {
-        /* A GPU runs whole launches, and each probe has to be assembled first. */
-        is_affordable = lines->len * (SECONDS_TO_ASSEMBLE + analysis->reference->gpu_seconds) <=
-                            GPU_BUDGETS * analysis->runner->budget ||
-                        lines->len <= 2 * (LEADERS + 1);
-        if (!is_affordable)
-            forecast(*meter, lines, analysis->cpu->work.threads / lines->len + 1);
-    } else if (!is_affordable) {
-        /* The forecast may take as long as one whole run. */
-        double budget = fmax(BUDGET / slowdown, fmin(work, LONG_RUN_WORK));
-        forecast(*meter, lines,
-                 analysis_threads_for(analysis, work_of(analysis->cpu) * budget / (work * lines->len)));
-    }
-    GArray *groups = g_array_new(false, false, sizeof(struct measured_group));
-    for (guint i = 0; i < (is_affordable ? lines->len : LEADERS); i++) {
-        struct measured_group line = measure(meter, single_line(lines, i));
-        g_array_append_val(groups, line);
-    }
-    if (is_affordable)
-        return groups;
+    if (lines->len * work * slowdown <= BUDGET || lines->len <= FEW_LINES)
+        return measure_singly(meter, lines, lines->len);
 
+    /* The forecast may take as long as one whole run. */
+    double budget = fmax(BUDGET / slowdown, fmin(work, LONG_RUN_WORK));
+    forecast(*meter, lines,
+             analysis_threads_for(analysis, work_of(analysis->cpu) * budget / (work * lines->len)));
+    GArray *groups = measure_singly(meter, lines, LEADERS);
     double growth = typical_growth(groups);
     struct measured_group others =
         measure(meter, (struct line_group){line_at(lines, LEADERS), lines->len - LEADERS});

@@ -62,8 +62,9 @@ static void add_float(struct rewriter *rewriter, const struct step *step, const 
     const char *sum = as_double(rewriter, repeat_sum(rewriter, atomic, address, old, head), bits);
     emit_operation(rewriter, "atomic_error", TEXTS(term.hi, term.lo, as_double(rewriter, old, bits), sum),
                    TEXTS(error));
-    if (rounding_of_step(rewriter, step) != ROUNDS_NOTHING)
-        emit_resize(rewriter, error, 64, "0", 0);
+    const char *rounds = read_switch(rewriter, step);
+    if (rounds)
+        EMIT(rewriter, "selp.b64 %s, 0, %s, %s;", error, error, rounds);
 
     const char *residual = resized(rewriter, "0", 0, 64);
     EMIT(rewriter, "@%s atom%s.add.f64 %s, [%s+%u], %s;", place.exists, spaces[place.space], residual,

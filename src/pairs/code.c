@@ -123,7 +123,8 @@ static void list_symbols(const struct image *image, struct pair_module *module)
 }
 
 static char *rewrite_module(const struct toolkit *toolkit, const struct image *image,
-                            const struct pair_module *module, struct pair_recipe recipe, GError **error)
+                            const struct pair_module *module, struct pair_recipe recipe, GPtrArray *switched,
+                            GError **error)
 {
     size_t kernel_count = image->module->kernels->len;
     g_autofree char *source = operations_source(module->kernels, kernel_count);
@@ -137,17 +138,18 @@ static char *rewrite_module(const struct toolkit *toolkit, const struct image *i
                                               (int)strcspn(version + 1, "\n"), version + 1, toolkit->arch);
     struct pair_source parts = {image->build->module, module->kernels, kernel_count,
                                 module->moved,        operations,      header};
-    char *text = pair_rewrite(&parts, recipe, error);
+    char *text = pair_rewrite(&parts, recipe, switched, error);
     ptx_module_free(operations);
     return text;
 }
 
 static bool make_module(const struct toolkit *toolkit, const struct trace *trace, const struct image *image,
-                        struct pair_recipe recipe, struct pair_module *module, GError **error)
+                        struct pair_recipe recipe, struct pair_module *module, GPtrArray *switched,
+                        GError **error)
 {
     move_variables(image, module);
     char *text = find_kernels(trace, image, module->kernels, error)
-                     ? rewrite_module(toolkit, image, module, recipe, error)
+                     ? rewrite_module(toolkit, image, module, recipe, switched, error)
                      : NULL;
     g_autofree char *name = g_strdup_printf("%s, rewritten for the reference", image->build->name);
     const struct variant unfused = {.kind = BUILD_DEVICE};
@@ -176,7 +178,9 @@ struct pair_code *pair_code_new(const struct toolkit *toolkit, const struct trac
 {
     G_STATIC_ASSERT(TRACE_FIRST_ADDRESS == TAILED_START && TRACE_END_ADDRESS == PAIR_STATUS_ADDRESS);
     struct pair_code *code = g_new(struct pair_code, 1);
-    *code = (struct pair_code){recipe.words, g_ptr_array_new_with_free_func(pair_module_free)};
+    *code =
+        (struct pair_code){recipe.words, g_ptr_array_new_with_free_func(pair_module_free), g_ptr_array_new()};
+    G_STATIC_ASSERT(sizeof(struct pair_status) + PAIR_MOST_SWITCHES <= ALLOCATION_ALIGNMENT);
     uint64_t next_address = PAIR_STATUS_ADDRESS + ALLOCATION_ALIGNMENT;
     for (guint number = 0; number < images->len; number++) {
         const struct image *image = images->pdata[number];
@@ -187,7 +191,7 @@ struct pair_code *pair_code_new(const struct toolkit *toolkit, const struct trac
                                        .hidden_address = next_address};
         module->module.variables = g_array_new(FALSE, FALSE, sizeof(struct module_variable));
         g_ptr_array_add(code->modules, module);
-        if (!make_module(toolkit, trace, image, recipe, module, error)) {
+        if (!make_module(toolkit, trace, image, recipe, module, code->switched, error)) {
             pair_code_free(code);
             return NULL;
         }
@@ -201,5 +205,6 @@ void pair_code_free(struct pair_code *code)
     if (!code)
         return;
     g_ptr_array_unref(code->modules);
+    g_ptr_array_unref(code->switched);
     g_free(code);
 }

@@ -16,7 +16,8 @@ struct pair_module {
 
 struct pair_code {
     unsigned words;
-    GPtrArray *modules; /* struct pair_module, by number */
+    GPtrArray *modules;  /* struct pair_module, by number */
+    GPtrArray *switched; /* the struct machine_instruction of each switch */
 };
 
 /* `images` are those of the host build, and must outlive the code. Only the kernels that the trace launches

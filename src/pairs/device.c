@@ -232,23 +232,33 @@ static const struct device_methods methods = {.load = load,
                                               .finish = finish,
                                               .free = free_pair_device};
 
-struct device *pair_device_new(struct device *inner, const struct pair_code *code, struct pair_seeds seeds,
-                               GError **error)
+static bool set_switches(struct device *inner, const GPtrArray *switched, struct pair_choices choices,
+                         GError **error)
+{
+    g_autofree uint8_t *switches = g_new(uint8_t, switched->len);
+    for (guint i = 0; i < switched->len; i++)
+        switches[i] = choices.is_switched_on(choices.context, switched->pdata[i]);
+    return switched->len == 0 ||
+           inner->methods->write(inner, PAIR_SWITCHES_ADDRESS, switches, switched->len, error);
+}
+
+struct device *pair_device_new(struct device *inner, const struct pair_code *code,
+                               struct pair_choices choices, GError **error)
 {
     struct pair_device *self = g_new(struct pair_device, 1);
     *self = (struct pair_device){.device = {.methods = &methods, .gpu_seconds = inner->gpu_seconds},
                                  .inner = inner,
                                  .code = code,
                                  .constants = interval_map_new(),
-                                 .order = seeds.order};
+                                 .order = choices.order};
     struct allocation status = {.address = PAIR_STATUS_ADDRESS,
-                                .size = sizeof(struct pair_status),
+                                .size = sizeof(struct pair_status) + code->switched->len,
                                 .name = "the reference's status",
                                 .number = -1,
                                 .is_zeroed = true};
-    if (allocate_in_place(inner, &status, error) &&
-        inner->methods->write(inner, status.address + offsetof(struct pair_status, seed), &seeds.rounding,
-                              sizeof seeds.rounding, error))
+    if (allocate_in_place(inner, &status, error) && set_switches(inner, code->switched, choices, error) &&
+        inner->methods->write(inner, status.address + offsetof(struct pair_status, seed),
+                              &choices.rounding_seed, sizeof choices.rounding_seed, error))
         return &self->device;
     free_pair_device(&self->device);
     return NULL;

@@ -5,15 +5,19 @@
 #include "pairs/code.h"
 #include "pairs/tails.h"
 
-struct pair_seeds {
-    uint32_t rounding; /* for code that rounds at random */
-    uint64_t
-        order; /* unless it is 0, the later blocks of each launch go first, from a place that it chooses */
+/* What sets one run of the code apart from another. */
+struct pair_choices {
+    uint32_t rounding_seed; /* for code that rounds at random */
+    /* Unless it is 0, the later blocks of each launch go first, from a place that it chooses. */
+    uint64_t order;
+    /* For code with switches. */
+    bool (*is_switched_on)(void *context, const struct machine_instruction *instruction);
+    void *context;
 };
 
 /* Takes `inner` over; an executor must flush atomics, as a GPU does. The code must outlive the device. */
-struct device *pair_device_new(struct device *inner, const struct pair_code *code, struct pair_seeds seeds,
-                               GError **error);
+struct device *pair_device_new(struct device *inner, const struct pair_code *code,
+                               struct pair_choices choices, GError **error);
 
 /* The tail words of a device from pair_device_new; 0 for any other device. */
 unsigned pair_device_words(const struct device *device);

@@ -88,20 +88,41 @@ static struct pair_text round_pair(struct rewriter *rewriter, struct pair_text v
     return result;
 }
 
-enum forced_rounding rounding_of_step(const struct rewriter *rewriter, const struct step *step)
+const char *read_switch(struct rewriter *rewriter, const struct step *step)
 {
-    const struct pair_recipe *recipe = &rewriter->recipe;
-    return recipe->rounding_of ? recipe->rounding_of(recipe->context, step->instruction) : ROUNDS_NOTHING;
+    if (rewriter->recipe.switchable == ROUNDS_NOTHING)
+        return NULL;
+    if (rewriter->switched->len >= PAIR_MOST_SWITCHES)
+        refuse_rewrite(rewriter, "probes of so many operations");
+    uint64_t address = PAIR_SWITCHES_ADDRESS + rewriter->switched->len;
+    g_ptr_array_add(rewriter->switched, (void *)step->instruction);
+    const char *byte = new_temporary(rewriter, 32), *is_on = new_temporary(rewriter, 1);
+    EMIT(rewriter, "ld.global.nc.u8 %s, [%s];", byte,
+         resized(rewriter, PART(rewriter, "0x%" PRIx64, address), 0, 64));
+    EMIT(rewriter, "setp.ne.b32 %s, %s, 0;", is_on, byte);
+    return is_on;
+}
+
+/* `rounds` is from read_switch. */
+static struct pair_text round_if(struct rewriter *rewriter, const char *rounds, struct pair_text value,
+                                 struct scalar_type type)
+{
+    if (!rounds || !type_is_float(type))
+        return value;
+    struct pair_text rounded = round_pair(rewriter, value, type, ROUND_NEAREST), chosen = new_pair(rewriter);
+    EMIT(rewriter, "selp.f64 %s, %s, %s, %s;", chosen.hi, rounded.hi, value.hi, rounds);
+    EMIT(rewriter, "selp.f64 %s, " ZERO_DOUBLE ", %s, %s;", chosen.lo, value.lo, rounds);
+    return chosen;
 }
 
 /* Operand `index` of the step's operation. */
-static struct pair_text read_operand_of(struct rewriter *rewriter, const struct step *step, size_t index)
+static struct pair_text read_operand_of(struct rewriter *rewriter, const struct step *step, size_t index,
+                                        const char *rounds)
 {
     struct scalar_type type = operation_operand(&step->instruction->real, index);
     struct pair_text value = read_pair(rewriter, &step->statement.operands[1 + index], type);
-    bool is_rounded =
-        !value.is_plain && type_is_float(type) && rounding_of_step(rewriter, step) == ROUNDS_OPERANDS_TOO;
-    return is_rounded ? plain_pair(round_pair(rewriter, value, type, ROUND_NEAREST).hi) : value;
+    bool may_round = !value.is_plain && rewriter->recipe.switchable == ROUNDS_OPERANDS_TOO;
+    return may_round ? round_if(rewriter, rounds, value, type) : value;
 }
 
 static struct pair_text negate(struct rewriter *rewriter, struct pair_text value)
@@ -313,10 +334,11 @@ void rewrite_float(struct rewriter *rewriter, const struct step *step)
                        PART(rewriter, "arithmetic in half precision or on pairs (%s)", statement->opcode));
         return;
     }
+    const char *rounds = read_switch(rewriter, step);
     struct pair_text x[MAX_FLOAT_OPERANDS];
     for (size_t i = 0; i < MAX_FLOAT_OPERANDS; i++)
-        x[i] =
-            i + 1 < statement->operand_count ? read_operand_of(rewriter, step, i) : plain_pair(ZERO_DOUBLE);
+        x[i] = i + 1 < statement->operand_count ? read_operand_of(rewriter, step, i, rounds)
+                                                : plain_pair(ZERO_DOUBLE);
     forget_products(rewriter, step);
     struct pair_text value = evaluate(rewriter, op, x);
     if ((op->code == FLOAT_MIN || op->code == FLOAT_MAX) && statement->operand_count == 4)
@@ -330,8 +352,7 @@ void rewrite_float(struct rewriter *rewriter, const struct step *step)
         value = operate(rewriter, "saturate", value, value);
     if (rewriter->recipe.rounds_at_random)
         value = round_roughly(rewriter, step, value);
-    else if (rounding_of_step(rewriter, step) != ROUNDS_NOTHING)
-        value = round_pair(rewriter, value, op->result, ROUND_NEAREST);
+    value = round_if(rewriter, rounds, value, op->result);
     write_float(rewriter, statement->operands, op->result, value);
     if (value.loose_hi && !statement->guard && is_register_operand(statement->operands))
         g_hash_table_insert(rewriter->products, (void *)statement->operands->variable,
@@ -341,7 +362,9 @@ void rewrite_float(struct rewriter *rewriter, const struct step *step)
 /* The instruction stays, with whatever else it does, and compares two doubles that stand for the pairs. */
 void rewrite_compare(struct rewriter *rewriter, const struct step *step)
 {
-    struct pair_text a = read_operand_of(rewriter, step, 0), b = read_operand_of(rewriter, step, 1);
+    const char *rounds = read_switch(rewriter, step);
+    struct pair_text a = read_operand_of(rewriter, step, 0, rounds),
+                     b = read_operand_of(rewriter, step, 1, rounds);
     struct pair_text compared = operate(rewriter, "comparands", a, b);
     const char *replacements[] = {NULL, compared.hi, compared.lo, NULL};
     g_assert(step->statement.operand_count <= G_N_ELEMENTS(replacements));

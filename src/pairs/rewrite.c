@@ -251,11 +251,15 @@ static GHashTable *find_instructions(const struct pair_source *source)
     return instructions;
 }
 
-char *pair_rewrite(const struct pair_source *source, struct pair_recipe recipe, GError **error)
+char *pair_rewrite(const struct pair_source *source, struct pair_recipe recipe, GPtrArray *switched,
+                   GError **error)
 {
     g_autoptr(GHashTable) instructions = find_instructions(source);
-    struct rewriter rewriter = {
-        .source = source, .recipe = recipe, .text = ptx_text_new(), .instructions = instructions};
+    struct rewriter rewriter = {.source = source,
+                                .recipe = recipe,
+                                .text = ptx_text_new(),
+                                .instructions = instructions,
+                                .switched = switched};
     layout_make(&rewriter);
     g_string_append(rewriter.text.code, source->header);
     print_library(&rewriter);

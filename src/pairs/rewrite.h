@@ -11,9 +11,9 @@ struct pair_recipe {
      * math functions change: they are computed in double-double and rounded. */
     unsigned words;
     bool rounds_at_random; /* without tails: each inexact result goes up or down */
-    /* With tails: which operations round to their type all the same. May be NULL. */
-    enum forced_rounding (*rounding_of)(void *context, const struct machine_instruction *instruction);
-    void *context;
+    /* With tails: what an operation rounds to its type all the same, if a run switches that on. So the probes
+     * of all lines need one assembly, which can take many seconds. */
+    enum forced_rounding switchable;
 };
 
 struct pair_kernel {
@@ -38,8 +38,10 @@ struct pair_source {
     const char *header; /* its .version, .target and .address_size */
 };
 
-/* Fails, with the line, on what cannot be rewritten. Free the text with g_free. */
-char *pair_rewrite(const struct pair_source *source, struct pair_recipe recipe, GError **error);
+/* Fails, with the line, on what cannot be rewritten. Free the text with g_free. Each operation that
+ * gets a switch is added to `switched`, where its place is the number of that switch. */
+char *pair_rewrite(const struct pair_source *source, struct pair_recipe recipe, GPtrArray *switched,
+                   GError **error);
 
 /* The dynamic shared memory that a launch of a rewritten kernel needs, where the original had
  * `dynamic_bytes`. */

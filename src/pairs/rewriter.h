@@ -57,6 +57,7 @@ struct rewriter {
     struct ptx_text text;
     struct variable_layout layout;
     GHashTable *instructions; /* struct ptx_statement -> struct machine_instruction */
+    GPtrArray *switched;
     GError *refusal;
 
     /* Of the function that is being printed: */
@@ -164,7 +165,8 @@ void rewrite_call(struct rewriter *rewriter, const struct step *step);
 /* floats.c */
 struct pair_text read_pair(struct rewriter *rewriter, const struct ptx_operand *operand,
                            struct scalar_type type);
-enum forced_rounding rounding_of_step(const struct rewriter *rewriter, const struct step *step);
+/* A predicate that says whether the step's switch is on; NULL if the recipe has no switches. */
+const char *read_switch(struct rewriter *rewriter, const struct step *step);
 /* Call it for each step that is not a float's, since it may write a register that held a product. */
 void forget_products(struct rewriter *rewriter, const struct step *step);
 void rewrite_float(struct rewriter *rewriter, const struct step *step);

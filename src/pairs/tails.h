@@ -36,7 +36,7 @@ enum pair_event {
 /* A thread keeps the least of these marks. Any other number stands for none. */
 enum range_mark { MARK_OUT_OF_RANGE, MARK_UNDERFLOW };
 
-enum { PAIR_LOCKS = 4096 };
+enum { PAIR_LOCKS = 4096, PAIR_MOST_SWITCHES = 1 << 20 };
 
 /* Divides the blocks of a launch in two: `count` of them from `first` on, by their linear number, and the
  * rest. */
@@ -54,6 +54,8 @@ struct pair_status {
 };
 
 #define PAIR_STATUS_ADDRESS UINT64_C(0x2f0000000000)
+/* A byte for each operation whose rounding can be switched on. */
+#define PAIR_SWITCHES_ADDRESS (PAIR_STATUS_ADDRESS + sizeof(struct pair_status))
 
 /* The atomics that replace a value, and so must replace its tail with it. */
 enum pair_update {

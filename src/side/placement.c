@@ -28,10 +28,11 @@ static void keep_code(struct workload *workload, const GPtrArray *images, struct
 static struct pair_code *find_code(const struct workload *workload, const GPtrArray *images,
                                    struct pair_recipe recipe)
 {
-    for (guint i = 0; workload->pair_codes && !recipe.rounding_of && i < workload->pair_codes->len; i++) {
+    for (guint i = 0; workload->pair_codes && i < workload->pair_codes->len; i++) {
         const struct kept_code *kept = workload->pair_codes->pdata[i];
         if (kept->images == images && kept->recipe.words == recipe.words &&
-            kept->recipe.rounds_at_random == recipe.rounds_at_random)
+            kept->recipe.rounds_at_random == recipe.rounds_at_random &&
+            kept->recipe.switchable == recipe.switchable)
             return kept->code;
     }
     return NULL;
@@ -90,18 +91,14 @@ static bool place_rewritten(struct runner *runner, struct workload *workload, co
                              error);
         if (!code)
             return false;
-        if (recipe.rounding_of)
-            placement->own_code = code;
-        else
-            keep_code(workload, placement->images, recipe, code);
+        keep_code(workload, placement->images, recipe, code);
     }
     struct machine_options emulating = {
         .numbers = number_native(), .flushes_atomics = true, .loop_limit = loop_limit_for(runner->settings)};
-    struct pair_seeds seeds = {spec->rounding_seed, spec->machine.seed};
+    struct pair_choices choices = {spec->rounding_seed, spec->machine.seed, spec->machine.is_observed,
+                                   spec->machine.observer_context};
     placement->device = pair_device_new(runner->gpu ? gpu_device_new(runner->gpu) : executor_new(&emulating),
-                                        code, seeds, error);
-    if (!placement->device)
-        g_clear_pointer(&placement->own_code, pair_code_free);
+                                        code, choices, error);
     return placement->device != NULL;
 }
 
@@ -109,7 +106,7 @@ static bool place_rewritten(struct runner *runner, struct workload *workload, co
 static bool needs_executor(const struct side_spec *spec)
 {
     const struct machine_options *machine = &spec->machine;
-    bool has_recipe = spec->recipe.rounding_of || spec->recipe.rounds_at_random;
+    bool has_recipe = spec->recipe.switchable || spec->recipe.rounds_at_random;
     bool has_own_numbers = spec->numbers == NUMBERS_MPFR || spec->numbers == NUMBERS_GIVEN;
     bool watches = machine->observer || machine->suspects || spec->variant.kind == BUILD_HOST_DEBUG;
     return !has_recipe && (watches || has_own_numbers);
@@ -121,7 +118,7 @@ bool place_side(struct runner *runner, struct workload *workload, const struct s
     struct machine_options machine = spec->machine;
     bool has_checks = machine.finds_races || machine.finds_unwritten,
          is_device = spec->variant.kind == BUILD_DEVICE;
-    bool is_too_long = runner->is_sampled && (!spec->thread_limit || spec->recipe.rounding_of);
+    bool is_too_long = runner->is_sampled && !spec->thread_limit;
     if (is_too_long && needs_executor(spec))
         return fail(error, "%s: a whole run on the CPU (%s) does not fit --budget", workload->trace->name,
                     spec->label);

@@ -8,8 +8,7 @@
 struct placement {
     struct device *device;
     const GPtrArray *images;
-    struct pair_code *own_code; /* that only this side uses, or NULL; it must outlive the device */
-    bool leaves_checks;         /* the spec asks for checks, and the device does not make them */
+    bool leaves_checks; /* the spec asks for checks, and the device does not make them */
 };
 
 bool place_side(struct runner *runner, struct workload *workload, const struct side_spec *spec,

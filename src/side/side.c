@@ -15,8 +15,7 @@ struct side {
     struct runner *runner;
     struct workload *workload;
     struct side_spec spec;
-    struct replay replay; /* owns its device */
-    struct pair_code *own_code;
+    struct replay replay;            /* owns its device */
     struct spot_checks *spot_checks; /* NULL unless they stand in for the device's own */
     enum keeping keeping;
     struct side_result *result;
@@ -63,7 +62,6 @@ struct side *side_new(struct runner *runner, struct workload *workload, struct s
     if (!place_side(runner, workload, &spec, &placement, error))
         return NULL;
     struct side *side = side_on(runner, workload, spec, placement.device, placement.images);
-    side->own_code = placement.own_code;
     if (placement.leaves_checks) {
         bool is_first = workload == runner->workload && side->keeping == KEEP_DECIDING;
         side->spot_checks =
@@ -82,7 +80,6 @@ void side_free(struct side *side)
     progress_finish(side->progress);
     side_result_free(side->result);
     device_free(side->replay.device);
-    pair_code_free(side->own_code);
     spot_checks_free(side->spot_checks);
     g_array_unref(side->uncollected);
     g_clear_error(&side->failure);

@@ -91,6 +91,12 @@ __global__ void across_blocks(double *y, const double *x, int n, int) { y[I] = t
 __global__ void in_last_step(double *y, const double *x, int, int last) { y[last ? I / 2 : I] = x[I] + I; }
 __global__ void accumulate(double *y, const double *x, int, int) { y[I] += x[I]; }
 __global__ void total(double *y, const double *x, int, int) { atomicAdd(y + I % 3, x[I] / 3); }
+__global__ void many_lines(double *y, const double *x, int, int)
+{
+    double v = x[I] / 3;
+""" + "".join(f"    v = v * 0.9 + x[I] / {line + 5};\n" if line != 8 else "    v = (v + 1e6) - 1e6;\n" for line in range(13)) + """
+    y[I] = v;
+}
 __global__ void cancel(double *y, const double *x, int, int)
 {
     double shifted = x[I] + 1e4;
@@ -180,9 +186,10 @@ def test_mpfr_checks_atomic_sums_on_a_part_of_the_blocks(own_case):
     assert 0 < int(re.search(r"MPFR recomputed (\d+) blocks? in 1 launch of the reference, and agreed on all 3", notes)[1]) < 64
 
 
-def test_explain_ranks_lines_as_rewritten_ptx(own_case):
-    whole, sampled = (own_case("explain", "cancel", *options)["line_errors"] for options in (EMULATED, SAMPLED))
-    assert "x[I] + 1e4" in sampled[0]["text"] and sampled[0]["error"] == pytest.approx(whole[0]["error"], rel=1e-3)
+@pytest.mark.parametrize("kernel, worst", [("cancel", "x[I] + 1e4"), ("many_lines", "v + 1e6")])
+def test_explain_ranks_lines_as_rewritten_ptx(own_case, kernel, worst):
+    whole, sampled = (own_case("explain", kernel, *options)["line_errors"] for options in (EMULATED, SAMPLED))
+    assert worst in sampled[0]["text"] and sampled[0]["error"] == pytest.approx(whole[0]["error"], rel=1e-3)
 
 
 def test_a_long_run_says_at_once_what_makes_it_quick(fpcompare):
