@@ -110,6 +110,18 @@ static void touch_stamps(uint64_t *stamps, struct lane_sweep sweep)
                           __ATOMIC_RELAXED);
 }
 
+/* The next blocks usually go on where a long sweep ends, and stamps are too many to stay in the cache. */
+static void prefetch_onward(const struct shadow *shadow, const uint64_t *stamps, struct lane_sweep sweep)
+{
+    enum { STAMPS_A_LINE = 8, LONG_SWEEP = 64 };
+    size_t first = sweep.first_granule + 2 * sweep.count;
+    if (shadow->is_shared || sweep.step != 1 || sweep.count < LONG_SWEEP ||
+        first + sweep.count > shadow->capacity)
+        return;
+    for (size_t granule = first; granule < first + sweep.count; granule += STAMPS_A_LINE)
+        __builtin_prefetch(stamps + granule, 1, 2);
+}
+
 enum sweep_outcome { NEEDS_CLOSER_LOOK, KEEPS_RIVALS, REPLACES_LAST };
 
 VECTORISED static enum sweep_outcome examine_sweep(const struct race_check *check, struct lane_sweep sweep)
@@ -148,6 +160,7 @@ VECTORISED static bool remember_sweep(const struct race_check *check, struct lan
     struct access_record first = {stamp_new(access->agent, sweep.first_thread, check->order->time),
                                   access->author};
     WITH_STEP(stamp_all, sweep, history, first);
+    prefetch_onward(shadow, history->stamps[LAST], sweep);
     return true;
 }
 

@@ -92,31 +92,39 @@ static inline bool is_aligned(const struct extent *extent, const struct access *
     return !((offsets | skew) & (access->align - 1));
 }
 
-FOLDED bool are_even(const uint64_t *addresses, size_t count, uint64_t first, uint64_t stride)
+/* Goes on from `length` in whole stretches, as long as the addresses in them are evenly spaced. Each stretch
+ * is some vectors that do not wait for each other. */
+FOLDED size_t skip_even_stretches(const uint64_t *addresses, size_t length, size_t count, size_t vectors)
 {
-    uint64_t uneven = 0;
+    enum { VECTOR = 8 };
+    uint64_t stride = addresses[1] - addresses[0];
+    for (; length + vectors * VECTOR <= count; length += vectors * VECTOR) {
+        uint64_t uneven = 0, expected = addresses[0] + length * stride;
 #pragma GCC unroll 1
-    for (size_t i = 0; i < count; i++, first += stride)
-        uneven |= addresses[i] ^ first;
-    return !uneven;
+        for (size_t i = 0; i < VECTOR; i++) {
+            uint64_t differences = 0;
+            UNROLLED
+            for (size_t at = 0; at < vectors * VECTOR; at += VECTOR)
+                differences |= (addresses[length + at + i] - at * stride) ^ (expected + i * stride);
+            uneven |= differences;
+        }
+        if (uneven)
+            break;
+    }
+    return length;
 }
 
-/* How many addresses from the first on are evenly spaced. If the last is in its place, all usually are. */
+/* How many addresses from the first on are evenly spaced. */
 FOLDED size_t even_run(const uint64_t *addresses, size_t count)
 {
-    enum { STRETCH = 16 };
     if (count < 3)
         return count;
-    uint64_t first = addresses[0], stride = addresses[1] - first;
+    uint64_t stride = addresses[1] - addresses[0];
     if (addresses[2] - addresses[1] != stride)
         return 2;
-    if (addresses[count - 1] == first + (count - 1) * stride && are_even(addresses, count, first, stride))
-        return count;
-    size_t length = 0;
-    while (length + STRETCH <= count &&
-           are_even(addresses + length, STRETCH, first + length * stride, stride))
-        length += STRETCH;
-    while (length < count && addresses[length] == first + length * stride)
+    size_t length = skip_even_stretches(addresses, 0, count, 8);
+    length = skip_even_stretches(addresses, length, count, 2);
+    while (length < count && addresses[length] == addresses[0] + length * stride)
         length++;
     return length;
 }

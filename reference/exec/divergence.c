@@ -11,23 +11,18 @@ static size_t depth_of(const struct batch *batch, size_t lane)
     return batch->program->call_depth > 1 ? bits_of(batch, SLOT_FRAME)[lane] >> DEPTH_SHIFT : 0;
 }
 
-FOLDED void find_path(const struct batch *batch, size_t lane, uint32_t at, struct call_path *restrict path)
+static struct call_path path_to(const uint32_t *calls, size_t depth, uint32_t at)
 {
-    uint32_t depth = (uint32_t)depth_of(batch, lane);
-    const uint32_t *calls = batch->divergence.calls[lane];
-    path->length = MIN(depth + 1, PATH_LENGTH);
-#pragma GCC unroll 1
-    for (uint32_t i = 0; i < PATH_LENGTH; i++) {
-        uint32_t call = calls[i], last = i == depth ? at : 0;
-        path->steps[i] = i < depth ? call : last;
-    }
+    struct call_path path = {.length = (uint32_t)MIN(depth + 1, PATH_LENGTH)};
+    for (size_t i = 0; i < path.length; i++)
+        path.steps[i] = i < depth ? calls[i] : at;
+    return path;
 }
 
 static struct call_path path_to_barrier(const struct batch *batch, size_t lane)
 {
-    struct call_path path;
-    find_path(batch, lane, batch->scheduler.resume_pc[lane] - 1, &path);
-    return path;
+    return path_to(batch->divergence.calls[lane], depth_of(batch, lane),
+                   batch->scheduler.resume_pc[lane] - 1);
 }
 
 static bool paths_equal(const struct call_path *a, const struct call_path *b)
@@ -44,7 +39,7 @@ void divergence_begin(struct batch *batch)
 {
     struct divergence_watch *watch = &batch->divergence;
     if (watch->has_work)
-        memset(watch->last_work, 0, sizeof watch->last_work);
+        memset(watch->work_ends, 0, sizeof watch->work_ends);
     watch->has_work = false;
 }
 
@@ -62,9 +57,19 @@ VECTORISED void note_work(struct batch *batch, const struct instruction *instruc
 {
     if (!batch->program->has_barrier || all_lanes_active(batch) || instruction->access.space == SPACE_LOCAL)
         return;
-    batch->divergence.has_work = true;
+    struct divergence_watch *watch = &batch->divergence;
+    watch->has_work = true;
+    uint32_t end = batch->pc + 1;
     FOR_EACH_LANE(lane, batch->active)
-        find_path(batch, lane, batch->pc, &batch->divergence.last_work[lane]);
+        watch->work_ends[lane] = end;
+    if (batch->program->call_depth == 1)
+        return;
+    const uint64_t *frames = bits_of(batch, SLOT_FRAME);
+    FOR_EACH_RUN(run, batch->active)
+        memcpy(watch->work_calls[run->begin], watch->calls[run->begin],
+               (size_t)(run->end - run->begin) * sizeof *watch->calls);
+    FOR_EACH_LANE(lane, batch->active)
+        watch->work_depths[lane] = (uint8_t)(frames[lane] >> DEPTH_SHIFT);
 }
 
 static void report(struct batch *batch, enum barrier_fault divergence, const struct instruction *first,
@@ -119,15 +124,19 @@ static bool can_meet(const struct batch *batch, size_t lane, size_t other)
 static void check_absent_lanes(struct batch *batch, size_t begin, size_t waiting)
 {
     struct call_path barrier = path_to_barrier(batch, waiting);
-    const struct call_path *tried = &barrier;
+    const struct divergence_watch *watch = &batch->divergence;
+    struct call_path tried = barrier;
     for (size_t lane = begin; lane < begin + batch->width; lane++) {
-        const struct call_path *work = &batch->divergence.last_work[lane];
-        if (batch->scheduler.state[lane] != LANE_EXITED || !work->length || paths_equal(work, tried))
+        if (batch->scheduler.state[lane] != LANE_EXITED || !watch->work_ends[lane])
+            continue;
+        struct call_path work =
+            path_to(watch->work_calls[lane], watch->work_depths[lane], watch->work_ends[lane] - 1);
+        if (paths_equal(&work, &tried))
             continue;
         tried = work;
-        if (went_round(batch, &barrier, work))
+        if (went_round(batch, &barrier, &work))
             report(batch, DIVERGENCE_PASSED_BY, waits_at(batch, waiting), waiting,
-                   &batch->code[work->steps[work->length - 1]], lane);
+                   &batch->code[work.steps[work.length - 1]], lane);
         else
             note_once(batch, FINDING_EARLY_RETURN, waits_at(batch, waiting));
     }

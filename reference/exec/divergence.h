@@ -17,8 +17,10 @@ struct call_path {
 /* Kept only for a kernel with barriers. */
 struct divergence_watch {
     uint32_t calls[MAX_LANES][PATH_LENGTH]; /* by depth, the last call that the lane made */
-    struct call_path
-        last_work[MAX_LANES]; /* its last store or atomic while others waited; empty before there is one */
+    /* By lane, its last store or atomic while others waited: the number of the instruction after it, which is
+     * 0 before there is one, and the calls that led there. */
+    uint32_t work_ends[MAX_LANES], work_calls[MAX_LANES][PATH_LENGTH];
+    uint8_t work_depths[MAX_LANES];
     bool has_work;
     GHashTable *verdicts; /* a barrier and some work -> whether that lies past it; NULL until needed */
 };
