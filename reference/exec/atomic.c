@@ -123,6 +123,7 @@ bool execute_atomic(struct batch *batch, const struct instruction *instruction)
         if (span->region)
             defer(batch, instruction, span, (struct lanes){1, &run});
     }
+    prepare_to_publish(batch);
     return true;
 }
 
@@ -135,4 +136,5 @@ void defer_packed_atomic(struct batch *batch, const struct instruction *instruct
 {
     check_atomic(batch, instruction, 1);
     defer(batch, instruction, batch->memory.spans, batch->packing.other_lanes);
+    prepare_to_publish(batch);
 }

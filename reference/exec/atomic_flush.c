@@ -19,7 +19,7 @@ static void apply_entry(struct batch *batch, const struct atomic_queue *queue, s
     size_t words = batch->tail_words;
     uint64_t bits = 0;
     struct column value = {queue->values + entry, words ? queue->tails + entry * words : NULL};
-    apply_atomic(batch, instruction_of(queue, entry), queue->region, queue->offsets[entry],
+    apply_atomic(batch, instruction_of(queue, entry), queue->region, atomic_queue_offset(queue, entry),
                  (struct column[]){value, value},
                  (struct column){&bits, words ? g_newa(uint64_t, words) : NULL});
 }
@@ -35,7 +35,7 @@ static void apply_together(struct batch *batch, const struct atomic_queue *queue
         columns[i] = (struct column){bits[i], words ? tails + i * words * WAVE_LANES : NULL};
     struct column old = columns[0], value = columns[1], result = columns[2];
     for (size_t lane = 0; lane < count; lane++) {
-        offsets[lane] = queue->offsets[entries[lane]];
+        offsets[lane] = atomic_queue_offset(queue, entries[lane]);
         value.bits[lane] = queue->values[entries[lane]];
         for (size_t word = 0; word < words; word++)
             value.tail[lane * words + word] = queue->tails[entries[lane] * words + word];
@@ -93,7 +93,7 @@ static void accumulate(struct batch *batch, struct pending *pending)
     struct region *region = queue->region;
     const struct number_system *numbers = &batch->options->numbers;
     struct float_op op = atomic_float_op(batch, queue->first, region);
-    if (!numbers->accumulate || queue->names_instructions || op.code != FLOAT_ADD)
+    if (!numbers->accumulate || queue->names_instructions || is_huge(region) || op.code != FLOAT_ADD)
         return;
     flag_set(&region->changed);
     if (batch->tail_words)
@@ -118,7 +118,7 @@ static void add_integers(struct pending pending)
     bool is_wide = queue->first->access.size == 8;
     flag_set(&queue->region->changed);
     for (const uint32_t *entry = pending.next; entry < pending.end; entry++) {
-        void *place = bytes + queue->offsets[*entry];
+        void *place = bytes + atomic_queue_offset(queue, *entry);
         if (is_wide)
             *(uint64_t *)place += queue->values[*entry];
         else

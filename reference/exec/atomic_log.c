@@ -11,6 +11,7 @@ static void queue_free(void *data)
 {
     struct atomic_queue *queue = data;
     g_free(queue->offsets);
+    g_free(queue->high_offsets);
     g_free(queue->values);
     g_free(queue->tails);
     g_free(queue->instructions);
@@ -49,7 +50,7 @@ static struct atomic_queue *open_queue(struct atomic_log *log, struct region *re
     queue->region = region;
     queue->first = instruction;
     queue->is_mixed = queue->names_instructions = false;
-    queue->count = queue->applied = queue->rank_count = 0;
+    queue->count = queue->prefetched = queue->applied = queue->rank_count = 0;
     g_array_set_size(queue->unsorted, 0);
     *(region->space == SPACE_GLOBAL ? &log->has_global : &log->has_shared) = true;
     return queue;
@@ -60,7 +61,8 @@ static void reserve(struct atomic_queue *queue, size_t count)
     if (count <= queue->capacity)
         return;
     size_t capacity = queue->capacity = 2 * count;
-    queue->offsets = g_renew(size_t, queue->offsets, capacity);
+    queue->offsets = g_renew(uint32_t, queue->offsets, capacity);
+    queue->high_offsets = g_renew(uint32_t, queue->high_offsets, capacity);
     queue->values = g_renew(uint64_t, queue->values, capacity);
     queue->tails = g_renew(uint64_t, queue->tails, capacity * queue->region->tail_words + 1);
     queue->instructions = g_renew(const struct instruction *, queue->instructions, capacity);
@@ -95,6 +97,16 @@ static void name_instructions(struct atomic_queue *queue, const struct instructi
         queue->instructions[entry] = instruction;
 }
 
+FOLDED void write_halves(uint32_t *restrict halves, struct span places, unsigned shift)
+{
+    if (places.offsets)
+        for (size_t i = 0; i < places.count; i++)
+            halves[i] = (uint32_t)(places.offsets[i] >> shift);
+    else
+        for (size_t i = 0; i < places.count; i++)
+            halves[i] = (uint32_t)((places.offset + i * (size_t)places.stride) >> shift);
+}
+
 VECTORISED void atomic_log_add(struct atomic_log *log, const struct instruction *instruction,
                                const struct span *span, struct lanes lanes, struct column value,
                                bool is_observed)
@@ -104,12 +116,9 @@ VECTORISED void atomic_log_add(struct atomic_log *log, const struct instruction 
     const struct span places = *span;
     size_t words = places.region->tail_words, at = queue->count, count = places.count;
     reserve(queue, at + count);
-    size_t *restrict offsets = queue->offsets + at;
-    if (places.offsets)
-        memcpy(offsets, places.offsets, count * sizeof *offsets);
-    else
-        for (size_t i = 0; i < count; i++)
-            offsets[i] = places.offset + i * (size_t)places.stride;
+    write_halves(queue->offsets + at, places, 0);
+    if (is_huge(places.region))
+        write_halves(queue->high_offsets + at, places, 32);
     memcpy(queue->values + at, value.bits + places.lane, count * sizeof *queue->values);
     if (value.tail)
         memcpy(queue->tails + at * words, value.tail + places.lane * words,
@@ -221,14 +230,31 @@ static const uint32_t *split_queue(struct atomic_queue *queue, unsigned shard_co
     return queue->spare_order;
 }
 
-/* Asks for a cache line that another core may hold. On x86 the compiler would ask only to read it. */
-FOLDED void prefetch_to_write(const void *place)
+/* On x86 the compiler's own prefetch would ask only to read. */
+static void prefetch_to_write(const void *first, const void *end)
 {
+    enum { CACHE_LINE = 64 };
+    for (const char *line = first; line < (const char *)end; line += CACHE_LINE) {
 #ifdef __x86_64__
-    __asm__ volatile("prefetchw (%0)" : : "r"(place));
+        __asm__ volatile("prefetchw (%0)" : : "r"(line));
 #else
-    __builtin_prefetch(place, 1);
+        __builtin_prefetch(line, 1);
 #endif
+    }
+}
+
+void atomic_log_prefetch(struct atomic_log *log, const struct atomic_log *dealt)
+{
+    for (guint i = 0; dealt->queues && i < MIN(log->used, dealt->queues->len); i++) {
+        struct atomic_queue *queue = log->queues->pdata[i];
+        const struct atomic_queue *to = dealt->queues->pdata[i];
+        size_t first = queue->prefetched, end = MIN(queue->count, to->capacity);
+        if (first >= end)
+            continue;
+        prefetch_to_write(to->offsets + first, to->offsets + end);
+        prefetch_to_write(to->values + first, to->values + end);
+        queue->prefetched = end;
+    }
 }
 
 FOLDED bool count_up(const uint32_t *numbers, uint32_t count)
@@ -244,11 +270,9 @@ FOLDED bool count_up(const uint32_t *numbers, uint32_t count)
 FOLDED void copy_entries(void *restrict to, const void *restrict from, size_t size, const uint32_t *numbers,
                          size_t count)
 {
-    enum { GROUP = 16, AHEAD = 256, CACHE_LINE = 64 };
+    enum { GROUP = 16 };
     for (size_t first = 0; first < count; first += GROUP) {
         size_t end = MIN(first + GROUP, count);
-        for (size_t at = 0; at < GROUP * size; at += CACHE_LINE)
-            prefetch_to_write((uint8_t *)to + MIN(first + AHEAD, count - 1) * size + at);
         if (end - first == GROUP && count_up(numbers + first, GROUP))
             memcpy((uint8_t *)to + first * size, (const uint8_t *)from + numbers[first] * size, GROUP * size);
         else
@@ -266,7 +290,9 @@ VECTORISED static void deal_queue(struct atomic_queue *queue, struct atomic_queu
     reserve(dealt, count);
     for (; dealt->numbered < count; dealt->numbered++)
         dealt->order[dealt->numbered] = (uint32_t)dealt->numbered;
-    copy_entries(dealt->offsets, queue->offsets, sizeof(size_t), numbers, count);
+    copy_entries(dealt->offsets, queue->offsets, sizeof(uint32_t), numbers, count);
+    if (is_huge(queue->region))
+        copy_entries(dealt->high_offsets, queue->high_offsets, sizeof(uint32_t), numbers, count);
     copy_entries(dealt->values, queue->values, sizeof(uint64_t), numbers, count);
     if (words == 1)
         copy_entries(dealt->tails, queue->tails, sizeof(uint64_t), numbers, count);

@@ -15,7 +15,8 @@ struct atomic_queue {
 
     /* The entries, in the order of their making. */
     size_t count, capacity;
-    size_t *offsets;
+    size_t prefetched;                /* see atomic_log_prefetch */
+    uint32_t *offsets, *high_offsets; /* the halves of each; only a huge region has the high ones */
     uint64_t *values, *tails;
     const struct instruction **instructions; /* if it names them */
     GArray *unsorted;                        /* struct lane_run: whose the latest entries are */
@@ -59,8 +60,22 @@ void atomic_log_sort(struct atomic_log *log, const struct lane_ranks *ranks);
 /* Moves the entries of a sorted log to an empty one that is never sorted. There each shard of memory has its
  * own in one piece, in their order. `shard_count` is a power of two. */
 void atomic_log_deal(struct atomic_log *log, struct atomic_log *dealt, unsigned shard_count);
+/* Starts to fetch the memory of `dealt` that the latest entries will need. Another core has read it last, and
+ * to take it back only when it is written would take longer than a batch's other work. */
+void atomic_log_prefetch(struct atomic_log *log, const struct atomic_log *dealt);
 void atomic_log_empty(struct atomic_log *log);
 void atomic_log_clear(struct atomic_log *log);
+
+/* Logs pass from core to core, which takes longer than applying them. So they leave out what they can. */
+static inline bool is_huge(const struct region *region)
+{
+    return region->size > UINT32_MAX;
+}
+
+static inline size_t atomic_queue_offset(const struct atomic_queue *queue, size_t entry)
+{
+    return queue->offsets[entry] | (is_huge(queue->region) ? (size_t)queue->high_offsets[entry] << 32 : 0);
+}
 
 /* In a sorted queue, the place in `order` after the last entry of a rank. */
 static inline size_t atomic_queue_end(const struct atomic_queue *queue, uint32_t rank)

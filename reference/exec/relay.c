@@ -74,6 +74,23 @@ void take_batch_turn(struct batch *batch)
     batch->turns.has_batch_turn = true;
 }
 
+static bool tends_shard(const struct batch *batch)
+{
+    return batch->worker < batch->launch->relay.shard_count;
+}
+
+/* The worker that tends the only shard seldom publishes any entries. */
+void prepare_to_publish(struct batch *batch)
+{
+    const struct relay *relay = &batch->launch->relay;
+    if (!batch->launch->is_parallel || (relay->shard_count == 1 && tends_shard(batch)))
+        return;
+    bool is_slot_free =
+        batch->index < RELAY_SLOTS || all_shards_have_reached(relay, batch->index - RELAY_SLOTS + 1);
+    if (is_slot_free)
+        atomic_log_prefetch(&batch->log, log_in_ring(batch->launch, batch->index));
+}
+
 static void publish(struct batch *batch)
 {
     struct relay *relay = &batch->launch->relay;
@@ -95,18 +112,17 @@ void pass_batch_turn(struct batch *batch)
 {
     enum { LONGEST_LEFT = 1 << 16 };
     struct relay *relay = &batch->launch->relay;
-    bool tends_shard = batch->worker < relay->shard_count;
-    if (tends_shard)
+    if (tends_shard(batch))
         advance_shard(batch, batch->worker);
 
     /* Shared memory is gone once the batch is, and a long log would hold too much memory. */
     bool cannot_be_left = batch->log.has_shared || batch->log.count > LONGEST_LEFT;
-    bool is_due = batch->turns.has_batch_turn ||
-                  (tends_shard && relay->shard_count == 1 && all_shards_have_reached(relay, batch->index));
+    bool is_due = batch->turns.has_batch_turn || (tends_shard(batch) && relay->shard_count == 1 &&
+                                                  all_shards_have_reached(relay, batch->index));
     if (cannot_be_left || is_due)
         flush_atomics(batch, UINT32_MAX);
     sort_atomics(batch);
     publish(batch);
-    if (tends_shard)
+    if (tends_shard(batch))
         advance_shard(batch, batch->worker);
 }

@@ -26,5 +26,7 @@ struct relay {
 void await_batches_before(struct batch *batch, uint64_t index);
 /* The same for the batch's own number. From then on it may touch memory in order. */
 void take_batch_turn(struct batch *batch);
+/* Call after logging atomics. It only saves time later. */
+void prepare_to_publish(struct batch *batch);
 /* Ends a batch of a parallel launch. */
 void pass_batch_turn(struct batch *batch);

@@ -155,6 +155,16 @@ class Bench:
         elements = (2 * 9 + 3) * kernels[-1].n ** 2
         yield f"the reference's memory: {(timings[-1].megabytes - without.megabytes) * 1e6 / elements:.0f} bytes an element"
 
+    def cells(self) -> Iterator[str]:
+        """The cost of one more step, so without the start and the dump."""
+        costs = []
+        for n, few, many in [(128, 100, 4100), (2048, 4, 20)]:
+            short, long = (self.run(Kernel("stencil", n, steps, 0, 0), "--reference", "dd") for steps in (few, many))
+            costs.append((long.seconds - short.seconds) / (n * n * (many - few)))
+            yield line(f"run stencil, n={n}, {many} steps, dd", long) + f"   {costs[-1] * 1e9:.0f} ns a cell and step"
+        ratio = costs[1] / costs[0]
+        yield f"a large grid's cell costs {ratio:.2f} times a small one's (target 1.5){'  MISSED' * (ratio > 1.5)}"
+
     def reports(self) -> Iterator[str]:
         for n in (32, 1024):
             self.run(Kernel("stencil", n, 2, 0, 0), "--reference", "dd")
@@ -165,7 +175,7 @@ class Bench:
 
 
 def main() -> int:
-    parts = ["kernels", "programs", "small", "explain", "channel", "scaling", "reports", "diff"]
+    parts = ["kernels", "programs", "small", "explain", "channel", "scaling", "cells", "reports", "diff"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fpcompare", default=str(HERE.parents[1] / "build/fpcompare"))
     parser.add_argument("--port", default=str(HERE.parents[1] / "build/tests/hand_port"))

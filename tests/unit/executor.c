@@ -21,7 +21,9 @@ static const char PTX[] = HEAD ".global .u32 counter = 5;\n"
     /* Every thread adds one to an element of its own, and then races on *b. */
     KERNEL("race", "add.u64 a, a, w; ld.global.u32 v, [a]; add.u32 v, v, 1; st.global.u32 [a], v; "
                    "ld.global.u32 v, [b]; add.u32 v, v, 1; st.global.u32 [b], v;")
-        KERNEL("count", "atom.global.add.u32 v, [counter], 1; st.global.u32 [a], v;")
+        KERNEL("count", "atom.global.add.u32 v, [counter], 1; st.global.u32 [a], v;") KERNEL(
+            "add_up",
+            "and.b64 w, w, 56; add.u64 a, a, w; red.global.add.f64 [a], 1.0; red.global.add.u32 [b], 1;")
             KERNEL("third", "add.u64 a, a, w; div.rn.f64 x, 1.0, 3.0; st.global.f64 [a], x;");
 
 /* As a GPU's own allocator places them: high up, and close together. */
@@ -193,6 +195,23 @@ static void a_copy_keeps_precision_at_any_alignment(void **state)
     close_machine(&fixture);
 }
 
+static void atomics_reach_beyond_four_gigabytes(void **state)
+{
+    (void)state;
+    enum { BLOCKS = 64, THREADS = 256, PLACES = 8 };
+    const uint64_t far = UINT64_C(1) << 32, starts[] = {FIRST, FIRST + 2 * far};
+    struct fixture fixture = open_machine((struct machine_options){0});
+    for (int i = 0; i < 2; i++)
+        allocate(&fixture, starts[i], far + 64, i);
+    assert_int_equal(launch(&fixture, 0, "add_up", BLOCKS, THREADS, starts[0] + far, starts[1] + far),
+                     LAUNCH_DONE);
+    assert_int_equal(word_at(&fixture, starts[1] + far), BLOCKS * THREADS);
+    assert_int_equal(word_at(&fixture, starts[0] + far + 60),
+                     f64_bits((double)BLOCKS * THREADS / PLACES) >> 32);
+    assert_int_equal(word_at(&fixture, starts[0] + 60) | word_at(&fixture, starts[1]), 0);
+    close_machine(&fixture);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -202,6 +221,7 @@ int main(void)
         cmocka_unit_test(a_launch_visits_only_what_it_reaches),
         cmocka_unit_test(the_host_stays_within_an_allocation),
         cmocka_unit_test(a_copy_keeps_precision_at_any_alignment),
+        cmocka_unit_test(atomics_reach_beyond_four_gigabytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

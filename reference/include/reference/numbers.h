@@ -130,9 +130,9 @@ static inline size_t tail_place(size_t offset, size_t words)
 /* Terms to be added to values in memory, one after another, as by atomicAdd. */
 struct scattered_terms {
     uint8_t *bytes, *tails;
-    const size_t *offsets; /* by term */
-    struct column values;  /* likewise */
-    const uint32_t *order; /* the terms to take */
+    const uint32_t *offsets; /* by term */
+    struct column values;    /* likewise */
+    const uint32_t *order;   /* the terms to take */
     size_t count;
     /* Unless it is NULL, the kernel's own types set this to what absorption.h would give for these sums. */
     unsigned *precision_to_keep_terms;
