@@ -246,4 +246,5 @@ VECTORISED void span_store(const struct span *span, size_t size, struct column v
     } else if (flag_is_set(&region->has_tails)) {
         clear_tails(span, size);
     }
+    prefetch_onward(span, size, value.tail != NULL);
 }
