@@ -1,6 +1,6 @@
 /* The driver fills ordinary memory on one thread, at a fifth of the pace at which it fills pinned memory. And
- * a call costs as much as half a megabyte, while an excerpt asks for thousands of neighbouring pages. So
- * parts of a large allocation come through pinned memory: a long one in pieces that fill it, and a page as
+ * a call costs as much as a quarter of a megabyte, while an excerpt asks for thousands of neighbouring pages.
+ * So parts of a large allocation come through pinned memory: a long one in pieces that fill it, and a page as
  * part of a window that stays there. */
 #include "device/gpu_download.h"
 
@@ -9,8 +9,8 @@
 #include <string.h>
 
 enum {
-    WINDOW_BYTES = 1 << 19,
-    WINDOW_COUNT = 128,
+    WINDOW_BYTES = 1 << 18,
+    WINDOW_COUNT = 512,
     PINNED_BYTES = WINDOW_COUNT * WINDOW_BYTES,
     LARGE_ALLOCATION = 1 << 23,
     SMALLEST_PAGE = 1 << 12, /* a shorter read is of single values, and tells nothing of the next */

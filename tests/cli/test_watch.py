@@ -176,7 +176,8 @@ def test_opaque_kernels_graphs_threads_and_a_second_gpu_feed_the_kernels_that_ar
 GRAPH = PTX + '''\0
     from graphs import CONDITIONAL, Graphs, Node
     graphs, u, following = Graphs(gpu), gpu.upload(start), gpu.allocate(256)
-    clear, there, back = graphs.zeroing(following), *(graphs.kernel(diffuse, 256, *pair, n) for pair in [(following, u), (u, following)])
+    clear = graphs.zeroing(following)
+    there, back = graphs.kernel(diffuse, 256, following, u, n), graphs.kernel(diffuse, 256, u, following, n)
     there.after, back.after = [clear], [there]
 
     def two_steps(u=u, following=following):
@@ -224,7 +225,7 @@ def test_a_graph_that_cannot_be_followed_runs_whole(mock, more, change):
 
 
 def test_a_graph_never_runs_twice_unnoticed(mock):
-    program = mock.program(GRAPH + "graphs.launch(graphs.instantiate(clear, there, back), two_steps, heeds_changed_arguments=False)")
+    program = mock.program(GRAPH + "graphs.launch(graphs.instantiate(clear), two_steps, heeds_changed_arguments=False)")
     assert "does not let a graph be watched" in mock.fpcompare("run", *WATCH, *program, env=mock.env, status=2).stderr
 
 

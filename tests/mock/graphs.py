@@ -46,7 +46,8 @@ class Graphs:
     def kernel(self, kernel: Kernel, threads: int, *given: Any) -> Node:
         values = kernel.pack(given)
         self.launches[values] = kernel, given
-        return Node(KERNEL, struct.pack("Q8I4Q", address(kernel.function), threads // 128, 1, 1, 128, 1, 1, 0, 0, values, 0, 0, 0))
+        shape = threads // 128, 1, 1, 128, 1, 1, 0, 0
+        return Node(KERNEL, struct.pack("Q8I4Q", address(kernel.function), *shape, values, 0, 0, 0))
 
     def zeroing(self, array: Array) -> Node:
         return Node(FILL, struct.pack("2Q2I2Q", address(array), 0, 0, 1, array.nbytes, 1))
