@@ -80,7 +80,7 @@ __global__ void tiny(double *y, const double *x, int, int) { y[I] = x[I] * 1e-20
 __global__ void fading(double *y, const double *x, int, int) { y[I] = exp(-800 * x[I]) + x[I] / 3; }
 __global__ void vast(double *y, const double *x, int, int) { y[I] += 1 / (x[I] * 1e200 * 1e200) + 0.1; }
 __global__ void vast_sum(double *y, const double *x, int, int) { y[I] = 1 / (x[I] * 8e307 + 1.7e308) + 1; }
-__global__ void infinite(double *y, const double *x, int n, int) { y[I] = 1 / (1 / (x[I] - x[(I + n) % n]) * x[I] + 3) + x[I] / 3; }
+__global__ void infinite(double *y, const double *x, int n, int) { y[I] = 1 / (1 / (x[I] - x[(I + n) % n]) * x[I] + 3) + 0.1; }
 __global__ void bessel(double *y, const double *x, int, int) { y[I] = j0(x[I]); }
 __global__ void halved(double *y, const double *x, int, int) { y[I] = __half2float(__float2half(x[I])); }
 __global__ void on_heap(double *y, const double *x, int, int) {
