@@ -184,9 +184,25 @@ static bool compare_with(const struct access_pair *comparison, struct access_rec
     return true;
 }
 
-/* Stops at the first race, or a granule that all threads race for would take quadratic time. Returns whether
+/* Whether the access came before the last barrier of the lane's block, or the last sync of its whole warp. */
+static enum settlement settlement_of(const struct access_pair *comparison, uint64_t stamp)
+{
+    struct block_view view = comparison->view;
+    if (ignores_order(comparison->later, comparison->earlier))
+        return UNSETTLED;
+    if (is_settled(view, stamp))
+        return SETTLED_IN_BLOCK;
+    const struct thread_order *order = comparison->check->order;
+    uint64_t thread = order->first_thread + comparison->lane,
+             warp = thread - (thread - view.first_thread) % WARP_SIZE;
+    bool is_in_warp = is_in_block(view, stamp) && stamp_actor(stamp) - warp < WARP_SIZE;
+    return is_in_warp && stamp_time(stamp) < order->warp_sync[warp - order->first_thread] ? SETTLED_IN_WARP
+                                                                                          : UNSETTLED;
+}
+
+/* Stops at the first race, or a granule that all threads race for would take quadratic time. Returns how far
  * the whole crowd is settled. */
-static bool compare_with_crowd(const struct access_pair *comparison, struct history *history)
+static enum settlement compare_with_crowd(const struct access_pair *comparison, struct history *history)
 {
     struct shadow *shadow = comparison->check->shadow;
     const struct thread_order *order = comparison->check->order;
@@ -194,30 +210,31 @@ static bool compare_with_crowd(const struct access_pair *comparison, struct hist
     struct vector_clock *known = order->clocks[comparison->lane][KNOWN];
     bool follows_order = !ignores_order(comparison->later, comparison->earlier);
     if (follows_order && crowd == shadow->pool.covered_crowd && known == shadow->pool.covering_clock)
-        return false;
+        return UNSETTLED;
 
-    bool is_all_settled = true, is_all_known = true;
+    enum settlement of_all = SETTLED_IN_BLOCK;
+    bool is_all_known = true;
     for (const struct crowd_member *member = crowd_member(shadow, *crowd); member;
          member = crowd_member(shadow, member->older)) {
-        bool is_member_settled = follows_order && is_settled(comparison->view, member->stamp);
+        enum settlement of_member = settlement_of(comparison, member->stamp);
         uint32_t unknown = member->lanes;
         if (follows_order)
             unknown = order_unknown_lanes(order, member->stamp, unknown, comparison->lane);
-        is_all_settled &= is_member_settled;
+        of_all = MIN(of_all, of_member);
         is_all_known &= unknown == 0;
-        for (uint32_t rest = is_member_settled ? 0 : unknown; rest; rest &= rest - 1) {
+        for (uint32_t rest = of_member == UNSETTLED ? unknown : 0; rest; rest &= rest - 1) {
             uint64_t stamp = member->stamp + stamp_new(AGENT_THREAD, (uint64_t)__builtin_ctz(rest), 0);
             if (compare_with(comparison, (struct access_record){stamp, member->author}))
-                return false;
+                return UNSETTLED;
         }
     }
     if (comparison->later == CLASS_WRITE) {
         crowd_forget(shadow, history, comparison->granule);
-    } else if (is_all_known && !is_all_settled) {
+    } else if (is_all_known && of_all != SETTLED_IN_BLOCK) {
         shadow->pool.covered_crowd = crowd;
         vector_clock_assign(&shadow->pool.covering_clock, known);
     }
-    return is_all_settled;
+    return of_all;
 }
 
 /* Notes a store that replaces another value of this launch. */
@@ -249,7 +266,8 @@ static unsigned observed_classes(const struct race_check *check, enum access_cla
     return 1U << CLASS_STRONG_WRITE | 1U << CLASS_BLOCK_WRITE | 1U << CLASS_VOLATILE_WRITE;
 }
 
-bool report_conflicts(const struct race_check *check, enum access_class class, size_t lane, size_t granule)
+enum settlement report_conflicts(const struct race_check *check, enum access_class class, size_t lane,
+                                 size_t granule)
 {
     struct shadow *shadow = check->shadow;
     struct access_pair comparison = {check, block_view_of(check, lane), lane, granule, class, class};
@@ -257,20 +275,19 @@ bool report_conflicts(const struct race_check *check, enum access_class class, s
         note_second_change(&comparison);
 
     unsigned observed = observed_classes(check, class, lane, granule);
-    bool is_all_settled = !observed;
+    enum settlement of_all = observed ? UNSETTLED : SETTLED_IN_BLOCK;
     for (unsigned rest = rival_classes(class, false) & shadow->used_classes & ~observed; rest;
          rest &= rest - 1) {
         comparison.earlier = (enum access_class)__builtin_ctz(rest);
         struct history *history = &shadow->histories[comparison.earlier];
-        bool follows_order = !ignores_order(class, comparison.earlier);
         for (int which = 0; which < (history->has_rivals ? KEPT_RECORDS : 1); which++) {
-            if (follows_order && is_settled(comparison.view, history->stamps[which][granule]))
-                continue;
-            is_all_settled = false;
-            compare_with(&comparison, history_record(history, which, granule));
+            enum settlement of_record = settlement_of(&comparison, history->stamps[which][granule]);
+            of_all = MIN(of_all, of_record);
+            if (of_record == UNSETTLED)
+                compare_with(&comparison, history_record(history, which, granule));
         }
-        if (history->has_crowds)
-            is_all_settled &= compare_with_crowd(&comparison, history);
+        enum settlement of_crowd = history->has_crowds ? compare_with_crowd(&comparison, history) : of_all;
+        of_all = MIN(of_all, of_crowd);
     }
-    return is_all_settled;
+    return of_all;
 }

@@ -241,8 +241,9 @@ static void note_observer(const struct race_check *check, size_t lane, size_t gr
     }
 }
 
-/* Returns whether the granule was settled for the whole block. */
-static bool check_closely(const struct race_check *check, struct block_view view, size_t lane, size_t granule)
+/* Returns how far the granule was settled. */
+static enum settlement check_closely(const struct race_check *check, struct block_view view, size_t lane,
+                                     size_t granule)
 {
     struct shadow *shadow = check->shadow;
     enum access_class class = class_of_lane(check, lane, granule);
@@ -252,27 +253,33 @@ static bool check_closely(const struct race_check *check, struct block_view view
             shadow->polls = g_new0(uint64_t, shadow->capacity);
         shadow->polls[granule] = order_stamp(check->order, lane);
     }
-    bool was_settled = report_conflicts(check, class, lane, granule);
+    enum settlement settlement = report_conflicts(check, class, lane, granule);
     remember(check, view, class, lane, granule);
     note_observer(check, lane, granule);
-    return was_settled;
+    return settlement;
 }
 
-/* Lanes [begin, end) all read one granule, or all update it atomically. Where barriers are the only order, or
- * have settled the granule, the first and the last lane stand for the rest. */
+/* Lanes [begin, end) all read one granule, or all update it atomically. Where barriers are the only order,
+ * the first and the last lane stand for the rest. Otherwise they stand for those for whom the granule is
+ * settled. */
 static void check_broadcast(const struct race_check *check, struct block_view view, size_t begin, size_t end,
                             size_t granule)
 {
     const struct access_run *access = check->access;
-    bool was_settled = check_closely(check, view, begin, granule);
-    if (access->keeps_crowds && was_settled) {
-        struct history *history = shadow_open_history(check->shadow, access->class);
-        add_to_crowd(check, history, granule, record_of(check, begin + 1), end - begin - 2);
-    } else if (access->keeps_crowds) {
-        for (size_t lane = begin + 1; lane < end - 1; lane++)
-            check_closely(check, view, lane, granule);
+    size_t block_begin = view.first_thread - check->order->first_thread;
+    for (size_t first = begin, past = 0; first < end; first = past) {
+        enum settlement settlement = check_closely(check, view, first, granule);
+        size_t warp_end = first + WARP_SIZE - (first - block_begin) % WARP_SIZE;
+        if (!access->keeps_crowds || settlement == SETTLED_IN_BLOCK)
+            past = end;
+        else
+            past = settlement == SETTLED_IN_WARP ? MIN(warp_end, end) : first + 1;
+        if (access->keeps_crowds && past > first + 2)
+            add_to_crowd(check, shadow_open_history(check->shadow, access->class), granule,
+                         record_of(check, first + 1), past - first - 2);
+        if (past > first + 1)
+            check_closely(check, view, past - 1, granule);
     }
-    check_closely(check, view, end - 1, granule);
 }
 
 /* Lanes [begin, end) of one block, at `part` bytes into each access. */

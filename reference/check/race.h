@@ -53,10 +53,13 @@ unsigned rival_classes(enum access_class class, bool same_block);
 bool class_writes(enum access_class class);
 /* Whether the two race even if one happens before the other. */
 bool ignores_order(enum access_class a, enum access_class b);
-/* Reports the races of one lane's access at one granule. Returns whether all earlier accesses there that
- * could race are from before the block's last barrier, so that no other lane of the block has a race either.
- */
-bool report_conflicts(const struct race_check *check, enum access_class class, size_t lane, size_t granule);
+/* The threads that an earlier access is known to precede: those of a lane's block, or of its warp. */
+enum settlement { UNSETTLED, SETTLED_IN_WARP, SETTLED_IN_BLOCK };
+
+/* Reports the races of one lane's access at one granule. Returns how far all earlier accesses there that
+ * could race are settled, and so which other lanes have no race either. */
+enum settlement report_conflicts(const struct race_check *check, enum access_class class, size_t lane,
+                                 size_t granule);
 
 static inline size_t access_offset(const struct access_run *access, size_t lane)
 {

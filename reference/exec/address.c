@@ -332,8 +332,8 @@ static size_t follow_spans(struct batch *batch, const struct instruction *follow
     int64_t shift = (int64_t)(access->offset - known->leader->access.offset);
     bool is_valid = shift >= -known->room_before && shift <= known->room_after - access->size &&
                     !((known->low_bits | (uint64_t)shift) & (access->align - 1));
-    bool is_as_unwatched =
-        follower->code == OP_LOAD && (access->is_unrivalled || !known->leader->access.is_unrivalled);
+    bool is_as_unwatched = follower->code == OP_LOAD &&
+                           (is_unrivalled(batch, access) || !is_unrivalled(batch, &known->leader->access));
     if (!is_valid || (known->has_rows && !is_as_unwatched))
         return 0;
     for (size_t i = 0; i < known->count; i++) {

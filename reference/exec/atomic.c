@@ -100,8 +100,10 @@ static void check_atomic(struct batch *batch, const struct instruction *instruct
     for (unsigned i = 1; batch->registers.taints.tainted_slots && i < instruction->operand_count; i++)
         report_use(batch, instruction, instruction->operands[i]);
     for (const struct span *span = batch->memory.spans; span < batch->memory.spans + count; span++) {
-        if (span->region && batch->options->finds_races)
+        if (span->region && batch->options->finds_races) {
+            note_trust(batch, instruction, span->region);
             watch_access(batch, instruction, span);
+        }
         if (span->region && span->region->states)
             update_taints(batch, instruction, span);
     }

@@ -191,6 +191,7 @@ void batch_begin(struct batch *batch, struct running_launch *launch, uint64_t in
     if (launch->shared_bytes)
         region_forget(&batch->memory.shared, 0, blocks * launch->shared_bytes);
     if (batch->options->finds_races) {
+        batch->races.has_trusted = false;
         order_begin(&batch->races.order, &launch->machine->signals, batch->first_thread, batch->lane_count,
                     width);
         if (launch->shared_bytes && batch->program->writes.shared)

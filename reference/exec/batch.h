@@ -117,10 +117,19 @@ static inline bool owns_columns(const struct batch *batch)
     return all_lanes_active(batch) || batch->packing.is_entered;
 }
 
+/* Whether the race check reckons with threads that exit while others go on to a barrier. */
+static inline bool expects_missed_barriers(const struct batch *batch)
+{
+    const struct running_launch *launch = batch->launch;
+    return launch->loaded->misses_barriers || launch->request->in_order ||
+           batch->races.order.has_partial_barrier;
+}
+
 /* A read that no write of its phase can race with may still race with a thread that missed a barrier. */
 static inline bool is_unrivalled(const struct batch *batch, const struct access *access)
 {
-    return access->is_unrivalled && !batch->races.order.has_partial_barrier;
+    return access->is_unrivalled && !batch->races.order.has_partial_barrier &&
+           !(access->may_miss_barrier && expects_missed_barriers(batch));
 }
 
 /* What a lane gets from an address that is not valid. */

@@ -1,5 +1,5 @@
-/* One launch, from its request to its outcome. It takes one attempt, or two if the first shows that order
- * matters. */
+/* One launch, from its request to its outcome. It takes one attempt, or more if the first shows that order
+ * matters or that the race check must take more care. */
 #include "exec/batch.h"
 #include "exec/dispatch.h"
 #include "exec/grid.h"
@@ -22,9 +22,12 @@ static struct loaded_program *load_program(struct machine *machine, const struct
     if (loaded)
         return loaded;
     loaded = g_new(struct loaded_program, 1);
-    *loaded = (struct loaded_program){
-        program, g_new0(float_kernel *, program->instructions->len), g_new0(bool, program->instructions->len),
-        g_new0(atomic_bool, program->instructions->len), g_ptr_array_new_with_free_func(batch_free)};
+    guint count = program->instructions->len;
+    *loaded = (struct loaded_program){.program = program,
+                                      .kernels = g_new0(float_kernel *, count),
+                                      .is_observed = g_new0(bool, count),
+                                      .noted = g_new0(atomic_bool, count),
+                                      .batches = g_ptr_array_new_with_free_func(batch_free)};
     const struct machine_options *options = &machine->options;
     const struct number_system *numbers = &options->numbers;
     float_kernel **kernel = loaded->kernels;
@@ -170,13 +173,18 @@ enum launch_result machine_launch(struct machine *machine, const struct machine_
 
     struct checkpoint checkpoint = take_checkpoint(machine);
     enum attempt_result result = attempt(machine, loaded, request, error);
+    if (result == ATTEMPT_NEEDS_CARE) {
+        roll_back(machine, loaded, checkpoint);
+        loaded->misses_barriers = true;
+        result = attempt(machine, loaded, request, error);
+    }
     bool is_redone = result == ATTEMPT_NEEDS_ORDER;
     if (is_redone) {
         g_assert(may_demand_order(machine, request));
         roll_back(machine, loaded, checkpoint);
         result = attempt(machine, loaded, &ordered, error);
-        g_assert(result != ATTEMPT_NEEDS_ORDER);
     }
+    g_assert(result == ATTEMPT_DONE || result == ATTEMPT_FAILED);
     undo_commit(&machine->undo);
     if (result == ATTEMPT_FAILED)
         return LAUNCH_FAILED;

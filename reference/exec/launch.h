@@ -17,6 +17,7 @@ struct loaded_program {
     float_kernel **kernels; /* by instruction */
     bool *is_observed;      /* by instruction */
     atomic_bool *noted;     /* by instruction: a finding about precision is already made */
+    bool misses_barriers;   /* a thread has been seen to; see races.c */
     GPtrArray *batches;     /* kept from launch to launch, one for each worker */
 };
 
@@ -46,9 +47,9 @@ struct machine {
     atomic_bool left_range, is_abandoned;
 };
 
-enum attempt_result { ATTEMPT_DONE, ATTEMPT_NEEDS_ORDER, ATTEMPT_FAILED };
+enum attempt_result { ATTEMPT_DONE, ATTEMPT_NEEDS_CARE, ATTEMPT_NEEDS_ORDER, ATTEMPT_FAILED };
 
-/* One attempt at a launch. A launch that is undone gets a second, with the same `number`. */
+/* One attempt at a launch. A launch that is undone gets another, with the same `number`. */
 struct running_launch {
     struct machine *machine;
     const struct machine_launch *request;

@@ -44,6 +44,7 @@ static void load_spans(struct batch *batch, const struct instruction *instructio
             continue;
         }
         const struct shadow *shadow = &span->region->shadow;
+        note_trust(batch, instruction, span->region);
         if ((shadow->is_watched || shadow->has_only_atomics) && !is_unrivalled(batch, &instruction->access))
             watch_access(batch, instruction, span);
         span_load(span, size, value);

@@ -139,11 +139,29 @@ static enum access_class class_of(const struct instruction *instruction, const s
     return writes ? CLASS_WRITE : CLASS_READ;
 }
 
+/* In many loops a thread could exit while others go on to a barrier, and in few does one ever do so. To be
+ * ready for that makes the check many times as slow. So it first trusts that none will. If one then does,
+ * after an access that was taken on trust, the launch is undone, and this kernel gets the full check from
+ * then on. */
+void note_trust(struct batch *batch, const struct instruction *instruction, const struct region *region)
+{
+    if (instruction->access.may_miss_barrier && region->shadow.is_watched && !expects_missed_barriers(batch))
+        batch->races.has_trusted = true;
+}
+
+void note_missed_barrier(struct batch *batch)
+{
+    if (batch->races.has_trusted && !is_stopped(batch->launch, batch->index))
+        stop_batches(batch->launch, 0, ATTEMPT_NEEDS_CARE, NULL);
+}
+
 /* The copies of different threads end at different times, so the last to read a place cannot stand for the
  * others. They never read shared memory. */
-static bool keeps_crowds(const struct program *program, const struct region *region)
+static bool keeps_crowds(const struct batch *batch, const struct region *region)
 {
-    return program->has_partial_order || (program->has_thread_copies && region->space != SPACE_SHARED);
+    const struct program *program = batch->program;
+    return program->has_partial_order || (program->may_miss_barrier && expects_missed_barriers(batch)) ||
+           (program->has_thread_copies && region->space != SPACE_SHARED);
 }
 
 static struct access_run run_of(const struct batch *batch, const struct instruction *instruction,
@@ -155,7 +173,7 @@ static struct access_run run_of(const struct batch *batch, const struct instruct
                                .author = (uint32_t)(instruction - batch->code),
                                .polls = access->polls,
                                .observes = observes_writes(batch, instruction),
-                               .keeps_crowds = keeps_crowds(batch->program, span->region),
+                               .keeps_crowds = keeps_crowds(batch, span->region),
                                .lane = span->lane,
                                .count = span->count,
                                .offset = span->offset,

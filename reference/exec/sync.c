@@ -18,6 +18,7 @@ static void order_block(struct batch *batch, size_t block)
         order_barrier(&batch->races.order, block, NULL);
         return;
     }
+    note_missed_barrier(batch);
     bool is_absent[MAX_LANES];
     for (size_t lane = begin; lane < begin + batch->width; lane++)
         is_absent[lane] = batch->scheduler.state[lane] == LANE_EXITED;

@@ -124,13 +124,14 @@ struct access {
     bool is_volatile, is_noncoherent;
 
     /* What the passes after decoding find. */
-    uint64_t origins;     /* the set of pointer parameters that the address may come from; 0 if unknown */
-    bool ordered;         /* threads must reach it in their order */
-    bool polls;           /* a loop repeats it until its value changes */
-    bool is_unrivalled;   /* a read that no write can race with */
-    bool acts_as_atomic;  /* a plain read that an atomic checks again, or a plain store that opens a lock */
-    bool may_keep;        /* it stores the old value or a better one, as in `a[i] = min(a[i], x)` */
-    bool is_in_copy_loop; /* a load of the loop that copies a large struct */
+    uint64_t origins;      /* the set of pointer parameters that the address may come from; 0 if unknown */
+    bool ordered;          /* threads must reach it in their order */
+    bool polls;            /* a loop repeats it until its value changes */
+    bool is_unrivalled;    /* a read that no write can race with */
+    bool may_miss_barrier; /* its thread may go on to exit, and others of its phase to a barrier */
+    bool acts_as_atomic;   /* a plain read that an atomic checks again, or a plain store that opens a lock */
+    bool may_keep;         /* it stores the old value or a better one, as in `a[i] = min(a[i], x)` */
+    bool is_in_copy_loop;  /* a load of the loop that copies a large struct */
     uint16_t struct_before,
         struct_size;          /* of a load that copies part of a struct: where in it, and of how many bytes */
     bool has_followers;       /* later accesses use the same value of its address register */

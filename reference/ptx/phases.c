@@ -84,7 +84,8 @@ static bool has_plain_phases(const struct program *program)
 }
 
 /* A read of shared memory has no rival if no thread can write there in its phase. That does not hold for a
- * thread that may exit while others go on to a barrier, since the barrier then orders nothing for it. */
+ * thread that exits while others go on to a barrier, since the barrier then orders nothing for it. Only the
+ * run shows whether one does; see exec/races.c. */
 void program_study_phases(struct program *program)
 {
     struct instruction *code = &g_array_index(program->instructions, struct instruction, 0);
@@ -108,10 +109,10 @@ void program_study_phases(struct program *program)
         struct phase phase = mark_phase(code, start, in_phase);
         for (uint32_t at = 0; at < count; at++) {
             bool may_miss_barrier = in_phase[at] && phase.ends_in_barrier && leads_out[at];
-            if (may_miss_barrier || (in_phase[at] && phase.writes_shared))
-                code[at].access.is_unrivalled = false;
-            program->has_partial_order |=
-                may_miss_barrier && code[at].code != OP_STORE && may_race(&code[at].access);
+            struct access *access = &code[at].access;
+            access->is_unrivalled &= !(in_phase[at] && phase.writes_shared);
+            access->may_miss_barrier |= may_miss_barrier && code[at].code != OP_STORE && may_race(access);
+            program->may_miss_barrier |= access->may_miss_barrier;
         }
     }
 }

@@ -87,6 +87,7 @@ struct program {
     bool has_barrier, has_atomic, has_ordered, has_polling, has_heap;
     bool has_signals;       /* it has fences, releases or polls */
     bool has_partial_order; /* threads may be ordered by more than barriers of the whole block */
+    bool may_miss_barrier;  /* some access does */
     bool has_thread_copies; /* it has cp.async of the kind that a single thread issues and waits for */
     bool is_debug;          /* from a -G build, in which variables are as the source has them */
     bool is_narrow;         /* computes in f32 or less */
