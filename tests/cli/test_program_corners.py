@@ -176,5 +176,10 @@ def test_an_unset_variable_is_a_defect_in_the_users_kernels_and_not_in_a_library
         __global__ void tile(float *x) { float items[2]; items[0] = 2; x[threadIdx.x] = items[0] + items[1]; }""")
     (fpcompare.folder / "p.cu").write_text(f"""
         #include "{folder}/tile.h"
-        int main() {{ float *x, host[3]; cudaMalloc(&x, 16); tile<<<1, 4>>>(x); cudaMemcpy(host, x, 12, cudaMemcpyDeviceToHost); }}""")
+        int main() {{
+            float *x, host[3];
+            cudaMalloc(&x, 16);
+            tile<<<1, 4>>>(x);
+            cudaMemcpy(host, x, 12, cudaMemcpyDeviceToHost);
+        }}""")
     assert ("uninitialized" in fpcompare("run", *EMULATED, "p.cu", status=status).stdout) == bool(status)
