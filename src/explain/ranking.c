@@ -19,7 +19,8 @@
 /* The work that may be spent, in double-double operations, however small the case. */
 static const double BUDGET = 1e8;
 /* On a GPU: the multiple of --budget that the probes may take, and what each takes besides its kernels. */
-static const double GPU_BUDGETS = 3, SECONDS_A_RUN = 0.05, SECONDS_A_BYTE = 1e-9;
+static const double GPU_BUDGETS = 3, SECONDS_A_RUN = 0.05, SECONDS_A_BYTE = 1e-9,
+                    SECONDS_AN_UPLOADED_BYTE = 2e-10;
 
 enum {
     LEADERS = 3,       /* lines that are measured alone in any case */
@@ -210,12 +211,21 @@ static int most_promising(const GArray *groups)
     return worse_lines < LEADERS ? worst : -1;
 }
 
+static double seconds_a_probe_on_gpu(const struct analysis *analysis)
+{
+    double seconds = SECONDS_A_RUN + SECONDS_A_BYTE * (double)trace_peak_bytes(analysis->trace);
+    for (size_t at = 0; at < analysis->trace->events->len; at++) {
+        const struct event *event = trace_event(analysis->trace, at);
+        if (event->kind == EVENT_WRITE || event->kind == EVENT_RESTART)
+            seconds += SECONDS_AN_UPLOADED_BYTE * (double)g_bytes_get_size(event->bytes);
+    }
+    return seconds + (isnan(analysis->reference->gpu_seconds) ? 0 : analysis->reference->gpu_seconds);
+}
+
 static GArray *measure_on_gpu(struct meter *meter, const GArray *lines)
 {
     const struct analysis *analysis = meter->analysis;
-    double kernels = isnan(analysis->reference->gpu_seconds) ? 0 : analysis->reference->gpu_seconds;
-    double each = kernels + SECONDS_A_RUN + SECONDS_A_BYTE * (double)trace_peak_bytes(analysis->trace);
-    double affordable_runs = GPU_BUDGETS * analysis->runner->budget / each;
+    double affordable_runs = GPU_BUDGETS * analysis->runner->budget / seconds_a_probe_on_gpu(analysis);
     if (lines->len <= fmax(affordable_runs, FEW_LINES))
         return measure_singly(meter, lines, lines->len);
     GArray *groups = g_array_new(false, false, sizeof(struct measured_group));

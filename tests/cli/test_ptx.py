@@ -11,14 +11,15 @@ EXPRESSIONS = {"WARP_SZ-1": 31, "(1<<4)+3*2": 22, "~0>>60": 15, "-16>>2": -4, "-
 
 
 def run(fpcompare, body, out, variables="", launch="out"):
-    """Runs one thread with the address of `out` in %out, and gives that array on the device and CPU sides."""
+    """Runs one thread with the address of `out` in %out, and gives that array on the device and CPU sides. The device
+    is emulated, since ptxas does not take all that the PTX manual allows."""
     (fpcompare.folder / "k.ptx").write_text(f""".version 8.0\n.target sm_90\n.address_size 64\n{variables}
         .entry k(.param .u64 first, .param .u64 second) {{
         .reg .b64 %out, %in, %d<4>; .reg .b32 %r<4>; .reg .b16 %h<4>; .reg .pred %p;
         ld.param.u64 %out, [first]; ld.param.u64 %in, [second]; {body} ret; }}\n""")
     (fpcompare.folder / "k.lua").write_text(
         f'source "k.ptx" local out = array("out", {out}) launch("k", {{grid = 1, block = 1}}, out, {launch})')
-    fpcompare("run", "k.lua", "-o", "out.h5", status=0)
+    fpcompare("run", "k.lua", "--device", "emulated", "-o", "out.h5", status=0)
     with h5py.File(fpcompare.folder / "out.h5") as dump:
         assert np.array_equal(dump["device/out"], dump["cpu/out"])
         return list(dump["cpu/out"])
