@@ -342,7 +342,8 @@ static struct lane_sweep sweep_from(const struct race_check *check, size_t begin
     return sweep_of(check, view, begin, end_in_block(check, view), 0);
 }
 
-/* The lanes reach distinct granules, so the blocks can all be examined before any is remembered. */
+/* The lanes reach distinct granules, so the blocks can all be examined before any is remembered. To keep
+ * rivals where there are none changes nothing. */
 bool check_beside_others(const struct race_check *check)
 {
     const struct access_run *access = check->access;
@@ -350,18 +351,19 @@ bool check_beside_others(const struct race_check *check)
         return false;
     const struct history *history = &check->shadow->histories[access->class];
     bool can_keep_rivals = history->has_rivals && !history->keeps_authors && !access->keeps_crowds;
-    enum sweep_outcome outcomes[MAX_LANES];
+    enum sweep_outcome of_all = REPLACES_LAST;
     size_t end = access->lane + access->count;
-    for (size_t begin = access->lane, block = 0; begin < end; block++) {
+    for (size_t begin = access->lane; begin < end;) {
         struct lane_sweep sweep = sweep_from(check, begin);
-        outcomes[block] = examine_sweep(check, sweep);
-        if (outcomes[block] == NEEDS_CLOSER_LOOK || (outcomes[block] == KEEPS_RIVALS && !can_keep_rivals))
+        enum sweep_outcome outcome = examine_sweep(check, sweep);
+        if (outcome == NEEDS_CLOSER_LOOK || (outcome == KEEPS_RIVALS && !can_keep_rivals))
             return false;
+        of_all = outcome == KEEPS_RIVALS ? outcome : of_all;
         begin += sweep.count;
     }
-    for (size_t begin = access->lane, block = 0; begin < end; block++) {
+    for (size_t begin = access->lane; begin < end;) {
         struct lane_sweep sweep = sweep_from(check, begin);
-        remember_sweep(check, sweep, outcomes[block]);
+        remember_sweep(check, sweep, of_all);
         begin += sweep.count;
     }
     return true;

@@ -4,85 +4,10 @@
  * always give evenly spaced addresses, and then only the two ends of a span need a look. Where the even runs
  * are short, the lanes are taken as the rows of a tile, or failing that as a list of offsets. A lane whose
  * address is not valid gets a span of its own, with no region. */
-#include "ptx/address.h"
-#include "exec/batch.h"
+#include "exec/extent.h"
 #include "exec/fetch.h"
 #include "exec/footprint.h"
 #include "reference/floats.h"
-
-/* The array or variable that an address points into, or near. */
-struct extent {
-    struct region *region;
-    uint64_t address; /* of its first byte */
-    size_t offset, size;
-    size_t lane_stride; /* local memory is a lane's own */
-    size_t lane_end;    /* and shared memory a block's */
-    const char *name;
-    unsigned short_alignment; /* of a variable that may lie off a multiple of 16: as it is declared */
-};
-
-static size_t window_size(const struct batch *batch, const struct window *window)
-{
-    return window->is_dynamic ? batch->launch->request->shared_bytes : window->size;
-}
-
-/* An instruction nearly always reaches the region that it reached last time, which saves the search. */
-static inline struct region *find_global_region(struct batch *batch, uint64_t address)
-{
-    struct running_launch *launch = batch->launch;
-    struct region **recent = &batch->memory.recent_regions[batch->pc % RECENT_REGIONS];
-    if (!*recent || address - (*recent)->address >= (*recent)->size)
-        *recent = global_memory_near(&launch->machine->memory, address);
-    if (atomic_load_explicit(&(*recent)->visited_in, memory_order_acquire) != launch->attempt)
-        visit_region(launch, *recent);
-    return *recent;
-}
-
-static inline struct extent find_extent(struct batch *batch, size_t lane, uint64_t address)
-{
-    uint64_t zone = address >> ZONE_SHIFT;
-    if (zone != ZONE_SHARED && zone != ZONE_LOCAL) {
-        struct region *region = find_global_region(batch, address);
-        return (struct extent){region,
-                               region->address,
-                               0,
-                               region->size,
-                               0,
-                               MAX_LANES,
-                               region->name,
-                               region->assured_alignment ? region->declared_alignment : 0};
-    }
-
-    const GArray *windows =
-        zone == ZONE_SHARED ? batch->program->shared_windows : batch->program->local_windows;
-    size_t number = (address >> WINDOW_SHIFT) % MAX_WINDOWS,
-           depth = (address >> DEPTH_SHIFT) % MAX_CALL_DEPTH;
-    bool exists = number < windows->len && depth < (zone == ZONE_SHARED ? 1 : batch->program->call_depth);
-    const struct window *window = &g_array_index(windows, struct window, exists ? number : 0);
-    struct extent extent = {.address = (address >> DEPTH_SHIFT << DEPTH_SHIFT) + window_address(number) +
-                                       window->skew,
-                            .offset = window->offset,
-                            .size = window_size(batch, window),
-                            .lane_end = MAX_LANES,
-                            .name = window->name,
-                            .short_alignment = window->skew ? window->align : 0};
-    if (zone == ZONE_SHARED) {
-        size_t block = lane < batch->width ? 0 : (uint32_t)lane / (uint32_t)batch->width;
-        extent.region = &batch->memory.shared;
-        extent.offset += block * batch->launch->shared_bytes;
-        extent.lane_end = (block + 1) * batch->width;
-    } else {
-        extent.region = &batch->memory.local;
-        extent.lane_stride = batch->program->frame_bytes;
-        extent.offset += (depth * batch->registers.stride + lane) * extent.lane_stride;
-    }
-    return extent;
-}
-
-static inline bool holds(const struct extent *extent, uint64_t at, size_t size)
-{
-    return at < extent->size && size <= extent->size - at;
-}
 
 /* `offsets` is the OR of offsets in the region. Libraries choose the width of an asynchronous copy by looking
  * at the address, so those are taken at their word. */
@@ -277,76 +202,6 @@ VECTORISED static size_t cut_into_spans(struct batch *batch, const struct instru
         }
     }
     return (size_t)(span - batch->memory.spans);
-}
-
-static struct known_spans *known_spans_of(struct batch *batch, const struct instruction *instruction)
-{
-    return &batch->memory.known[instruction->operands[0] % KNOWN_ADDRESSES];
-}
-
-/* Narrows the offsets that followers may have, so that one more span stays in its variable. */
-static void take_in_span(struct batch *batch, const struct instruction *leader, const struct span *span,
-                         struct known_spans *known)
-{
-    const uint64_t *addresses = bits_of(batch, leader->operands[0]) + span->lane;
-    struct extent extent = find_extent(batch, span->lane, addresses[0] + leader->access.offset);
-    size_t row = span->rows.length ? span->rows.length : span->count;
-    const size_t corners[] = {0, row - 1, span->count - row, span->count - 1};
-    for (size_t i = 0; i < G_N_ELEMENTS(corners); i++) {
-        int64_t at = (int64_t)(addresses[corners[i]] + leader->access.offset - extent.address);
-        known->room_before = MIN(known->room_before, at);
-        known->room_after = MIN(known->room_after, (int64_t)extent.size - at);
-    }
-    ptrdiff_t steps = span->rows.length ? span->rows.stride | span->rows.pitch : span->stride;
-    known->low_bits |= span->offset | (uint64_t)steps | extent.region->assured_alignment;
-    known->has_rows |= span->rows.length > 0;
-}
-
-static void remember_spans(struct batch *batch, const struct instruction *leader, size_t count)
-{
-    struct known_spans *known = known_spans_of(batch, leader);
-    known->leader = NULL;
-    if (count > MOST_KNOWN_SPANS)
-        return;
-    known->room_before = known->room_after = INT64_MAX;
-    known->low_bits = 0;
-    known->has_rows = false;
-    for (size_t i = 0; i < count; i++) {
-        const struct span *span = &batch->memory.spans[i];
-        if (!span->region || span->offsets)
-            return;
-        take_in_span(batch, leader, span, known);
-        known->spans[i] = *span;
-    }
-    known->count = count;
-    known->leader = leader;
-}
-
-/* Shifts the spans of a follower's leader. Returns how many they are, or 0 if that will not do. */
-static size_t follow_spans(struct batch *batch, const struct instruction *follower)
-{
-    const struct known_spans *known = known_spans_of(batch, follower);
-    const struct access *access = &follower->access;
-    if (known->leader != follower - access->leader_distance)
-        return 0;
-    int64_t shift = (int64_t)(access->offset - known->leader->access.offset);
-    bool is_valid = shift >= -known->room_before && shift <= known->room_after - access->size &&
-                    !((known->low_bits | (uint64_t)shift) & (access->align - 1));
-    bool is_as_unwatched = follower->code == OP_LOAD &&
-                           (is_unrivalled(batch, access) || !is_unrivalled(batch, &known->leader->access));
-    if (!is_valid || (known->has_rows && !is_as_unwatched))
-        return 0;
-    for (size_t i = 0; i < known->count; i++) {
-        batch->memory.spans[i] = known->spans[i];
-        batch->memory.spans[i].offset += (size_t)shift;
-    }
-    return known->count;
-}
-
-void forget_spans(struct batch *batch)
-{
-    for (size_t i = 0; i < KNOWN_ADDRESSES; i++)
-        batch->memory.known[i].leader = NULL;
 }
 
 /* While packing is on, a leader may have run packed and left nothing to follow. */

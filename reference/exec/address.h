@@ -1,22 +1,11 @@
 /* From the addresses that lanes give to places in memory. */
 #pragma once
 
-#include "exec/region.h"
+#include "exec/known_spans.h"
 
 struct batch;
 
-enum { RECENT_REGIONS = 64, KNOWN_ADDRESSES = 8, MOST_KNOWN_SPANS = 8 };
-
-/* The spans of an access with followers; see ptx/shared_addresses.c. They hold while the active lanes do. */
-struct known_spans {
-    const struct instruction *leader; /* NULL if there are none */
-    size_t count;
-    int64_t room_before,
-        room_after;    /* the fewest bytes from any lane's address to each end of its variable */
-    uint64_t low_bits; /* the OR of their offsets and steps */
-    bool has_rows;
-    struct span spans[MOST_KNOWN_SPANS];
-};
+enum { RECENT_REGIONS = 64 };
 
 /* The memory that belongs to a batch, and its room to work out where an access goes. */
 struct batch_memory {
@@ -31,8 +20,6 @@ struct batch_memory {
 
 /* Fills the batch's spans for the active lanes, and returns how many there are. */
 size_t find_spans(struct batch *batch, const struct instruction *instruction);
-/* Call when the active lanes change. */
-void forget_spans(struct batch *batch);
 /* Makes the batch's first span that of all packed lanes, if their addresses are valid in one array or
  * variable where the race check need not know their threads. */
 bool find_packed_span(struct batch *batch, const struct instruction *instruction);

@@ -6,6 +6,6 @@ reference_sources += files(
   'schedule.c', 'turns.c', 'relay.c', 'watchdog.c', 'sync.c',
   # The instructions.
   'interpret.c', 'branch.c', 'integer.c', 'collective.c', 'address.c', 'memory.c', 'atomic.c', 'atomic_flush.c', 'atomic_log.c',
-  'packing.c', 'lane_mask.c', 'print.c', 'heap.c',
+  'known_spans.c', 'packing.c', 'lane_mask.c', 'print.c', 'heap.c',
   # The checks.
   'races.c', 'divergence.c', 'definedness.c', 'memory_definedness.c', 'conversion.c', 'footprint.c')

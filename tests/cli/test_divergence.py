@@ -70,27 +70,30 @@ def test_random_divergent_kernels_give_what_python_does(fpcompare, reference):
     fpcompare("run", case, "--device", "emulated", "--reference", reference, "-o", "out.h5", status=0)
     with h5py.File(fpcompare.folder / "out.h5") as dump:
         for number, (_, python) in enumerate(bodies):
-            for name, rounded, exact in zip([f"out{number}", f"sums{number}"], expected(python, float), expected(python, Fraction)):
+            names = [f"out{number}", f"sums{number}"]
+            for name, rounded, exact in zip(names, expected(python, float), expected(python, Fraction)):
                 assert list(dump["cpu"][name]) == rounded, name
                 # A value that lies on a tie may round either way, so the reference counts with its residual.
                 for bits, residual, value in zip(dump["reference"][name][...], dump["residual"][name][...], exact):
-                    assert float((value - Fraction(bits)) / Fraction(math.ulp(value))) == pytest.approx(residual, abs=1e-6), name
+                    rest = (value - Fraction(bits)) / Fraction(math.ulp(value))
+                    assert float(rest) == pytest.approx(residual, abs=1e-6), name
 
 
 def test_a_bad_access_names_its_thread_however_the_lanes_run(fpcompare):
     case = fpcompare.own_case("""
-        __global__ void past_the_end(double *out, const double *x) { const double *p = x + threadIdx.x; out[threadIdx.x] = p[0] + p[1] + p[2]; }
-        __global__ void before_the_start(double *out, const double *x) { const double *p = x + threadIdx.x + 1; out[threadIdx.x] = p[0] + p[-1] + p[-2]; }
-        __global__ void packed_overrun(double *out, const double *x) { if (threadIdx.x % 3 == 1) out[threadIdx.x] = x[threadIdx.x == 100 ? 500 : threadIdx.x]; }
-        __global__ void packed_unwritten(double *out, const double *x) { __shared__ double s[128]; int t = threadIdx.x; if (t != 77) s[t] = x[t]; __syncthreads(); if (t % 2) out[t] = 2 * s[t]; }
+#define KERNEL(name) __global__ void name(double *out, const double *x) { int t = threadIdx.x; const double *p = x + t;
+KERNEL(past_the_end) out[t] = p[0] + p[1] + p[2]; }
+KERNEL(before_the_start) out[t] = p[1] + p[0] + p[-1]; }
+KERNEL(packed_overrun) if (t % 3 == 1) out[t] = x[t == 100 ? 500 : t]; }
+KERNEL(packed_unwritten) __shared__ int s[128]; if (t != 77) s[t] = t; __syncthreads(); if (t & 1) out[t] = s[t];  }
         """, """local x = array("x", "f64", {129}, 1)
         for _, name in ipairs {"past_the_end", "before_the_start", "packed_overrun", "packed_unwritten"} do
           launch(name, {grid = 1, block = 128}, array(name, "f64", {128}), x)
         end""")
     causes = fpcompare.json("run", case, "--device", "emulated", status=1)["cases"][0]["causes"]
     evidence = {cause["lines"][0]: cause["evidence"].lower() for cause in causes}
-    assert sorted(evidence) == [2, 3, 4, 5]
-    for line, thread in [(2, 127), (3, 0), (4, 100), (5, 77)]:
+    assert sorted(evidence) == [3, 4, 5, 6]
+    for line, thread in [(3, 127), (4, 0), (5, 100), (6, 77)]:
         assert f"thread {thread} " in evidence[line]
 
 
