@@ -151,6 +151,13 @@ static void open_gaps(struct atomic_queue *queue, uint32_t *added, uint32_t rank
     queue->rank_count = rank_count;
 }
 
+/* With a constant count this is a few vector stores. */
+FOLDED void count_from(uint32_t *numbers, uint32_t first, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++)
+        numbers[i] = first + i;
+}
+
 /* A counting sort. Neighbouring lanes often share a rank, and are then counted and placed in one go. */
 VECTORISED static void sort_queue(struct atomic_queue *queue, const struct lane_ranks *ranks)
 {
@@ -174,8 +181,11 @@ VECTORISED static void sort_queue(struct atomic_queue *queue, const struct lane_
             end = MIN(ranks->tie_end[lane], run->end);
             uint32_t *place = order + places[ranks->of_lane[lane]];
             places[ranks->of_lane[lane]] += end - lane;
-            for (size_t left = end - lane; left > 0; left--)
-                *place++ = entry++;
+            if (end - lane == WARP_SIZE)
+                count_from(place, entry, WARP_SIZE);
+            else
+                count_from(place, entry, end - lane);
+            entry += end - lane;
         }
     }
 }

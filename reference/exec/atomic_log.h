@@ -37,8 +37,8 @@ struct atomic_queue {
 
 /* Lanes take their turns by rising rank, equal ones together. */
 struct lane_ranks {
-    uint32_t of_lane[MAX_LANES];
-    uint16_t tie_end[MAX_LANES]; /* by lane: the end of the run of lanes that have its rank */
+    uint32_t of_lane[MAX_LANES + WARP_SIZE];
+    uint16_t tie_end[MAX_LANES + WARP_SIZE]; /* by lane: the end of the run of lanes that have its rank */
     size_t lane_count;
     bool are_lanes; /* each lane's rank is its number */
 };

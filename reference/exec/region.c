@@ -246,5 +246,7 @@ VECTORISED void span_store(const struct span *span, size_t size, struct column v
     } else if (flag_is_set(&region->has_tails)) {
         clear_tails(span, size);
     }
-    prefetch_onward(span, size, value.tail != NULL);
+    enum { OUT_OF_CACHE = 1 << 22 };
+    if (region->size >= OUT_OF_CACHE)
+        prefetch_onward(span, size, value.tail != NULL);
 }

@@ -40,11 +40,12 @@ static void advance_shard(struct batch *batch, unsigned number)
     bool is_taken = atomic_exchange(&shard->is_busy, true);
     if (is_taken)
         return;
-    for (; is_published(relay, shard->next); shard->next++) {
-        flush_shard(batch, log_in_ring(batch->launch, shard->next), number);
-        g_assert(is_published(relay, shard->next));
+    for (uint64_t next = shard->next; is_published(relay, next); next++) {
+        flush_shard(batch, log_in_ring(batch->launch, next), number);
+        g_assert(is_published(relay, next));
+        atomic_store_explicit(&shard->next, next + 1, memory_order_release);
     }
-    shard->is_busy = false;
+    atomic_store_explicit(&shard->is_busy, false, memory_order_release);
 }
 
 static bool all_shards_have_reached(const struct relay *relay, uint64_t index)
@@ -85,9 +86,10 @@ void prepare_to_publish(struct batch *batch)
     const struct relay *relay = &batch->launch->relay;
     if (!batch->launch->is_parallel || (relay->shard_count == 1 && tends_shard(batch)))
         return;
-    bool is_slot_free =
-        batch->index < RELAY_SLOTS || all_shards_have_reached(relay, batch->index - RELAY_SLOTS + 1);
-    if (is_slot_free)
+    struct turns *turns = &batch->turns;
+    turns->has_slot = turns->has_slot || batch->index < RELAY_SLOTS ||
+                      all_shards_have_reached(relay, batch->index - RELAY_SLOTS + 1);
+    if (turns->has_slot)
         atomic_log_prefetch(&batch->log, log_in_ring(batch->launch, batch->index));
 }
 
@@ -96,16 +98,14 @@ static void publish(struct batch *batch)
     struct relay *relay = &batch->launch->relay;
     uint64_t index = batch->index;
     bool reuses_slot = index >= RELAY_SLOTS;
-    if (reuses_slot)
+    if (reuses_slot && !batch->turns.has_slot)
         await_batches_before(batch, index - RELAY_SLOTS + 1);
     g_assert(reuses_slot ? is_published(relay, index - RELAY_SLOTS) : relay->published[index] == 0);
-    for (unsigned number = 0; number < relay->shard_count; number++)
-        g_assert(relay->shards[number].next <= index);
 
     struct atomic_log *slot = log_in_ring(batch->launch, index);
     atomic_log_empty(slot);
     atomic_log_deal(&batch->log, slot, relay->shard_count);
-    relay->published[index % RELAY_SLOTS] = index + 1;
+    atomic_store_explicit(&relay->published[index % RELAY_SLOTS], index + 1, memory_order_release);
 }
 
 void pass_batch_turn(struct batch *batch)

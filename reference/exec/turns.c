@@ -12,6 +12,7 @@ void turns_begin(struct batch *batch)
     struct turns *turns = &batch->turns;
     turns->holder = (struct lane_run){0};
     turns->has_batch_turn = !batch->launch->is_parallel;
+    turns->has_slot = false;
     turns->shuffles = 0;
     if (batch->program->has_ordered)
         memset(turns->polls, 0, batch->lane_count * sizeof *turns->polls);
@@ -24,18 +25,23 @@ VECTORISED static void rank_warps(struct batch *batch)
     struct lane_ranks *ranks = &batch->turns.ranks;
     uint64_t seed = scramble(scramble(batch->options->seed + batch->launch->number) + batch->first_thread) +
                     batch->turns.shuffles++;
-    uint32_t order[MAX_LANES], warps = 0;
-    for (size_t lane = 0; lane < batch->lane_count; lane += lanes_in_warp(batch, lane), warps++) {
-        uint64_t other = scramble(scramble(seed) + warps) % (warps + 1);
-        order[warps] = warps;
-        order[warps] = order[other];
-        order[other] = warps;
+    uint32_t order[MAX_LANES], width = (uint32_t)batch->width, count = (uint32_t)batch->lane_count;
+    uint32_t warps = count / width * ((width + WARP_SIZE - 1) / WARP_SIZE);
+    for (uint32_t warp = 0; warp < warps; warp++) {
+        uint64_t other = scramble(scramble(seed) + warp) % (warp + 1);
+        order[warp] = warp;
+        order[warp] = order[other];
+        order[other] = warp;
     }
-    for (size_t lane = 0, warp = 0; warp < warps; warp++) {
-        for (size_t end = lane + lanes_in_warp(batch, lane); lane < end; lane++) {
-            ranks->of_lane[lane] = order[warp];
+    /* A short warp writes past its end, where the next one then writes its own. */
+    for (uint32_t warp = 0, first = 0, block_end = width; warp < warps; warp++) {
+        uint32_t end = MIN(first + WARP_SIZE, block_end), rank = order[warp];
+        for (size_t lane = first; lane < (size_t)first + WARP_SIZE; lane++) {
+            ranks->of_lane[lane] = rank;
             ranks->tie_end[lane] = (uint16_t)end;
         }
+        first = end;
+        block_end += end == block_end ? width : 0;
     }
 }
 

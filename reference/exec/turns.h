@@ -13,6 +13,7 @@ struct poll_count {
 struct turns {
     struct lane_run holder; /* the thread, or warp, whose turn it is */
     bool has_batch_turn;    /* all earlier batches are done */
+    bool has_slot;          /* its slot in the relay is known to be free */
     struct lane_ranks ranks;
     uint64_t shuffles; /* how often the ranks have been dealt */
     struct poll_count polls[MAX_LANES];

@@ -29,6 +29,21 @@ FOLDED unsigned widest_gap(struct scalar_type type, bool is_fused, struct lanes 
     return (unsigned)widest;
 }
 
+/* The same for a plain sum, in fewer steps. With its fraction all ones, the larger magnitude lends nothing to
+ * the smaller, so their difference has that of the exponents. */
+FOLDED unsigned widest_plain_gap(struct scalar_type type, struct lanes lanes, const struct column *operands)
+{
+    const uint64_t *a = operands[0].bits, *b = operands[1].bits;
+    uint64_t widest = 0;
+    FOR_EACH_LANE(lane, lanes) {
+        uint64_t x = format_magnitude(type, a[lane]), y = format_magnitude(type, b[lane]);
+        uint64_t smaller = MIN(x, y), larger = MAX(x, y) | (format_smallest_normal(type) - 1);
+        uint64_t gap = (larger - smaller) & -(uint64_t)(smaller != 0);
+        widest = MAX(widest, gap);
+    }
+    return (unsigned)(widest >> format_fraction(type));
+}
+
 VECTORISED unsigned precision_to_keep_terms(const struct float_op *op, struct lanes lanes,
                                             const struct column *operands)
 {
@@ -36,9 +51,9 @@ VECTORISED unsigned precision_to_keep_terms(const struct float_op *op, struct la
         return 0;
     /* The commonest forms get loops of their own. */
     if (op->code != FLOAT_FMA && op->source.bits == 64)
-        return precision_for_gap(TYPE_F64, widest_gap(TYPE_F64, false, lanes, operands));
+        return precision_for_gap(TYPE_F64, widest_plain_gap(TYPE_F64, lanes, operands));
     if (op->code != FLOAT_FMA && op->source.bits == 32)
-        return precision_for_gap(TYPE_F32, widest_gap(TYPE_F32, false, lanes, operands));
+        return precision_for_gap(TYPE_F32, widest_plain_gap(TYPE_F32, lanes, operands));
     return precision_for_gap(op->source, widest_gap(op->source, op->code == FLOAT_FMA, lanes, operands));
 }
 
