@@ -172,12 +172,14 @@ bool measure_own_error(struct kernel_result *kernel, struct replay *device,
 static uint64_t affordable_blocks(const struct own_errors *errors, const struct noted_launch *chosen,
                                   const struct machine_kernel *decoded, const struct launch *launch)
 {
-    enum { OVERDRAFT = 8, ENOUGH_THREADS = 1 << 16 };
-    uint64_t all = launch_block_count(launch), enough = ENOUGH_THREADS / launch_block_size(launch);
+    enum { OVERDRAFT = 8, ENOUGH_THREADS = 1 << 12, MOST_THREADS = 1 << 16 };
+    uint64_t all = launch_block_count(launch), size = launch_block_size(launch);
+    /* More would show little more, and the excerpt's memory grows with its work. */
+    double enough = CLAMP((double)(all * size) * LEAST_WORK / chosen->work, ENOUGH_THREADS, MOST_THREADS);
     double budget = fmax(LEAST_WORK, SHARE_OF_WORK * errors->work) / g_hash_table_size(errors->chosen);
     if (decoded->has_atomic || decoded->has_ordered)
         return chosen->work <= OVERDRAFT * budget ? all : 0;
-    return MIN((uint64_t)ceil((double)all * fmin(budget / chosen->work, 1)), enough);
+    return MIN((uint64_t)ceil((double)all * fmin(budget / chosen->work, 1)), (uint64_t)enough / size);
 }
 
 static bool measure_launch(void *context, struct replay *replay, GError **error)
