@@ -61,6 +61,7 @@ static inline struct extent find_extent(struct batch *batch, size_t lane, uint64
                             .name = window->name,
                             .short_alignment = window->skew ? window->align : 0};
     if (zone == ZONE_SHARED) {
+        g_assert(batch->width > 0);
         size_t block = lane < batch->width ? 0 : (uint32_t)lane / (uint32_t)batch->width;
         extent.region = &batch->memory.shared;
         extent.offset += block * batch->launch->shared_bytes;

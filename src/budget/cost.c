@@ -18,7 +18,7 @@ enum {
     INSTRUCTIONS_A_ROUND = 8,      /* of a loop, besides those */
     MOST_ROUNDS = 1 << 15,
     BEYOND_MOST_ROUNDS = 16, /* how much longer a loop is taken to be that has not ended by then */
-    THREADS_A_CORE = 4096,   /* that a launch needs to keep one more core busy */
+    THREADS_A_CORE = 1024,   /* that a launch needs to keep one more core busy */
     CORES_AN_EXCERPT = 4,
     SLOWDOWN_BY_SHARING = 16,  /* of a checked block whose threads meet in shared memory */
     MOST_FETCHING_ROUNDS = 32, /* a longer loop mostly reads what other threads have fetched */
