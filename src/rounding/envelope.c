@@ -44,7 +44,7 @@ VECTORISED static void raise_spread(void *context, uint64_t first, const double 
 {
     double *spread = (double *)context + first;
     for (size_t i = 0; i < count; i++)
-        spread[i] = (errors[i] > spread[i]) & (errors[i] < INFINITY) ? errors[i] : spread[i];
+        spread[i] = errors[i] > spread[i] && errors[i] < INFINITY ? errors[i] : spread[i];
 }
 
 static void take_in(const struct analysis *analysis, unsigned array, const struct array_values *side,
