@@ -14,7 +14,7 @@ TAILS = ROOT / "tests" / "kernels" / "tails.lua"
 LABELS = json.loads((ROOT / "tests" / "cases" / "labels.json").read_text())
 BENCHMARK = ROOT / "tests" / "bench" / "kernels" / "kernels.lua"
 EMULATED = ["--device", "emulated"]
-SAMPLED = [*EMULATED, "--reference", "gpu", "--budget", "0.0001"]
+SAMPLED = [*EMULATED, "--reference", "gpu", "--budget", "0.00001"]
 
 
 def case_of(fpcompare, *arguments, **options):
@@ -68,7 +68,7 @@ def test_the_stencil_equals_mpfr(fpcompare):
 @pytest.mark.long
 def test_ptxas_takes_the_rewritten_ptx(fpcompare, driver):  # noqa: F811
     """The stand-in for the driver runs nothing, but with a GPU in sight the code is assembled before it is used."""
-    result = fpcompare("run", TAILS, "--reference", "gpu", "--budget", "0.0001", env=driver)
+    result = fpcompare("run", TAILS, "--reference", "gpu", "--budget", "0.00001", env=driver)
     assert "cannot be compiled" not in result.stderr and "stand-in" in result.stdout + result.stderr, result.stderr
 
 
@@ -152,7 +152,7 @@ def test_an_underflow_limits_the_reference_and_a_true_infinity_does_not(own_case
 
 
 def test_a_sampled_reference_on_the_cpu_runs_on_past_its_range(own_case):
-    case = own_case("run", "vast", "--steps", 9, *EMULATED, "--budget", "0.0001")
+    case = own_case("run", "vast", "--steps", 9, *EMULATED, "--budget", "0.00001")
     assert case["settling"] == "unsettled" and 0 < case["arrays"][0]["cpu"]["max_ulp"] < 9
 
 
@@ -172,7 +172,7 @@ def test_a_sample_is_stated_and_gives_the_same_results(own, own_case, module_fpc
             assert np.array_equal(a[side]["x"], b[side]["x"]), side
 
 
-@pytest.mark.parametrize("options", [SAMPLED, [*EMULATED, "--budget", "0.0001"]], ids=["rewritten", "executor"])
+@pytest.mark.parametrize("options", [SAMPLED, [*EMULATED, "--budget", "0.00001"]], ids=["rewritten", "executor"])
 @pytest.mark.parametrize("kernel, cause", [("overrun", "out-of-bounds"), ("across_blocks", "data-race"),
                                            ("in_last_step", "data-race"), ("accumulate", "uninitialized")])
 def test_a_sample_finds_defects(own_case, kernel, cause, options):
