@@ -47,4 +47,4 @@ foreach source : run_command('sh', '-c', 'cd "$0" && ls fuzz/*.c', meson.current
   endif
 endforeach
 
-shared_module('tsan_glib', 'tsan/glib.c', dependencies: glib, build_by_default: false)
+shared_module('tsan_glib', 'sanitisers/glib_locks.c', dependencies: glib, build_by_default: false)

@@ -146,14 +146,26 @@ static void store_taint(struct region *region, size_t offset, size_t size, struc
     }
 }
 
+/* With a constant size, each lane takes one store. */
+FOLDED void set_written(const struct span *span, uint8_t *states, size_t size)
+{
+    for (size_t i = 0; i < span->count; i++)
+        memset(states + span_offset(span, i), WRITTEN, size);
+}
+
 static void store_defined(const struct span *span, size_t size)
 {
     uint8_t *states = span->region->states;
-    if (states && span->stride == (ptrdiff_t)size)
+    if (!states)
+        return;
+    if (span->stride == (ptrdiff_t)size)
         memset(states + span->offset, WRITTEN, size * span->count);
+    else if (size == 8)
+        set_written(span, states, 8);
+    else if (size == 4)
+        set_written(span, states, 4);
     else
-        for (size_t i = 0; states && i < span->count; i++)
-            memset(states + span_offset(span, i), WRITTEN, size);
+        set_written(span, states, size);
 }
 
 /* A computed value has had its effect once it is in global memory, and is not followed further. */

@@ -1,9 +1,14 @@
 /* CUDA source that keeps math functions as calls. CUDA's headers turn exp(x) into __nv_exp(x), whose code
  * nvcc would link in from libdevice and inline. The prelude defines __nv_exp first, as a call to __fpc_exp,
- * which has no body. So the call stays in the PTX, and the decoder turns it into one operation. */
+ * which has no body. So the call stays in the PTX, and the decoder turns it into one operation.
+ *
+ * To compile all the definitions would take a third of nvcc's time, so they are inline, and only those that
+ * are called reach the PTX. But nvcc's front end drops an inline function that the source never names, before
+ * exp has become __nv_exp. So one empty function names them all. */
 #include "number/mathlib.h"
 
 #include <glib.h>
+#include <string.h>
 
 /* The functions that work through pointers, in terms of their pure parts. In the text, REAL is the type,
  * @ is the prefix of the parts and $ is the type's suffix. */
@@ -25,7 +30,9 @@ static const struct {
                  "{ *s = @fast_sincos_sin$(a); *c = @fast_sincos_cos$(a); }"},
 };
 
-#define DEVICE "extern \"C\" __device__ "
+/* No macros, since the prelude also goes into text that has been through the preprocessor. */
+#define DEVICE "extern \"C\" __attribute__((device)) "
+#define INLINE_DEVICE DEVICE "inline __attribute__((always_inline)) "
 
 static const char *c_type(struct scalar_type type)
 {
@@ -52,20 +59,29 @@ static void append_function(GString *source, const struct math_function *functio
     g_string_append(source, ";\n");
     if (math_function_is_part(function))
         return;
-    g_string_append_printf(source, DEVICE "%s __nv_%s", result, function->symbol);
+    g_string_append_printf(source, INLINE_DEVICE "%s __nv_%s", result, function->symbol);
     append_operands(source, function, true);
     g_string_append_printf(source, " { return " MATH_PREFIX "%s", function->symbol);
     append_operands(source, function, false);
     g_string_append(source, "; }\n");
 }
 
-static void append_for_type(GString *source, const char *text, bool is_float)
+static void append_for_type(GString *source, const char *specifiers, const char *text, bool is_float)
 {
     g_autoptr(GString) definition = g_string_new(text);
     g_string_replace(definition, "REAL", is_float ? "float" : "double", 0);
     g_string_replace(definition, "@", MATH_PREFIX, 0);
     g_string_replace(definition, "$", is_float ? "f" : "", 0);
-    g_string_append_printf(source, DEVICE "%s\n", definition->str);
+    g_string_append_printf(source, "%s%s\n", specifiers, definition->str);
+}
+
+static void name_all_definitions(GString *source)
+{
+    g_autofree char *definitions = g_strdup(source->str);
+    g_string_append(source, DEVICE "void fpcompare_math_names() {");
+    for (const char *name = definitions; (name = strstr(name, " __nv_")); name++)
+        g_string_append_printf(source, " (void)&%.*s;", (int)strcspn(name + 1, "("), name + 1);
+    g_string_append(source, " }\n");
 }
 
 char *math_prelude(void)
@@ -76,9 +92,10 @@ char *math_prelude(void)
     for (size_t i = 0; i < G_N_ELEMENTS(composites); i++) {
         bool has_double_form = !g_str_has_prefix(composites[i].name, "__");
         if (has_double_form)
-            append_for_type(source, composites[i].text, false);
-        append_for_type(source, composites[i].text, true);
+            append_for_type(source, INLINE_DEVICE, composites[i].text, false);
+        append_for_type(source, INLINE_DEVICE, composites[i].text, true);
     }
+    name_all_definitions(source);
     return g_string_free(source, false);
 }
 
@@ -120,7 +137,7 @@ static void append_cuda_function(GString *source, const struct math_function *fu
         append_operands(definition, function, false);
         g_string_append(definition, "; }");
     }
-    append_for_type(source, definition->str, function->width == 32);
+    append_for_type(source, DEVICE, definition->str, function->width == 32);
 }
 
 char *cuda_math_source(const char *const *names)

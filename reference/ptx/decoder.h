@@ -181,9 +181,12 @@ bool decode_routine(struct decoder *decoder, struct routine *routine, GError **e
 
 /* By instruction; free it with g_free. */
 bool *find_branch_targets(const struct routine *routine);
+/* A branch to a dropped instruction goes to the next one that is kept. */
+void remove_instructions(GArray *list, const bool *is_dropped);
 
 /* The passes after decoding, in their order. */
 void routine_simplify(struct routine *routine);
+void routines_drop_unread_results(const GPtrArray *routines);
 void routine_trace_addresses(struct routine *routine, struct program *program);
 void routine_find_polls(const struct routine *routine, struct program *program);
 void routine_find_idioms(const struct routine *routine);

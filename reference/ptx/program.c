@@ -131,6 +131,11 @@ static bool decode_routines(struct decoder *decoder, GError **error)
         if (!decode_routine(decoder, routine, error))
             return false;
         routine_simplify(routine);
+    }
+    if (decoder->module->is_debug)
+        routines_drop_unread_results(decoder->routines);
+    for (guint i = 0; i < decoder->routines->len; i++) {
+        struct routine *routine = decoder->routines->pdata[i];
         routine_trace_addresses(routine, decoder->program);
         routine_find_polls(routine, decoder->program);
         routine_find_updates(routine);

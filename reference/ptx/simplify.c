@@ -110,8 +110,7 @@ static bool has_side_effect(const struct instruction *instruction)
     return !is_computation(instruction) && !is_plain_load;
 }
 
-/* A branch to a dropped instruction goes to the next one that is kept. */
-static void remove_instructions(GArray *list, const bool *is_dropped)
+void remove_instructions(GArray *list, const bool *is_dropped)
 {
     g_autofree uint32_t *moved_to = g_new(uint32_t, list->len);
     guint kept = 0;

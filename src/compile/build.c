@@ -44,14 +44,13 @@ void build_free(struct build *build)
     g_free(build);
 }
 
-/* The prelude takes effect only with -rdc. nvcc has ptxas check its PTX, which the other builds of the source
- * make needless for -G, so there ptxas is given something quicker to do. */
+/* The prelude takes effect only with -rdc. */
 static char *nvcc_flags(const struct toolkit *toolkit, const struct variant *variant)
 {
     if (variant->kind == BUILD_HOST)
         return g_strdup(" -rdc=true -fmad=false -lineinfo");
     if (variant->kind != BUILD_DEVICE)
-        return g_strdup(" -rdc=true -fmad=false -G -Xptxas=--version");
+        return g_strdup(" -rdc=true -fmad=false -G");
     g_autofree char *arithmetic = flags_for_device(&toolkit->flags, variant->arithmetic);
     return g_strconcat(" -lineinfo", arithmetic, NULL);
 }
@@ -86,7 +85,10 @@ static bool run_nvcc(const struct unit *unit, const struct variant *variant, str
         g_string_append(before,
                         "extern \"C\" __device__ double " MATH_PROBE "(double x) { return exp(x); }\n");
     record_flags(unit, flags, build);
-    build->ptx = unit_compile(unit, "-ptx", flags, before->str, questions, &complaint, error);
+    /* nvcc has ptxas check the syntax of its PTX. Once is enough for a source, so in the other builds ptxas
+     * is given something quicker to do. */
+    const char *step = variant->kind == BUILD_HOST ? "-ptx" : "-ptx -Xptxas=--version";
+    build->ptx = unit_compile(unit, step, flags, before->str, questions, &complaint, error);
     return complaint ? diagnose(unit, complaint, error) : build->ptx != NULL;
 }
 

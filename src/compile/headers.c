@@ -17,6 +17,9 @@ static const struct {
     {"__TEXTURE_INDIRECT_FUNCTIONS_H__", "tex([123]D|Cubemap)"},
     {"__SURFACE_INDIRECT_FUNCTIONS_H__", "surf([123]D|Cubemap)"},
     {"__SM_32_INTRINSICS_H__", "__ld|__st(wb|cg|cs|wt)|__funnelshift"},
+    {"__SM_30_INTRINSICS_H__", "__(shfl|ballot|any|all|uni|activemask|syncwarp|barrier|fns)"},
+    {"__SM_60_ATOMIC_FUNCTIONS_H__", "atomic"},
+    {"__SM_90_RT_H__", "[Aa]tomic|[Cc]luster|__isCta"},
 };
 
 /* These headers of the C library use none of the parts. */

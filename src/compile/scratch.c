@@ -3,7 +3,11 @@
 #include "base/cores.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <glib-unix.h>
 #include <glib/gstdio.h>
+#include <sched.h>
+#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,11 +16,65 @@
 static const char janitor[] = "trap '' TERM; read -r _; kill -s TERM 0; "
                               "rm -rf -- \"$0\" 2>/dev/null || rm -rf -- \"$0\"";
 
-static void prepare_child(void *group)
+/* Where and how a program starts. */
+struct start {
+    const char *folder;
+    char *const *environment;
+    pid_t group;       /* 0 for a new one */
+    int input, output; /* the second takes its messages too; -1 for none */
+};
+
+static void redirect(posix_spawn_file_actions_t *actions, int descriptor, int stream)
 {
-    if (setpgid(0, GPOINTER_TO_INT(group)) != 0)
-        _exit(127);
+    if (descriptor >= 0)
+        posix_spawn_file_actions_adddup2(actions, descriptor, stream);
+    else
+        posix_spawn_file_actions_addopen(actions, stream, "/dev/null", O_RDWR, 0);
+}
+
+/* GLib's functions would fork, after which this process takes a fault on each page that it writes to. */
+static bool start_program(const char *const *command, struct start start, pid_t *child, GError **error)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    redirect(&actions, start.input, STDIN_FILENO);
+    redirect(&actions, start.output, STDOUT_FILENO);
+    redirect(&actions, start.output, STDERR_FILENO);
+    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+    posix_spawn_file_actions_addchdir_np(&actions, start.folder);
+
+    posix_spawnattr_t attributes;
+    sigset_t all;
+    sigfillset(&all);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
+    posix_spawnattr_setpgroup(&attributes, start.group);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+
+    cpu_set_t own_cores;
+    bool knows_cores = sched_getaffinity(0, sizeof own_cores, &own_cores) == 0;
     cores_unpin();
+    int number = posix_spawn(child, command[0], &actions, &attributes, (char **)command, start.environment);
+    if (knows_cores)
+        sched_setaffinity(0, sizeof own_cores, &own_cores);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return number == 0 || fail(error, "cannot run %s: %s", command[0], g_strerror(number));
+}
+
+static bool start_janitor(struct scratch *scratch, GError **error)
+{
+    int ends[2];
+    if (!g_unix_open_pipe(ends, FD_CLOEXEC, error))
+        return false;
+    const char *command[] = {"/bin/sh", "-c", janitor, scratch->path, NULL};
+    struct start start = {"/", scratch->environment, .input = ends[0], .output = -1};
+    bool has_started = start_program(command, start, &scratch->janitor, error);
+    close(ends[0]);
+    scratch->lifeline = ends[1];
+    if (!has_started)
+        close(ends[1]);
+    return has_started;
 }
 
 bool scratch_open(struct scratch *scratch, GError **error)
@@ -27,11 +85,7 @@ bool scratch_open(struct scratch *scratch, GError **error)
     scratch->environment = g_environ_setenv(scratch->environment, "LC_ALL", "C", true);
     if (!g_mkdtemp(scratch->path))
         return fail(error, "cannot make a temporary folder in %s: %s; set TMPDIR", path, g_strerror(errno));
-    char *command[] = {"/bin/sh", "-c", (char *)janitor, scratch->path, NULL};
-    if (g_spawn_async_with_pipes(
-            NULL, command, NULL,
-            G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_CLOEXEC_PIPES, prepare_child,
-            NULL, &scratch->janitor, &scratch->lifeline, NULL, NULL, error))
+    if (start_janitor(scratch, error))
         return true;
     g_rmdir(scratch->path);
     return false;
@@ -58,33 +112,48 @@ char *scratch_make_folder(const struct scratch *scratch, GError **error)
     return NULL;
 }
 
-static bool spawn(const struct scratch *scratch, const char *folder, const char *const *command,
-                  char **output, char **messages, int *status, GError **error)
+/* Returns all that the program printed, or NULL if it could not start. */
+static char *run_program(const struct scratch *scratch, const char *folder, const char *const *command,
+                         int *status, GError **error)
 {
-    return g_spawn_sync(folder, (char **)command, scratch->environment, G_SPAWN_CLOEXEC_PIPES, prepare_child,
-                        GINT_TO_POINTER(scratch->janitor), output, messages, status, error);
+    int ends[2];
+    if (!g_unix_open_pipe(ends, FD_CLOEXEC, error))
+        return NULL;
+    pid_t child;
+    struct start start = {folder, scratch->environment, scratch->janitor, .input = -1, .output = ends[1]};
+    bool has_started = start_program(command, start, &child, error);
+    close(ends[1]);
+    g_autoptr(GIOChannel) output = g_io_channel_unix_new(ends[0]);
+    g_io_channel_set_close_on_unref(output, true);
+    g_io_channel_set_encoding(output, NULL, NULL);
+    if (!has_started)
+        return NULL;
+    char *printed = NULL;
+    g_io_channel_read_to_end(output, &printed, NULL, error);
+    *status = 0;
+    TEMP_FAILURE_RETRY(waitpid(child, status, 0));
+    return printed;
 }
 
 bool scratch_run(const struct scratch *scratch, const char *folder, const char *const *command,
                  char **complaint, GError **error)
 {
-    g_autofree char *output = NULL, *messages = NULL;
     int status;
-    if (!spawn(scratch, folder, command, &output, &messages, &status, error))
+    g_autofree char *printed = run_program(scratch, folder, command, &status, error);
+    if (!printed)
         return false;
     if (WIFSIGNALED(status))
         *complaint = g_strdup_printf("fatal: %s", g_strsignal(WTERMSIG(status)));
     else
-        *complaint = status == 0 ? NULL : g_strconcat(messages, output, NULL);
+        *complaint = status == 0 ? NULL : g_steal_pointer(&printed);
     return true;
 }
 
 char *scratch_log(const struct scratch *scratch, const char *folder, const char *const *command)
 {
-    g_autofree char *output = NULL, *messages = NULL;
     int status;
-    bool succeeded = spawn(scratch, folder, command, &output, &messages, &status, NULL) && status == 0;
-    return succeeded ? g_steal_pointer(&messages) : NULL;
+    g_autofree char *printed = run_program(scratch, folder, command, &status, NULL);
+    return printed && status == 0 ? g_steal_pointer(&printed) : NULL;
 }
 
 /* GLib's function would reserve blocks on the disk, which a file that is soon removed never needs. */

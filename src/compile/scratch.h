@@ -23,7 +23,7 @@ void scratch_clear(struct scratch *scratch);
  * *complaint to NULL if it succeeded, and to its messages if not. */
 bool scratch_run(const struct scratch *scratch, const char *folder, const char *const *command,
                  char **complaint, GError **error);
-/* The same, for what the program prints on standard error. Returns NULL if it fails. */
+/* The same, for what the program prints. Returns NULL if it fails. */
 char *scratch_log(const struct scratch *scratch, const char *folder, const char *const *command);
 bool scratch_write(const char *folder, const char *name, const char *text, GError **error);
 char *scratch_read(const char *folder, const char *name, size_t *size, GError **error);

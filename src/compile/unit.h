@@ -30,7 +30,7 @@ struct unit {
 
 /* One command for nvcc. Each flag has a blank before it. */
 struct nvcc_request {
-    const char *step;                  /* -ptx or -E */
+    const char *step;                  /* starts with -ptx or -E */
     const char *flags, *search_flags;  /* the second are those that bear on the search for headers */
     const char *own_part, *users_part; /* of the wrapper; the second holds all that the user has written */
 };
@@ -48,7 +48,7 @@ void unit_free(struct unit *unit);
 bool unit_is_ptx(const struct unit *unit);
 bool unit_make_folder(struct unit *unit, GError **error);
 /* Writes the wrapper, with `before` and `after` around the source, and returns what nvcc makes of it. `step`
- * is -ptx or -E, and each of `flags` has a blank before it. */
+ * starts with -ptx or -E, and each of `flags` has a blank before it. */
 char *unit_compile(const struct unit *unit, const char *step, const char *flags, const char *before,
                    const char *after, char **complaint, GError **error);
 /* A ptx_file_namer whose context is the unit. */

@@ -81,12 +81,8 @@ static char *cicc_input(const struct kept_file *file, const struct variant *vari
 {
     if (variant->kind == BUILD_DEVICE)
         return g_strdup(file->preprocessed);
-    /* The input has been through the preprocessor, so the prelude's one macro is expanded here. */
     g_autofree char *prelude = math_prelude();
-    g_autoptr(GString) expanded = g_string_new(prelude);
-    g_string_replace(expanded, "__device__", "__attribute__((device))", 0);
-    return g_strconcat(file->preprocessed, "\n# 1 \"/usr/include/fpcompare-prelude.h\"\n", expanded->str,
-                       NULL);
+    return g_strconcat(file->preprocessed, "\n# 1 \"/usr/include/fpcompare-prelude.h\"\n", prelude, NULL);
 }
 
 static char *run_cicc(const struct toolkit *toolkit, char **command, const char *input, const char *module_id,
