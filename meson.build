@@ -28,6 +28,20 @@ stand_in_folder = get_option('libdir') / 'fpcompare'
 from_bindir = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
   '--relative-to', get_option('prefix') / get_option('bindir'), get_option('prefix') / stand_in_folder, check: true)
 
+subdir('tests/sanitisers')
+
+# A folder includes headers only from those before it, here and in src/meson.build. The executor builds on these four.
+foundation_sources = []
+subdir('src/base')
+subdir('src/number')
+subdir('src/ptx')
+subdir('src/finding')
+foundation_needs = [glib, mpfr, openmp, libm, counters, sanitiser_fixes]
+foundation = declare_dependency(
+  link_with: static_library('foundation', foundation_sources, include_directories: 'src', dependencies: foundation_needs),
+  include_directories: 'src',
+  dependencies: foundation_needs)
+
 subdir('reference')
 subdir('kernels')
 subdir('src')

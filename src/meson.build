@@ -1,6 +1,5 @@
 # A folder includes headers only from those before it.
 sources = []
-subdir('base')
 subdir('stats')
 subdir('io')
 subdir('trace')

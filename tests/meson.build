@@ -7,8 +7,7 @@ with_nvcc.append('PATH', meson.project_source_root() / '.cuda/toolkit/bin')
 
 # Each line of units.txt names a cmocka program, unit/NAME.c.
 foreach name : fs.read('units.txt').split()
-  parts = name in ['number', 'mathlib', 'pair_math'] ? reference_parts : []
-  test(name, executable('test_' + name, 'unit' / name + '.c', dependencies: [core, cmocka, parts]),
+  test(name, executable('test_' + name, 'unit' / name + '.c', dependencies: [core, cmocka]),
     suite: 'unit', env: with_nvcc, workdir: meson.project_source_root(), timeout: 300)
 endforeach
 
@@ -33,9 +32,9 @@ test('cli', python,
   suite: 'cli', timeout: 3600, priority: 1)
 
 benchmark('arithmetic',
-  executable('bench_arithmetic', 'bench/arithmetic.c', dependencies: [reference, reference_parts], build_by_default: false))
+  executable('bench_arithmetic', 'bench/arithmetic.c', dependencies: foundation, build_by_default: false))
 
-executable('hand_port', 'bench/hand_port.c', dependencies: reference, build_by_default: false)
+executable('hand_port', 'bench/hand_port.c', dependencies: foundation, build_by_default: false)
 
 # Each file fuzz/NAME.c is a target for libFuzzer. In other builds it is listed only to give clang-tidy its flags.
 foreach source : run_command('sh', '-c', 'cd "$0" && ls fuzz/*.c', meson.current_source_dir(), check: true).stdout().split()

@@ -1,8 +1,8 @@
 /* Collects the findings of one machine, and merges those of the same kind and lines. */
 #pragma once
 
-#include "ptx/instruction.h"
-#include "reference/findings.h"
+#include "decode/instruction.h"
+#include "finding/finding.h"
 
 /* Safe to use from many threads. */
 struct findings;

@@ -10,8 +10,8 @@
 #pragma once
 
 #include "check/vector_clock.h"
-#include "ptx/instruction.h"
-#include "reference/numbers.h"
+#include "decode/instruction.h"
+#include "number/numbers.h"
 
 /*   stamp   | agent:2 | thread:39 | time:23 |   */
 enum { STAMP_THREAD_SHIFT = 23, STAMP_AGENT_SHIFT = 62, LAST_TIME = (1 << STAMP_THREAD_SHIFT) - 1 };

@@ -1,6 +1,6 @@
 #include "check/shadow.h"
 
-#include "huge_pages.h"
+#include "base/huge_pages.h"
 
 /* Crowds stop growing at this many members, some 200 MB. A race with a later member is then missed. */
 enum { MOST_CROWD_MEMBERS = 1 << 23 };

@@ -3,7 +3,7 @@
  * of stripes who gives way. Stripes are taken in rising order, so their holders cannot deadlock. */
 #include "check/stripes.h"
 
-#include "splitmix.h"
+#include "base/splitmix.h"
 
 #include <stdbool.h>
 #include <stdlib.h>

@@ -4,10 +4,10 @@
  * always give evenly spaced addresses, and then only the two ends of a span need a look. Where the even runs
  * are short, the lanes are taken as the rows of a tile, or failing that as a list of offsets. A lane whose
  * address is not valid gets a span of its own, with no region. */
+#include "base/floats.h"
 #include "exec/extent.h"
 #include "exec/fetch.h"
 #include "exec/footprint.h"
-#include "reference/floats.h"
 
 /* `offsets` is the OR of offsets in the region. Libraries choose the width of an asynchronous copy by looking
  * at the address, so those are taken at their word. */

@@ -3,7 +3,7 @@
  * so one thread's atomics keep their own order. */
 #include "exec/atomic_log.h"
 
-#include "splitmix.h"
+#include "base/splitmix.h"
 
 #include <string.h>
 

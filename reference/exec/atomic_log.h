@@ -1,8 +1,8 @@
 /* Atomics whose results nobody reads, put off so that they can be applied in thread order. */
 #pragma once
 
+#include "decode/instruction.h"
 #include "exec/region.h"
-#include "ptx/instruction.h"
 
 enum { MAX_SHARDS = 16 };
 

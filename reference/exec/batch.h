@@ -3,6 +3,7 @@
  * state in a member of the batch, and all work on its active lanes. */
 #pragma once
 
+#include "base/splitmix.h"
 #include "exec/address.h"
 #include "exec/atomic.h"
 #include "exec/definedness.h"
@@ -17,7 +18,6 @@
 #include "exec/sync.h"
 #include "exec/turns.h"
 #include "exec/watchdog.h"
-#include "splitmix.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Branches and returns. Where the active lanes go different ways, they become ready at their next
  * instructions, and the scheduler chooses again. */
+#include "decode/flow.h"
 #include "exec/batch.h"
-#include "ptx/flow.h"
 
 VECTORISED static size_t count_true(const struct batch *batch, const uint64_t *predicate)
 {

@@ -2,8 +2,8 @@
  * GPU then clamps, while an x86 CPU gives the lowest integer or wraps round. Such a result is marked as
  * undefined. Conversions in other rounding modes come only from intrinsics such as __float2int_rn, which CUDA
  * defines. */
+#include "base/floats.h"
 #include "exec/batch.h"
-#include "reference/floats.h"
 
 #include <math.h>
 

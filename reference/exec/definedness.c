@@ -1,8 +1,8 @@
 /* Undefined bits in registers. An instruction that only moves bits moves their definedness in the same way,
  * so the members and bit fields of a struct stay apart from its padding however the compiler packs them. Any
  * other instruction spoils the bits of its result that an undefined operand can reach. */
+#include "base/floats.h"
 #include "exec/batch.h"
-#include "reference/floats.h"
 
 static struct taint *taint_column(const struct batch *batch, slot_index slot)
 {

@@ -1,10 +1,10 @@
 /* A barrier does not wait for threads that have exited, so a kernel may return early before one. What CUDA
  * does not allow is to go round a barrier and carry on with the code that follows it. Each lane therefore
- * remembers the last work that it did apart from the others, and when a barrier opens without it, ptx/flow.c
- * says which of the two it was. */
+ * remembers the last work that it did apart from the others, and when a barrier opens without it,
+ * decode/flow.c says which of the two it was. */
+#include "decode/address.h"
+#include "decode/flow.h"
 #include "exec/batch.h"
-#include "ptx/address.h"
-#include "ptx/flow.h"
 
 static size_t depth_of(const struct batch *batch, size_t lane)
 {

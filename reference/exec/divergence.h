@@ -1,8 +1,8 @@
 /* Finds the barriers and warp syncs that threads do not reach together as CUDA requires. */
 #pragma once
 
-#include "ptx/instruction.h"
-#include "reference/numbers.h"
+#include "decode/instruction.h"
+#include "number/numbers.h"
 
 struct batch;
 

@@ -1,8 +1,8 @@
 /* Finds the array or variable of an address. It is inline, since every access begins with it. */
 #pragma once
 
+#include "decode/address.h"
 #include "exec/batch.h"
-#include "ptx/address.h"
 
 /* The array or variable that an address points into, or near. */
 struct extent {

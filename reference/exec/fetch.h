@@ -3,7 +3,7 @@
 #pragma once
 
 #include "exec/region.h"
-#include "reference/machine.h"
+#include "machine.h"
 
 /* Call before any access to the spans, from any worker. */
 void fetch_spans(const struct machine_source *source, const struct span *spans, size_t count);

@@ -1,7 +1,7 @@
 #include "exec/footprint.h"
 
+#include "decode/address.h"
 #include "exec/launch.h"
-#include "ptx/address.h"
 
 enum { WORD_BITS = 64 };
 

@@ -1,6 +1,6 @@
 #include "exec/global_memory.h"
 
-#include "reference/machine.h"
+#include "machine.h"
 
 #include <string.h>
 

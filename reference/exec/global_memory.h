@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "error.h"
+#include "base/error.h"
+#include "base/intervals.h"
 #include "exec/region.h"
-#include "intervals.h"
 
 struct global_memory {
     struct interval_map live, freed; /* both hold struct region */

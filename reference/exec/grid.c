@@ -1,7 +1,7 @@
 /* Cuts a launch's grid into batches, and chooses the order of its blocks. */
 #include "exec/grid.h"
 
-#include "splitmix.h"
+#include "base/splitmix.h"
 
 enum {
     SLOW_BATCH_LANES = 32,   /* where each operation is so slow that sharing the work out matters more */

@@ -1,6 +1,6 @@
 /* malloc and free in device code. Each block is a region of its own, and so is checked as an array is. */
+#include "decode/address.h"
 #include "exec/batch.h"
-#include "ptx/address.h"
 
 enum { DEFAULT_HEAP_BYTES = 8 << 20, BLOCK_ALIGNMENT = 16 };
 

@@ -1,6 +1,6 @@
 /* Integer instructions. One loop serves every width and signedness: values are zero-extended to 64 bits. */
+#include "base/int128.h"
 #include "exec/batch.h"
-#include "int128.h"
 
 struct integer_type {
     uint64_t bits, mask, sign; /* `sign` is 0 for an unsigned type */

@@ -1,7 +1,7 @@
 /* Integer instructions. */
 #pragma once
 
-#include "ptx/instruction.h"
+#include "decode/instruction.h"
 
 struct batch;
 

@@ -1,8 +1,8 @@
 /* The main loop (interpret.c), and the instructions that need nothing else from their files. */
 #pragma once
 
+#include "decode/instruction.h"
 #include "exec/schedule.h"
-#include "ptx/instruction.h"
 
 struct batch;
 struct machine;

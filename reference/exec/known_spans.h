@@ -7,7 +7,8 @@ struct batch;
 
 enum { KNOWN_ADDRESSES = 8, MOST_KNOWN_SPANS = 8 };
 
-/* The spans of an access with followers; see ptx/shared_addresses.c. They hold while the active lanes do. */
+/* The spans of an access with followers; see decode/shared_addresses.c. They hold while the active lanes do.
+ */
 struct known_spans {
     const struct instruction *leader; /* NULL if there are none */
     size_t count;

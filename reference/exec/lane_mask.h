@@ -1,7 +1,7 @@
 /* A set of lanes as bits, and the moves between a column and a dense copy of those lanes. */
 #pragma once
 
-#include "reference/numbers.h"
+#include "number/numbers.h"
 
 enum { MASK_WORD_LANES = 64 };
 

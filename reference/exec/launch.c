@@ -1,9 +1,9 @@
 /* One launch, from its request to its outcome. It takes one attempt, or more if the first shows that order
  * matters or that the race check must take more care. */
+#include "decode/address.h"
 #include "exec/batch.h"
 #include "exec/dispatch.h"
 #include "exec/grid.h"
-#include "ptx/address.h"
 
 void loaded_program_free(void *data)
 {

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "check/finding.h"
+#include "decode/program.h"
 #include "exec/atomic_log.h"
 #include "exec/global_memory.h"
 #include "exec/relay.h"
 #include "exec/undo.h"
-#include "ptx/program.h"
-#include "reference/machine.h"
+#include "machine.h"
 
 enum { MAX_PARAMETER_BYTES = 1 << 15 };
 

@@ -1,6 +1,6 @@
 /* A machine's life, its allocations, and what it has to tell. */
+#include "decode/address.h"
 #include "exec/launch.h"
-#include "ptx/address.h"
 
 enum { HEAP_ALIGNMENT = 256 };
 

@@ -1,6 +1,6 @@
 /* Modules: where their variables lie, the programs decoded from them, and their loading into a machine. */
+#include "decode/address.h"
 #include "exec/launch.h"
-#include "ptx/address.h"
 
 #include <string.h>
 

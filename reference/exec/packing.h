@@ -11,8 +11,8 @@
  * Invariant: the batch's own file has all that a lane still needs, unless the lane is active. */
 #pragma once
 
+#include "decode/instruction.h"
 #include "exec/schedule.h"
-#include "ptx/instruction.h"
 
 struct batch;
 

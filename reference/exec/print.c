@@ -1,6 +1,6 @@
 /* printf and assert in device code. */
+#include "decode/address.h"
 #include "exec/batch.h"
-#include "ptx/address.h"
 
 enum { OUTPUT_LIMIT = 1 << 16, WIDEST_FIELD = 999 };
 

@@ -2,8 +2,8 @@
  * own, with those as constants, which is what lets the compiler turn it into vector loads and stores. */
 #include "exec/region.h"
 
-#include "huge_pages.h"
-#include "reference/floats.h"
+#include "base/floats.h"
+#include "base/huge_pages.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Barriers and warp syncs. */
 #pragma once
 
-#include "ptx/instruction.h"
+#include "decode/instruction.h"
 
 struct batch;
 

@@ -1,6 +1,6 @@
 /* The host's side of global memory: it writes, copies and fills bytes, and asks what is known about them. */
+#include "decode/address.h"
 #include "exec/launch.h"
-#include "ptx/address.h"
 
 #include <string.h>
 

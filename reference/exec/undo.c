@@ -1,6 +1,6 @@
 #include "exec/undo.h"
 
-#include "ptx/address.h"
+#include "decode/address.h"
 
 #include <string.h>
 

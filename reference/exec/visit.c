@@ -1,6 +1,6 @@
 /* Makes each region ready for a launch, when the launch first reaches it. */
+#include "decode/address.h"
 #include "exec/launch.h"
-#include "ptx/address.h"
 
 #include <string.h>
 

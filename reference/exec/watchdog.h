@@ -1,8 +1,8 @@
 /* The watch for endless loops. */
 #pragma once
 
-#include "ptx/instruction.h"
-#include "reference/numbers.h"
+#include "decode/instruction.h"
+#include "number/numbers.h"
 
 struct batch;
 

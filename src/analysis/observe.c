@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "reference/numbers.h"
+#include "number/numbers.h"
 
 int observed_operand_count(const struct observation *observation)
 {

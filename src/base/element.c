@@ -1,6 +1,6 @@
 #include "base/element.h"
 
-#include "reference/floats.h"
+#include "base/floats.h"
 
 const char *element_name(enum element_type type)
 {

@@ -1,6 +1,6 @@
 #include "base/memory.h"
 
-#include "huge_pages.h"
+#include "base/huge_pages.h"
 
 #include <glib.h>
 #include <math.h>

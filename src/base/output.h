@@ -4,7 +4,7 @@
  * followed, and a file that is replaced keeps its permissions. */
 #pragma once
 
-#include "error.h"
+#include "base/error.h"
 
 struct draft {
     const char *path;     /* where to write; the file exists and is empty */

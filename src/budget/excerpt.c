@@ -1,7 +1,7 @@
 #include "budget/excerpt.h"
 
+#include "base/floats.h"
 #include "pairs/device.h"
-#include "reference/floats.h"
 #include "runner/collect.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "budget/selection.h"
 
-#include "splitmix.h"
+#include "base/splitmix.h"
 
 #include <math.h>
 

@@ -1,10 +1,10 @@
 #include "case/case.h"
 
+#include "base/error.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "case/files.h"
 #include "case/script.h"
-#include "error.h"
 
 #include <string.h>
 

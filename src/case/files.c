@@ -1,6 +1,6 @@
 #include "case/files.h"
 
-#include "error.h"
+#include "base/error.h"
 
 #include <errno.h>
 #include <string.h>

@@ -3,10 +3,10 @@
  * A filler walks the elements of a view in C order, so the same code fills an array of numbers and one member
  * of an array of structs. An array of structs is filled either a whole struct at a time, from a function or a
  * list, or a member at a time, from anything else. */
+#include "base/splitmix.h"
 #include "base/text.h"
 #include "case/script.h"
 #include "case/share_out.h"
-#include "splitmix.h"
 
 #include <math.h>
 #include <string.h>

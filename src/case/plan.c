@@ -1,6 +1,6 @@
 #include "case/plan.h"
 
-#include "reference/floats.h"
+#include "base/floats.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "case/sandbox.h"
 
+#include "base/error.h"
 #include "base/last_resort.h"
 #include "base/suggest.h"
 #include "base/text.h"
-#include "error.h"
 
 #include <lauxlib.h>
 #include <lualib.h>

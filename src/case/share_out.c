@@ -8,8 +8,8 @@
 #include "case/share_out.h"
 
 #include "base/cores.h"
+#include "base/splitmix.h"
 #include "case/sandbox.h"
-#include "splitmix.h"
 
 #include <fcntl.h>
 #include <lauxlib.h>

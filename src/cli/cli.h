@@ -1,7 +1,7 @@
 /* The command line. A command is a `struct command` in a file of its own, named in commands.h. */
 #pragma once
 
-#include "error.h"
+#include "base/error.h"
 
 enum status {
     STATUS_SAME = 0,

@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/source.h"
 #include "compile/survey.h"
-#include "reference/machine.h"
+#include "machine.h"
 #include "report/json.h"
 #include "report/terminal.h"
 #include "result/statement.h"

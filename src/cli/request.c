@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "compile/flags.h"
-#include "reference/numbers.h"
+#include "number/numbers.h"
 
 enum { DEFAULT_PRECISION = 256, MAX_REPEAT = 100000, MAX_BUDGET = 1000000, MAX_GPU_INDEX = 1023 };
 enum { MAX_STEM = 160, HASH_DIGITS = 8 };

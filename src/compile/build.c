@@ -3,7 +3,7 @@
 #include "compile/ptxas.h"
 #include "compile/rewrite.h"
 #include "compile/unit.h"
-#include "reference/numbers.h"
+#include "number/numbers.h"
 
 #define MATH_PROBE "fpcompare_math_probe"
 

@@ -5,7 +5,7 @@
 #include "case/plan.h"
 #include "compile/toolkit.h"
 #include "compile/types.h"
-#include "reference/ptx.h"
+#include "ptx/ptx.h"
 
 enum build_kind {
     BUILD_DEVICE,     /* as the user's own nvcc would build it, with the variant's arithmetic */

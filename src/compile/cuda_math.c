@@ -4,7 +4,7 @@
  * all the functions once, by itself. That PTX is put after the host build's, in which the calls of one
  * function are renamed so that they reach it. */
 #include "compile/compile.h"
-#include "reference/numbers.h"
+#include "number/numbers.h"
 
 char *cuda_math_compile(const struct toolkit *toolkit, const char *const *functions, GError **error)
 {

@@ -4,8 +4,8 @@
  * the flags that choose arithmetic are taken out of the variables and become settings of the device. */
 #pragma once
 
+#include "base/error.h"
 #include "base/settings.h"
-#include "error.h"
 
 enum flag_place { FLAGS_BEFORE, FLAGS_AFTER, FLAG_PLACE_COUNT };
 

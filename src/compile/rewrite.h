@@ -1,7 +1,7 @@
 /* Changes to PTX text for settings that nvcc lacks. Every statement stays on its line, under its .loc. */
 #pragma once
 
-#include "reference/ptx.h"
+#include "ptx/ptx.h"
 
 struct rewrite {
     bool pin_rounding; /* ptxas fuses a mul and an add only if neither names its rounding */

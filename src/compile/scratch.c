@@ -20,8 +20,9 @@ static const char janitor[] = "trap '' TERM; read -r _; kill -s TERM 0; "
 struct start {
     const char *folder;
     char *const *environment;
-    pid_t group;       /* 0 for a new one */
-    int input, output; /* the second takes its messages too; -1 for none */
+    pid_t group; /* 0 for a new one */
+    int input;   /* -1 for none */
+    int output;  /* takes its messages too; with -1 there is none, and they go where ours do */
 };
 
 static void redirect(posix_spawn_file_actions_t *actions, int descriptor, int stream)
@@ -39,7 +40,8 @@ static bool start_program(const char *const *command, struct start start, pid_t 
     posix_spawn_file_actions_init(&actions);
     redirect(&actions, start.input, STDIN_FILENO);
     redirect(&actions, start.output, STDOUT_FILENO);
-    redirect(&actions, start.output, STDERR_FILENO);
+    if (start.output >= 0)
+        redirect(&actions, start.output, STDERR_FILENO);
     posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
     posix_spawn_file_actions_addchdir_np(&actions, start.folder);
 
@@ -62,6 +64,7 @@ static bool start_program(const char *const *command, struct start start, pid_t 
     return number == 0 || fail(error, "cannot run %s: %s", command[0], g_strerror(number));
 }
 
+/* The janitor keeps our standard error open, so whoever reads that to its end finds the folder gone. */
 static bool start_janitor(struct scratch *scratch, GError **error)
 {
     int ends[2];

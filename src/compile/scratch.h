@@ -1,7 +1,7 @@
 /* A temporary folder and the programs that run in it. Neither outlives this process, however it ends. */
 #pragma once
 
-#include "error.h"
+#include "base/error.h"
 
 struct scratch {
     char *path;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/element.h"
-#include "reference/ptx.h"
+#include "ptx/ptx.h"
 
 #define CXX_KINDS(X) \
     X(OPAQUE) /* void, or an incomplete type */ \

@@ -1,12 +1,12 @@
 /* One interface for all that can run a trace: a GPU, and the executor in any number system.
  *
- * A device may put work off until its memory is read or device_finish is called, so the failure of a launch
+ * A device may put work off until its memory is read or `finish` is called, so the failure of a launch
  * can come back from a later call. Its message then names the launch. Any one thread at a time may use a
  * device. */
 #pragma once
 
 #include "compile/compile.h"
-#include "reference/machine.h"
+#include "machine.h"
 #include "trace/trace.h"
 
 /* A module as one build compiled it, ready to be loaded by any number of devices. */

@@ -1,10 +1,10 @@
 #include "diff/catalogs.h"
 
+#include "base/error.h"
 #include "base/text.h"
 #include "diff/arrays.h"
 #include "diff/keys.h"
 #include "diff/part_files.h"
-#include "error.h"
 #include "io/formats/format.h"
 
 #include <string.h>

@@ -1,11 +1,11 @@
 #include "diff/diff.h"
 
+#include "base/error.h"
 #include "diff/files.h"
 #include "diff/folders.h"
 #include "diff/packet.h"
 #include "diff/ranks.h"
 #include "dump/dump.h"
-#include "error.h"
 #include "io/formats/format.h"
 
 #include <errno.h>

@@ -1,12 +1,12 @@
 #include "diff/files.h"
 
+#include "base/error.h"
 #include "diff/catalogs.h"
 #include "diff/diff.h"
 #include "diff/dumps.h"
 #include "diff/hdf5.h"
 #include "diff/text/text.h"
 #include "dump/dump.h"
-#include "error.h"
 #include "io/folder.h"
 #include "io/formats/format.h"
 #include "io/h5.h"

@@ -1,10 +1,10 @@
 #include "diff/folders.h"
 
+#include "base/error.h"
 #include "base/progress.h"
 #include "diff/diff.h"
 #include "diff/packet.h"
 #include "diff/ranks.h"
-#include "error.h"
 #include "io/folder.h"
 #include "io/formats/format.h"
 

@@ -3,13 +3,13 @@
  * name, and each pair of objects is compared once, however links and references loop. */
 #include "diff/hdf5.h"
 
+#include "base/error.h"
+#include "base/splitmix.h"
 #include "diff/part_files.h"
 #include "diff/traversal.h"
-#include "error.h"
 #include "io/hdf5/dataset.h"
 #include "io/hdf5/parts.h"
 #include "io/hdf5/variable.h"
-#include "splitmix.h"
 
 #include <string.h>
 

@@ -2,13 +2,13 @@
  * element could come late, the trial is made only if the statistics of the real comparison fit the cause. */
 #include "diff/hints.h"
 
+#include "base/splitmix.h"
 #include "base/text.h"
 #include "diff/alignment.h"
 #include "diff/stripes.h"
 #include "io/convert.h"
 #include "io/decode.h"
 #include "io/view.h"
-#include "splitmix.h"
 
 #include <math.h>
 #include <string.h>

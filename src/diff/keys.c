@@ -2,9 +2,9 @@
  * that they have in their files. */
 #include "diff/keys.h"
 
+#include "base/error.h"
 #include "base/text.h"
 #include "diff/alignment.h"
-#include "error.h"
 #include "io/convert.h"
 #include "io/decode.h"
 #include "io/view.h"

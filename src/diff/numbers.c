@@ -2,8 +2,8 @@
  * counted and replaced by zeros, and the rest is measured. */
 #include "diff/comparer.h"
 
+#include "base/floats.h"
 #include "io/missing.h"
-#include "reference/floats.h"
 #include "stats/bits.h"
 
 #include <math.h>

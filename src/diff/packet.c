@@ -1,6 +1,6 @@
 #include "diff/packet.h"
 
-#include "error.h"
+#include "base/error.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 #include "diff/ranks.h"
 
+#include "base/error.h"
 #include "base/installed.h"
 #include "base/last_resort.h"
 #include "base/progress.h"
 #include "diff/mpi/calls.h"
-#include "error.h"
 
 #include <dlfcn.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "diff/result.h"
 
-#include "error.h"
+#include "base/error.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "diff/slice.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "stats/tolerance.h"
 
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "diff/usage.h"
 
+#include "base/error.h"
 #include "diff/diff.h"
 #include "diff/ranks.h"
 #include "diff/slice.h"
-#include "error.h"
 
 /* The texts that `options->met` gains once they apply. */
 static GPtrArray *texts_to_meet(const struct diff_options *options)

@@ -1,7 +1,7 @@
 /* A record as an HDF5 file. fpcompare-case(5) describes the format. */
 #pragma once
 
-#include "error.h"
+#include "base/error.h"
 #include "result/record.h"
 
 /* Fails unless a dump may be written at `path`: it is writable, and free or held by an earlier dump. */

@@ -6,7 +6,7 @@
  * which are smaller by all the reference's further bits, are of no account. But an element that moves a great
  * deal, or that is itself next to nothing, is made of what was absorbed. */
 #include "exact/reference.h"
-#include "reference/numbers.h"
+#include "number/numbers.h"
 
 #include <math.h>
 

@@ -4,10 +4,10 @@
 #include "explain/divergence.h"
 
 #include "analysis/observe.h"
+#include "base/floats.h"
+#include "base/splitmix.h"
 #include "exact/exact.h"
 #include "explain/probe.h"
-#include "reference/floats.h"
-#include "splitmix.h"
 
 #include <math.h>
 

@@ -59,3 +59,17 @@ void cause_add_lines_of(const struct analysis *analysis, struct cause *cause,
     g_autoptr(GArray) lines = lines_with(analysis->decoded_kernels, test);
     cause_add_lines(analysis, cause, lines);
 }
+
+bool test_against_cpu(struct analysis *analysis, enum effect_kind kind, struct side_spec changed,
+                      bool (*is_affected)(const struct machine_instruction *), GError **error)
+{
+    if (!analysis_has_instruction(analysis, is_affected))
+        return true;
+    g_autoptr(side_result_t) result = run_side(analysis->runner, analysis->runner->workload, changed, error);
+    if (!result)
+        return false;
+    struct cause *cause = add_effect(analysis, kind, true, result, analysis->cpu);
+    if (cause)
+        cause_add_lines_of(analysis, cause, is_affected);
+    return true;
+}

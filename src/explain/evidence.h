@@ -24,3 +24,8 @@ void cause_add_lines(const struct analysis *analysis, struct cause *cause, const
 /* Adds the lines of the first few instructions that pass the test. */
 void cause_add_lines_of(const struct analysis *analysis, struct cause *cause,
                         bool (*test)(const struct machine_instruction *));
+
+/* A whole experiment: runs the CPU side with one change, unless no instruction is affected by that, and
+ * enters what moves with the lines of those instructions. */
+bool test_against_cpu(struct analysis *analysis, enum effect_kind kind, struct side_spec changed,
+                      bool (*is_affected)(const struct machine_instruction *), GError **error);

@@ -34,18 +34,9 @@ static bool is_flushing_atomic(const struct machine_instruction *instruction)
 
 static bool test_flushing_atomics(struct analysis *analysis, GError **error)
 {
-    if (!analysis_has_instruction(analysis, is_flushing_atomic))
-        return true;
     struct side_spec flushing = {
         .label = "atomics that flush", .variant = HOST_BUILD, .machine.flushes_atomics = true};
-    g_autoptr(side_result_t) flushed =
-        run_side(analysis->runner, analysis->runner->workload, flushing, error);
-    if (!flushed)
-        return false;
-    struct cause *cause = add_effect(analysis, EFFECT_FLUSHED_ATOMICS, true, flushed, analysis->cpu);
-    if (cause)
-        cause_add_lines_of(analysis, cause, is_flushing_atomic);
-    return true;
+    return test_against_cpu(analysis, EFFECT_FLUSHED_ATOMICS, flushing, is_flushing_atomic, error);
 }
 
 static bool calls_math_function(const struct machine_instruction *instruction)

@@ -1,7 +1,7 @@
 /* Lists of source lines, each with the weight that an experiment gives it. */
 #pragma once
 
-#include "reference/machine.h"
+#include "machine.h"
 
 struct weighted_line {
     struct location location;

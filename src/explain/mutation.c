@@ -1,8 +1,8 @@
 #include "explain/mutation.h"
 
 #include "analysis/observe.h"
+#include "base/floats.h"
 #include "explain/probe.h"
-#include "reference/floats.h"
 
 #include <math.h>
 

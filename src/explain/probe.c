@@ -1,8 +1,8 @@
 #include "explain/probe.h"
 
 #include "analysis/observe.h"
+#include "base/floats.h"
 #include "base/parallel.h"
-#include "reference/floats.h"
 
 #include <math.h>
 #include <string.h>

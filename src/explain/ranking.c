@@ -44,6 +44,11 @@ struct measured_group {
     double error;
 };
 
+static const struct measured_group *group_at(const GArray *groups, guint index)
+{
+    return &g_array_index(groups, struct measured_group, index);
+}
+
 /* In the worst array, and relative to its largest value unless the record's errors are absolute. The first
  * part of a run may not have reached any compared array, and then those that it wrote stand in. */
 static double error_of(const struct meter *meter, const struct side_result *result)
@@ -116,7 +121,7 @@ static double typical_growth(const GArray *groups)
     G_STATIC_ASSERT(LEADERS == 3);
     double growth[LEADERS];
     for (guint i = 0; i < LEADERS; i++) {
-        const struct measured_group *leader = &g_array_index(groups, struct measured_group, i);
+        const struct measured_group *leader = group_at(groups, i);
         double ratio = leader->error / leader->lines.lines->weight;
         growth[i] = isfinite(ratio) ? ratio : 0;
     }
@@ -132,29 +137,52 @@ static double forecast_of(struct line_group group)
     return error;
 }
 
-/* The index of the group that most calls for a search, or -1. */
-static int most_surprising(const GArray *groups, double growth)
+/* A group that could not be measured may hold anything. */
+static double error_or_worst(const struct measured_group *group)
 {
-    double worst_line = 0, worst_group = 0;
+    return isnan(group->error) ? INFINITY : group->error;
+}
+
+/* Among the groups of several lines whose error is over `factor` times their forecast, the index of the one
+ * with the largest; or -1. */
+static int worst_group(const GArray *groups, double factor)
+{
+    double largest = 0;
     int found = -1;
     for (guint i = 0; i < groups->len; i++) {
-        const struct measured_group *group = &g_array_index(groups, struct measured_group, i);
-        double error = isnan(group->error) && group->lines.count > 1 ? INFINITY : group->error;
-        bool is_foreseen = isfinite(error) && error <= SURPRISE * growth * forecast_of(group->lines);
-        if (group->lines.count == 1) {
-            worst_line = fmax(worst_line, error);
-        } else if (!is_foreseen && error > worst_group) {
-            worst_group = error;
+        const struct measured_group *group = group_at(groups, i);
+        double error = error_or_worst(group);
+        bool is_foreseen = isfinite(error) && error <= factor * forecast_of(group->lines);
+        if (group->lines.count > 1 && !is_foreseen && error > largest) {
+            largest = error;
             found = (int)i;
         }
     }
-    return NEGLIGIBLE * worst_group > worst_line ? found : -1;
+    return found;
+}
+
+/* How many of the lines that were measured alone have at least this error. */
+static unsigned lines_reaching(const GArray *groups, double error)
+{
+    unsigned count = 0;
+    for (guint i = 0; i < groups->len; i++)
+        count += group_at(groups, i)->lines.count == 1 && group_at(groups, i)->error >= error;
+    return count;
+}
+
+/* The index of the group that most calls for a search, or -1. */
+static int most_surprising(const GArray *groups, double growth)
+{
+    int worst = worst_group(groups, SURPRISE * growth);
+    bool matters = worst >= 0 &&
+                   lines_reaching(groups, NEGLIGIBLE * error_or_worst(group_at(groups, (guint)worst))) == 0;
+    return matters ? worst : -1;
 }
 
 /* Invariant: every line is in exactly one of the groups, or in `worse`. */
 static void isolate_worst_line(struct meter *meter, GArray *groups, guint index)
 {
-    struct measured_group worse = g_array_index(groups, struct measured_group, index);
+    struct measured_group worse = *group_at(groups, index);
     g_array_remove_index(groups, index);
     while (worse.lines.count > 1) {
         struct line_group whole = worse.lines;
@@ -193,22 +221,10 @@ static GArray *measure_singly(struct meter *meter, const GArray *lines, guint co
 /* The index of the group of several lines that may hold one of the leaders, or -1. */
 static int most_promising(const GArray *groups)
 {
-    int worst = -1;
-    double worst_error = 0;
-    for (guint i = 0; i < groups->len; i++) {
-        const struct measured_group *group = &g_array_index(groups, struct measured_group, i);
-        double error = isnan(group->error) ? INFINITY : group->error;
-        if (group->lines.count > 1 && error > worst_error) {
-            worst_error = error;
-            worst = (int)i;
-        }
-    }
-    unsigned worse_lines = 0;
-    for (guint i = 0; i < groups->len; i++) {
-        const struct measured_group *group = &g_array_index(groups, struct measured_group, i);
-        worse_lines += group->lines.count == 1 && group->error >= worst_error;
-    }
-    return worse_lines < LEADERS ? worst : -1;
+    int worst = worst_group(groups, 0);
+    bool may_lead =
+        worst >= 0 && lines_reaching(groups, error_or_worst(group_at(groups, (guint)worst))) < LEADERS;
+    return may_lead ? worst : -1;
 }
 
 static double seconds_a_probe_on_gpu(const struct analysis *analysis)
@@ -280,7 +296,7 @@ static void enter_groups(struct analysis *analysis, const GArray *groups)
     struct ranking *ranking = &record->explanation->ranking;
     double sum = 0;
     for (guint i = 0; i < groups->len; i++) {
-        const struct measured_group *group = &g_array_index(groups, struct measured_group, i);
+        const struct measured_group *group = group_at(groups, i);
         if (isnan(group->error)) {
             ranking->failed_lines += group->lines.count;
             continue;

@@ -1,6 +1,6 @@
 #include "infer/float_tags.h"
 
-#include "reference/floats.h"
+#include "base/floats.h"
 
 enum { TAGS_A_WORD = 8 / BYTES_A_TAG };
 

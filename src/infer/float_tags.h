@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/element.h"
-#include "reference/machine.h"
+#include "machine.h"
 
 /* One for every two bytes. 0 is no float; otherwise it is the element type plus 1. */
 typedef uint8_t float_tag;

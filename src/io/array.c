@@ -1,6 +1,6 @@
 #include "io/array.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/convert.h"
 #include "io/decode.h"
 #include "io/encode.h"

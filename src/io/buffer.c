@@ -1,6 +1,6 @@
 #include "io/buffer.h"
 
-#include "error.h"
+#include "base/error.h"
 
 #include <stdlib.h>
 

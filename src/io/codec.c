@@ -1,8 +1,8 @@
 #include "io/codec.h"
 
-#include "error.h"
+#include "base/error.h"
+#include "base/floats.h"
 #include "io/source.h"
-#include "reference/floats.h"
 
 #include <libdeflate.h>
 #include <string.h>

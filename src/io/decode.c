@@ -1,7 +1,7 @@
 #include "io/decode.h"
 
+#include "base/floats.h"
 #include "io/source.h"
-#include "reference/floats.h"
 #include "stats/bits.h"
 #include "stats/measure.h"
 

@@ -1,9 +1,9 @@
 #include "io/h5.h"
 
+#include "base/error.h"
 #include "base/last_resort.h"
 #include "base/suggest.h"
 #include "base/text.h"
-#include "error.h"
 #include "io/hdf5/filters.h"
 #include "io/signature.h"
 

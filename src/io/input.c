@@ -1,6 +1,6 @@
 #include "io/input.h"
 
-#include "error.h"
+#include "base/error.h"
 
 #include <string.h>
 

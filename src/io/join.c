@@ -1,6 +1,6 @@
 #include "io/join.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/pieces.h"
 
 struct joined_entry {

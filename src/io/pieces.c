@@ -1,6 +1,6 @@
 #include "io/pieces.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/convert.h"
 #include "io/decode.h"
 #include "io/flat.h"

@@ -1,6 +1,6 @@
 #include "io/reader.h"
 
-#include "error.h"
+#include "base/error.h"
 
 #include <string.h>
 

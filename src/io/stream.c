@@ -4,7 +4,7 @@
  * serves all later reads. */
 #include "io/stream.h"
 
-#include "error.h"
+#include "base/error.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>

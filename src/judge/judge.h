@@ -1,7 +1,7 @@
 /* From the sides of an analysis to its verdict. All that is found goes into the record, as facts. */
 #pragma once
 
-#include "error.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 

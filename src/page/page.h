@@ -2,7 +2,7 @@
  * A report has the terminal's own words and tables (page/transcript.h), and then sections of figures. */
 #pragma once
 
-#include "error.h"
+#include "base/error.h"
 
 struct page {
     const char *path;

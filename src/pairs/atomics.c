@@ -1,8 +1,8 @@
 /* Atomics. A sum of floats takes two steps, as tails.h says. An atomic that replaces a value, such as the
- * atomicMax or the atomicCAS by which code updates a float through its bits, is `update` of operations.cu. */
+ * atomicMax or the atomicCAS by which code updates a float through its bits, is `update` of updates.cuh. */
 #include "pairs/rewriter.h"
 
-#include "reference/floats.h"
+#include "base/floats.h"
 
 struct atomic {
     const char *opcode;

@@ -1,8 +1,8 @@
 #include "pairs/device.h"
 
 #include "base/parallel.h"
-#include "reference/pair/pair.h"
-#include "splitmix.h"
+#include "base/splitmix.h"
+#include "number/pair/pair.h"
 
 #include <string.h>
 

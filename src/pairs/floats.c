@@ -2,7 +2,7 @@
  * executor's decoder has chosen: it has read the modifiers, and marked the sums that round on purpose. */
 #include "pairs/rewriter.h"
 
-#include "reference/numbers.h"
+#include "number/numbers.h"
 
 #include <inttypes.h>
 
@@ -175,7 +175,7 @@ const char *pair_function_for(const struct float_op *op)
 {
     static const char *const symbols[] = {
 #define PAIR(symbol, value) #symbol,
-#include "reference/pair/pair_functions.def"
+#include "number/pair/pair_functions.def"
     };
     if (op->code != FLOAT_MATH)
         return function_of_instruction(op->code);

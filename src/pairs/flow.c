@@ -2,7 +2,7 @@
  * moved. All other results are exact, so indices, counters and parameters cost nothing. */
 #include "pairs/rewriter.h"
 
-#include "reference/floats.h"
+#include "base/floats.h"
 
 enum { FIRST = 1 << 1, BOTH = FIRST | 1 << 2 };
 

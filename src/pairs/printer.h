@@ -2,7 +2,7 @@
  * can go, and a label is named after the statement that follows it. */
 #pragma once
 
-#include "reference/ptx.h"
+#include "ptx/ptx.h"
 
 /* What the printers of one text share. */
 struct ptx_text {

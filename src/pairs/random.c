@@ -3,7 +3,7 @@
  * and the data, so a run can be repeated. */
 #include "pairs/rewriter.h"
 
-#include "reference/floats.h"
+#include "base/floats.h"
 
 #include <inttypes.h>
 

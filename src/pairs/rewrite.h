@@ -2,7 +2,7 @@
  * tails.h describes it, or in the kernel's own types with the CPU's arithmetic. */
 #pragma once
 
-#include "reference/machine.h"
+#include "machine.h"
 
 enum forced_rounding { ROUNDS_NOTHING, ROUNDS_RESULT, ROUNDS_OPERANDS_TOO };
 

@@ -1,7 +1,7 @@
 /* Answers questions about a running process from the debug information in its files. */
 #pragma once
 
-#include "reference/ptx.h"
+#include "ptx/ptx.h"
 #include "runtime/protocol.h"
 #include "trace/layout.h"
 

@@ -1,7 +1,7 @@
 /* Reads NVIDIA's fat binary, the container in which a program carries its device code. */
 #pragma once
 
-#include "error.h"
+#include "base/error.h"
 
 /* The architecture whose code is preferred where a program was built for several. */
 enum { PREFERRED_ARCHITECTURE = 90 };

@@ -6,7 +6,7 @@
  * program identifies its device code. */
 #pragma once
 
-#include "error.h"
+#include "base/error.h"
 
 struct kept_file {
     char **command;      /* nvcc's call of cicc, its compiler of device code, less the names of files */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "compile/toolkit.h"
-#include "reference/ptx.h"
+#include "ptx/ptx.h"
 
 /* A variable that is added where a kernel synchronises its grid. It starts with what cooperative groups
  * expect of the driver. The word at GRID_COOPERATES must be all ones in a cooperative launch, and else 0. */

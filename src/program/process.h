@@ -1,7 +1,7 @@
 /* Runs the user's program so that none of its processes outlives it, or fpcompare. */
 #pragma once
 
-#include "error.h"
+#include "base/error.h"
 
 struct process_ending {
     int status;         /* of the first process, as waitpid gives it */

@@ -3,7 +3,7 @@
 #include "program/recompile.h"
 
 #include "compile/cache.h"
-#include "reference/numbers.h"
+#include "number/numbers.h"
 
 #define SEPARATE_COMPILATION "--device-c"
 

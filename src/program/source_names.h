@@ -2,7 +2,7 @@
  * the variable that takes what a helper function returns. */
 #pragma once
 
-#include "reference/ptx.h"
+#include "ptx/ptx.h"
 
 /* These take the place of a call, with its column or 0. They return an interned name, or NULL. */
 const char *name_allocated_at(struct location line, int column);

@@ -1,7 +1,7 @@
 /* Puts fpcompare's own libcudart and libcuda into a program, and takes its connections. */
 #pragma once
 
-#include "error.h"
+#include "base/error.h"
 
 struct stand_in {
     int libraries[2];

@@ -2,7 +2,7 @@
  * reading of its options, option files and environment variables. */
 #pragma once
 
-#include "error.h"
+#include "base/error.h"
 
 /* The files that nvcc makes of one CUDA source, when it is told to keep them. */
 struct source_steps {

@@ -1,6 +1,6 @@
 #include "recording/feedback.h"
 
-#include "reference/floats.h"
+#include "base/floats.h"
 
 #include <float.h>
 #include <math.h>

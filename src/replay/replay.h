@@ -25,7 +25,7 @@ struct replay replay_begin(struct segment segment, struct device *device, const 
                            bool *keeps_order);
 /* Runs the events before `end`, as far as the segment goes. */
 bool replay_until(struct replay *replay, size_t end, GError **error);
-/* Whether the segment is used up, or its numbers have left the range of their system. */
+/* Whether the segment is used up, by its events or by its limit on threads. */
 bool replay_is_over(const struct replay *replay);
 
 /* One event, for a host that is still running. A read, a mark and the order of streams ask nothing of a

@@ -1,7 +1,7 @@
 /* Results as JUnit XML, for the test pages of CI systems. Any text may be passed. */
 #pragma once
 
-#include "error.h"
+#include "base/error.h"
 
 enum junit_outcome { JUNIT_PASSED, JUNIT_FAILED, JUNIT_ERROR, JUNIT_SKIPPED };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/element.h"
-#include "reference/machine.h"
+#include "machine.h"
 
 /* How to mend a race. Where one mistake calls for both of a pair, the later one also does the job of the
  * earlier. */

@@ -1,7 +1,7 @@
 /* What is known about the run of a whole program. All of it is zero for a Lua case. */
 #pragma once
 
-#include "reference/ptx.h"
+#include "ptx/ptx.h"
 
 /* Calls that CUDA refused, where the program may have gone on regardless. The strings are interned. */
 struct refused_calls {

@@ -2,9 +2,9 @@
  * so that a run does not depend on how its threads are shared among cores. */
 #pragma once
 
-#include "reference/floats.h"
-#include "reference/machine.h"
-#include "splitmix.h"
+#include "base/floats.h"
+#include "base/splitmix.h"
+#include "machine.h"
 
 /* A number in [-1, 1) that is the same for the same key. */
 FOLDED double noise_of(uint64_t key)

@@ -13,7 +13,7 @@
  */
 #include "rounding/random_rounding.h"
 
-#include "reference/numbers.h"
+#include "number/numbers.h"
 #include "rounding/noise.h"
 
 /* The largest size of each of the two parts, in ULPs. Math libraries differ from each other by more than

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "reference/machine.h"
+#include "machine.h"
 
 /* The context of round_at_random. Equal ones give equal runs. */
 struct random_rounding {

@@ -19,7 +19,7 @@
  * depend on the total that it joins, so that total is closed and counts as one term from then on. */
 #include "rounding/reordering.h"
 
-#include "reference/numbers.h"
+#include "number/numbers.h"
 #include "rounding/noise.h"
 
 enum { RUNGS = 9, RUNG_BITS = REORDERING_SEEDS, LONG_SUM = 16 };

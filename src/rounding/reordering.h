@@ -1,7 +1,7 @@
 /* An observer of the executor that gives each sum the error that it would have in one plain loop. */
 #pragma once
 
-#include "reference/machine.h"
+#include "machine.h"
 
 /* Seeds that differ by less than this try different sizes of the running total, so use at least so many. */
 enum { REORDERING_SEEDS = 3 };

@@ -1,7 +1,7 @@
 /* One run of a trace on one side, and how far two of them are apart. */
 #pragma once
 
-#include "reference/machine.h"
+#include "machine.h"
 #include "result/coverage.h"
 #include "stats/gap.h"
 #include "trace/query.h"

@@ -1,7 +1,7 @@
 #include "stats/array.h"
 
+#include "base/floats.h"
 #include "base/parallel.h"
-#include "reference/floats.h"
 #include "stats/bits.h"
 #include "stats/elements.h"
 

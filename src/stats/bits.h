@@ -1,7 +1,7 @@
 /* Branch-free work on the bits of doubles, which the compiler can vectorise without fast-math. */
 #pragma once
 
-#include "reference/floats.h"
+#include "base/floats.h"
 #include "stats/number.h"
 
 #include <glib.h>

@@ -1,6 +1,6 @@
 #include "stats/measure.h"
 
-#include "reference/floats.h"
+#include "base/floats.h"
 #include "stats/bits.h"
 #include "stats/tally.h"
 

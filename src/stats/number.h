@@ -1,7 +1,7 @@
 /* Numbers of any stored format, held exactly, and the distance between two of them. */
 #pragma once
 
-#include "int128.h"
+#include "base/int128.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 #include "stats/tally.h"
 
-#include "reference/floats.h"
+#include "base/floats.h"
 #include "stats/bits.h"
 
 #include <math.h>

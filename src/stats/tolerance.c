@@ -1,7 +1,7 @@
 #include "stats/tolerance.h"
 
+#include "base/error.h"
 #include "base/suggest.h"
-#include "error.h"
 
 #include <fnmatch.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "trace/event.h"
 
-#include "splitmix.h"
+#include "base/splitmix.h"
 
 #include <string.h>
 

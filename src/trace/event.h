@@ -2,7 +2,7 @@
  * sequence of these. */
 #pragma once
 
-#include "reference/ptx.h"
+#include "ptx/ptx.h"
 #include "trace/layout.h"
 
 enum event_kind {

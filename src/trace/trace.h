@@ -4,7 +4,7 @@
  * Addresses are the same on every device, so a pointer that is stored in memory means the same everywhere. */
 #pragma once
 
-#include "intervals.h"
+#include "base/intervals.h"
 #include "trace/event.h"
 #include "trace/view.h"
 

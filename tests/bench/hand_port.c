@@ -1,6 +1,6 @@
 /* The benchmark's kernels as a careful user would port them to MPFR: one thread, 256 bits, nothing allocated
  * in a loop, constants made once. Prints the sum of the result's magnitudes, which the benchmark checks. */
-#include "splitmix.h"
+#include "base/splitmix.h"
 
 #include <glib.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* The decoder and the executor, on any PTX. A kernel runs or fails, and touches no memory but its own.
  * Start from PTX files of one small kernel each. */
-#include "reference/machine.h"
-#include "splitmix.h"
+#include "base/splitmix.h"
+#include "machine.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* The PTX parser, on any text. It gives a module whose statements lie within the text, or an error. */
-#include "reference/ptx.h"
+#include "ptx/ptx.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,7 +1,7 @@
 /* The kernel that hashes a watched program's memory, on the executor, against the same hash in C. */
 #include "injection/digest.h"
-#include "reference/machine.h"
-#include "splitmix.h"
+#include "base/splitmix.h"
+#include "machine.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

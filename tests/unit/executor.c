@@ -1,6 +1,6 @@
 /* The executor's memory and launches, through its public header. */
-#include "reference/machine.h"
-#include "splitmix.h"
+#include "base/splitmix.h"
+#include "machine.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,6 +1,6 @@
 /* The ordering rules of the race check, on small PTX programs in which each of a few threads has code of its
  * own. They run as two blocks of 64 threads, and all other threads exit at once. */
-#include "reference/machine.h"
+#include "machine.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

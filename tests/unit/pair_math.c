@@ -1,6 +1,6 @@
 /* The math functions in double-double, against MPFR. nvcc compiles the same code for the GPU. */
 #include "number/mathlib.h"
-#include "reference/pair/pair_special.h"
+#include "number/pair/pair_special.h"
 
 #include <glib.h>
 #include <setjmp.h>
@@ -20,14 +20,14 @@ typedef struct pair pair_function(const struct pair *operands, struct events *ev
         G_GNUC_UNUSED const bool is_f32 = false; \
         return value; \
     }
-#include "reference/pair/pair_functions.def"
+#include "number/pair/pair_functions.def"
 
 static const struct {
     const char *symbol;
     pair_function *in_pairs;
 } FUNCTIONS[] = {
 #define PAIR(symbol, value) {#symbol, of_##symbol},
-#include "reference/pair/pair_functions.def" // NOLINT(readability-duplicate-include)
+#include "number/pair/pair_functions.def" // NOLINT(readability-duplicate-include)
 };
 
 static const struct math_function *function_named(const char *symbol)

@@ -1,6 +1,6 @@
 /* The placing of allocations, and the thinning of a trace with many restarts. */
+#include "base/splitmix.h"
 #include "recording/thinning.h"
-#include "splitmix.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,8 +1,8 @@
 #include "diff/text/field.h"
 
+#include "base/splitmix.h"
 #include "diff/hints.h"
 #include "io/text/long_number.h"
-#include "splitmix.h"
 #include "stats/bits.h"
 #include "stats/measure.h"
 

@@ -1,10 +1,10 @@
 #include "diff/text/text.h"
 
+#include "base/splitmix.h"
 #include "diff/hints.h"
 #include "diff/text/columns.h"
 #include "diff/text/fields.h"
 #include "io/text/keyed_rows.h"
-#include "splitmix.h"
 
 #include <inttypes.h>
 #include <math.h>

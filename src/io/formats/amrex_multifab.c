@@ -7,7 +7,7 @@
  * over the whole domain of its level, in which the cells outside all boxes are missing. */
 #include "io/formats/amrex.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/encode.h"
 #include "io/flat.h"
 #include "io/input.h"

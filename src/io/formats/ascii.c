@@ -1,6 +1,6 @@
 #include "io/formats/ascii.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/flat.h"
 #include "io/input.h"
 #include "io/stream.h"

@@ -1,6 +1,6 @@
 #include "io/formats/dtype.h"
 
-#include "error.h"
+#include "base/error.h"
 
 #include <float.h>
 #include <string.h>

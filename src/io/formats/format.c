@@ -1,6 +1,6 @@
 #include "io/formats/format.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/h5.h"
 #include "io/signature.h"
 

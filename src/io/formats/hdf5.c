@@ -2,7 +2,7 @@
  * followed, and NetCDF-4 is listed as its users see it. */
 #include "io/formats/hdf5.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/formats/format.h"
 #include "io/hdf5/dataset.h"
 #include "io/hdf5/parts.h"

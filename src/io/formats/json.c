@@ -1,6 +1,6 @@
 #include "io/formats/json.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/conventions.h"
 #include "io/flat.h"
 

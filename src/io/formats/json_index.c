@@ -3,7 +3,7 @@
  */
 #include "io/formats/format.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/formats/json.h"
 
 static bool list_series(struct catalog *catalog, const char *path, const json_object *files, GError **error)

@@ -10,7 +10,7 @@
  * stored, then the next of each, and so on. */
 #include "io/formats/format.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/conventions.h"
 #include "io/flat.h"
 #include "io/input.h"

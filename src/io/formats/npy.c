@@ -2,7 +2,7 @@
  * is a Python literal such as {'descr': '<f8', 'fortran_order': False, 'shape': (6, 8), }. */
 #include "io/formats/npy.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/flat.h"
 #include "io/formats/dtype.h"
 #include "io/formats/format.h"

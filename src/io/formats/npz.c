@@ -1,7 +1,7 @@
 /* NumPy's archives: a zip file with an npy file for each array. */
 #include "io/formats/format.h"
 
-#include "error.h"
+#include "base/error.h"
 
 #ifdef HAVE_ZIP
 #include "io/flat.h"

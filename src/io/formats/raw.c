@@ -3,7 +3,7 @@
  * leading length that is negative says that another follows. */
 #include "io/formats/raw.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/decode.h"
 #include "io/flat.h"
 #include "io/formats/format.h"

@@ -2,7 +2,7 @@
  * tensor's type, shape, and the range of its bytes within the data. */
 #include "io/formats/format.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/flat.h"
 #include "io/formats/json.h"
 

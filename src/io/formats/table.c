@@ -3,7 +3,7 @@
  * numbers may be the header. All is held in memory. */
 #include "io/formats/format.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/flat.h"
 #include "io/text/rows.h"
 

@@ -3,7 +3,7 @@
  * base64. */
 #include "io/formats/vtk_array.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/flat.h"
 #include "io/formats/ascii.h"
 #include "io/input.h"

@@ -1,6 +1,6 @@
 #include "io/formats/vtk_grid.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/pieces.h"
 #include "io/view.h"
 

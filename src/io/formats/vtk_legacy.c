@@ -3,7 +3,7 @@
  * the names and shapes that they have in XML, so that the two forms compare. */
 #include "io/formats/format.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/flat.h"
 #include "io/formats/ascii.h"
 #include "io/formats/vtk_cells.h"

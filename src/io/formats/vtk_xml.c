@@ -3,7 +3,7 @@
  * /Cells/types. */
 #include "io/formats/format.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/convert.h"
 #include "io/formats/vtk_array.h"
 #include "io/formats/vtk_grid.h"

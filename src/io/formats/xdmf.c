@@ -4,7 +4,7 @@
  * attributes. */
 #include "io/formats/format.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/decode.h"
 #include "io/flat.h"
 #include "io/formats/ascii.h"

@@ -2,7 +2,7 @@
  * all: only its place in the file is noted, so the parser never copies the data. */
 #include "io/formats/xml.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/input.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
  * .zattrs describe a folder, and in version 3 the one file zarr.json does. */
 #include "io/formats/format.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/conventions.h"
 #include "io/flat.h"
 #include "io/folder.h"

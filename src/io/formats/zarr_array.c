@@ -1,6 +1,6 @@
 #include "io/formats/zarr_array.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/chunked.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "io/formats/zarr_layout.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/encode.h"
 #include "io/formats/dtype.h"
 

@@ -3,7 +3,7 @@
  * library. Only the rest goes through H5Dread. */
 #include "io/hdf5/dataset.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/chunked.h"
 #include "io/flat.h"
 #include "io/hdf5/filters.h"

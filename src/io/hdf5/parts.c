@@ -1,6 +1,6 @@
 #include "io/hdf5/parts.h"
 
-#include "error.h"
+#include "base/error.h"
 
 #include <errno.h>
 #include <fcntl.h>

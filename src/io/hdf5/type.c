@@ -1,6 +1,6 @@
 #include "io/hdf5/type.h"
 
-#include "error.h"
+#include "base/error.h"
 
 enum { MAX_NUMBER_SIZE = 16, MAX_EXPONENT_BITS = 15 };
 /* HDF5's time to read a type doubles with each array or sequence that lies within another. */

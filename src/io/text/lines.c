@@ -1,6 +1,6 @@
 #include "io/text/lines.h"
 
-#include "error.h"
+#include "base/error.h"
 #include "io/signature.h"
 #include "io/text/pages.h"
 

@@ -2,7 +2,7 @@
  * caller works on the last. */
 #include "io/text/pages.h"
 
-#include "error.h"
+#include "base/error.h"
 
 #include <errno.h>
 #include <omp.h>

@@ -1,6 +1,6 @@
 #include "io/text/rows.h"
 
-#include "error.h"
+#include "base/error.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,0 +1,34 @@
+/* Finds the accesses that use one address register with different offsets, as those of an unrolled loop, a
+ * vector or a struct do. The executor then studies the lanes' addresses only for the first of them. */
+#include "decode/decoder.h"
+
+static bool is_access(const struct instruction *instruction)
+{
+    return instruction->code == OP_LOAD || instruction->code == OP_STORE || instruction->code == OP_ATOMIC;
+}
+
+/* Control can reach a follower only by running straight on from its leader, and the register stays the same
+ * on the way. */
+void program_find_shared_addresses(struct program *program)
+{
+    struct instruction *code = &g_array_index(program->instructions, struct instruction, 0);
+    g_autofree bool *is_target =
+        find_branch_targets(&(struct routine){.instructions = program->instructions});
+    /* By slot: one more than the number of the access that first used its value, or 0. */
+    g_autofree uint32_t *leaders = g_new0(uint32_t, program->slot_count);
+    uint32_t straight_from = 0;
+    for (uint32_t at = 0; at < program->instructions->len; at++) {
+        struct instruction *instruction = &code[at];
+        if (is_target[at] || !(is_access(instruction) || is_computation(instruction)))
+            straight_from = at;
+        uint32_t *leader = is_access(instruction) ? &leaders[instruction->operands[0]] : NULL;
+        if (leader && *leader > straight_from) {
+            code[*leader - 1].access.has_followers = true;
+            instruction->access.leader_distance = at - (*leader - 1);
+        } else if (leader) {
+            *leader = at + 1;
+        }
+        if (instruction->result != NO_SLOT)
+            leaders[instruction->result] = 0;
+    }
+}

@@ -1,0 +1,1 @@
+foundation_sources += files('finding.c')
