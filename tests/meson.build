@@ -7,8 +7,13 @@ with_nvcc.append('PATH', meson.project_source_root() / '.cuda/toolkit/bin')
 
 # Each line of units.txt names a cmocka program, unit/NAME.c.
 foreach name : fs.read('units.txt').split()
+  # Unless told not to, Meson has calloc fill its memory, of which the executor's test reserves gigabytes.
+  environment = with_nvcc
+  if name == 'executor'
+    environment = {'MALLOC_PERTURB_': '0'}
+  endif
   test(name, executable('test_' + name, 'unit' / name + '.c', dependencies: [core, cmocka]),
-    suite: 'unit', env: with_nvcc, workdir: meson.project_source_root(), timeout: 300)
+    suite: 'unit', env: environment, workdir: meson.project_source_root(), timeout: 300)
 endforeach
 
 # The python3 on PATH may be one that lacks the system's modules.

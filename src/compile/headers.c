@@ -9,17 +9,28 @@
 
 #include <string.h>
 
+#define STANDARD_LIBRARY "\\b(std|__gnu_\\w+)\\b|__cpp_lib_|_GLIBCXX"
+
+#define DEVICE_HEADERS \
+    " -D__CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS__ -D__CUDA_DEVICE_RUNTIME_API_H__ -include " \
+    "crt/host_config.h" \
+    " -include builtin_types.h -include vector_functions.h -include crt/common_functions.h" \
+    " -include crt/device_functions.h -include device_launch_parameters.h"
+
 static const struct {
     const char *guard, *words;
+    const char *kept; /* flags that include what is needed of it */
 } parts[] = {
+    /* The host's API, and its templates. */
+    {"__CUDA_RUNTIME_H__", "cuda[A-Z]|CUDA_?R|<<<|" STANDARD_LIBRARY, DEVICE_HEADERS},
     /* C++17's special functions, which bring in <limits> and the base of <algorithm>. */
-    {"_GLIBCXX_BITS_SPECFUN_H", "\\b(std|__gnu_\\w+)\\b|__cpp_lib_|SPEC_FUNCS|_GLIBCXX"},
-    {"__TEXTURE_INDIRECT_FUNCTIONS_H__", "tex([123]D|Cubemap)"},
-    {"__SURFACE_INDIRECT_FUNCTIONS_H__", "surf([123]D|Cubemap)"},
-    {"__SM_32_INTRINSICS_H__", "__ld|__st(wb|cg|cs|wt)|__funnelshift"},
-    {"__SM_30_INTRINSICS_H__", "__(shfl|ballot|any|all|uni|activemask|syncwarp|barrier|fns)"},
-    {"__SM_60_ATOMIC_FUNCTIONS_H__", "atomic"},
-    {"__SM_90_RT_H__", "[Aa]tomic|[Cc]luster|__isCta"},
+    {"_GLIBCXX_BITS_SPECFUN_H", "SPEC_FUNCS|" STANDARD_LIBRARY, ""},
+    {"__TEXTURE_INDIRECT_FUNCTIONS_H__", "tex([123]D|Cubemap)", ""},
+    {"__SURFACE_INDIRECT_FUNCTIONS_H__", "surf([123]D|Cubemap)", ""},
+    {"__SM_32_INTRINSICS_H__", "__ld|__st(wb|cg|cs|wt)|__funnelshift", ""},
+    {"__SM_30_INTRINSICS_H__", "__(shfl|ballot|any|all|uni|activemask|syncwarp|barrier|fns)", ""},
+    {"__SM_60_ATOMIC_FUNCTIONS_H__", "atomic", ""},
+    {"__SM_90_RT_H__", "[Aa]tomic|[Cc]luster|__isCta", ""},
 };
 
 /* These headers of the C library use none of the parts. */
@@ -79,8 +90,12 @@ char *unit_unused_headers(const struct unit *unit, const char *users_part)
     /* A word or a directive could be pasted together, go on in the next line, or be spelled oddly. */
     bool is_legible = is_whole && !matches("##|%:|#\\s*/\\*|[\\w#]\\\\\\s*\\n\\w", text->str);
     GString *options = g_string_new(NULL);
-    for (size_t i = 0; is_legible && i < G_N_ELEMENTS(parts); i++)
-        if (!matches(parts[i].words, text->str) && !strstr(text->str, parts[i].guard))
-            g_string_append_printf(options, " -D%s", parts[i].guard);
+    /* A header in one of the user's folders would be found before the toolkit's of the same name. */
+    bool can_include = unit->folders->len == 1;
+    for (size_t i = 0; is_legible && i < G_N_ELEMENTS(parts); i++) {
+        bool is_unused = !matches(parts[i].words, text->str) && !strstr(text->str, parts[i].guard);
+        if (is_unused && (can_include || !*parts[i].kept))
+            g_string_append_printf(options, " -D%s%s", parts[i].guard, parts[i].kept);
+    }
     return g_string_free(options, false);
 }

@@ -12,6 +12,7 @@
 
 #include <glib/gstdio.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 enum kind { FILE_READ = 'r', FOLDER = 'f', SUBFOLDER = 's', HEADER_NAME = 'n', VARIABLE = 'v' };
@@ -228,42 +229,84 @@ static gint64 digest_file(GChecksum *digest, const char *folder, const char *pat
            (changed.tv_nsec ? changed.tv_nsec / 1000 : COARSE_CLOCK_MICROSECONDS);
 }
 
-/* Where headers may be sought. Some file systems ignore case, so `names` are in lower case. */
+/* Where headers may be sought. Some file systems ignore case, so the keys of the first two tables are in
+ * lower case.
+ */
 struct search {
     const char *folder; /* where nvcc runs */
     GHashTable *names;
-    GPtrArray *subfolders;
-    GHashTable *files; /* those found */
+    /* Lists of subfolders by their first part. Those that no listing shows, such as "..", are under "". */
+    GHashTable *subfolders;
+    GHashTable *listings; /* by device and inode, since many paths lead to one folder */
+    GHashTable *files;    /* those found */
 };
 
-/* Adds the headers in `place`, and to `entries`, unless that is NULL, all its names in lower case. */
-static void search_place(const struct search *search, const char *place, GHashTable *entries)
+static GHashTable *lists_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+}
+
+static void add_subfolder(GHashTable *subfolders, char *subfolder)
+{
+    g_autofree char *first =
+        g_ascii_strdown(subfolder, *subfolder == '.' ? 0 : (gssize)strcspn(subfolder, "/"));
+    GPtrArray *list = g_hash_table_lookup(subfolders, first);
+    if (!list) {
+        list = g_ptr_array_new_with_free_func(g_free);
+        g_hash_table_insert(subfolders, g_steal_pointer(&first), list);
+    }
+    g_ptr_array_add(list, subfolder);
+}
+
+/* The entries that may be a header or lead to one; NULL if it is no folder. */
+static const GPtrArray *listing_of(const struct search *search, const char *place)
 {
     g_autofree char *full = path_from(search->folder, place);
-    g_autoptr(GDir) listing = g_file_test(full, G_FILE_TEST_IS_DIR) ? g_dir_open(full, 0, NULL) : NULL;
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+    GStatBuf status;
+    if (g_stat(full, &status) != 0 || !S_ISDIR(status.st_mode))
+        return NULL;
+    g_autofree char *identity =
+        g_strdup_printf("%ju %ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+    GPtrArray *listing = g_hash_table_lookup(search->listings, identity);
+    if (listing)
+        return listing;
+    listing = g_ptr_array_new_with_free_func(g_free);
+    g_hash_table_insert(search->listings, g_steal_pointer(&identity), listing);
+    g_autoptr(GDir) entries = g_dir_open(full, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
         g_autofree char *lower = g_ascii_strdown(name, -1);
-        if (g_hash_table_contains(search->names, lower))
-            g_hash_table_add(search->files, g_build_filename(place, name, NULL));
-        if (entries)
-            g_hash_table_add(entries, g_steal_pointer(&lower));
+        if (g_hash_table_contains(search->names, lower) || g_hash_table_contains(search->subfolders, lower))
+            g_ptr_array_add(listing, g_strdup(name));
+    }
+    return listing;
+}
+
+static void search_place(const struct search *search, const char *place, bool descends);
+
+static void search_subfolders(const struct search *search, const char *folder, const char *first_part)
+{
+    const GPtrArray *list = g_hash_table_lookup(search->subfolders, first_part);
+    for (unsigned i = 0; list && i < list->len; i++) {
+        g_autofree char *place = g_build_filename(folder, list->pdata[i], NULL);
+        if (!g_str_equal(list->pdata[i], "."))
+            search_place(search, place, false);
     }
 }
 
 /* Most subfolders are not there, which the folder's own listing tells without a call to the system. */
-static void search_folder(const struct search *search, const char *folder)
+static void search_place(const struct search *search, const char *place, bool descends)
 {
-    g_autoptr(GHashTable) entries = set_new();
-    search_place(search, folder, entries);
-    for (unsigned i = 0; i < search->subfolders->len; i++) {
-        const char *subfolder = search->subfolders->pdata[i];
-        g_autofree char *first = g_ascii_strdown(subfolder, (gssize)strcspn(subfolder, "/"));
-        bool is_unlisted = *first == '.' || *first == '\0';
-        if (g_str_equal(subfolder, ".") || !(is_unlisted || g_hash_table_contains(entries, first)))
-            continue;
-        g_autofree char *place = g_build_filename(folder, subfolder, NULL);
-        search_place(search, place, NULL);
+    const GPtrArray *listing = listing_of(search, place);
+    for (unsigned i = 0; listing && i < listing->len; i++) {
+        const char *name = listing->pdata[i];
+        g_autofree char *lower = g_ascii_strdown(name, -1);
+        if (g_hash_table_contains(search->names, lower))
+            g_hash_table_add(search->files, g_build_filename(place, name, NULL));
+        if (descends)
+            search_subfolders(search, place, lower);
     }
+    if (descends)
+        search_subfolders(search, place, "");
 }
 
 /* The files that were read, and those that exist where a header may be sought. */
@@ -272,20 +315,21 @@ static GHashTable *files_of(const char *folder, char **lines)
     GHashTable *files = set_new();
     g_autoptr(GHashTable) names = set_new();
     g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GPtrArray) subfolders = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) subfolders = lists_new();
+    g_autoptr(GHashTable) listings = lists_new();
     for (char **line = lines; *line; line++) {
         g_autofree char *text = g_strcompress(*line + 1);
         switch (**line) {
         case FILE_READ: g_hash_table_add(files, g_steal_pointer(&text)); break;
         case FOLDER: g_ptr_array_add(folders, g_steal_pointer(&text)); break;
-        case SUBFOLDER: g_ptr_array_add(subfolders, g_steal_pointer(&text)); break;
+        case SUBFOLDER: add_subfolder(subfolders, g_steal_pointer(&text)); break;
         case HEADER_NAME: g_hash_table_add(names, g_ascii_strdown(text, -1)); break;
         default: break;
         }
     }
-    const struct search search = {folder, names, subfolders, files};
+    const struct search search = {folder, names, subfolders, listings, files};
     for (unsigned i = 0; i < folders->len; i++)
-        search_folder(&search, folders->pdata[i]);
+        search_place(&search, folders->pdata[i], true);
     return files;
 }
 

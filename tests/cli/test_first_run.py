@@ -55,3 +55,13 @@ def test_no_header_is_left_out_that_would_change_the_code(fpcompare, run, tmp_pa
 
 def test_without_the_namespace_the_doubles_are_compared(fpcompare, run):
     assert run(fpcompare.own_case(CHOICE, CASE), "--no-cpu")[0] == 1
+
+
+def test_the_hosts_api_is_left_out_only_where_that_changes_nothing(fpcompare, run, tmp_path):
+    value, calls = run(fpcompare.own_case("__global__ void k(int *x) { x[0] = make_int2(3, 4).y; }", CASE), "--no-cpu")
+    assert value == 4 and ["-D__CUDA_RUNTIME_H__" in call for call in calls if call.startswith("-ptx")] == [True]
+    asks = "#ifdef CUDART_VERSION\n#define V 5\n#else\n#define V 6\n#endif\n__global__ void k(int *x) { x[0] = V; }"
+    assert run(fpcompare.own_case(asks, CASE), "--no-cpu")[0] == 5
+    (tmp_path / "inc").mkdir()
+    (tmp_path / "inc/vector_functions.h").write_text("#define SHADOWED\n")
+    assert run(fpcompare.own_case(asks.replace("CUDART_VERSION", "SHADOWED"), CASE), "--no-cpu", "-I", "inc")[0] == 6
