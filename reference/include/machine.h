@@ -115,7 +115,7 @@ typedef void float_observer(void *context, const struct observation *observation
 enum { LEFTOVER_KINDS = 6 };
 #define REVERSED_ORDER UINT64_MAX
 
-enum { FETCHED_PAGE_BYTES = 1 << 15 };
+enum { FETCHED_PAGE_BYTES = 1 << 14 };
 
 /* Part of an allocation or a variable, with its tails laid out as tail_place says. */
 struct machine_page {
