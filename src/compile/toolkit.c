@@ -95,10 +95,22 @@ void toolkit_clear(struct toolkit *toolkit)
     g_free(toolkit->gpu_arch);
 }
 
+/* A script that stands in for nvcc, as on many clusters, may lie apart from the toolkit. Then nvcc is asked.
+ */
 static char *toolkit_program(const struct toolkit *toolkit, const char *program)
 {
-    g_autofree char *folder = g_path_get_dirname(toolkit->nvcc);
-    return g_str_equal(program, "nvcc") ? g_strdup(toolkit->nvcc) : g_build_filename(folder, program, NULL);
+    if (g_str_equal(program, "nvcc"))
+        return g_strdup(toolkit->nvcc);
+    g_autofree char *folder = g_path_get_dirname(toolkit->nvcc),
+                    *beside = g_build_filename(folder, program, NULL);
+    if (g_file_test(beside, G_FILE_TEST_IS_EXECUTABLE))
+        return g_steal_pointer(&beside);
+    g_autofree char *log = toolkit_log(toolkit, toolkit->scratch.path, "nvcc", "--dryrun -E -x cu /dev/null");
+    const char label[] = "#$ _HERE_=", *line = log ? strstr(log, label) : NULL;
+    if (!line)
+        return g_steal_pointer(&beside);
+    const char *real_folder = line + strlen(label);
+    return g_strdup_printf("%.*s/%s", (int)strcspn(real_folder, "\n"), real_folder, program);
 }
 
 static char **command_of(const struct toolkit *toolkit, const char *program, const char *arguments)

@@ -31,10 +31,12 @@ def run(fpcompare, nvcc, tmp_path):
 
 def test_three_builds_and_one_question_serve_a_case_with_structs(fpcompare, run):
     case = fpcompare.own_case("struct box { float a, b; };\n__global__ void k(int *x, box *b) { x[0] = b->a = 7; }",
-                              CASE.replace("1))", '1), array("b", "f32", 2))'))
+                              CASE.replace("1))", '1), array("b", "u8", 8))'))
     value, calls = run(case)
     assert value == 7
-    assert sorted(call.split()[0] for call in calls) == ["-E", "-ptx", "-ptx", "-ptx"]
+    assert sorted(call.split()[0] for call in calls if "--dryrun" not in call) == ["-E", "-ptx", "-ptx", "-ptx"]
+    with h5py.File(fpcompare.folder / "out.h5") as file:
+        assert file["device/b.a"][0] == 7  # ptxas was found, although it does not lie beside this nvcc
     assert sum("-D_GLIBCXX_BITS_SPECFUN_H" in call for call in calls) == 3
 
 
