@@ -12,6 +12,8 @@ static int run(int argc, char **argv)
     /* A closed pipe or a file size limit fails the write, so that the command still cleans up. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    /* If it were left ignored, as some parents have it, nvcc's exit status would be lost. */
+    signal(SIGCHLD, SIG_DFL);
     h5_prepare();
     return (int)cli_main(argc, argv);
 }

@@ -186,7 +186,7 @@ void remove_instructions(GArray *list, const bool *is_dropped);
 
 /* The passes after decoding, in their order. */
 void routine_simplify(struct routine *routine);
-void routines_drop_unread_results(const GPtrArray *routines);
+void routines_drop_unused_returns(const GPtrArray *routines);
 void routine_trace_addresses(struct routine *routine, struct program *program);
 void routine_find_polls(const struct routine *routine, struct program *program);
 void routine_find_idioms(const struct routine *routine);

@@ -1,6 +1,6 @@
 /* The public description of a decoded kernel. It has only what the executor's users ask about, in terms of
  * the kernel and not of the executor, so that slots, presets and windows can change without them. */
-#include "decode/program.h"
+#include "decode/decoder.h"
 
 static bool divides(enum integer_opcode code)
 {
@@ -121,5 +121,8 @@ void program_describe(struct program *program)
 
 void machine_expect_polling(const struct machine_kernel *kernel)
 {
-    kernel->program->has_polling = kernel->program->description.has_polling = true;
+    struct program *program = kernel->program;
+    program->has_polling = program->description.has_polling = true;
+    program_settle_order(program);
+    program->description.has_ordered = program->has_ordered;
 }

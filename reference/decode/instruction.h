@@ -135,7 +135,7 @@ struct access {
     uint16_t struct_before,
         struct_size;          /* of a load that copies part of a struct: where in it, and of how many bytes */
     bool has_followers;       /* later accesses use the same value of its address register */
-    uint32_t leader_distance; /* of such a follower: how many instructions back that access is; else 0 */
+    uint32_t anchor_distance; /* of such a follower: how many instructions back that access is; else 0 */
     enum flag_use flag_use;
     enum update update;
 };

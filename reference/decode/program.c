@@ -133,7 +133,7 @@ static bool decode_routines(struct decoder *decoder, GError **error)
         routine_simplify(routine);
     }
     if (decoder->module->is_debug)
-        routines_drop_unread_results(decoder->routines);
+        routines_drop_unused_returns(decoder->routines);
     for (guint i = 0; i < decoder->routines->len; i++) {
         struct routine *routine = decoder->routines->pdata[i];
         routine_trace_addresses(routine, decoder->program);

@@ -204,10 +204,10 @@ VECTORISED static size_t cut_into_spans(struct batch *batch, const struct instru
     return (size_t)(span - batch->memory.spans);
 }
 
-/* While packing is on, a leader may have run packed and left nothing to follow. */
+/* While packing is on, an anchor may have run packed and left nothing to follow. */
 size_t find_spans(struct batch *batch, const struct instruction *instruction)
 {
-    size_t count = instruction->access.leader_distance ? follow_spans(batch, instruction) : 0;
+    size_t count = instruction->access.anchor_distance ? follow_spans(batch, instruction) : 0;
     if (count == 0)
         count = cut_into_spans(batch, instruction);
     if (instruction->access.has_followers && !batch->packing.is_on)

@@ -18,8 +18,8 @@ void combine_floats(struct batch *batch, const struct instruction *instruction, 
 {
     struct float_op op = atomic_float_op(batch, instruction, region);
     const struct number_system *numbers = &batch->options->numbers;
-    float_kernel *kernel =
-        op.ftz ? numbers->select(numbers, &op) : batch->launch->loaded->kernels[instruction - batch->code];
+    float_kernel *kernel = op.ftz ? numbers->select(numbers, &op)
+                                  : batch->launch->loaded->float_kernels[instruction - batch->code];
     apply_float(batch, instruction, kernel, &op, lanes, result, (struct column[]){old, operand, old, old});
 }
 

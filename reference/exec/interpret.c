@@ -43,7 +43,7 @@ static void compute_floats(struct batch *batch, const struct instruction *instru
     bool has_tail = batch->tail_words && is_float(instruction->result_type);
     struct column result =
         has_tail ? tailed_column(batch, slot) : (struct column){bits_of(batch, slot), NULL};
-    float_kernel *kernel = batch->launch->loaded->kernels[batch->pc];
+    float_kernel *kernel = batch->launch->loaded->float_kernels[batch->pc];
     apply_float(batch, instruction, kernel, &instruction->real, batch->active, result, operands);
     *(instruction->real.code == FLOAT_MATH ? &batch->work.math_calls : &batch->work.float_operations) +=
         batch->active_count;

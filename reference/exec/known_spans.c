@@ -8,15 +8,15 @@ static struct known_spans *known_spans_of(struct batch *batch, const struct inst
 }
 
 /* Narrows the offsets that followers may have, so that one more span stays in its variable. */
-static void take_in_span(struct batch *batch, const struct instruction *leader, const struct span *span,
+static void take_in_span(struct batch *batch, const struct instruction *anchor, const struct span *span,
                          struct known_spans *known)
 {
-    const uint64_t *addresses = bits_of(batch, leader->operands[0]) + span->lane;
-    struct extent extent = find_extent(batch, span->lane, addresses[0] + leader->access.offset);
+    const uint64_t *addresses = bits_of(batch, anchor->operands[0]) + span->lane;
+    struct extent extent = find_extent(batch, span->lane, addresses[0] + anchor->access.offset);
     size_t row = span->rows.length ? span->rows.length : span->count;
     const size_t corners[] = {0, row - 1, span->count - row, span->count - 1};
     for (size_t i = 0; i < G_N_ELEMENTS(corners); i++) {
-        int64_t at = (int64_t)(addresses[corners[i]] + leader->access.offset - extent.address);
+        int64_t at = (int64_t)(addresses[corners[i]] + anchor->access.offset - extent.address);
         known->room_before = MIN(known->room_before, at);
         known->room_after = MIN(known->room_after, (int64_t)extent.size - at);
     }
@@ -25,10 +25,10 @@ static void take_in_span(struct batch *batch, const struct instruction *leader, 
     known->has_rows |= span->rows.length > 0;
 }
 
-void remember_spans(struct batch *batch, const struct instruction *leader, size_t count)
+void remember_spans(struct batch *batch, const struct instruction *anchor, size_t count)
 {
-    struct known_spans *known = known_spans_of(batch, leader);
-    known->leader = NULL;
+    struct known_spans *known = known_spans_of(batch, anchor);
+    known->anchor = NULL;
     if (count > MOST_KNOWN_SPANS)
         return;
     known->room_before = known->room_after = INT64_MAX;
@@ -38,24 +38,24 @@ void remember_spans(struct batch *batch, const struct instruction *leader, size_
         const struct span *span = &batch->memory.spans[i];
         if (!span->region || span->offsets)
             return;
-        take_in_span(batch, leader, span, known);
+        take_in_span(batch, anchor, span, known);
         known->spans[i] = *span;
     }
     known->count = count;
-    known->leader = leader;
+    known->anchor = anchor;
 }
 
 size_t follow_spans(struct batch *batch, const struct instruction *follower)
 {
     const struct known_spans *known = known_spans_of(batch, follower);
     const struct access *access = &follower->access;
-    if (known->leader != follower - access->leader_distance)
+    if (known->anchor != follower - access->anchor_distance)
         return 0;
-    int64_t shift = (int64_t)(access->offset - known->leader->access.offset);
+    int64_t shift = (int64_t)(access->offset - known->anchor->access.offset);
     bool is_valid = shift >= -known->room_before && shift <= known->room_after - access->size &&
                     !((known->low_bits | (uint64_t)shift) & (access->align - 1));
     bool is_as_unwatched = follower->code == OP_LOAD &&
-                           (is_unrivalled(batch, access) || !is_unrivalled(batch, &known->leader->access));
+                           (is_unrivalled(batch, access) || !is_unrivalled(batch, &known->anchor->access));
     if (!is_valid || (known->has_rows && !is_as_unwatched))
         return 0;
     for (size_t i = 0; i < known->count; i++) {
@@ -68,5 +68,5 @@ size_t follow_spans(struct batch *batch, const struct instruction *follower)
 void forget_spans(struct batch *batch)
 {
     for (size_t i = 0; i < KNOWN_ADDRESSES; i++)
-        batch->memory.known[i].leader = NULL;
+        batch->memory.known[i].anchor = NULL;
 }

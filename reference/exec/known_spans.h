@@ -10,7 +10,7 @@ enum { KNOWN_ADDRESSES = 8, MOST_KNOWN_SPANS = 8 };
 /* The spans of an access with followers; see decode/shared_addresses.c. They hold while the active lanes do.
  */
 struct known_spans {
-    const struct instruction *leader; /* NULL if there are none */
+    const struct instruction *anchor; /* NULL if there are none */
     size_t count;
     int64_t room_before,
         room_after;    /* the fewest bytes from any lane's address to each end of its variable */
@@ -19,9 +19,9 @@ struct known_spans {
     struct span spans[MOST_KNOWN_SPANS];
 };
 
-/* Call when the batch's first `count` spans are those of a leader. */
-void remember_spans(struct batch *batch, const struct instruction *leader, size_t count);
-/* Fills the batch's spans for a follower. Returns how many they are, or 0 if its leader's will not do. */
+/* Call when the batch's first `count` spans are those of an anchor. */
+void remember_spans(struct batch *batch, const struct instruction *anchor, size_t count);
+/* Fills the batch's spans for a follower. Returns how many they are, or 0 if its anchor's will not do. */
 size_t follow_spans(struct batch *batch, const struct instruction *follower);
 /* Call when the active lanes change. */
 void forget_spans(struct batch *batch);

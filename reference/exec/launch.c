@@ -8,7 +8,7 @@
 void loaded_program_free(void *data)
 {
     struct loaded_program *loaded = data;
-    g_free(loaded->kernels);
+    g_free(loaded->float_kernels);
     g_free(loaded->is_observed);
     g_free(loaded->noted);
     g_ptr_array_unref(loaded->batches);
@@ -24,26 +24,26 @@ static struct loaded_program *load_program(struct machine *machine, const struct
     loaded = g_new(struct loaded_program, 1);
     guint count = program->instructions->len;
     *loaded = (struct loaded_program){.program = program,
-                                      .kernels = g_new0(float_kernel *, count),
+                                      .float_kernels = g_new0(float_kernel *, count),
                                       .is_observed = g_new0(bool, count),
                                       .noted = g_new0(atomic_bool, count),
                                       .batches = g_ptr_array_new_with_free_func(batch_free)};
     const struct machine_options *options = &machine->options;
     const struct number_system *numbers = &options->numbers;
-    float_kernel **kernel = loaded->kernels;
-    FOR_EACH_INSTRUCTION(instruction, program->instructions) {
-        if (computes_floats(instruction) && !(*kernel = numbers->select(numbers, &instruction->real))) {
+    for (guint at = 0; at < count; at++) {
+        const struct instruction *instruction = &g_array_index(program->instructions, struct instruction, at);
+        if (!computes_floats(instruction))
+            continue;
+        loaded->float_kernels[at] = numbers->select(numbers, &instruction->real);
+        if (!loaded->float_kernels[at]) {
             g_autofree char *place = location_text(instruction->location, program->name);
             fail(error, "%s: the reference does not support %s", place, instruction->opcode);
             loaded_program_free(loaded);
             return NULL;
         }
-        loaded->is_observed[kernel - loaded->kernels] =
-            *kernel && options->observer &&
-            (!options->is_observed ||
-             options->is_observed(options->observer_context,
-                                  &program->description.code[kernel - loaded->kernels]));
-        kernel++;
+        loaded->is_observed[at] = options->observer && (!options->is_observed ||
+                                                        options->is_observed(options->observer_context,
+                                                                             &program->description.code[at]));
     }
     g_hash_table_insert(machine->programs, (void *)program, loaded);
     return loaded;
@@ -68,12 +68,20 @@ static size_t block_size_of(const struct machine_launch *request)
     return (size_t)request->block[0] * request->block[1] * request->block[2];
 }
 
+/* Of one block. Window 0 is no variable. A kernel with any other gets at least one piece, even if that is a
+ * dynamic array of no bytes, since 0 says that it has no shared memory. */
+static size_t shared_bytes_of(const struct machine_launch *request)
+{
+    const struct program *program = request->kernel->program;
+    size_t whole_pieces = (program->shared_bytes + request->shared_bytes) / WIDEST_ACCESS;
+    return program->shared_windows->len > 1 ? (whole_pieces + 1) * WIDEST_ACCESS : 0;
+}
+
 /* One try at a launch. Every try has thread numbers of its own, which makes the stamps that an undone one
  * left in the shadows stale. */
 static enum attempt_result attempt(struct machine *machine, struct loaded_program *loaded,
                                    const struct machine_launch *request, GError **error)
 {
-    const struct program *program = request->kernel->program;
     struct running_launch launch = {.machine = machine,
                                     .request = request,
                                     .loaded = loaded,
@@ -84,10 +92,7 @@ static enum attempt_result attempt(struct machine *machine, struct loaded_progra
                                     .first_stopped = UINT64_MAX,
                                     .block_count = blocks_to_run(request),
                                     .block_size = block_size_of(request),
-                                    .shared_bytes =
-                                        program->shared_windows->len > 1
-                                            ? (program->shared_bytes + request->shared_bytes + 16) / 16 * 16
-                                            : 0};
+                                    .shared_bytes = shared_bytes_of(request)};
     machine->next_thread += launch.block_count * launch.block_size;
     g_mutex_init(&launch.lock);
     cut_into_batches(&launch);
@@ -173,7 +178,7 @@ enum launch_result machine_launch(struct machine *machine, const struct machine_
 
     struct checkpoint checkpoint = take_checkpoint(machine);
     enum attempt_result result = attempt(machine, loaded, request, error);
-    if (result == ATTEMPT_NEEDS_CARE) {
+    if (result == ATTEMPT_NEEDS_FULL_CHECK) {
         roll_back(machine, loaded, checkpoint);
         loaded->misses_barriers = true;
         result = attempt(machine, loaded, request, error);

@@ -14,11 +14,11 @@ enum { MAX_PARAMETER_BYTES = 1 << 15 };
 /* A program as one machine runs it. */
 struct loaded_program {
     const struct program *program;
-    float_kernel **kernels; /* by instruction */
-    bool *is_observed;      /* by instruction */
-    atomic_bool *noted;     /* by instruction: a finding about precision is already made */
-    bool misses_barriers;   /* a thread has been seen to; see races.c */
-    GPtrArray *batches;     /* kept from launch to launch, one for each worker */
+    float_kernel **float_kernels; /* by instruction */
+    bool *is_observed;            /* by instruction */
+    atomic_bool *noted;           /* by instruction: a finding about precision is already made */
+    bool misses_barriers;         /* a thread has exited while others went on to a barrier; see races.c */
+    GPtrArray *batches;           /* kept from launch to launch, one for each worker */
 };
 
 /* What malloc in device code has handed out. The blocks themselves are regions of global memory. */
@@ -47,7 +47,7 @@ struct machine {
     atomic_bool left_range, is_abandoned;
 };
 
-enum attempt_result { ATTEMPT_DONE, ATTEMPT_NEEDS_CARE, ATTEMPT_NEEDS_ORDER, ATTEMPT_FAILED };
+enum attempt_result { ATTEMPT_DONE, ATTEMPT_NEEDS_FULL_CHECK, ATTEMPT_NEEDS_ORDER, ATTEMPT_FAILED };
 
 /* One attempt at a launch. A launch that is undone gets another, with the same `number`. */
 struct running_launch {

@@ -152,7 +152,7 @@ void note_trust(struct batch *batch, const struct instruction *instruction, cons
 void note_missed_barrier(struct batch *batch)
 {
     if (batch->races.has_trusted && !is_stopped(batch->launch, batch->index))
-        stop_batches(batch->launch, 0, ATTEMPT_NEEDS_CARE, NULL);
+        stop_batches(batch->launch, 0, ATTEMPT_NEEDS_FULL_CHECK, NULL);
 }
 
 /* The copies of different threads end at different times, so the last to read a place cannot stand for the

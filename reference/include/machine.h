@@ -278,7 +278,7 @@ void machine_check_result(const struct machine_range *range, size_t offset, size
 /* (value - bits) / ulp(value) of a float. */
 double machine_residual(const struct machine_range *range, size_t offset, struct scalar_type type);
 
-/* A new array of struct finding. */
+/* A new array of struct finding, sorted by kind, so that any defects come first. */
 GArray *machine_findings(const struct machine *machine);
 /* What the kernels printed, up to a limit. */
 const char *machine_output(const struct machine *machine);

@@ -102,21 +102,21 @@ unsigned analysis_step_of(const struct analysis *analysis, uint64_t launch)
     return 1 + trace_steps_within(analysis->trace, launch ? trace_find_launch(analysis->trace, launch) : 0);
 }
 
-static double sample_gap(const struct side_result *a, const struct side_result *b, guint index)
+static double snapshot_gap(const struct side_result *a, const struct side_result *b, guint index)
 {
-    if (!a || !b || index >= a->samples->len || index >= b->samples->len)
+    if (!a || !b || index >= a->snapshots->len || index >= b->snapshots->len)
         return NAN;
-    const struct sample *x = &g_array_index(a->samples, struct sample, index);
-    const struct sample *y = &g_array_index(b->samples, struct sample, index);
+    const struct snapshot *x = &g_array_index(a->snapshots, struct snapshot, index);
+    const struct snapshot *y = &g_array_index(b->snapshots, struct snapshot, index);
     struct view shape = {.type = ELEMENT_F64, .count = x->count};
     return gap_ratio(gap_between(&shape, &(struct array_values){.values = x->values},
                                  &(struct array_values){.values = y->values}));
 }
 
-struct growth_sample analysis_growth(const struct analysis *analysis, guint sample)
+struct growth_sample analysis_growth(const struct analysis *analysis, guint snapshot)
 {
-    return (struct growth_sample){g_array_index(analysis->device->samples, struct sample, sample).step,
-                                  sample_gap(analysis->device, analysis->reference, sample),
-                                  sample_gap(analysis->cpu, analysis->reference, sample),
-                                  sample_gap(analysis->device, analysis->cpu, sample)};
+    return (struct growth_sample){g_array_index(analysis->device->snapshots, struct snapshot, snapshot).step,
+                                  snapshot_gap(analysis->device, analysis->reference, snapshot),
+                                  snapshot_gap(analysis->cpu, analysis->reference, snapshot),
+                                  snapshot_gap(analysis->device, analysis->cpu, snapshot)};
 }

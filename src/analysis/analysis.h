@@ -65,8 +65,8 @@ uint64_t analysis_threads_for(const struct analysis *analysis, double budget);
 double work_of(const struct side_result *result);
 /* Past this much work, an experiment that only adds detail is made once. */
 #define LONG_RUN_WORK 1e9
-/* The errors in one of the device's samples. */
-struct growth_sample analysis_growth(const struct analysis *analysis, guint sample);
+/* The errors in one of the device's snapshots. */
+struct growth_sample analysis_growth(const struct analysis *analysis, guint snapshot);
 
 struct source_line analysis_source_line(const struct analysis *analysis, struct location location);
 void cause_add_line(const struct analysis *analysis, struct cause *cause, struct location location);

@@ -35,7 +35,7 @@ bool element_is_float(enum element_type type);
 /* Whether it is f16 or bf16, for which C has no type. */
 bool element_is_half(enum element_type type);
 bool element_is_signed_integer(enum element_type type);
-/* The same type as the executor names it; see number/number.h. */
+/* The same type as the executor names it; see base/floats.h. */
 struct scalar_type element_scalar_type(enum element_type type);
 size_t shape_count(const struct shape *shape);
 

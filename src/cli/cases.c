@@ -15,7 +15,7 @@
 struct job {
     const struct invocation *invocation;
     struct request request;
-    subject_command *runner;
+    subject_command *command;
     struct results *results;
     GPtrArray *dumps;          /* the paths of those written so far */
     struct compiler *compiler; /* of the Lua cases; NULL before the first */
@@ -108,7 +108,7 @@ static char *write_dump(struct job *job, struct record *record, const char *orig
  */
 static bool run_and_report(struct job *job, struct runner *runner, const char *origin, GError **error)
 {
-    struct record *record = runner ? job->runner(runner, error) : NULL;
+    struct record *record = runner ? job->command(runner, error) : NULL;
     if (!record)
         return false;
     char *dump = write_dump(job, record, origin, error);
@@ -222,10 +222,10 @@ static void run_program(struct job *job, GError **error)
 }
 
 enum status cases_run(const struct invocation *invocation, const char *command, char *const *names,
-                      subject_command *runner, GError **error)
+                      subject_command *study, GError **error)
 {
     g_autoptr(GPtrArray) dumps = g_ptr_array_new_with_free_func(g_free);
-    struct job job = {invocation, .runner = runner, .results = results_open(invocation, command, error),
+    struct job job = {invocation, .command = study, .results = results_open(invocation, command, error),
                       .dumps = dumps};
     if (!job.results)
         return STATUS_ERROR;

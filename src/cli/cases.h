@@ -12,4 +12,4 @@ typedef struct record *subject_command(struct runner *runner, GError **error);
 /* `names` are Lua cases and recordings, and end with NULL; they are not used if the operands are a program.
  * Whatever can be checked is checked before the first case runs. */
 enum status cases_run(const struct invocation *invocation, const char *command, char *const *names,
-                      subject_command *runner, GError **error);
+                      subject_command *study, GError **error);

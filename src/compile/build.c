@@ -85,9 +85,9 @@ static bool run_nvcc(const struct unit *unit, const struct variant *variant, str
         g_string_append(before,
                         "extern \"C\" __device__ double " MATH_PROBE "(double x) { return exp(x); }\n");
     record_flags(unit, flags, build);
-    /* nvcc has ptxas check the syntax of its PTX. Once is enough for a source, so in the other builds ptxas
+    /* nvcc has ptxas check its PTX, which the other builds of the source make needless for -G. So there ptxas
      * is given something quicker to do. */
-    const char *step = variant->kind == BUILD_HOST ? "-ptx" : "-ptx -Xptxas=--version";
+    const char *step = is_debug ? "-ptx -Xptxas=--version" : "-ptx";
     build->ptx = unit_compile(unit, step, flags, before->str, questions, &complaint, error);
     return complaint ? diagnose(unit, complaint, error) : build->ptx != NULL;
 }

@@ -12,17 +12,16 @@
 #define STANDARD_LIBRARY "\\b(std|__gnu_\\w+)\\b|__cpp_lib_|_GLIBCXX"
 
 #define DEVICE_HEADERS \
-    " -D__CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS__ -D__CUDA_DEVICE_RUNTIME_API_H__ -include " \
-    "crt/host_config.h" \
-    " -include builtin_types.h -include vector_functions.h -include crt/common_functions.h" \
-    " -include crt/device_functions.h -include device_launch_parameters.h"
+    " -D__CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS__ -D__CUDA_RUNTIME_API_H__ -D__CUDA_DEVICE_RUNTIME_API_H__" \
+    " -include crt/host_config.h -include builtin_types.h -include vector_functions.h" \
+    " -include crt/common_functions.h -include crt/device_functions.h -include device_launch_parameters.h"
 
 static const struct {
     const char *guard, *words;
     const char *kept; /* flags that include what is needed of it */
 } parts[] = {
     /* The host's API, and its templates. */
-    {"__CUDA_RUNTIME_H__", "cuda[A-Z]|CUDA_?R|<<<|" STANDARD_LIBRARY, DEVICE_HEADERS},
+    {"__CUDA_RUNTIME_H__", "cuda[A-Z]|CUDA_?R|CUDA_API|<<<|" STANDARD_LIBRARY, DEVICE_HEADERS},
     /* C++17's special functions, which bring in <limits> and the base of <algorithm>. */
     {"_GLIBCXX_BITS_SPECFUN_H", "SPEC_FUNCS|" STANDARD_LIBRARY, ""},
     {"__TEXTURE_INDIRECT_FUNCTIONS_H__", "tex([123]D|Cubemap)", ""},

@@ -44,7 +44,7 @@ struct side_spec first_reference(const struct analysis *analysis)
     struct side_spec spec = settings->reference == REFERENCE_MPFR && !analysis->runner->is_sampled
                                 ? mpfr_spec(settings->precision)
                                 : double_double_spec();
-    spec.samples = true;
+    spec.takes_snapshots = true;
     return spec;
 }
 
@@ -90,7 +90,7 @@ static struct side_result *explain_failure(struct side_result *reference, GError
 struct side_result *run_mpfr(struct analysis *analysis, unsigned precision, GError **error)
 {
     struct side_spec spec = mpfr_spec(precision);
-    spec.samples = true;
+    spec.takes_snapshots = true;
     return explain_failure(run_side(analysis->runner, analysis->runner->workload, spec, error), error);
 }
 

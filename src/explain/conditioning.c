@@ -61,17 +61,17 @@ static bool brings_back(struct analysis *analysis, unsigned array, struct locati
     return is_nonfinite ? isinf(error) : error >= share * analysis->envelopes[array].cpu_error;
 }
 
-/* Whether the CPU's error in the array has grown manyfold before a time step, and between which samples. */
+/* Whether the CPU's error in the array has grown manyfold before a time step, and between which snapshots. */
 static bool grows_before(const struct analysis *analysis, unsigned array, unsigned step,
                          struct error_at_step *from, struct error_at_step *to)
 {
     const double MANYFOLD = 1e4;
     *from = *to = (struct error_at_step){0};
-    for (guint i = 0; i < analysis->device->samples->len; i++) {
-        const struct sample *sample = &g_array_index(analysis->device->samples, struct sample, i);
-        if (sample->array != array || sample->step >= step)
+    for (guint i = 0; i < analysis->device->snapshots->len; i++) {
+        const struct snapshot *snapshot = &g_array_index(analysis->device->snapshots, struct snapshot, i);
+        if (snapshot->array != array || snapshot->step >= step)
             continue;
-        struct error_at_step now = {sample->step, analysis_growth(analysis, i).cpu};
+        struct error_at_step now = {snapshot->step, analysis_growth(analysis, i).cpu};
         if (now.error > 0) {
             *from = from->step ? *from : now;
             *to = now;

@@ -7,7 +7,7 @@
  * explained, but the report must not call it rounding, nor the element near zero. */
 #include "defects/defects.h"
 #include "judge/judge.h"
-#include "judge/suspects.h"
+#include "judge/outliers.h"
 #include "rounding/envelope.h"
 
 #include <math.h>
@@ -22,39 +22,39 @@ static const double GPU_MARGIN = 3;
  * run must clear those, and is as long as the device's. */
 static const double SAMPLED_MARGIN = 1024;
 
-static void find_in_device(struct suspects *suspects, struct analysis *analysis,
+static void find_in_device(struct outliers *outliers, struct analysis *analysis,
                            const struct side_result *peer, double least_share)
 {
-    g_array_set_size(suspects->list, 0);
+    g_array_set_size(outliers->list, 0);
     FOR_EACH_COMPARED(index, analysis) {
         bool is_float = element_is_float(trace_view(analysis->trace, index)->type);
         if (!analysis_array(analysis, index)->judgement.follows_order)
-            suspects_find(suspects, analysis, index, &analysis->device->arrays[index],
+            outliers_find(outliers, analysis, index, &analysis->device->arrays[index],
                           peer ? &peer->arrays[index] : NULL, is_float ? least_share : 0);
     }
 }
 
-static bool drop_order_dependent(struct suspects *suspects, struct analysis *analysis, GError **error)
+static bool drop_order_dependent(struct outliers *outliers, struct analysis *analysis, GError **error)
 {
-    if (suspects->list->len == 0)
+    if (outliers->list->len == 0)
         return true;
     if (!find_order_dependence(analysis, error))
         return false;
     FOR_EACH_COMPARED(index, analysis)
         if (analysis_array(analysis, index)->judgement.follows_order)
-            suspects_drop_array(suspects, index);
+            outliers_drop_array(outliers, index);
     return true;
 }
 
-/* Rounding leaves few elements suspect. If a good share of an array is, its values may have changed places.
+/* Rounding leaves few elements outlier. If a good share of an array is, its values may have changed places.
  */
-static bool are_widespread(const struct suspects *suspects, const struct analysis *analysis)
+static bool are_widespread(const struct outliers *outliers, const struct analysis *analysis)
 {
     enum { SHARE = 16 };
     size_t in_array = 0;
-    for (guint i = 0; i < suspects->list->len; i++) {
-        unsigned array = suspect_at(suspects, i)->array;
-        in_array = i > 0 && suspect_at(suspects, i - 1)->array == array ? in_array + 1 : 1;
+    for (guint i = 0; i < outliers->list->len; i++) {
+        unsigned array = outlier_at(outliers, i)->array;
+        in_array = i > 0 && outlier_at(outliers, i - 1)->array == array ? in_array + 1 : 1;
         if (in_array * SHARE > trace_view(analysis->trace, array)->count)
             return true;
     }
@@ -100,23 +100,23 @@ static bool find_strays(struct analysis *analysis, GError **error)
     enum { PATIENCE = 2 };
     if (!may_stray(analysis))
         return true;
-    g_auto(suspects_t) strays = suspects_new(STRAY_MARGIN);
+    g_auto(outliers_t) strays = outliers_new(STRAY_MARGIN);
     find_in_device(&strays, analysis, NULL, STRAY_SHARE);
     /* Random rounding may shift a queue too, and would then pass for the cause. */
     if (are_widespread(&strays, analysis) && !drop_order_dependent(&strays, analysis, error))
         return false;
-    suspects_try(&strays, analysis, widen_by_random_rounding, PATIENCE);
+    outliers_try(&strays, analysis, widen_by_random_rounding, PATIENCE);
     if (!drop_order_dependent(&strays, analysis, error))
         return false;
     FOR_EACH_COMPARED(index, analysis)
-        analysis_array(analysis, index)->device_beyond = suspects_marks(&strays, analysis, index);
+        analysis_array(analysis, index)->device_beyond = outliers_marks(&strays, analysis, index);
     analysis->record->judgement.device_strays = strays.list->len;
     analysis->device_adds_error = strays.list->len > 0;
     return true;
 }
 
 /* Adds the elements that are NaN or infinite on the device, and finite on the CPU and in the truth. */
-static void find_lone_nonfinite(struct suspects *suspects, const struct analysis *analysis, unsigned index)
+static void find_lone_nonfinite(struct outliers *outliers, const struct analysis *analysis, unsigned index)
 {
     const struct view *array = trace_view(analysis->trace, index);
     const struct array_values *cpu = &analysis->cpu->arrays[index],
@@ -129,7 +129,7 @@ static void find_lone_nonfinite(struct suspects *suspects, const struct analysis
             continue;
         if (isfinite(element_value(array->type, cpu->values, i)) &&
             isfinite(element_value(array->type, truth->values, i)))
-            g_array_append_val(suspects->list, ((struct suspect){index, i, value, INFINITY}));
+            g_array_append_val(outliers->list, ((struct outlier){index, i, value, INFINITY}));
     }
 }
 
@@ -144,75 +144,79 @@ static struct side_result *widen_by_emulation(struct analysis *analysis, struct 
 }
 
 /* The cheapest and likeliest explanations go first. Most often the GPU has the emulation's very bits. */
-static bool explain_gpu(struct suspects *suspects, struct analysis *analysis, GError **error)
+static bool explain_gpu(struct outliers *outliers, struct analysis *analysis, GError **error)
 {
-    find_in_device(suspects, analysis, NULL, 0);
-    if (suspects->list->len == 0)
+    find_in_device(outliers, analysis, NULL, 0);
+    if (outliers->list->len == 0)
         return true;
     struct arithmetic arithmetic = analysis->record->arithmetic;
     /* The CPU's order of threads, since it is not yet known that another would move only the last bits. */
     g_autoptr(side_result_t) emulated = widen_by_emulation(analysis, arithmetic, 0, error);
     if (!emulated)
         return false;
-    find_in_device(suspects, analysis, emulated, 0);
-    suspects_try(suspects, analysis, widen_by_random_rounding, patience_for(analysis, RANDOM_ROUNDING_COST));
-    if (!drop_order_dependent(suspects, analysis, error))
+    find_in_device(outliers, analysis, emulated, 0);
+    outliers_try(outliers, analysis, widen_by_random_rounding, patience_for(analysis, RANDOM_ROUNDING_COST));
+    if (!drop_order_dependent(outliers, analysis, error))
         return false;
 
     /* ptxas fuses more than its model does, and the GPU takes the atomics in an order of its own. */
     bool has_atomics = analysis_has_atomics(analysis);
-    for (unsigned run = 1; run <= (has_atomics ? 2 * THREAD_ORDERS : 1) && suspects->list->len; run++) {
+    for (unsigned run = 1; run <= (has_atomics ? 2 * THREAD_ORDERS : 1) && outliers->list->len; run++) {
         arithmetic.fma = !arithmetic.fma;
         g_autoptr(side_result_t) other = widen_by_emulation(analysis, arithmetic, run, error);
         if (!other)
             return false;
-        suspects_review(suspects, analysis);
+        outliers_review(outliers, analysis);
     }
     if (has_atomics)
-        suspects_try(suspects, analysis, widen_by_reordering, patience_for(analysis, REORDERING_COST));
+        outliers_try(outliers, analysis, widen_by_reordering, patience_for(analysis, REORDERING_COST));
     return true;
 }
 
 /* A sampled run cannot afford the emulation, so random rounding alone must explain the device. Where that
  * cuts corners there is nothing to hold it to, but for what find_strays reports. */
-static bool explain_by_rounding(struct suspects *suspects, struct analysis *analysis, GError **error)
+static bool explain_by_rounding(struct outliers *outliers, struct analysis *analysis, GError **error)
 {
     enum { PATIENCE = 3 };
     if (cuts_corners(analysis))
         return true;
-    find_in_device(suspects, analysis, NULL, 0);
-    if (are_widespread(suspects, analysis) && !drop_order_dependent(suspects, analysis, error))
+    find_in_device(outliers, analysis, NULL, 0);
+    if (are_widespread(outliers, analysis) && !drop_order_dependent(outliers, analysis, error))
         return false;
-    suspects_try(suspects, analysis, widen_by_random_rounding, PATIENCE);
-    return drop_order_dependent(suspects, analysis, error);
+    outliers_try(outliers, analysis, widen_by_random_rounding, PATIENCE);
+    return drop_order_dependent(outliers, analysis, error);
 }
 
-static void record_failures(struct analysis *analysis, unsigned index, const struct suspects *failures)
+static void record_failures(struct analysis *analysis, unsigned index, const struct outliers *failures)
 {
     struct recorded_array *array = analysis_array(analysis, index);
-    array->judgement.device = suspects_summary(failures, analysis, index);
+    array->judgement.device = outliers_summary(failures, analysis, index);
     array->device_unexplained = array->judgement.device.count > 0;
     if (array->device_unexplained) {
         g_free(array->device_beyond);
-        array->device_beyond = suspects_marks(failures, analysis, index);
+        array->device_beyond = outliers_marks(failures, analysis, index);
     }
 }
 
 bool judge_device(struct analysis *analysis, GError **error)
 {
     bool is_sampled = analysis->runner->is_sampled;
-    g_auto(suspects_t) failures = suspects_new(is_sampled ? SAMPLED_MARGIN : GPU_MARGIN);
+    g_auto(outliers_t) failures = outliers_new(is_sampled ? SAMPLED_MARGIN : GPU_MARGIN);
     if (!find_strays(analysis, error))
         return false;
-    if (is_sampled && analysis->runner->rewriting
-            ? !explain_by_rounding(&failures, analysis, error)
-            : !analysis->record->emulated && !explain_gpu(&failures, analysis, error))
+    bool has_cpu_side_on_device = is_sampled && analysis->runner->rewriting;
+    bool good = true;
+    if (has_cpu_side_on_device)
+        good = explain_by_rounding(&failures, analysis, error);
+    else if (!analysis->record->emulated)
+        good = explain_gpu(&failures, analysis, error);
+    if (!good)
         return false;
     FOR_EACH_COMPARED(index, analysis) {
         record_failures(analysis, index, &failures);
         if (analysis_array(analysis, index)->device_unexplained)
             continue;
-        g_auto(suspects_t) lone = suspects_new(1);
+        g_auto(outliers_t) lone = outliers_new(1);
         find_lone_nonfinite(&lone, analysis, index);
         if (!drop_order_dependent(&lone, analysis, error))
             return false;

@@ -2,7 +2,7 @@
  * library in its own way, and it may add in one loop what the kernel adds as a tree. Anything else is another
  * computation. */
 #include "judge/judge.h"
-#include "judge/suspects.h"
+#include "judge/outliers.h"
 #include "rounding/envelope.h"
 
 #include <math.h>
@@ -16,7 +16,7 @@ static struct array_values expected_of(const struct analysis *analysis, unsigned
 /* Adds the elements for which the kernel has no number to offer, though one is expected. An expected NaN asks
  * for none. Nor does a zero where a launch copied unwritten bytes over written ones, as it does a struct's
  * padding. */
-static void find_missing(struct suspects *suspects, struct analysis *analysis, unsigned index)
+static void find_missing(struct outliers *outliers, struct analysis *analysis, unsigned index)
 {
     const struct view *array = trace_view(analysis->trace, index);
     const struct array_values *cpu = &analysis->cpu->arrays[index];
@@ -34,7 +34,7 @@ static void find_missing(struct suspects *suspects, struct analysis *analysis, u
                 !isfinite(element_value(array->type, device, i)) &&
                 fabs(value - element_value(array->type, truth, i)) <= allowed_error(analysis, index, i);
         if (is_missing)
-            g_array_append_val(suspects->list, ((struct suspect){index, i, value, INFINITY}));
+            g_array_append_val(outliers->list, ((struct outlier){index, i, value, INFINITY}));
     }
 }
 
@@ -77,29 +77,29 @@ static bool is_permutation(struct analysis *analysis, unsigned index)
     return true;
 }
 
-static bool drop_permuted(struct suspects *suspects, struct analysis *analysis, GError **error)
+static bool drop_permuted(struct outliers *outliers, struct analysis *analysis, GError **error)
 {
-    if (suspects->list->len == 0)
+    if (outliers->list->len == 0)
         return true;
     if (!find_order_dependence(analysis, error))
         return false;
     FOR_EACH_COMPARED(index, analysis) {
         struct array_judgement *judgement = &analysis_array(analysis, index)->judgement;
-        if (judgement->follows_order && suspects_summary(suspects, analysis, index).count &&
+        if (judgement->follows_order && outliers_summary(outliers, analysis, index).count &&
             is_permutation(analysis, index)) {
             judgement->is_permuted = true;
-            suspects_drop_array(suspects, index);
+            outliers_drop_array(outliers, index);
         }
     }
     return true;
 }
 
 /* The allowance for the order of sums comes last, so that the report can say which matches rest on it. */
-static void allow_for_order(struct suspects *suspects, struct analysis *analysis)
+static void allow_for_order(struct outliers *outliers, struct analysis *analysis)
 {
     FOR_EACH_COMPARED(index, analysis)
-        analysis_array(analysis, index)->judgement.reordered = suspects_summary(suspects, analysis, index);
-    suspects_try(suspects, analysis, widen_by_reordering, patience_for(analysis, REORDERING_COST));
+        analysis_array(analysis, index)->judgement.reordered = outliers_summary(outliers, analysis, index);
+    outliers_try(outliers, analysis, widen_by_reordering, patience_for(analysis, REORDERING_COST));
 }
 
 /* Among many correct elements the worst is further out. The margin is 1 up to 4,096 of them, and 2 at 16
@@ -116,7 +116,7 @@ static double margin_for_many(const struct analysis *analysis)
 
 bool judge_expected(struct analysis *analysis, GError **error)
 {
-    g_auto(suspects_t) suspects = suspects_new(margin_for_many(analysis));
+    g_auto(outliers_t) outliers = outliers_new(margin_for_many(analysis));
     FOR_EACH_COMPARED(index, analysis) {
         struct array_values expected = expected_of(analysis, index);
         const struct recorded_array *array = analysis_array(analysis, index);
@@ -126,23 +126,23 @@ bool judge_expected(struct analysis *analysis, GError **error)
         /* The expected array may come from a GPU, or from a compiler that contracts as nvcc does. */
         if (!array->device_unexplained && !array->judgement.follows_order)
             widen_envelope(analysis, index, device);
-        suspects_find(&suspects, analysis, index, &expected, device, 0);
+        outliers_find(&outliers, analysis, index, &expected, device, 0);
     }
-    suspects_try(&suspects, analysis, widen_by_random_rounding, patience_for(analysis, RANDOM_ROUNDING_COST));
+    outliers_try(&outliers, analysis, widen_by_random_rounding, patience_for(analysis, RANDOM_ROUNDING_COST));
     const struct rounding_runs *runs = &analysis->rounding_runs;
     analysis->record->judgement.rounding_is_unmeasured = runs->random > 0 && runs->failed == runs->random;
-    if (!drop_permuted(&suspects, analysis, error))
+    if (!drop_permuted(&outliers, analysis, error))
         return false;
-    allow_for_order(&suspects, analysis);
+    allow_for_order(&outliers, analysis);
 
     FOR_EACH_COMPARED(index, analysis) {
         struct recorded_array *array = analysis_array(analysis, index);
         if (!expected_of(analysis, index).values)
             continue;
-        find_missing(&suspects, analysis, index);
-        array->judgement.expected = suspects_summary(&suspects, analysis, index);
+        find_missing(&outliers, analysis, index);
+        array->judgement.expected = outliers_summary(&outliers, analysis, index);
         array->expected_unexplained = array->judgement.expected.count > 0;
-        array->expected_beyond = suspects_marks(&suspects, analysis, index);
+        array->expected_beyond = outliers_marks(&outliers, analysis, index);
     }
     return true;
 }

@@ -21,7 +21,8 @@ bool note_nonfinite(struct analysis *analysis, GError **error);
 void assess_emulation(struct analysis *analysis);
 void give_verdict(struct analysis *analysis);
 
-/* The CPU's error in an array, where 1 means ruin: 3.6 digits are left of an f32, or 6 of an f64. */
+/* The CPU's error in an array, over the error at which it counts as having lost its digits: where 3.6 are
+ * left of an f32, or 6 of an f64. */
 double digit_loss(const struct analysis *analysis, unsigned index);
-/* The array in which the CPU has lost most, if that is ruin; or NULL. */
+/* The array in which the CPU has lost most, if that ratio is above 1; or NULL. */
 const char *find_array_losing_digits(const struct analysis *analysis);

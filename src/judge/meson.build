@@ -1,2 +1,2 @@
-sources += files('device.c', 'expected.c', 'fidelity.c', 'nonfinite.c', 'order.c', 'suspects.c',
+sources += files('device.c', 'expected.c', 'fidelity.c', 'nonfinite.c', 'order.c', 'outliers.c',
   'tolerances.c', 'verdict.c')

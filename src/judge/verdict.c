@@ -28,15 +28,15 @@ double digit_loss(const struct analysis *analysis, unsigned index)
 
 const char *find_array_losing_digits(const struct analysis *analysis)
 {
-    const char *ruined = NULL;
+    const char *worst_array = NULL;
     double worst = 1;
     FOR_EACH_COMPARED(index, analysis) {
         if (digit_loss(analysis, index) > worst) {
             worst = digit_loss(analysis, index);
-            ruined = trace_view(analysis->trace, index)->name;
+            worst_array = trace_view(analysis->trace, index)->name;
         }
     }
-    return ruined;
+    return worst_array;
 }
 
 /* The largest error that rounding explains in any element, relative to the array's largest value. */

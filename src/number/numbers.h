@@ -184,6 +184,22 @@ char *math_prelude(void);
 #define CUDA_MATH_PREFIX "cuda"
 char *cuda_math_source(const char *const *names);
 
+/* Whether the operation rounds its exact result once, as IEEE 754 has it. */
+FOLDED bool is_correctly_rounded(enum float_opcode code)
+{
+    switch (code) {
+    case FLOAT_ADD:
+    case FLOAT_SUB:
+    case FLOAT_MUL:
+    case FLOAT_FMA:
+    case FLOAT_DIV:
+    case FLOAT_RCP:
+    case FLOAT_SQRT:
+    case FLOAT_CONVERT: return true;
+    default: return false;
+    }
+}
+
 FOLDED size_t operation_arity(const struct float_op *op)
 {
     switch (op->code) {

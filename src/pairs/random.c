@@ -57,8 +57,8 @@ static bool can_round_either_way(const struct step *step)
     for (size_t i = 1; i < step->statement.operand_count; i++)
         has_rounding_constant |=
             (op->constant_terms >> (i - 1) & 1) && !is_register_operand(&step->statement.operands[i]);
-    bool is_rounded = op->code <= FLOAT_SQRT || op->code == FLOAT_CONVERT;
-    return is_rounded && ptx_has_modifier(step->statement.opcode, "rn") && !has_rounding_constant;
+    return is_correctly_rounded(op->code) && ptx_has_modifier(step->statement.opcode, "rn") &&
+           !has_rounding_constant;
 }
 
 void print_with_random_rounding(struct rewriter *rewriter, const struct step *step)

@@ -5,7 +5,7 @@
 #include "base/element.h"
 
 /* Some elements of one array that are further from the truth than their own rounding error explains. */
-struct outliers {
+struct outlier_summary {
     uint64_t count;
     uint64_t never_written,
         nonfinite; /* those of `count` that no launch wrote, or that are NaN on one side */
@@ -17,10 +17,10 @@ struct outliers {
 };
 
 struct array_judgement {
-    struct outliers device, expected;
-    struct outliers reordered; /* expected elements that only another order of summation explains */
-    bool follows_order;        /* atomics hand out places, so even its exact values move with their order */
-    bool is_permuted;          /* and the expected array holds the same values in other places */
+    struct outlier_summary device, expected;
+    struct outlier_summary reordered; /* expected elements that only another order of summation explains */
+    bool follows_order; /* atomics hand out places, so even its exact values move with their order */
+    bool is_permuted;   /* and the expected array holds the same values in other places */
 
     /* Elements in which the suggested tolerance would pass a gross error, and the first of them: */
     uint64_t unguarded, first_unguarded;

@@ -154,11 +154,6 @@ static void move_function(const struct observation *observation, struct keys key
     }
 }
 
-static bool is_correctly_rounded(enum float_opcode code)
-{
-    return code <= FLOAT_SQRT || code == FLOAT_CONVERT;
-}
-
 /* Every library gives the same bits for these. */
 static bool is_exact_function(const struct math_function *function)
 {

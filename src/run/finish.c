@@ -1,4 +1,4 @@
-/* Ends an analysis: its sides' arrays and samples go into the record. */
+/* Ends an analysis: its sides' arrays and snapshots go into the record. */
 #include "result/kernel.h"
 #include "result/listing.h"
 #include "run/program_facts.h"
@@ -63,8 +63,8 @@ static void analysis_free(struct analysis *analysis)
 
 struct record *finish_analysis(struct analysis *analysis)
 {
-    for (guint i = 0; i < analysis->device->samples->len; i++) {
-        unsigned index = g_array_index(analysis->device->samples, struct sample, i).array;
+    for (guint i = 0; i < analysis->device->snapshots->len; i++) {
+        unsigned index = g_array_index(analysis->device->snapshots, struct snapshot, i).array;
         struct growth_sample growth = analysis_growth(analysis, i);
         if (analysis->runner->workload->compared[index])
             g_array_append_val(analysis_array(analysis, index)->growth, growth);

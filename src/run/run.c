@@ -21,7 +21,7 @@ static struct side_spec checked_cpu(bool explains, struct own_errors *own_errors
     return (struct side_spec){.label = "CPU",
                               .variant = HOST_BUILD,
                               .machine = {.finds_races = true, .finds_unwritten = true},
-                              .samples = true,
+                              .takes_snapshots = true,
                               .launch_hook = own_errors_noting(own_errors),
                               .stops_after_defect = explains};
 }
@@ -110,7 +110,7 @@ static bool run_device(struct analysis *analysis, struct own_errors *own_errors,
     if (!analysis->record->emulated)
         announce_gpu_printing(analysis->cpu);
     struct side_spec device = device_side(analysis, 0);
-    device.samples = analysis->cpu != NULL;
+    device.takes_snapshots = analysis->cpu != NULL;
     bool measures = has_reference(analysis) && !side_result_has_defect(analysis->cpu);
     g_autoptr(recomputation_t) sampled =
         measures && analysis->runner->is_sampled
@@ -145,7 +145,7 @@ static bool run_sides(struct analysis *analysis, bool explains, struct own_error
 #pragma omp master
     {
         if (reference)
-            side_lead(cpu, reference);
+            side_run_ahead(cpu, reference);
             /* A task of its own, or its launches would wait for the reference too. */
 #pragma omp task if (false)
         good = finish_cpu(analysis, cpu, error) && run_device(analysis, own_errors, error);

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-static void sample_clear(void *sample)
+static void snapshot_clear(void *snapshot)
 {
-    g_free(((struct sample *)sample)->values);
+    g_free(((struct snapshot *)snapshot)->values);
 }
 
 struct side_result *side_result_new(const struct trace *trace)
@@ -13,9 +13,9 @@ struct side_result *side_result_new(const struct trace *trace)
     struct side_result *result = g_new(struct side_result, 1);
     *result = (struct side_result){.trace = trace,
                                    .arrays = g_new0(struct array_values, trace->views->len),
-                                   .samples = g_array_new(FALSE, FALSE, sizeof(struct sample)),
+                                   .snapshots = g_array_new(FALSE, FALSE, sizeof(struct snapshot)),
                                    .gpu_seconds = NAN};
-    g_array_set_clear_func(result->samples, sample_clear);
+    g_array_set_clear_func(result->snapshots, snapshot_clear);
     return result;
 }
 
@@ -29,7 +29,7 @@ void side_result_free(struct side_result *result)
         g_free(result->arrays[i].written);
     }
     g_free(result->arrays);
-    g_array_unref(result->samples);
+    g_array_unref(result->snapshots);
     g_clear_pointer(&result->findings, g_array_unref);
     g_free(result->output);
     g_free(result->checked_launches);

@@ -7,7 +7,7 @@
 #include "trace/query.h"
 
 /* Some evenly spaced elements of one array at one time step. */
-struct sample {
+struct snapshot {
     unsigned step;
     unsigned array;          /* the array that ends up in this one's role, where a case swaps them */
     size_t role, role_count; /* its place among the views that its mark names, if that names any */
@@ -18,7 +18,7 @@ struct sample {
 struct side_result {
     const struct trace *trace;
     struct array_values *arrays; /* one for each of the trace's views */
-    GArray *samples;             /* struct sample */
+    GArray *snapshots;           /* struct snapshot */
     unsigned steps;              /* that ran */
     double gpu_seconds;          /* NaN when it was emulated */
 

@@ -28,7 +28,7 @@ struct side_spec {
     bool is_rewritten;              /* even if the run is not sampled */
     struct pair_recipe recipe;      /* what rewritten PTX does in place of the observer; but for `words` */
     uint32_t rounding_seed;
-    bool samples;
+    bool takes_snapshots;
     struct launch_hook launch_hook;
     uint64_t thread_limit;   /* run only the first so many threads, and keep every array written; 0: all */
     bool stops_after_defect; /* sets the workload's step limit, STEPS_AFTER_DEFECT steps later */

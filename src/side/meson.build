@@ -1,1 +1,1 @@
-sources += files('own_error.c', 'placement.c', 'recompute.c', 'sampling.c', 'side.c')
+sources += files('own_error.c', 'placement.c', 'recompute.c', 'side.c', 'snapshots.c')

@@ -7,7 +7,7 @@
 #include "replay/replay.h"
 #include "runner/collect.h"
 #include "side/placement.h"
-#include "side/sampling.h"
+#include "side/snapshots.h"
 
 #include <omp.h>
 
@@ -117,8 +117,8 @@ static void collect_views(struct side *side, size_t at)
     }
 }
 
-/* Once a defect is known, a few more steps show what it does; thousands would add nothing. Those few are all
- * sampled. No other side is past this step yet, so they all see the limit in time. */
+/* Once a defect is known, a few more steps show what it does; thousands would add nothing. Those few all have
+ * snapshots. No other side is past this step yet, so they all see the limit in time. */
 static void end_step(struct side *side, size_t at)
 {
     struct workload *workload = side->workload;
@@ -130,8 +130,8 @@ static void end_step(struct side *side, size_t at)
 
     unsigned limit = workload->step_limit;
     bool follows_defect = limit && step + STEPS_AFTER_DEFECT >= limit;
-    if (side->spec.samples && (follows_defect || step_is_sampled(step, steps)))
-        sample_step(side->result, side->replay.device, at, &side->failure);
+    if (side->spec.takes_snapshots && (follows_defect || step_has_snapshots(step, steps)))
+        take_snapshots(side->result, side->replay.device, at, &side->failure);
     if (step == limit)
         side->replay.segment.end = at + 1;
 }
@@ -168,25 +168,25 @@ static void advance(struct side *side, size_t end)
     }
 }
 
-/* The trace is cut into stretches. The follower gets each one as a task once the leader is through it, so it
- * always knows which kernels must keep their order and where the run ends, and never has to start again. The
- * dependence keeps its stretches in sequence. */
-void side_lead(struct side *leader, struct side *follower)
+/* The trace is cut into stretches. The side behind gets each one as a task once the side ahead is through it,
+ * so it always knows which kernels must keep their order and where the run ends, and never has to start
+ * again. The dependence keeps its stretches in sequence. */
+void side_run_ahead(struct side *ahead, struct side *behind)
 {
     enum { STRETCHES = 48 };
-    size_t events = leader->workload->trace->events->len;
+    size_t events = ahead->workload->trace->events->len;
     for (size_t stretch = 1; stretch <= STRETCHES; stretch++) {
         size_t end = events * stretch / STRETCHES;
-        /* A task of its own, or its launches would wait for the follower's tasks too. */
+        /* A task of its own, or its launches would wait for the other side's tasks too. */
 #pragma omp task if (false)
-        advance(leader, end);
-        if (leader->failure || has_found_defect(leader))
+        advance(ahead, end);
+        if (ahead->failure || has_found_defect(ahead))
             return;
-        uint64_t loop_limit = runner_loop_limit_after(leader->runner, machine_work(machine_of(leader)));
-#pragma omp task depend(inout : follower[0])
+        uint64_t loop_limit = runner_loop_limit_after(ahead->runner, machine_work(machine_of(ahead)));
+#pragma omp task depend(inout : behind[0])
         {
-            machine_limit_loops(machine_of(follower), loop_limit);
-            advance(follower, end);
+            machine_limit_loops(machine_of(behind), loop_limit);
+            advance(behind, end);
         }
     }
 }
@@ -234,7 +234,7 @@ static void run_to_end(struct side *side)
     if (!side->failure && device->methods->finish(device, &side->failure))
         collect_views(side, SIZE_MAX);
     if (side->last_mark)
-        assign_sample_roles(result, side->last_mark);
+        assign_snapshot_roles(result, side->last_mark);
     result->gpu_seconds = device->gpu_seconds;
     if (device->machine) {
         result->findings = machine_findings(device->machine);

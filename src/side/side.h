@@ -1,4 +1,5 @@
-/* One side of a run: the trace on one device, with its views collected and its time steps sampled on the way.
+/* One side of a run: the trace on one device, with its views collected and snapshots of its time steps on the
+ * way.
  */
 #pragma once
 
@@ -11,9 +12,9 @@ struct side_result *run_side(struct runner *runner, struct workload *workload, s
 struct side;
 struct side *side_new(struct runner *runner, struct workload *workload, struct side_spec spec,
                       GError **error);
-/* Runs the leader until it ends or finds a defect, with the follower behind it. Call it from one thread of a
- * parallel region. The follower is busy until that region ends, and may only be abandoned before then. */
-void side_lead(struct side *leader, struct side *follower);
+/* Runs one side until it ends or finds a defect, with another behind it. Call it from one thread of a
+ * parallel region. The side behind is busy until that region ends, and may only be abandoned before then. */
+void side_run_ahead(struct side *ahead, struct side *behind);
 void side_abandon(struct side *side);
 /* Runs what is left of it, and frees it. */
 struct side_result *side_finish(struct side *side, GError **error);

@@ -17,7 +17,7 @@ static const char *element_words(const struct recorded_array *array, uint64_t el
 }
 
 /* "y[0..63,2]", with both ends included. */
-static const char *box_words(const struct recorded_array *array, const struct outliers *outliers)
+static const char *box_words(const struct recorded_array *array, const struct outlier_summary *outliers)
 {
     const char *ranges = "";
     for (int axis = 0; axis < array->shape.rank; axis++) {
@@ -44,7 +44,7 @@ static const char *truth_words(const struct record *record)
 
 /* "y[0,2] is 1.5 where the reference has 1.25, and rounding explains 1.2e-07." */
 static const char *worst_words(const struct record *record, const struct recorded_array *array,
-                               const struct outliers *outliers)
+                               const struct outlier_summary *outliers)
 {
     const char *element = element_words(array, outliers->worst), *value = value_words(array, outliers->value);
     bool is_finite = isfinite(outliers->value) && isfinite(outliers->truth);
@@ -58,7 +58,7 @@ static const char *worst_words(const struct record *record, const struct recorde
 }
 
 static const char *where_words(const struct record *record, const struct recorded_array *array,
-                               const struct outliers *outliers)
+                               const struct outlier_summary *outliers)
 {
     if (outliers->count == 1 && outliers->never_written)
         return text_format("No launch writes %s.", box_words(array, outliers));
@@ -76,7 +76,7 @@ static const char *where_words(const struct record *record, const struct recorde
 
 static const char *device_failure(const struct record *record, const struct recorded_array *array)
 {
-    const struct outliers *outliers = &array->judgement.device;
+    const struct outlier_summary *outliers = &array->judgement.device;
     const char *what =
         outliers->nonfinite == outliers->count && !isfinite(outliers->value)
             ? text_format("the %s alone has NaN or infinity in %s", device_words(record), array->name)
@@ -87,7 +87,7 @@ static const char *device_failure(const struct record *record, const struct reco
 
 static const char *expected_failure(const struct record *record, const struct recorded_array *array)
 {
-    const struct outliers *outliers = &array->judgement.expected;
+    const struct outlier_summary *outliers = &array->judgement.expected;
     const char *what = outliers->never_written == outliers->count
                            ? "has values where the kernel leaves none"
                            : text_format("is further from %s than rounding can take it", truth_words(record));

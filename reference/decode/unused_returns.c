@@ -62,7 +62,7 @@ static bool drop_result(struct routine *routine)
     return true;
 }
 
-void routines_drop_unread_results(const GPtrArray *routines)
+void routines_drop_unused_returns(const GPtrArray *routines)
 {
     for (bool has_changed = true; has_changed;) {
         g_autofree bool *is_read = find_read_results(routines);

@@ -1,18 +1,18 @@
-#include "judge/suspects.h"
+#include "judge/outliers.h"
 
 #include "base/parallel.h"
 #include "rounding/envelope.h"
 
 #include <math.h>
 
-struct suspects suspects_new(double margin)
+struct outliers outliers_new(double margin)
 {
-    return (struct suspects){g_array_new(FALSE, FALSE, sizeof(struct suspect)), margin};
+    return (struct outliers){g_array_new(FALSE, FALSE, sizeof(struct outlier)), margin};
 }
 
-void suspects_clear(struct suspects *suspects)
+void outliers_clear(struct outliers *outliers)
 {
-    g_clear_pointer(&suspects->list, g_array_unref);
+    g_clear_pointer(&outliers->list, g_array_unref);
 }
 
 /* Both are finite, both are NaN, or both are the same infinity. */
@@ -49,12 +49,12 @@ static void search_stretch(void *context, uint64_t first, const double *errors, 
         if (is_excused(&search, first + i, value, errors[i]))
             continue;
         if (!*found)
-            *found = g_array_new(FALSE, FALSE, sizeof(struct suspect));
-        g_array_append_val(*found, ((struct suspect){search.array, first + i, value, errors[i]}));
+            *found = g_array_new(FALSE, FALSE, sizeof(struct outlier));
+        g_array_append_val(*found, ((struct outlier){search.array, first + i, value, errors[i]}));
     }
 }
 
-void suspects_find(struct suspects *suspects, struct analysis *analysis, unsigned array,
+void outliers_find(struct outliers *outliers, struct analysis *analysis, unsigned array,
                    const struct array_values *side, const struct array_values *peer, double least_share)
 {
     const struct view *source = trace_view(analysis->trace, array);
@@ -65,115 +65,116 @@ void suspects_find(struct suspects *suspects, struct analysis *analysis, unsigne
                             .cpu = analysis->cpu->arrays[array].values,
                             .peer = peer ? peer->values : NULL,
                             .least_share = least_share,
-                            .margin = suspects->margin,
+                            .margin = outliers->margin,
                             .found = found};
     for_each_error(source->type, source->count, side, &analysis_truth(analysis)->arrays[array],
                    search_stretch, &search);
     for (size_t piece = 0; piece < piece_count(source->count); piece++) {
         g_autoptr(GArray) part = found[piece];
         if (part)
-            g_array_append_vals(suspects->list, part->data, part->len);
+            g_array_append_vals(outliers->list, part->data, part->len);
     }
 }
 
-void suspects_review(struct suspects *suspects, struct analysis *analysis)
+void outliers_review(struct outliers *outliers, struct analysis *analysis)
 {
     guint kept = 0;
-    for (guint i = 0; i < suspects->list->len; i++) {
-        struct suspect suspect = *suspect_at(suspects, i);
-        if (isinf(suspect.error) ||
-            suspect.error > suspects->margin * allowed_error(analysis, suspect.array, suspect.element))
-            g_array_index(suspects->list, struct suspect, kept++) = suspect;
+    for (guint i = 0; i < outliers->list->len; i++) {
+        struct outlier outlier = *outlier_at(outliers, i);
+        if (isinf(outlier.error) ||
+            outlier.error > outliers->margin * allowed_error(analysis, outlier.array, outlier.element))
+            g_array_index(outliers->list, struct outlier, kept++) = outlier;
     }
-    g_array_set_size(suspects->list, kept);
+    g_array_set_size(outliers->list, kept);
 }
 
-void suspects_drop_array(struct suspects *suspects, unsigned array)
+void outliers_drop_array(struct outliers *outliers, unsigned array)
 {
     guint kept = 0;
-    for (guint i = 0; i < suspects->list->len; i++)
-        if (suspect_at(suspects, i)->array != array)
-            g_array_index(suspects->list, struct suspect, kept++) = *suspect_at(suspects, i);
-    g_array_set_size(suspects->list, kept);
+    for (guint i = 0; i < outliers->list->len; i++)
+        if (outlier_at(outliers, i)->array != array)
+            g_array_index(outliers->list, struct outlier, kept++) = *outlier_at(outliers, i);
+    g_array_set_size(outliers->list, kept);
 }
 
-static bool any_can_be_cleared(const struct suspects *suspects)
+static bool any_can_be_cleared(const struct outliers *outliers)
 {
-    for (guint i = 0; i < suspects->list->len; i++)
-        if (isfinite(suspect_at(suspects, i)->error))
+    for (guint i = 0; i < outliers->list->len; i++)
+        if (isfinite(outlier_at(outliers, i)->error))
             return true;
     return false;
 }
 
 /* A correct element is cleared by each run with a fair chance, which is lowest, about one in three, where it
  * hangs on a branch. So as long as runs clear a fair share, the rest may be correct too. */
-void suspects_try(struct suspects *suspects, struct analysis *analysis, bool (*widen)(struct analysis *),
+void outliers_try(struct outliers *outliers, struct analysis *analysis, bool (*widen)(struct analysis *),
                   unsigned patience)
 {
     enum { MOST_FAILURES = 3, MOST_RUNS_IN_PATIENCES = 6, LEAST_SHARE = 32 };
     unsigned idle = 0, failures = 0;
     for (unsigned run = 0; run < MOST_RUNS_IN_PATIENCES * patience; run++) {
-        if (idle == patience || failures == MOST_FAILURES || !any_can_be_cleared(suspects))
+        if (idle == patience || failures == MOST_FAILURES || !any_can_be_cleared(outliers))
             return;
-        guint before = suspects->list->len;
+        guint before = outliers->list->len;
         if (!widen(analysis)) {
             failures++;
             continue;
         }
-        suspects_review(suspects, analysis);
-        bool has_helped = (uint64_t)(before - suspects->list->len) * LEAST_SHARE >= before;
+        outliers_review(outliers, analysis);
+        bool has_helped = (uint64_t)(before - outliers->list->len) * LEAST_SHARE >= before;
         idle = has_helped ? 0 : idle + 1;
     }
 }
 
-static void enclose(struct outliers *outliers, const struct shape *shape, uint64_t element)
+static void enclose(struct outlier_summary *summary, const struct shape *shape, uint64_t element)
 {
     for (int axis = shape->rank - 1; axis >= 0; axis--) {
         uint64_t place = element % shape->extent[axis];
         element /= shape->extent[axis];
-        outliers->lowest[axis] = outliers->count ? MIN(outliers->lowest[axis], place) : place;
-        outliers->highest[axis] = MAX(outliers->highest[axis], place);
+        summary->lowest[axis] = summary->count ? MIN(summary->lowest[axis], place) : place;
+        summary->highest[axis] = MAX(summary->highest[axis], place);
     }
 }
 
-struct outliers suspects_summary(const struct suspects *suspects, struct analysis *analysis, unsigned array)
+struct outlier_summary outliers_summary(const struct outliers *outliers, struct analysis *analysis,
+                                        unsigned array)
 {
     const struct view *source = trace_view(analysis->trace, array);
     const uint8_t *written = analysis->cpu->arrays[array].written;
-    struct outliers outliers = {0};
+    struct outlier_summary summary = {0};
     double furthest = -1;
-    for (guint i = 0; i < suspects->list->len; i++) {
-        const struct suspect *suspect = suspect_at(suspects, i);
-        if (suspect->array != array)
+    for (guint i = 0; i < outliers->list->len; i++) {
+        const struct outlier *outlier = outlier_at(outliers, i);
+        if (outlier->array != array)
             continue;
-        enclose(&outliers, &source->shape, suspect->element);
-        bool is_written = !written || written[suspect->element];
-        outliers.count++;
-        outliers.never_written += !is_written;
-        outliers.nonfinite += is_written && isinf(suspect->error);
-        double allowed = allowed_error(analysis, array, suspect->element);
-        double excess = suspect->error / (element_is_float(source->type) ? allowed : allowed + 1);
+        enclose(&summary, &source->shape, outlier->element);
+        bool is_written = !written || written[outlier->element];
+        summary.count++;
+        summary.never_written += !is_written;
+        summary.nonfinite += is_written && isinf(outlier->error);
+        double allowed = allowed_error(analysis, array, outlier->element);
+        double excess = outlier->error / (element_is_float(source->type) ? allowed : allowed + 1);
         if (is_written && excess > furthest) {
             furthest = excess;
-            outliers.worst = suspect->element;
-            outliers.value = suspect->value;
-            outliers.truth =
-                element_value(source->type, analysis_truth(analysis)->arrays[array].values, suspect->element);
-            outliers.allowed = allowed;
+            summary.worst = outlier->element;
+            summary.value = outlier->value;
+            summary.truth =
+                element_value(source->type, analysis_truth(analysis)->arrays[array].values, outlier->element);
+            summary.allowed = allowed;
         }
     }
-    return outliers;
+    return summary;
 }
 
-uint8_t *suspects_marks(const struct suspects *suspects, const struct analysis *analysis, unsigned array)
+uint8_t *outliers_marks(const struct outliers *outliers, const struct analysis *analysis, unsigned array)
 {
     uint8_t *marks = NULL;
-    for (guint i = 0; i < suspects->list->len; i++) {
-        if (suspect_at(suspects, i)->array != array)
+    for (guint i = 0; i < outliers->list->len; i++) {
+        if (outlier_at(outliers, i)->array != array)
             continue;
         if (!marks)
             marks = g_new0(uint8_t, trace_view(analysis->trace, array)->count);
-        marks[suspect_at(suspects, i)->element] = 1;
+        marks[outlier_at(outliers, i)->element] = 1;
     }
     return marks;
 }
