@@ -9,6 +9,11 @@ add_project_arguments('-Wconversion', '-Wshadow', '-ffp-contract=off', '-fno-mat
   '-fno-trapping-math', '-D_GNU_SOURCE',
   '-DFPCOMPARE_VERSION="@0@"'.format(meson.project_version()), language: 'c')
 
+gathers_resolvers = cc.get_id() == 'gcc' and cc.get_linker_id() == 'ld.bfd'
+if gathers_resolvers
+  add_project_arguments('-ffunction-sections', language: 'c')
+endif
+
 glib = dependency('glib-2.0', version: '>=2.68', include_type: 'system')
 mpfr = [dependency('mpfr', version: '>=4.1', include_type: 'system'), dependency('gmp', include_type: 'system')]
 hdf5 = dependency('hdf5', version: '>=1.10.5', language: 'c', include_type: 'system')
@@ -47,7 +52,7 @@ subdir('kernels')
 subdir('src')
 
 fpcompare = executable('fpcompare', 'src/main.c', dependencies: core, link_depends: [mpi_modules, stand_in],
-  install: true)
+  link_args: gathers_resolvers ? ['-T', meson.current_source_dir() / 'src/resolvers.ld'] : [], install: true)
 
 subdir('man')
 subdir('completions')
