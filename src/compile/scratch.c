@@ -42,7 +42,9 @@ static bool start_program(const char *const *command, struct start start, pid_t 
     redirect(&actions, start.output, STDOUT_FILENO);
     if (start.output >= 0)
         redirect(&actions, start.output, STDERR_FILENO);
+#if __GLIBC_PREREQ(2, 34)
     posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+#endif
     posix_spawn_file_actions_addchdir_np(&actions, start.folder);
 
     posix_spawnattr_t attributes;
