@@ -2,10 +2,76 @@
  */
 #include "decode/dataflow.h"
 
+#include <string.h>
+
 static bool branches_on(const struct instruction *instruction, const bool *values)
 {
     return instruction->code == OP_BRANCH && instruction->operand_count &&
            is_marked(values, instruction->operands[0]);
+}
+
+/* The instructions from `first` to `last`, which is a branch back to the first. */
+struct loop {
+    const struct routine *routine;
+    uint32_t first, last;
+};
+
+static bool is_exit_test(struct loop loop, uint32_t at)
+{
+    const struct instruction *branch = &routine_code(loop.routine)[at];
+    return branch->code == OP_BRANCH && branch->operand_count &&
+           (leaves_loop_body(branch, loop.first, loop.last) ||
+            leaves_loop_body(branch + 1, loop.first, loop.last));
+}
+
+/* By instruction: whether it steps a register from which the loop's end is computed. Free it with g_free. */
+static bool *find_steps(struct loop loop)
+{
+    const struct instruction *code = routine_code(loop.routine);
+    g_autofree bool *decides_end = g_new0(bool, loop.routine->register_count);
+    bool *is_step = g_new0(bool, loop.last + 1);
+    for (bool grew = true; grew;) {
+        grew = false;
+        for (uint32_t at = loop.last + 1; at-- > loop.first;) {
+            bool matters = is_exit_test(loop, at) ||
+                           (is_computation(&code[at]) && is_marked(decides_end, code[at].result));
+            for (unsigned i = 0; matters && i < code[at].operand_count; i++) {
+                slot_index operand = code[at].operands[i];
+                is_step[at] |= operand == code[at].result;
+                if (is_register(operand) && !decides_end[operand])
+                    grew = decides_end[operand] = true;
+            }
+        }
+    }
+    return is_step;
+}
+
+/* By instruction: whether control can get there from `from` without a step. A branch back is noted but not
+ * followed. Free it with g_free. */
+static bool *reach_without_step(struct loop loop, const bool *is_step, uint32_t from)
+{
+    const struct instruction *code = routine_code(loop.routine);
+    bool *is_reached = g_new0(bool, loop.routine->instructions->len + 1);
+    for (uint32_t at = from; at <= loop.last; at++) {
+        if ((at > from && !is_reached[at]) || is_step[at])
+            continue;
+        bool is_branch = code[at].code == OP_BRANCH;
+        if (is_branch)
+            is_reached[code[at].target] = true;
+        is_reached[at + 1] |= !is_branch || code[at].operand_count > 0;
+    }
+    return is_reached;
+}
+
+/* Whether a loop that counts towards its end has a way round, through the read, on which it does not count,
+ * as in `while (k >= 0) if (ready[k]) k--;`. */
+static bool can_mark_time(struct loop loop, uint32_t read)
+{
+    g_autofree bool *is_step = find_steps(loop);
+    g_autofree bool *from_start = reach_without_step(loop, is_step, loop.first);
+    g_autofree bool *from_read = reach_without_step(loop, is_step, read);
+    bool counts = memchr(is_step, true, loop.last + 1) != NULL;
+    return counts && (read == loop.first || from_start[read]) && from_read[loop.first];
 }
 
 /* Whether the value read at `at` decides when a loop around it ends. */
@@ -20,12 +86,14 @@ static bool ends_own_loop(const struct routine *routine, uint32_t at)
         uint32_t first = code[last].target;
         if (code[last].code != OP_BRANCH || first > at)
             continue;
-        bool decides = false, has_barrier = false;
+        struct loop loop = {routine, first, last};
+        bool decides = false, is_tested = false, has_barrier = false;
         for (uint32_t i = first; i <= last; i++) {
             has_barrier |= code[i].code == OP_BARRIER;
-            decides |= branches_on(&code[i], reached) && (leaves_loop_body(&code[i], first, last) ||
-                                                          leaves_loop_body(&code[i + 1], first, last));
+            is_tested |= branches_on(&code[i], reached);
+            decides |= branches_on(&code[i], reached) && is_exit_test(loop, i);
         }
+        decides = decides || (is_tested && can_mark_time(loop, at));
         /* A block that has barriers needs no other way to wait for its own threads. */
         bool can_wait = read->access.strong || !has_barrier || read->access.space != SPACE_SHARED;
         if (decides && can_wait)

@@ -43,6 +43,7 @@ IDIOMS = {
     "lock_in_block": [64] * 4,
     "spin_in_block": X[63::64],
     "spin_across_blocks": [6, 6, 5, 3],
+    "retry_until_ready": [int(cell).bit_length() + 1 for cell in T],
     "grid_barrier": T + 2 * (255 - T) + 4 * (255 - T + 2 * T),
     "ticket": [X.sum()],
     "look_back": np.arange(1, 21).cumsum(),

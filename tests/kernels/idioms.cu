@@ -148,6 +148,21 @@ __global__ void spin_in_block(double *out, const double *x)
     }
 }
 
+// As in the tree codes of Barnes and Hut: a thread tries its cell again and again, and moves on once that is ready.
+__global__ void retry_until_ready(volatile int *depth, int cells)
+{
+    int cell = cells - 1 - THREAD;
+    while (cell >= 0) {
+        if (cell == 0) {
+            depth[0] = 1;
+            cell -= blockDim.x * gridDim.x;
+        } else if (int above = depth[cell / 2]) {
+            depth[cell] = above + 1;
+            cell -= blockDim.x * gridDim.x;
+        }
+    }
+}
+
 __global__ void spin_across_blocks(volatile int *chain, volatile int *ready)
 {
     int block = blockIdx.x, before = 0;
