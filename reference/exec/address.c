@@ -54,6 +54,12 @@ FOLDED size_t even_run(const uint64_t *addresses, size_t count)
     return length;
 }
 
+static bool is_forgiven(const struct batch *batch, const struct extent *extent, uint64_t address, size_t size)
+{
+    return batch->options->forgives_misaligned_locals && extent->region == &batch->memory.local &&
+           holds(extent, address - extent->address, size);
+}
+
 static void report_fault(struct batch *batch, const struct instruction *instruction, size_t lane,
                          uint64_t address)
 {
@@ -197,6 +203,8 @@ VECTORISED static size_t cut_into_spans(struct batch *batch, const struct instru
                 short_runs = 0;
             }
             take_even(&extent, &access, addresses, lane, even, span);
+            if (!span->region && is_forgiven(batch, &extent, address, access.size))
+                span->region = extent.region;
             if (!span->region)
                 report_fault(batch, instruction, lane, address);
         }

@@ -139,11 +139,12 @@ struct machine_options {
      * Otherwise warps go in lockstep, and blocks and warps in an order that the seed chooses. */
     uint64_t seed;
     bool finds_races, finds_unwritten;
-    bool is_strict;        /* no race has an excuse */
-    bool keeps_footprints; /* see machine_take_footprint */
-    bool flushes_atomics;  /* as a GPU does: an f32 atomicAdd on global memory flushes subnormals */
-    uint64_t loop_limit;   /* backward branches a thread */
-    size_t output_bytes;   /* that kernels may print; 0 for enough to quote in a report */
+    bool is_strict;                  /* no race has an excuse */
+    bool keeps_footprints;           /* see machine_take_footprint */
+    bool flushes_atomics;            /* as a GPU does: an f32 atomicAdd on global memory flushes subnormals */
+    bool forgives_misaligned_locals; /* such an access goes ahead, and is no finding */
+    uint64_t loop_limit;             /* backward branches a thread */
+    size_t output_bytes;             /* that kernels may print; 0 for enough to quote in a report */
     /* An unwritten or out-of-bounds value is zero, but where one of the `suspects` (struct finding) reads it:
      * there it is one of the LEFTOVER_KINDS. A suspect conversion gives what a CPU gives. Both need
      * `finds_unwritten`. */

@@ -110,7 +110,7 @@ static bool is_consequence(const struct analysis *analysis, const struct finding
     FOR_EACH_FINDING(other, analysis->cpu)
         if (follows_from(finding, other))
             return true;
-    return false;
+    return finding->follows_race;
 }
 
 /* Remedies that differ only in how many threads they order. */

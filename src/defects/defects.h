@@ -13,8 +13,8 @@ void recheck_findings(struct analysis *analysis);
 void report_defects(struct analysis *analysis);
 
 /* orders.c */
-/* Adds the races that only another order of threads shows, and makes each suspect race a defect or harmless.
- */
+/* Marks what only follows from a race, adds the races that only another order of threads shows, and makes
+ * each suspect race a defect or harmless. */
 void recheck_races(struct analysis *analysis);
 
 /* leftovers.c */

@@ -60,8 +60,7 @@ static void convict(const struct value_experiment *result, GArray *suspects, con
         if (is_needed)
             g_array_append_val(suspects, *finding);
         if (is_needed || values_matter(result, alone))
-            finding->kind =
-                finding->kind == FINDING_SUSPECT_READ ? FINDING_UNWRITTEN : FINDING_INVALID_CONVERSION;
+            finding->kind = finding_if_confirmed(finding->kind);
     }
 }
 

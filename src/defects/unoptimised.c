@@ -141,9 +141,11 @@ void recheck_unoptimised(struct analysis *analysis)
     g_autofree bool *in_order =
         g_memdup2(workload.in_order, (workload.trace->kernel_count + 1) * sizeof *in_order);
     workload.in_order = in_order;
+    /* The optimiser keeps an array that is cast to float4 in registers, or aligns it. Only -G does neither.
+     */
     struct side_spec debug = {.label = "local arrays",
                               .variant = DEBUG_BUILD,
-                              .machine = {.finds_unwritten = true},
+                              .machine = {.finds_unwritten = true, .forgives_misaligned_locals = true},
                               .thread_limit = threads_to_run(analysis)};
     g_autoptr(side_result_t) result = can_hide ? run_side(runner, &workload, debug, &error) : NULL;
     if (error)

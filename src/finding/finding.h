@@ -122,8 +122,11 @@ struct finding {
     struct stream_work work[2];
     unsigned alignment; /* of a misaligned variable that is declared with too little; otherwise 0 */
     bool lost_origin;   /* of an undefined value: both sites are its effect */
+    bool follows_race;  /* it comes of the wrong values that a race gives in the CPU's order of threads */
 };
 
+/* The defect that a suspect may prove to be. Any other kind stays as it is. */
+enum finding_kind finding_if_confirmed(enum finding_kind kind);
 /* "a data race", for a defect or a suspect. */
 const char *finding_words(enum finding_kind kind);
 

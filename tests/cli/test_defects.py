@@ -60,6 +60,7 @@ IDIOMS = {
     "vote_on_halo": np.repeat(((X > 0.5) & (T % 64 < 50)).reshape(-1, 32).sum(axis=1), 32),
     "all_fill_table": X[T % 3],
     "widened_load": 12 + np.array([1, 2, 3, 10])[T % 4],
+    "arrays_as_vectors": 2 * X,
     "neighbouring_bytes": T,
     "set_where_used": 4 * X * (X > 0.5),
     "lengths": shortest_paths(),
@@ -106,6 +107,25 @@ def test_a_branch_that_decides_whether_an_element_is_written_is_a_defect(fpcompa
         launch("some", {threads = 1}, array("out", "f64", {2}, undefined), array("unset", "f64", {1}, undefined))""")
     [cause] = fpcompare.json("run", "some.lua", status=1)["cases"][0]["causes"]
     assert cause["cause"] == "uninitialized" and cause["arrays"] == ["unset"]
+
+
+def test_overruns_that_only_follow_from_a_race_are_left_out(fpcompare):
+    """Out of lockstep the ranks come out too large. The overrun of `stray` is a mistake of its own."""
+    name = fpcompare.own_case("""
+        __global__ void rank(int *out, int *stray) {
+            __shared__ volatile int sums[64], sorted[32];
+            int at = 32 + threadIdx.x;
+            sums[threadIdx.x] = 0;
+            sums[at] = 1;
+            for (int step = 1; step < 32; step *= 2)
+                sums[at] += sums[at - step];
+            sorted[32 - sums[at]] = threadIdx.x;
+            __syncthreads();
+            out[threadIdx.x] = sorted[threadIdx.x];
+            stray[threadIdx.x + 1] = 1;
+        }""", 'launch("rank", {grid = 1, block = 32}, array("out", "i32", {32}), array("stray", "i32", {32}))')
+    causes = fpcompare.json("run", name, status=1)["cases"][0]["causes"]
+    assert [(cause["cause"], cause["lines"]) for cause in causes] == [("out-of-bounds", [12]), ("data-race", [5, 8])]
 
 
 def planted():

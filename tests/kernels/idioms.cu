@@ -438,6 +438,18 @@ __global__ void widened_load(float *out)
     out[THREAD] = sum + v[threadIdx.x % 4];
 }
 
+// Without the optimiser, these arrays lie wherever the others leave room.
+__global__ void arrays_as_vectors(double *out, const double *x)
+{
+    char flags[3] = {1, 2, 3};
+    double pair[2], scale[1] = {2}, doubled[2];
+    *(double2 *)pair = ((const double2 *)x)[THREAD / 2];
+    for (int i = 0; i < 2; i++)
+        doubled[i] = scale[0] * flags[0] * pair[i];
+    if (THREAD % 2 == 0)
+        ((double2 *)out)[THREAD / 2] = *(double2 *)doubled;
+}
+
 __global__ void neighbouring_bytes(unsigned char *out)
 {
     __shared__ __align__(4) unsigned char tile[64];

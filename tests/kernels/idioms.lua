@@ -43,6 +43,7 @@ launch("whole_particle", shape, array("whole_particle", "f32", {n, 4}, function(
 run("vote_on_halo", "i32", n, x)
 run("all_fill_table", "f64", n, x)
 run("widened_load", "f32", n)
+run("arrays_as_vectors", "f64", n, x)
 run("neighbouring_bytes", "u8", n)
 run("set_where_used", "f64", n, x)
 
