@@ -153,7 +153,7 @@ struct instruction {
     enum collective_opcode collective;
     uint32_t target;
     bool negated;
-    bool counts;        /* of a branch: it closes an outermost loop of the kernel that has a counter */
+    bool counts;        /* of a branch: it closes a loop with a counter; see counted_loops.c */
     bool aligned;       /* of a barrier: the whole block must wait at this very one */
     bool orders_memory; /* of a warp sync: it is __syncwarp, and no mere part of a shuffle or a vote */
     struct access access;

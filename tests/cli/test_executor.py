@@ -177,6 +177,24 @@ def test_a_kernel_that_cannot_end_gets_one_message(fpcompare, kernel, words):
     assert words in message and marked_line("failures.cu", kernel) + ":" in message
 
 
+@pytest.mark.very_long
+def test_a_long_loop_with_a_counter_may_lie_within_another(fpcompare):
+    name = fpcompare.own_case("""
+        __global__ void substeps(int *out, int steps, int substeps) {
+            int v = threadIdx.x;
+            #pragma unroll 1
+            for (int step = 1; step <= steps; step++) {
+                #pragma unroll 1
+                for (int i = 1; i <= substeps; i++)
+                    v ^= i;
+                out[threadIdx.x] = v;
+            }
+        }""", 'launch("substeps", {grid = 1, block = 256}, array("out", "i32", {256}), 1, 20000001)')
+    fpcompare("run", name, "--no-cpu", "--device", "emulated", "-o", "out.h5", status=0)
+    with h5py.File(fpcompare.folder / "out.h5") as dump:
+        assert np.array_equal(dump["device/out"], np.arange(256) ^ 1)
+
+
 @pytest.mark.parametrize("threads", [1, 3])
 def test_the_first_block_that_fails_is_named_though_others_fail_sooner(fpcompare, threads):
     name = fpcompare.own_case("""
