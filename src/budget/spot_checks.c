@@ -2,6 +2,7 @@
 
 #include "budget/excerpt.h"
 #include "budget/selection.h"
+#include "finding/consequences.h"
 
 /* What the checks have seen of one kernel. */
 struct kernel_tally {
@@ -124,10 +125,23 @@ static bool is_known(const GArray *findings, const struct finding *finding)
     return false;
 }
 
+static void look_for_consequences(GArray *findings, struct excerpt_request request)
+{
+    request.options.seed = 1;
+    g_autoptr(excerpt_t) lockstep = excerpt_run(&request, NULL);
+    if (!lockstep || excerpt_failure(lockstep))
+        return;
+    g_autoptr(GArray) others = machine_findings(excerpt_machine(lockstep));
+    mark_consequences_of_races(findings, others);
+}
+
 /* Returns whether any of them is a defect. */
-static bool take_findings(struct spot_checks *checks, const struct excerpt *excerpt)
+static bool take_findings(struct spot_checks *checks, const struct excerpt *excerpt,
+                          const struct excerpt_request *request)
 {
     g_autoptr(GArray) findings = machine_findings(excerpt_machine(excerpt));
+    if (race_may_have_consequences(findings))
+        look_for_consequences(findings, *request);
     bool has_defect = false;
     for (guint i = 0; i < findings->len; i++) {
         struct finding finding = g_array_index(findings, struct finding, i);
@@ -185,7 +199,7 @@ static bool check_launch(void *context, struct replay *replay, GError **error)
         return replay_until(replay, at + 1, error);
 
     count_checked(checks, &checks->kernels[number], excerpt, blocks->len);
-    if (take_findings(checks, excerpt)) {
+    if (take_findings(checks, excerpt, &request)) {
         replay->segment.end = checks->workload->event_limit = at;
         return true;
     }

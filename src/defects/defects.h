@@ -45,12 +45,3 @@ struct defect defect_of(const struct analysis *analysis, const struct finding *f
                         *name##_end = name + (result)->findings->len; \
          name < name##_end; name++)
 // NOLINTEND(bugprone-macro-parentheses)
-
-static inline bool findings_share_line(const struct finding *a, const struct finding *b)
-{
-    bool shared = false;
-    for (size_t i = 0; i < 2; i++)
-        for (size_t k = 0; k < 2; k++)
-            shared |= location_equal(a->sites[i].location, b->sites[k].location);
-    return shared;
-}

@@ -1,5 +1,6 @@
 /* Races that take other orders of threads to find, or to judge. */
 #include "defects/defects.h"
+#include "finding/consequences.h"
 
 #include <math.h>
 
@@ -123,53 +124,22 @@ static void judge_suspect_races(struct analysis *analysis)
     }
 }
 
-static bool is_at_fault(const struct finding *finding)
+/* The checks of a sample have done this already, on their excerpt. */
+static void look_for_consequences(struct analysis *analysis)
 {
-    return finding_is_defect(finding_if_confirmed(finding->kind));
-}
-
-/* Another order may pair a racing line with another partner. */
-static bool recurs_in(const struct side_result *result, const struct finding *finding)
-{
-    enum finding_kind kind = finding_if_confirmed(finding->kind);
-    FOR_EACH_FINDING(other, result) {
-        bool same_lines = kind == FINDING_RACE
-                              ? findings_share_line(other, finding)
-                              : location_equal(other->sites[0].location, finding->sites[0].location);
-        if (finding_if_confirmed(other->kind) == kind && other->kernel == finding->kernel && same_lines)
-            return true;
-    }
-    return false;
-}
-
-/* A scan that counts on lockstep gives wrong positions in the CPU's order, and the stores to them overrun and
- * race. None of that is a mistake of its own. So the case runs again in lockstep, where the race itself shows
- * too, and what does not show there from that launch on is put down to the race. */
-static void mark_what_follows_races(struct analysis *analysis)
-{
-    size_t faults = 0;
-    FOR_EACH_FINDING(finding, analysis->cpu)
-        faults += is_at_fault(finding);
-    if (faults < 2 || !side_result_finding(analysis->cpu, FINDING_RACE))
+    if (analysis->runner->is_sampled || !race_may_have_consequences(analysis->cpu->findings))
         return;
     struct side_spec spec = {.label = "another thread order",
                              .variant = HOST_BUILD,
                              .machine = {.seed = 1, .finds_races = true, .finds_unwritten = true}};
     g_autoptr(side_result_t) lockstep = run_side(analysis->runner, analysis->runner->workload, spec, NULL);
-    if (!lockstep)
-        return;
-    uint64_t first_racing_launch = UINT64_MAX;
-    FOR_EACH_FINDING(finding, analysis->cpu)
-        if (finding->kind == FINDING_RACE && recurs_in(lockstep, finding))
-            first_racing_launch = MIN(first_racing_launch, finding->launch);
-    FOR_EACH_FINDING(finding, analysis->cpu)
-        finding->follows_race =
-            is_at_fault(finding) && finding->launch >= first_racing_launch && !recurs_in(lockstep, finding);
+    if (lockstep)
+        mark_consequences_of_races(analysis->cpu->findings, lockstep->findings);
 }
 
 void recheck_races(struct analysis *analysis)
 {
-    mark_what_follows_races(analysis);
+    look_for_consequences(analysis);
     look_for_races_backwards(analysis);
     judge_suspect_races(analysis);
 }

@@ -139,3 +139,12 @@ static inline bool finding_is_suspect(enum finding_kind kind)
 {
     return kind >= FINDING_SUSPECT_RACE && kind < FINDING_HARMLESS_RACE;
 }
+
+static inline bool findings_share_line(const struct finding *a, const struct finding *b)
+{
+    bool shared = false;
+    for (size_t i = 0; i < 2; i++)
+        for (size_t k = 0; k < 2; k++)
+            shared |= location_equal(a->sites[i].location, b->sites[k].location);
+    return shared;
+}

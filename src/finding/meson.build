@@ -1,1 +1,1 @@
-foundation_sources += files('finding.c')
+foundation_sources += files('consequences.c', 'finding.c')

@@ -109,7 +109,8 @@ def test_a_branch_that_decides_whether_an_element_is_written_is_a_defect(fpcompa
     assert cause["cause"] == "uninitialized" and cause["arrays"] == ["unset"]
 
 
-def test_overruns_that_only_follow_from_a_race_are_left_out(fpcompare):
+@pytest.mark.parametrize("options", [[], ["--device", "emulated", "--budget", "1e-9"]], ids=["whole", "sampled"])
+def test_overruns_that_only_follow_from_a_race_are_left_out(fpcompare, options):
     """Out of lockstep the ranks come out too large. The overrun of `stray` is a mistake of its own."""
     name = fpcompare.own_case("""
         __global__ void rank(int *out, int *stray) {
@@ -124,8 +125,9 @@ def test_overruns_that_only_follow_from_a_race_are_left_out(fpcompare):
             out[threadIdx.x] = sorted[threadIdx.x];
             stray[threadIdx.x + 1] = 1;
         }""", 'launch("rank", {grid = 1, block = 32}, array("out", "i32", {32}), array("stray", "i32", {32}))')
-    causes = fpcompare.json("run", name, status=1)["cases"][0]["causes"]
-    assert [(cause["cause"], cause["lines"]) for cause in causes] == [("out-of-bounds", [12]), ("data-race", [5, 8])]
+    case = fpcompare.json("run", name, *options, status=1)["cases"][0]
+    assert ("saw a sample" in case["headline"]) == bool(options)
+    assert [(cause["cause"], cause["lines"]) for cause in case["causes"]] == [("out-of-bounds", [12]), ("data-race", [5, 8])]
 
 
 def planted():
