@@ -141,8 +141,7 @@ void recheck_unoptimised(struct analysis *analysis)
     g_autofree bool *in_order =
         g_memdup2(workload.in_order, (workload.trace->kernel_count + 1) * sizeof *in_order);
     workload.in_order = in_order;
-    /* The optimiser keeps an array that is cast to float4 in registers, or aligns it. Only -G does neither.
-     */
+    /* The optimiser aligns an array that is cast to float4, or keeps it in registers; -G does neither. */
     struct side_spec debug = {.label = "local arrays",
                               .variant = DEBUG_BUILD,
                               .machine = {.finds_unwritten = true, .forgives_misaligned_locals = true},
