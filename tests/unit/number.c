@@ -212,11 +212,12 @@ static void compare_with_mpfr(struct scalar_type type, GRand *random)
 
 static void vector_kernels_give_the_bits_of_mpfr(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
     struct float_op add = op_on(FLOAT_ADD, TYPE_F64);
     numbers = number_mpfr(256, false);
+    /* Skipping jumps past automatic cleanups, so nothing may be allocated before it. */
     if (!multiple_in_vectors(&numbers, &add))
         skip();
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
     quick_kernel_for = multiple_in_vectors;
     for (unsigned precision = 128; precision <= 512; precision *= 2)
         for (int form = 0; form < 3; form++) {
