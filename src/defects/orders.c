@@ -4,12 +4,17 @@
 
 #include <math.h>
 
+static struct side_spec side_in_order(uint64_t seed)
+{
+    return (struct side_spec){.label = "another thread order",
+                              .variant = HOST_BUILD,
+                              .machine = {.seed = seed, .finds_races = true}};
+}
+
 static struct side_result *run_in_order(struct analysis *analysis, uint64_t seed, uint64_t thread_limit)
 {
-    struct side_spec other = {.label = "another thread order",
-                              .variant = HOST_BUILD,
-                              .machine = {.seed = seed, .finds_races = true},
-                              .thread_limit = thread_limit};
+    struct side_spec other = side_in_order(seed);
+    other.thread_limit = thread_limit;
     return run_side(analysis->runner, analysis->runner->workload, other, NULL);
 }
 
@@ -129,9 +134,8 @@ static void look_for_consequences(struct analysis *analysis)
 {
     if (analysis->runner->is_sampled || !race_may_have_consequences(analysis->cpu->findings))
         return;
-    struct side_spec spec = {.label = "another thread order",
-                             .variant = HOST_BUILD,
-                             .machine = {.seed = 1, .finds_races = true, .finds_unwritten = true}};
+    struct side_spec spec = side_in_order(1);
+    spec.machine.finds_unwritten = true;
     g_autoptr(side_result_t) lockstep = run_side(analysis->runner, analysis->runner->workload, spec, NULL);
     if (lockstep)
         mark_consequences_of_races(analysis->cpu->findings, lockstep->findings);
